@@ -1,0 +1,48 @@
+IMAGE ?= inferslo:0.1.0
+BUILDER ?= docker
+PROFILE ?= release
+
+target := $(or $(CARGO_TARGET_DIR),target)
+
+.PHONY: help demo test lint crds image image-root cluster-up cluster-down check-live
+
+help: ## List these targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
+
+demo: ## Get a verdict and a latency model from simulated servers, on a throwaway cluster if one can start
+	@e2e/demo
+
+test: ## Run every test, on a throwaway cluster too if one can start
+	cargo test --locked
+	@e2e/test
+
+lint: ## Check the formatting, the Rust, the scripts, the chart and that the CRDs are current
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	shellcheck $$(git grep -lI '^#!/usr/bin/env bash')
+	helm lint --strict charts/inferslo
+	cargo test --locked --test cli committed_crds
+
+crds: ## Write the CRDs from the types in src/api
+	cargo build --locked
+	$(target)/debug/inferslo crds >crds/inferslo.yaml
+	cp crds/inferslo.yaml charts/inferslo/crds/
+
+image: image-root ## Build IMAGE with BUILDER (docker, podman or buildah)
+	$(BUILDER) build -t $(IMAGE) .
+
+image-root:
+	cargo rustc --locked --profile $(PROFILE) --bin inferslo -- -C target-feature=+crt-static -C strip=symbols
+	install -D $(target)/$(PROFILE:dev=debug)/inferslo target/image/inferslo
+	install -Dm 644 /etc/ssl/certs/ca-certificates.crt target/image/etc/ssl/certs/ca-certificates.crt
+	chmod -R a+rX target/image
+
+cluster-up: ## Start a local cluster with the chart installed; use it with `e2e/cluster exec kubectl ...`
+	@e2e/cluster up
+	@e2e/install
+
+cluster-down: ## Remove that cluster
+	@e2e/cluster down
+
+check-live: ## Hold a run's token totals against the counters of the vLLM at URL; FROM=pod runs it on that cluster
+	@e2e/check-live "$(URL)" $(FROM)

@@ -1,0 +1,48 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "inferslo.name" . }}
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "inferslo.labels" . | nindent 4 }}
+spec:
+  # All state is in the API server, so a new pod carries on where the old one stopped.
+  replicas: 1
+  strategy: {type: Recreate}
+  selector:
+    matchLabels: {{- include "inferslo.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "inferslo.labels" . | nindent 8 }}
+      annotations: {{ toJson .Values.podAnnotations }}
+    spec:
+      serviceAccountName: {{ include "inferslo.name" . }}
+      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+      nodeSelector: {{ toJson .Values.nodeSelector }}
+      tolerations: {{ toJson .Values.tolerations }}
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: operator
+          image: {{ include "inferslo.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - operator
+            - --listen=:8080
+            - --image={{ include "inferslo.image" . }}
+            - --image-pull-policy={{ .Values.image.pullPolicy }}
+            - {{ printf "--pod-resources=%s" (toJson (.Values.jobs.resources | default dict)) | quote }}
+          ports:
+            - {name: http, containerPort: 8080}
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          resources: {{ toJson .Values.resources }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}

@@ -1,0 +1,1859 @@
+# Written by `make crds` from the types in src/api.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: benchmarkruns.inferslo.dev
+spec:
+  group: inferslo.dev
+  names:
+    categories:
+    - inferslo
+    kind: BenchmarkRun
+    plural: benchmarkruns
+    shortNames:
+    - bench
+    singular: benchmarkrun
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.outcome
+      name: Outcome
+      type: string
+    - jsonPath: .status.summary.attainmentPercent
+      name: Attainment
+      type: number
+    - jsonPath: .status.summary.goodput.requestsPerSecond
+      name: Goodput
+      type: number
+    - jsonPath: .status.summary.ttftMs.p99
+      name: P99-TTFT-ms
+      type: number
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Loads a model server and says whether it met its SLO.
+        properties:
+          spec:
+            description: What to measure. Any change starts a new run and withdraws the old verdict.
+            properties:
+              load:
+                description: The load to apply.
+                properties:
+                  arrival:
+                    default: Poisson
+                    description: How the sends of a `rate` stage are spaced.
+                    enum:
+                    - Poisson
+                    - Constant
+                    - Gamma
+                    type: string
+                  burstiness:
+                    description: "The shape of `Gamma` arrivals: under 1 is burstier than Poisson, over 1 smoother. Default: 0.5."
+                    maximum: 1000.0
+                    minimum: 0.01
+                    type: number
+                    x-kubernetes-validations:
+                    - message: must be at least 0.01
+                      rule: double(self) >= 0.01
+                  maxSendLag:
+                    default: 100ms
+                    description: >-
+                      The run is `Inconclusive` if the p99 of how late requests were sent passes this
+                      in an enforced stage.
+                    maxLength: 32
+                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than zero
+                      rule: duration(self) > duration('0s')
+                  requestTimeout:
+                    default: 2m
+                    description: How long a request may take, from its send to the end of its reply.
+                    maxLength: 32
+                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than zero
+                      rule: duration(self) > duration('0s')
+                  stages:
+                    description: The stages, in order. Each starts when the one before has had all its replies.
+                    items:
+                      description: A spell of steady load. Its figures are totals over all workers.
+                      properties:
+                        concurrency:
+                          description: Requests kept in flight.
+                          maximum: 100000.0
+                          minimum: 1.0
+                          type: integer
+                        duration:
+                          description: How long to send for.
+                          maxLength: 32
+                          pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be longer than zero
+                            rule: duration(self) > duration('0s')
+                        enforce:
+                          default: true
+                          description: Whether the stage counts towards the verdict. It is reported either way.
+                          type: boolean
+                        rate:
+                          description: Requests a second, sent whether or not earlier ones have been answered.
+                          maximum: 100000.0
+                          minimum: 0.001
+                          type: number
+                          x-kubernetes-validations:
+                          - message: must be at least 0.001
+                            rule: double(self) >= 0.001
+                        requests:
+                          description: How many requests to send.
+                          maximum: 1000000000.0
+                          minimum: 1.0
+                          type: integer
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of rate, concurrency
+                        rule: "[has(self.rate), has(self.concurrency)].exists_one(present, present)"
+                      - message: set exactly one of duration, requests
+                        rule: "[has(self.duration), has(self.requests)].exists_one(present, present)"
+                    maxItems: 64
+                    minItems: 1
+                    type: array
+                  warmup:
+                    description: "How long to apply the first stage's load before measuring. Default: no warm-up."
+                    maxLength: 32
+                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    type: string
+                  workers:
+                    default: 1
+                    description: "How many load pods share the stages. With `route: Pods`, at most one for each endpoint is started."
+                    maximum: 64.0
+                    minimum: 1.0
+                    type: integer
+                required:
+                - stages
+                type: object
+                x-kubernetes-validations:
+                - message: "burstiness applies only to arrival: Gamma"
+                  rule: "!has(self.burstiness) || self.arrival == 'Gamma'"
+              models:
+                description: "The models that requests are split across. Default: the first that the server lists."
+                items:
+                  description: A model and its part of the load.
+                  properties:
+                    enforce:
+                      default: true
+                      description: Whether the model counts towards the verdict. It is reported either way.
+                      type: boolean
+                    name:
+                      description: The name that requests carry.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    share:
+                      description: Its fraction of the requests. Shares sum to 1, or are all left out and equal.
+                      maximum: 1.0
+                      minimum: 0.0
+                      type: number
+                    slo:
+                      description: Overrides the run's `slo`, field by field.
+                      properties:
+                        attainmentPercent:
+                          description: "The least percentage of requests that must succeed within every limit. Default: 95."
+                          maximum: 100.0
+                          minimum: 0.0
+                          type: number
+                        e2e:
+                          description: The longest time to the end of the reply.
+                          maxLength: 32
+                          pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be longer than zero
+                            rule: duration(self) > duration('0s')
+                        minRequests:
+                          description: "The fewest requests that a model is judged on. Default: 20."
+                          maximum: 1000000000.0
+                          minimum: 1.0
+                          type: integer
+                        tpot:
+                          description: The longest mean time for each token after the first.
+                          maxLength: 32
+                          pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be longer than zero
+                            rule: duration(self) > duration('0s')
+                        ttft:
+                          description: The longest time to the first token.
+                          maxLength: 32
+                          pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be longer than zero
+                            rule: duration(self) > duration('0s')
+                      type: object
+                  required:
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-validations:
+                - message: a model name is repeated
+                  rule: self.all(a, self.exists_one(b, b.name == a.name))
+                - message: give every model a share, or none
+                  rule: self.all(m, has(m.share)) || self.all(m, !has(m.share))
+                - message: shares must sum to 1
+                  rule: >-
+                    self.size() == 0 || self.exists(m, !has(m.share)) || [self.map(m,
+                    double(m.share)).sum()].all(total, total > 0.999999 && total < 1.000001)
+              revision:
+                description: Free text. Change it in the commit that changes the server, to measure again.
+                maxLength: 256
+                type: string
+              slo:
+                description: The limits that a good request meets, and how many requests must be good.
+                properties:
+                  attainmentPercent:
+                    description: "The least percentage of requests that must succeed within every limit. Default: 95."
+                    maximum: 100.0
+                    minimum: 0.0
+                    type: number
+                  e2e:
+                    description: The longest time to the end of the reply.
+                    maxLength: 32
+                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than zero
+                      rule: duration(self) > duration('0s')
+                  minRequests:
+                    description: "The fewest requests that a model is judged on. Default: 20."
+                    maximum: 1000000000.0
+                    minimum: 1.0
+                    type: integer
+                  tpot:
+                    description: The longest mean time for each token after the first.
+                    maxLength: 32
+                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than zero
+                      rule: duration(self) > duration('0s')
+                  ttft:
+                    description: The longest time to the first token.
+                    maxLength: 32
+                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than zero
+                      rule: duration(self) > duration('0s')
+                type: object
+              target:
+                description: The servers to measure. Set exactly one of `url`, `service` and `inferencePool`.
+                properties:
+                  ignoreEos:
+                    default: true
+                    description: Sends `ignore_eos`, so that replies have the length that the workload asks for.
+                    type: boolean
+                  inferencePool:
+                    description: An InferencePool in this namespace, of version v1 or v1alpha2.
+                    properties:
+                      address:
+                        description: The gateway's URL, in place of the address in the Gateway's status.
+                        maxLength: 2048
+                        pattern: ^https?://[^\s/?#@]+(/[^\s?#]*)?$
+                        type: string
+                      httpRoute:
+                        description: The HTTPRoute to follow. Needed only if several lead to the pool.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      name:
+                        description: The InferencePool's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      route:
+                        default: Gateway
+                        description: "`Gateway` measures what clients see. `Pods` calls each pod directly, which gives samples."
+                        enum:
+                        - Gateway
+                        - Pods
+                        type: string
+                    required:
+                    - name
+                    type: object
+                    x-kubernetes-validations:
+                    - message: "httpRoute and address apply only to route: Gateway"
+                      rule: self.route == 'Gateway' || !(has(self.httpRoute) || has(self.address))
+                  protocol:
+                    default: OpenAICompletions
+                    description: The API to call. Replies are streamed.
+                    enum:
+                    - OpenAICompletions
+                    - OpenAIChat
+                    type: string
+                  service:
+                    description: A Service in this namespace.
+                    properties:
+                      name:
+                        description: The Service's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      port:
+                        description: The Service's port. May be left out if it has only one.
+                        maximum: 65535.0
+                        minimum: 1.0
+                        type: integer
+                    required:
+                    - name
+                    type: object
+                  url:
+                    description: >-
+                      The address of one server, such as `http://vllm:8000`. A final `/v1` may be
+                      left out.
+                    maxLength: 2048
+                    pattern: ^https?://[^\s/?#@]+(/[^\s?#]*)?$
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of url, service, inferencePool
+                  rule: "[has(self.url), has(self.service), has(self.inferencePool)].exists_one(present, present)"
+              tokenizer:
+                description: >-
+                  The model's `tokenizer.json`, which makes prompt lengths exact. Set exactly one
+                  of `huggingFace` and `file`.
+                properties:
+                  file:
+                    description: A file, gzipped or not.
+                    properties:
+                      configMap:
+                        description: A key of a ConfigMap in this namespace.
+                        properties:
+                          key:
+                            description: The key within it.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      path:
+                        description: A local file, relative to the manifest. Only for `inferslo run`.
+                        maxLength: 4096
+                        minLength: 1
+                        type: string
+                      pvc:
+                        description: A file on a PersistentVolumeClaim in this namespace, which is mounted read-only.
+                        properties:
+                          name:
+                            description: The claim's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          path:
+                            description: The file's path from the root of the volume.
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must not contain ..
+                              rule: "!self.matches('(^|/)[.][.](/|$)')"
+                        required:
+                        - name
+                        - path
+                        type: object
+                      url:
+                        description: A file to download.
+                        maxLength: 2048
+                        pattern: ^https?://[^\s/?#@]+(/[^\s?#]*)?$
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of configMap, pvc, url, path
+                      rule: "[has(self.configMap), has(self.pvc), has(self.url), has(self.path)].exists_one(present, present)"
+                  huggingFace:
+                    description: A repository on the Hugging Face hub.
+                    properties:
+                      endpoint:
+                        description: "A mirror's URL. Default: `HF_ENDPOINT`, or else the public hub."
+                        maxLength: 2048
+                        pattern: ^https?://[^\s/?#@]+(/[^\s?#]*)?$
+                        type: string
+                      repo:
+                        description: Such as `openai-community/gpt2`.
+                        maxLength: 200
+                        pattern: ^[a-zA-Z0-9][-\w.]*(/[a-zA-Z0-9][-\w.]*)?$
+                        type: string
+                      revision:
+                        description: "A branch, tag or commit. Default: `main`."
+                        maxLength: 200
+                        pattern: ^[a-zA-Z0-9][-\w./]*$
+                        type: string
+                      tokenSecretRef:
+                        description: The Secret that holds an access token. Outside a cluster, set `HF_TOKEN`.
+                        properties:
+                          key:
+                            description: The key within it.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    required:
+                    - repo
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of huggingFace, file
+                  rule: "[has(self.huggingFace), has(self.file)].exists_one(present, present)"
+              workload:
+                description: The prompts. Set exactly one of `random` and `sharedPrefix`.
+                properties:
+                  random:
+                    description: Prompts with nothing in common.
+                    properties:
+                      inputTokens:
+                        description: The length of a prompt.
+                        properties:
+                          max:
+                            description: The longest length.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          mean:
+                            description: The centre of the distribution.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          min:
+                            description: "The shortest length. Default: 1."
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          stdDev:
+                            default: 0.0
+                            description: Its standard deviation. At 0, every length is `mean`.
+                            maximum: 2000000.0
+                            minimum: 0.0
+                            type: number
+                        required:
+                        - mean
+                        type: object
+                        x-kubernetes-validations:
+                        - message: min must not be over max
+                          rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
+                        - message: mean must lie between min and max
+                          rule: >-
+                            (!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <=
+                            self.max)
+                      outputTokens:
+                        description: The length of a reply.
+                        properties:
+                          max:
+                            description: The longest length.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          mean:
+                            description: The centre of the distribution.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          min:
+                            description: "The shortest length. Default: 1."
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          stdDev:
+                            default: 0.0
+                            description: Its standard deviation. At 0, every length is `mean`.
+                            maximum: 2000000.0
+                            minimum: 0.0
+                            type: number
+                        required:
+                        - mean
+                        type: object
+                        x-kubernetes-validations:
+                        - message: min must not be over max
+                          rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
+                        - message: mean must lie between min and max
+                          rule: >-
+                            (!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <=
+                            self.max)
+                    required:
+                    - inputTokens
+                    - outputTokens
+                    type: object
+                  seed:
+                    description: "Pins prompts and schedule. A repeated run then hits the server's prefix cache. Default: fresh for each run."
+                    maximum: 9007199254740991.0
+                    minimum: 0.0
+                    type: integer
+                  sharedPrefix:
+                    description: Prompts that start with one of a few prefixes, as under a system prompt.
+                    properties:
+                      groups:
+                        description: How many different prefixes there are. They get equal shares, in shuffled order.
+                        maximum: 100000.0
+                        minimum: 1.0
+                        type: integer
+                      outputTokens:
+                        description: The length of a reply.
+                        properties:
+                          max:
+                            description: The longest length.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          mean:
+                            description: The centre of the distribution.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          min:
+                            description: "The shortest length. Default: 1."
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          stdDev:
+                            default: 0.0
+                            description: Its standard deviation. At 0, every length is `mean`.
+                            maximum: 2000000.0
+                            minimum: 0.0
+                            type: number
+                        required:
+                        - mean
+                        type: object
+                        x-kubernetes-validations:
+                        - message: min must not be over max
+                          rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
+                        - message: mean must lie between min and max
+                          rule: >-
+                            (!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <=
+                            self.max)
+                      prefixTokens:
+                        description: The length of a prefix, drawn once for each group.
+                        properties:
+                          max:
+                            description: The longest length.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          mean:
+                            description: The centre of the distribution.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          min:
+                            description: "The shortest length. Default: 1."
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          stdDev:
+                            default: 0.0
+                            description: Its standard deviation. At 0, every length is `mean`.
+                            maximum: 2000000.0
+                            minimum: 0.0
+                            type: number
+                        required:
+                        - mean
+                        type: object
+                        x-kubernetes-validations:
+                        - message: min must not be over max
+                          rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
+                        - message: mean must lie between min and max
+                          rule: >-
+                            (!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <=
+                            self.max)
+                      questionTokens:
+                        description: The length of the fresh text after the prefix.
+                        properties:
+                          max:
+                            description: The longest length.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          mean:
+                            description: The centre of the distribution.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          min:
+                            description: "The shortest length. Default: 1."
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          stdDev:
+                            default: 0.0
+                            description: Its standard deviation. At 0, every length is `mean`.
+                            maximum: 2000000.0
+                            minimum: 0.0
+                            type: number
+                        required:
+                        - mean
+                        type: object
+                        x-kubernetes-validations:
+                        - message: min must not be over max
+                          rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
+                        - message: mean must lie between min and max
+                          rule: >-
+                            (!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <=
+                            self.max)
+                    required:
+                    - groups
+                    - outputTokens
+                    - prefixTokens
+                    - questionTokens
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of random, sharedPrefix
+                  rule: "[has(self.random), has(self.sharedPrefix)].exists_one(present, present)"
+            required:
+            - load
+            - target
+            - workload
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: The state of the latest run, and its report so far.
+            properties:
+              completedAt:
+                description: When it got its outcome.
+                format: date-time
+                type: string
+              conditions:
+                description: "`Complete`, `SloMet` and `MeasurementValid`; `Ready`, `Reconciling` and `Stalled` for GitOps tools."
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              failureExamples:
+                additionalProperties:
+                  type: string
+                description: One message for each class of failure that occurred.
+                type: object
+              message:
+                description: Why the run has that outcome, or what it is doing.
+                type: string
+              models:
+                description: Each model, over all stages.
+                items:
+                  description: One model's results over all stages.
+                  properties:
+                    name:
+                      type: string
+                    summary:
+                      description: The figures of a set of requests.
+                      properties:
+                        attainmentInterval:
+                          description: >-
+                            The 95% Wilson interval of the attainment. Only a guide, since queued requests
+                            are correlated.
+                          properties:
+                            high:
+                              type: number
+                            low:
+                              type: number
+                          required:
+                          - high
+                          - low
+                          type: object
+                        attainmentPercent:
+                          description: Good requests as a percentage of those sent, rounded down.
+                          type: number
+                        e2eMs:
+                          description: Time to the end of the reply.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
+                        failures:
+                          additionalProperties:
+                            minimum: 0.0
+                            type: integer
+                          description: Failed requests by class.
+                          type: object
+                        goodput:
+                          description: Good requests, per second.
+                          properties:
+                            outputTokensPerSecond:
+                              type: number
+                            requestsPerSecond:
+                              type: number
+                            tokensPerSecond:
+                              description: Input and output tokens together.
+                              type: number
+                          required:
+                          - outputTokensPerSecond
+                          - requestsPerSecond
+                          type: object
+                        itlMs:
+                          description: Each gap between token events.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
+                        limits:
+                          additionalProperties:
+                            description: How requests fared against one limit.
+                            properties:
+                              attainmentPercent:
+                                type: number
+                              met:
+                                minimum: 0.0
+                                type: integer
+                              missed:
+                                minimum: 0.0
+                                type: integer
+                            required:
+                            - attainmentPercent
+                            - met
+                            - missed
+                            type: object
+                          description: >-
+                            Attainment of `ttft`, `tpot` and `e2e`, each on its own. A failed request
+                            misses them all.
+                          type: object
+                        ntpotMs:
+                          description: A request's whole time, divided by its output tokens.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
+                        requests:
+                          description: How many requests there were.
+                          properties:
+                            failed:
+                              minimum: 0.0
+                              type: integer
+                            good:
+                              description: Those that succeeded within every limit of their model.
+                              minimum: 0.0
+                              type: integer
+                            sent:
+                              minimum: 0.0
+                              type: integer
+                            succeeded:
+                              minimum: 0.0
+                              type: integer
+                          required:
+                          - failed
+                          - good
+                          - sent
+                          - succeeded
+                          type: object
+                        sendLagMs:
+                          description: How late requests were sent.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
+                        throughput:
+                          description: Successful requests, per second.
+                          properties:
+                            outputTokensPerSecond:
+                              type: number
+                            requestsPerSecond:
+                              type: number
+                            tokensPerSecond:
+                              description: Input and output tokens together.
+                              type: number
+                          required:
+                          - outputTokensPerSecond
+                          - requestsPerSecond
+                          type: object
+                        tokens:
+                          description: The tokens of successful requests.
+                          properties:
+                            cached:
+                              description: The input tokens that the server said it had cached.
+                              minimum: 0.0
+                              type: integer
+                            countedBy:
+                              additionalProperties:
+                                minimum: 0.0
+                                type: integer
+                              description: >-
+                                How many replies were counted by the server's `usage`, by the `tokenizer`, and
+                                by their `events`.
+                              type: object
+                            input:
+                              description: Absent unless the server or a tokenizer counted every prompt.
+                              minimum: 0.0
+                              type: integer
+                            output:
+                              minimum: 0.0
+                              type: integer
+                          required:
+                          - countedBy
+                          - output
+                          type: object
+                        tpotMs:
+                          description: A request's mean time for each token after the first.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
+                        ttftMs:
+                          description: Time to the first token.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
+                      required:
+                      - requests
+                      type: object
+                  required:
+                  - name
+                  - summary
+                  type: object
+                type: array
+              observedGeneration:
+                default: -1
+                description: >-
+                  The generation that this status describes; -1 until the operator has seen the
+                  resource.
+                type: integer
+              outcome:
+                description: The verdict. Absent while the run lasts.
+                enum:
+                - SloMet
+                - Measured
+                - SloMissed
+                - Inconclusive
+                - Aborted
+                - null
+                type: string
+              requestedAt:
+                description: When this run was asked for.
+                format: date-time
+                type: string
+              run:
+                description: How many runs have been asked for, this one included.
+                maximum: 4294967295.0
+                minimum: 0.0
+                type: integer
+              samples:
+                description: The samples that the run gave for latency models.
+                properties:
+                  dropped:
+                    minimum: 0.0
+                    type: integer
+                  reason:
+                    description: The commonest reason for dropping one.
+                    type: string
+                  taken:
+                    minimum: 0.0
+                    type: integer
+                required:
+                - dropped
+                - taken
+                type: object
+              schemaVersion:
+                description: The version of this format.
+                minimum: 0.0
+                type: integer
+              seed:
+                description: The seed of the prompts and the schedule. As `workload.seed`, it repeats them.
+                minimum: 0.0
+                type: integer
+              specHash:
+                description: A hash of what this run measures.
+                type: string
+              stages:
+                description: Each stage, in order.
+                items:
+                  description: One stage's results.
+                  properties:
+                    achievedRate:
+                      description: The requests that were sent, per second.
+                      type: number
+                    concurrency:
+                      description: The concurrency that was asked for.
+                      minimum: 0.0
+                      type: integer
+                    models:
+                      items:
+                        description: One model's results in one stage.
+                        properties:
+                          attainmentPercent:
+                            type: number
+                          name:
+                            type: string
+                          sent:
+                            minimum: 0.0
+                            type: integer
+                        required:
+                        - name
+                        - sent
+                        type: object
+                      type: array
+                    rate:
+                      description: The rate that was asked for.
+                      type: number
+                    summary:
+                      description: The figures of a set of requests.
+                      properties:
+                        attainmentInterval:
+                          description: >-
+                            The 95% Wilson interval of the attainment. Only a guide, since queued requests
+                            are correlated.
+                          properties:
+                            high:
+                              type: number
+                            low:
+                              type: number
+                          required:
+                          - high
+                          - low
+                          type: object
+                        attainmentPercent:
+                          description: Good requests as a percentage of those sent, rounded down.
+                          type: number
+                        e2eMs:
+                          description: Time to the end of the reply.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
+                        failures:
+                          additionalProperties:
+                            minimum: 0.0
+                            type: integer
+                          description: Failed requests by class.
+                          type: object
+                        goodput:
+                          description: Good requests, per second.
+                          properties:
+                            outputTokensPerSecond:
+                              type: number
+                            requestsPerSecond:
+                              type: number
+                            tokensPerSecond:
+                              description: Input and output tokens together.
+                              type: number
+                          required:
+                          - outputTokensPerSecond
+                          - requestsPerSecond
+                          type: object
+                        itlMs:
+                          description: Each gap between token events.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
+                        limits:
+                          additionalProperties:
+                            description: How requests fared against one limit.
+                            properties:
+                              attainmentPercent:
+                                type: number
+                              met:
+                                minimum: 0.0
+                                type: integer
+                              missed:
+                                minimum: 0.0
+                                type: integer
+                            required:
+                            - attainmentPercent
+                            - met
+                            - missed
+                            type: object
+                          description: >-
+                            Attainment of `ttft`, `tpot` and `e2e`, each on its own. A failed request
+                            misses them all.
+                          type: object
+                        ntpotMs:
+                          description: A request's whole time, divided by its output tokens.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
+                        requests:
+                          description: How many requests there were.
+                          properties:
+                            failed:
+                              minimum: 0.0
+                              type: integer
+                            good:
+                              description: Those that succeeded within every limit of their model.
+                              minimum: 0.0
+                              type: integer
+                            sent:
+                              minimum: 0.0
+                              type: integer
+                            succeeded:
+                              minimum: 0.0
+                              type: integer
+                          required:
+                          - failed
+                          - good
+                          - sent
+                          - succeeded
+                          type: object
+                        sendLagMs:
+                          description: How late requests were sent.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
+                        throughput:
+                          description: Successful requests, per second.
+                          properties:
+                            outputTokensPerSecond:
+                              type: number
+                            requestsPerSecond:
+                              type: number
+                            tokensPerSecond:
+                              description: Input and output tokens together.
+                              type: number
+                          required:
+                          - outputTokensPerSecond
+                          - requestsPerSecond
+                          type: object
+                        tokens:
+                          description: The tokens of successful requests.
+                          properties:
+                            cached:
+                              description: The input tokens that the server said it had cached.
+                              minimum: 0.0
+                              type: integer
+                            countedBy:
+                              additionalProperties:
+                                minimum: 0.0
+                                type: integer
+                              description: >-
+                                How many replies were counted by the server's `usage`, by the `tokenizer`, and
+                                by their `events`.
+                              type: object
+                            input:
+                              description: Absent unless the server or a tokenizer counted every prompt.
+                              minimum: 0.0
+                              type: integer
+                            output:
+                              minimum: 0.0
+                              type: integer
+                          required:
+                          - countedBy
+                          - output
+                          type: object
+                        tpotMs:
+                          description: A request's mean time for each token after the first.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
+                        ttftMs:
+                          description: Time to the first token.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
+                      required:
+                      - requests
+                      type: object
+                  required:
+                  - models
+                  - summary
+                  type: object
+                type: array
+              startedAt:
+                description: When its load pods were created.
+                format: date-time
+                type: string
+              summary:
+                description: All stages and models together.
+                properties:
+                  attainmentInterval:
+                    description: >-
+                      The 95% Wilson interval of the attainment. Only a guide, since queued requests
+                      are correlated.
+                    properties:
+                      high:
+                        type: number
+                      low:
+                        type: number
+                    required:
+                    - high
+                    - low
+                    type: object
+                  attainmentPercent:
+                    description: Good requests as a percentage of those sent, rounded down.
+                    type: number
+                  e2eMs:
+                    description: Time to the end of the reply.
+                    properties:
+                      max:
+                        type: number
+                      mean:
+                        type: number
+                      p50:
+                        type: number
+                      p90:
+                        type: number
+                      p95:
+                        type: number
+                      p99:
+                        type: number
+                    required:
+                    - max
+                    - mean
+                    - p50
+                    - p90
+                    - p95
+                    - p99
+                    type: object
+                  failures:
+                    additionalProperties:
+                      minimum: 0.0
+                      type: integer
+                    description: Failed requests by class.
+                    type: object
+                  goodput:
+                    description: Good requests, per second.
+                    properties:
+                      outputTokensPerSecond:
+                        type: number
+                      requestsPerSecond:
+                        type: number
+                      tokensPerSecond:
+                        description: Input and output tokens together.
+                        type: number
+                    required:
+                    - outputTokensPerSecond
+                    - requestsPerSecond
+                    type: object
+                  itlMs:
+                    description: Each gap between token events.
+                    properties:
+                      max:
+                        type: number
+                      mean:
+                        type: number
+                      p50:
+                        type: number
+                      p90:
+                        type: number
+                      p95:
+                        type: number
+                      p99:
+                        type: number
+                    required:
+                    - max
+                    - mean
+                    - p50
+                    - p90
+                    - p95
+                    - p99
+                    type: object
+                  limits:
+                    additionalProperties:
+                      description: How requests fared against one limit.
+                      properties:
+                        attainmentPercent:
+                          type: number
+                        met:
+                          minimum: 0.0
+                          type: integer
+                        missed:
+                          minimum: 0.0
+                          type: integer
+                      required:
+                      - attainmentPercent
+                      - met
+                      - missed
+                      type: object
+                    description: >-
+                      Attainment of `ttft`, `tpot` and `e2e`, each on its own. A failed request
+                      misses them all.
+                    type: object
+                  ntpotMs:
+                    description: A request's whole time, divided by its output tokens.
+                    properties:
+                      max:
+                        type: number
+                      mean:
+                        type: number
+                      p50:
+                        type: number
+                      p90:
+                        type: number
+                      p95:
+                        type: number
+                      p99:
+                        type: number
+                    required:
+                    - max
+                    - mean
+                    - p50
+                    - p90
+                    - p95
+                    - p99
+                    type: object
+                  requests:
+                    description: How many requests there were.
+                    properties:
+                      failed:
+                        minimum: 0.0
+                        type: integer
+                      good:
+                        description: Those that succeeded within every limit of their model.
+                        minimum: 0.0
+                        type: integer
+                      sent:
+                        minimum: 0.0
+                        type: integer
+                      succeeded:
+                        minimum: 0.0
+                        type: integer
+                    required:
+                    - failed
+                    - good
+                    - sent
+                    - succeeded
+                    type: object
+                  sendLagMs:
+                    description: How late requests were sent.
+                    properties:
+                      max:
+                        type: number
+                      mean:
+                        type: number
+                      p50:
+                        type: number
+                      p90:
+                        type: number
+                      p95:
+                        type: number
+                      p99:
+                        type: number
+                    required:
+                    - max
+                    - mean
+                    - p50
+                    - p90
+                    - p95
+                    - p99
+                    type: object
+                  throughput:
+                    description: Successful requests, per second.
+                    properties:
+                      outputTokensPerSecond:
+                        type: number
+                      requestsPerSecond:
+                        type: number
+                      tokensPerSecond:
+                        description: Input and output tokens together.
+                        type: number
+                    required:
+                    - outputTokensPerSecond
+                    - requestsPerSecond
+                    type: object
+                  tokens:
+                    description: The tokens of successful requests.
+                    properties:
+                      cached:
+                        description: The input tokens that the server said it had cached.
+                        minimum: 0.0
+                        type: integer
+                      countedBy:
+                        additionalProperties:
+                          minimum: 0.0
+                          type: integer
+                        description: >-
+                          How many replies were counted by the server's `usage`, by the `tokenizer`, and
+                          by their `events`.
+                        type: object
+                      input:
+                        description: Absent unless the server or a tokenizer counted every prompt.
+                        minimum: 0.0
+                        type: integer
+                      output:
+                        minimum: 0.0
+                        type: integer
+                    required:
+                    - countedBy
+                    - output
+                    type: object
+                  tpotMs:
+                    description: A request's mean time for each token after the first.
+                    properties:
+                      max:
+                        type: number
+                      mean:
+                        type: number
+                      p50:
+                        type: number
+                      p90:
+                        type: number
+                      p95:
+                        type: number
+                      p99:
+                        type: number
+                    required:
+                    - max
+                    - mean
+                    - p50
+                    - p90
+                    - p95
+                    - p99
+                    type: object
+                  ttftMs:
+                    description: Time to the first token.
+                    properties:
+                      max:
+                        type: number
+                      mean:
+                        type: number
+                      p50:
+                        type: number
+                      p90:
+                        type: number
+                      p95:
+                        type: number
+                      p99:
+                        type: number
+                    required:
+                    - max
+                    - mean
+                    - p50
+                    - p90
+                    - p95
+                    - p99
+                    type: object
+                required:
+                - requests
+                type: object
+              target:
+                description: What a run found at its target when it started.
+                properties:
+                  fingerprint:
+                    description: A hash of the pods' images, commands, arguments and accelerators.
+                    type: string
+                  images:
+                    description: The images that the pods ran.
+                    items:
+                      type: string
+                    type: array
+                  replicas:
+                    description: How many pods were serving.
+                    minimum: 0.0
+                    type: integer
+                  url:
+                    description: Where the load went. Absent when it went to each pod directly.
+                    type: string
+                type: object
+            type: object
+        required:
+        - spec
+        title: BenchmarkRun
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: latencymodels.inferslo.dev
+spec:
+  group: inferslo.dev
+  names:
+    categories:
+    - inferslo
+    kind: LatencyModel
+    plural: latencymodels
+    shortNames:
+    - lm
+    singular: latencymodel
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.samples
+      name: Samples
+      type: integer
+    - jsonPath: .status.scores.ttft.mapePercent
+      name: TTFT-MAPE
+      type: number
+    - jsonPath: .status.scores.tpot.mapePercent
+      name: TPOT-MAPE
+      type: number
+    - jsonPath: .status.configMap
+      name: ConfigMap
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Learns a model server's TTFT and TPOT, and publishes them as a ConfigMap.
+        properties:
+          spec:
+            description: What to learn from, and where to publish. Any change trains the model again.
+            properties:
+              gate:
+                default:
+                  minSamples: 200
+                description: What a model needs to be published.
+                properties:
+                  minSamples:
+                    default: 200
+                    description: The fewest samples to train on.
+                    maximum: 100000.0
+                    minimum: 10.0
+                    type: integer
+                type: object
+              publish:
+                default: {}
+                description: Where the model goes.
+                properties:
+                  configMap:
+                    description: "The ConfigMap to create and keep up to date. Default: `<name>-latency`."
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                type: object
+              quantile:
+                default: 0.9
+                description: The quantile to estimate beside the median.
+                maximum: 0.999
+                minimum: 0.5
+                type: number
+                x-kubernetes-validations:
+                - message: must be at least 0.5
+                  rule: double(self) >= 0.5
+              sources:
+                description: Where samples come from.
+                properties:
+                  runs:
+                    description: >-
+                      BenchmarkRuns in this namespace. Each that ends with a valid measurement trains
+                      the model again.
+                    properties:
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        default: {}
+                        description: The labels that a run must have. With none, every run is chosen.
+                        type: object
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: name a source, such as runs
+                  rule: has(self.runs)
+            required:
+            - sources
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: The published model, and the state of training.
+            properties:
+              conditions:
+                description: "`Ready` while a model is published; `Reconciling` and `Stalled` for GitOps tools."
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              configMap:
+                description: The ConfigMap that holds it.
+                type: string
+              message:
+                description: What happened last, or what is awaited.
+                type: string
+              observedGeneration:
+                default: -1
+                description: >-
+                  The generation that this status describes; -1 until the operator has seen the
+                  resource.
+                type: integer
+              samples:
+                description: How many samples it was trained on.
+                minimum: 0.0
+                type: integer
+              scores:
+                description: A model's errors on blocks of time that were held out of its training.
+                properties:
+                  tpot:
+                    description: The errors of one latency's estimates.
+                    properties:
+                      coveragePercent:
+                        description: The percentage of requests that took no longer than the quantile estimate.
+                        type: number
+                      maeMs:
+                        description: The median estimate's mean absolute error.
+                        type: number
+                      mapePercent:
+                        description: The median estimate's mean absolute percentage error.
+                        type: number
+                      pinballMs:
+                        description: The quantile estimate's mean pinball loss.
+                        type: number
+                    required:
+                    - coveragePercent
+                    - maeMs
+                    - mapePercent
+                    - pinballMs
+                    type: object
+                  ttft:
+                    description: The errors of one latency's estimates.
+                    properties:
+                      coveragePercent:
+                        description: The percentage of requests that took no longer than the quantile estimate.
+                        type: number
+                      maeMs:
+                        description: The median estimate's mean absolute error.
+                        type: number
+                      mapePercent:
+                        description: The median estimate's mean absolute percentage error.
+                        type: number
+                      pinballMs:
+                        description: The quantile estimate's mean pinball loss.
+                        type: number
+                    required:
+                    - coveragePercent
+                    - maeMs
+                    - mapePercent
+                    - pinballMs
+                    type: object
+                type: object
+              trainedAt:
+                description: When the published model was trained.
+                format: date-time
+                type: string
+            type: object
+        required:
+        - spec
+        title: LatencyModel
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,10 @@
+//! The operator on a real cluster. `e2e/test` starts one and runs these; plain `cargo test` leaves them out.
+
+mod admission;
+#[path = "../../tests/common/mod.rs"]
+mod common;
+mod faults;
+mod models;
+mod namespace;
+mod runs;
+mod targets;

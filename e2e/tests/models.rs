@@ -1,0 +1,64 @@
+//! A LatencyModel, from runs to predictions.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::json;
+
+use crate::{
+    common::{cold_and_warm_ttft, manifest},
+    namespace::{Namespace, condition, eventually},
+};
+
+#[test]
+#[ignore = "needs the cluster"]
+fn runs_train_a_published_model_that_knows_the_prefix_cache() {
+    let namespace = Namespace::with_pool();
+    namespace.kubectl("apply -f config/samples/llama-latency.yaml");
+    namespace.await_message("latencymodel/llama", "no BenchmarkRun matches");
+    let lengths = json!({"groups": 20, "prefixTokens": {"mean": 1850}, "questionTokens": {"mean": 150}, "outputTokens": {"mean": 3}});
+    let measure = |name: &str, ttft, outcome| {
+        let load = json!({"stages": [{"concurrency": 2, "requests": 130}]});
+        namespace.start_run(name, json!({"workload": {"sharedPrefix": lengths}, "load": load, "slo": {"ttft": ttft}}));
+        namespace.kubectl(&format!("label benchmarkrun/{name} pool=llama"));
+        namespace.outcome(name, outcome)["samples"]["taken"].as_u64().unwrap()
+    };
+    let first = measure("met", "1m", "SloMet");
+    namespace.await_message("latencymodel/llama", &format!("gave {first} samples, and spec.gate.minSamples is 200"));
+    let second = measure("missed", "1us", "SloMissed");
+
+    namespace.kubectl("wait --for=condition=Ready latencymodel/llama --timeout=3m");
+    let status = namespace.get("latencymodel/llama")["status"].take();
+    assert_eq!((&status["samples"], &status["configMap"]), (&json!(first + second), &json!("llama-latency")));
+    assert!(status["scores"]["ttft"]["mapePercent"].is_number() && status["trainedAt"].is_string());
+
+    let published = namespace.get("configmap/llama-latency");
+    assert!(published["data"]["card.yaml"].as_str().unwrap().contains("BenchmarkRun missed, run 1"));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, BASE64_STANDARD.decode(published["binaryData"]["model.json.gz"].as_str().unwrap()).unwrap())
+        .unwrap();
+    let [cold, warm] = cold_and_warm_ttft(file.path());
+    assert!(warm < cold, "{warm} {cold}");
+
+    namespace.kubectl("delete benchmarkrun/met benchmarkrun/missed configmap/llama-latency");
+    eventually("the model to be restored", || namespace.children().contains("configmap/llama-latency").then_some(()));
+    assert_eq!(namespace.get("configmap/llama-latency")["binaryData"], published["binaryData"]);
+    namespace.kubectl("delete latencymodel/llama");
+    eventually("the children to go", || namespace.children().is_empty().then_some(()));
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn a_foreign_config_map_is_never_overwritten() {
+    let namespace = Namespace::new();
+    namespace.kubectl("create configmap theirs --from-literal=key=value");
+    let before = namespace.get("configmap/theirs");
+    namespace.apply(&manifest(
+        "LatencyModel",
+        "m",
+        json!({"sources": {"runs": {}}, "publish": {"configMap": "theirs"}}),
+    ));
+    let status = namespace.await_message("latencymodel/m", "ConfigMap theirs is not this model's");
+    assert_eq!(
+        (condition(&status, "Stalled").as_deref(), namespace.get("configmap/theirs")),
+        (Some("True ConfigMapTaken"), before)
+    );
+}

@@ -1,0 +1,79 @@
+//! A BenchmarkRun from `kubectl apply` to `kubectl delete`.
+
+use serde_json::json;
+
+use crate::namespace::{Namespace, condition, eventually};
+
+#[test]
+#[ignore = "needs the cluster"]
+fn two_workers_meet_an_slo_and_deleting_the_run_leaves_nothing() {
+    let namespace = Namespace::with_pool();
+    let stages = json!([{"rate": 20, "requests": 40}, {"concurrency": 4, "requests": 40}]);
+    let models = json!([{"name": "base", "share": 0.75}, {"name": "adapter", "share": 0.25}]);
+    namespace.start_run("met", json!({"models": models, "load": {"stages": stages}}));
+    let status = namespace.outcome("met", "SloMet");
+    assert_eq!(status["summary"]["requests"], json!({"sent": 80, "succeeded": 80, "failed": 0, "good": 80}));
+    assert_eq!((namespace.answered(), &status["models"][1]["summary"]["requests"]["sent"]), (vec![40, 40], &json!(20)));
+    assert_eq!(
+        (&status["target"]["replicas"], &status["target"]["images"]),
+        (&json!(2), &json!(["localhost/inferslo:dev"]))
+    );
+    for kind in ["Complete", "SloMet", "MeasurementValid", "Ready"] {
+        assert_eq!(condition(&status, kind).as_deref(), Some("True SloMet"));
+    }
+
+    let table = namespace.kubectl("get benchmarkruns");
+    let words: Vec<_> = table.split_whitespace().collect();
+    assert_eq!(words[..9], ["NAME", "OUTCOME", "ATTAINMENT", "GOODPUT", "P99-TTFT-MS", "AGE", "met", "SloMet", "100"]);
+    assert_eq!(words.len(), 12);
+    let reasons = "get events --field-selector involvedObject.kind=BenchmarkRun -ojsonpath={.items[*].reason}";
+    eventually("the Events", || namespace.kubectl(reasons).ends_with("Starting Running SloMet").then_some(()));
+    namespace.kubectl("wait --for=condition=Complete jobs --all --timeout=3m");
+
+    assert_eq!(namespace.children().lines().count(), 12);
+    namespace.kubectl("delete benchmarkrun/met");
+    eventually("the children to go", || namespace.children().is_empty().then_some(()));
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn an_impossible_limit_is_missed_and_only_a_change_runs_it_again() {
+    let namespace = Namespace::with_pool();
+    namespace.start_run("gate", json!({"slo": {"ttft": "1us"}}));
+    let missed = namespace.outcome("gate", "SloMissed");
+    assert_eq!(
+        missed["message"],
+        "stage 1, model sim: 0% good (0 of 40) where 95% is required; 40 over the ttft limit of 1us"
+    );
+    assert_eq!(condition(&missed, "Stalled").as_deref(), Some("True SloMissed"));
+    let first_job = namespace.kubectl("get jobs -oname");
+
+    namespace.start_run("gate", json!({"slo": {"ttft": "0.001ms"}}));
+    namespace.kubectl("wait --for=jsonpath={.status.observedGeneration}=2 benchmarkrun/gate --timeout=3m");
+    assert_eq!(namespace.outcome("gate", "SloMissed")["run"], 1);
+
+    namespace.start_run("gate", json!({"load": {"warmup": "1s", "arrival": "Constant"}}));
+    namespace.kubectl("wait --for=jsonpath={.status.run}=2 benchmarkrun/gate --timeout=3m");
+    assert_eq!(namespace.outcome("gate", "SloMet")["summary"]["requests"]["sent"], 40);
+    assert_eq!(namespace.answered().iter().sum::<u64>(), 40 + 20 + 40);
+    eventually("the first run's children to go", || {
+        (!namespace.children().contains(first_job.trim().trim_start_matches("job.batch"))).then_some(())
+    });
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn a_tokenizer_is_mounted_from_a_config_map() {
+    let namespace = Namespace::with_pool();
+    namespace
+        .start_run("run", json!({"tokenizer": {"file": {"configMap": {"name": "tokenizer", "key": "file.json"}}}}));
+    namespace.await_message("benchmarkrun/run", "ContainerCreating");
+    let tokenizer = |file| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "tokenizer"}, "data": {"file.json": file}});
+    namespace.apply(&tokenizer("{}"));
+    assert!(namespace.outcome("run", "Aborted")["message"].as_str().unwrap().contains("spec.tokenizer: not a usable"));
+
+    namespace.apply(&tokenizer(include_str!("../../tests/fixtures/one-token-a-word.json")));
+    namespace.kubectl("annotate benchmarkrun/run inferslo.dev/rerun=1");
+    namespace.kubectl("wait --for=jsonpath={.status.run}=2 benchmarkrun/run --timeout=3m");
+    assert_eq!(namespace.outcome("run", "SloMet")["summary"]["tokens"]["input"], 40 * 50);
+}

@@ -1,0 +1,134 @@
+//! The BenchmarkRun resource.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use kube::{CustomResource, KubeSchema};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::{
+    Load, Report, Span, Target, TargetStatus, TokenizerSource, Workload, longer_than_zero, never_observed, rule, yes,
+};
+
+/// Changing this annotation's value runs the benchmark again.
+pub const RERUN_ANNOTATION: &str = "inferslo.dev/rerun";
+
+/// What to measure. Any change starts a new run and withdraws the old verdict.
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, CustomResource, KubeSchema)]
+#[kube(
+    group = "inferslo.dev",
+    version = "v1alpha1",
+    kind = "BenchmarkRun",
+    namespaced,
+    status = "BenchmarkRunStatus",
+    shortname = "bench",
+    category = "inferslo",
+    derive = "PartialEq",
+    doc = "Loads a model server and says whether it met its SLO.",
+    printcolumn(name = "Outcome", type_ = "string", json_path = ".status.outcome"),
+    printcolumn(name = "Attainment", type_ = "number", json_path = ".status.summary.attainmentPercent"),
+    printcolumn(name = "Goodput", type_ = "number", json_path = ".status.summary.goodput.requestsPerSecond"),
+    printcolumn(name = "P99-TTFT-ms", type_ = "number", json_path = ".status.summary.ttftMs.p99"),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    printcolumn(name = "Message", type_ = "string", json_path = ".status.message", priority = 1)
+)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct BenchmarkRunSpec {
+    /// Free text. Change it in the commit that changes the server, to measure again.
+    #[schemars(length(max = 256))]
+    pub revision: Option<String>,
+    pub target: Target,
+    /// The models that requests are split across. Default: the first that the server lists.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32))]
+    #[x_kube(validation = rule(
+        "self.all(a, self.exists_one(b, b.name == a.name))",
+        "a model name is repeated",
+    ))]
+    #[x_kube(validation = rule(
+        "self.all(m, has(m.share)) || self.all(m, !has(m.share))",
+        "give every model a share, or none",
+    ))]
+    #[x_kube(validation = rule(
+        "self.size() == 0 || self.exists(m, !has(m.share)) || \
+         [self.map(m, double(m.share)).sum()].all(total, total > 0.999999 && total < 1.000001)",
+        "shares must sum to 1",
+    ))]
+    pub models: Vec<ModelShare>,
+    pub tokenizer: Option<TokenizerSource>,
+    pub workload: Workload,
+    pub load: Load,
+    pub slo: Option<Slo>,
+}
+
+/// A model and its part of the load.
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ModelShare {
+    /// The name that requests carry.
+    #[schemars(length(min = 1, max = 256))]
+    pub name: String,
+    /// Its fraction of the requests. Shares sum to 1, or are all left out and equal.
+    #[schemars(range(min = 0, max = 1))]
+    pub share: Option<f64>,
+    /// Overrides the run's `slo`, field by field.
+    pub slo: Option<Slo>,
+    /// Whether the model counts towards the verdict. It is reported either way.
+    #[serde(default = "yes")]
+    pub enforce: bool,
+}
+
+/// The limits that a good request meets, and how many requests must be good.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, KubeSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Slo {
+    /// The longest time to the first token.
+    #[x_kube(validation = longer_than_zero())]
+    pub ttft: Option<Span>,
+    /// The longest mean time for each token after the first.
+    #[x_kube(validation = longer_than_zero())]
+    pub tpot: Option<Span>,
+    /// The longest time to the end of the reply.
+    #[x_kube(validation = longer_than_zero())]
+    pub e2e: Option<Span>,
+    /// The least percentage of requests that must succeed within every limit. Default: 95.
+    #[schemars(range(min = 0, max = 100))]
+    pub attainment_percent: Option<f64>,
+    /// The fewest requests that a model is judged on. Default: 20.
+    #[schemars(range(min = 1, max = 1_000_000_000))]
+    pub min_requests: Option<u64>,
+}
+
+/// The state of the latest run, and its report so far.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, KubeSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct BenchmarkRunStatus {
+    /// The generation that this status describes; -1 until the operator has seen the resource.
+    #[serde(default = "never_observed")]
+    pub observed_generation: i64,
+    /// `Complete`, `SloMet` and `MeasurementValid`; `Ready`, `Reconciling` and `Stalled` for GitOps tools.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[x_kube(merge_strategy = ListMerge::Map(vec!["type".into()]))]
+    pub conditions: Vec<Condition>,
+    /// How many runs have been asked for, this one included.
+    #[schemars(range(max = u32::MAX))]
+    pub run: Option<u32>,
+    /// A hash of what this run measures.
+    pub spec_hash: Option<String>,
+    /// When this run was asked for.
+    pub requested_at: Option<Time>,
+    /// When its load pods were created.
+    pub started_at: Option<Time>,
+    /// When it got its outcome.
+    pub completed_at: Option<Time>,
+    pub target: Option<TargetStatus>,
+    #[serde(flatten)]
+    pub report: Report,
+}

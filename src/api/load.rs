@@ -1,0 +1,90 @@
+//! When a run sends.
+
+use std::time::Duration;
+
+use kube::KubeSchema;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::{Span, exactly_one_of, longer_than_zero, rule, yes};
+
+/// The load to apply.
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
+#[serde(rename_all = "camelCase")]
+#[x_kube(validation = rule(
+    "!has(self.burstiness) || self.arrival == 'Gamma'",
+    "burstiness applies only to arrival: Gamma",
+))]
+#[non_exhaustive]
+pub struct Load {
+    /// How many load pods share the stages. With `route: Pods`, at most one for each endpoint is started.
+    #[serde(default = "one_worker")]
+    #[schemars(range(min = 1, max = 64))]
+    pub workers: u32,
+    /// How the sends of a `rate` stage are spaced.
+    #[serde(default)]
+    pub arrival: Arrival,
+    /// The shape of `Gamma` arrivals: under 1 is burstier than Poisson, over 1 smoother. Default: 0.5.
+    #[schemars(range(min = 0.01, max = 1000))]
+    pub burstiness: Option<f64>,
+    /// How long to apply the first stage's load before measuring. Default: no warm-up.
+    pub warmup: Option<Span>,
+    /// How long a request may take, from its send to the end of its reply.
+    #[serde(default = "two_minutes")]
+    #[x_kube(validation = longer_than_zero())]
+    pub request_timeout: Span,
+    /// The run is `Inconclusive` if the p99 of how late requests were sent passes this in an enforced stage.
+    #[serde(default = "a_tenth_of_a_second")]
+    #[x_kube(validation = longer_than_zero())]
+    pub max_send_lag: Span,
+    /// The stages, in order. Each starts when the one before has had all its replies.
+    #[schemars(length(min = 1, max = 64))]
+    pub stages: Vec<Stage>,
+}
+
+/// A spell of steady load. Its figures are totals over all workers.
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
+#[x_kube(validation = exactly_one_of(&["rate", "concurrency"]))]
+#[x_kube(validation = exactly_one_of(&["duration", "requests"]))]
+#[non_exhaustive]
+pub struct Stage {
+    /// Requests a second, sent whether or not earlier ones have been answered.
+    #[schemars(range(min = 0.001, max = 100_000))]
+    pub rate: Option<f64>,
+    /// Requests kept in flight.
+    #[schemars(range(min = 1, max = 100_000))]
+    pub concurrency: Option<u32>,
+    /// How long to send for.
+    #[x_kube(validation = longer_than_zero())]
+    pub duration: Option<Span>,
+    /// How many requests to send.
+    #[schemars(range(min = 1, max = 1_000_000_000))]
+    pub requests: Option<u64>,
+    /// Whether the stage counts towards the verdict. It is reported either way.
+    #[serde(default = "yes")]
+    pub enforce: bool,
+}
+
+/// The distribution of the gaps between sends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Arrival {
+    #[default]
+    Poisson,
+    Constant,
+    Gamma,
+}
+
+fn one_worker() -> u32 {
+    1
+}
+
+fn two_minutes() -> Span {
+    Span(Duration::from_secs(120))
+}
+
+fn a_tenth_of_a_second() -> Span {
+    Span(Duration::from_millis(100))
+}

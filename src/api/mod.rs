@@ -1,0 +1,55 @@
+//! The `inferslo.dev/v1alpha1` resources.
+//!
+//! Every default and every rule is declared once, on these types. It reaches the API server through
+//! [`crds`], and [`parse`] applies the same schema without a cluster.
+
+mod benchmark_run;
+mod crd;
+mod latency_model;
+mod load;
+mod report;
+mod span;
+mod target;
+mod validate;
+mod workload;
+
+pub use benchmark_run::*;
+pub use crd::crds;
+pub use latency_model::*;
+pub use load::*;
+pub use report::*;
+pub use span::Span;
+pub use target::*;
+pub use validate::{Invalid, parse};
+pub use workload::*;
+
+/// A DNS subdomain, which is what names most Kubernetes objects.
+const OBJECT_NAME: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
+/// A key of a ConfigMap or a Secret.
+const DATA_KEY: &str = r"^[-._a-zA-Z0-9]+$";
+/// An HTTP address with no query and no credentials, which would show in `status`.
+const BASE_URL: &str = r"^https?://[^\s/?#@]+(/[^\s?#]*)?$";
+
+fn rule(expression: &str, message: &str) -> kube::core::Rule {
+    kube::core::Rule::new(expression).message(message)
+}
+
+fn exactly_one_of(fields: &[&str]) -> kube::core::Rule {
+    let present: Vec<_> = fields.iter().map(|field| format!("has(self.{field})")).collect();
+    rule(
+        &format!("[{}].exists_one(present, present)", present.join(", ")),
+        &format!("set exactly one of {}", fields.join(", ")),
+    )
+}
+
+fn longer_than_zero() -> kube::core::Rule {
+    rule("duration(self) > duration('0s')", "must be longer than zero")
+}
+
+fn yes() -> bool {
+    true
+}
+
+fn never_observed() -> i64 {
+    -1
+}

@@ -1,0 +1,139 @@
+//! The API server's checks, without an API server: the CRD's schema, then its CEL rules.
+
+use kube::{CustomResourceExt, Resource, core::cel};
+use regex::Regex;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use super::crd;
+
+/// Why a manifest was refused: one line for each problem, starting with its field.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.join("\n"))]
+pub struct Invalid(Vec<String>);
+
+/// Reads a manifest as the API server would, with strict field validation. Its `status` is ignored.
+pub fn parse<K>(manifest: &Value) -> Result<K, Invalid>
+where
+    K: CustomResourceExt + Resource<DynamicType = ()> + DeserializeOwned,
+{
+    let definition = crd::definition::<K>();
+    let schema = definition.pointer(crd::SCHEMA).unwrap_or(&Value::Null);
+    let mut manifest = normalized(manifest);
+    let mut problems = Problems::default();
+
+    let mut body = manifest.as_object().cloned().unwrap_or_default();
+    for (field, expected) in [("apiVersion", K::api_version(&())), ("kind", K::kind(&()))] {
+        if body.remove(field).as_ref().and_then(Value::as_str) != Some(&expected) {
+            problems.add(field, format!("must be {expected}"));
+        }
+    }
+    body.retain(|field, _| field != "metadata" && field != "status");
+    problems.check_object(schema, &body, "");
+    problems.none()?;
+
+    if let Some(fields) = manifest.as_object_mut() {
+        fields.remove("status");
+    }
+    cel::Validator::new()
+        .validate(schema, &manifest, None)
+        .map_err(|errors| Invalid(errors.iter().map(ToString::to_string).collect()))?;
+    // The schema has vouched for everything but the metadata.
+    serde_json::from_value(manifest).map_err(|error| Invalid(vec![format!("metadata: {error}")]))
+}
+
+/// The API server reads `field: null` as no field, and `2.0` as the integer 2.
+fn normalized(value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => {
+            let present = fields.iter().filter(|(_, value)| !value.is_null());
+            present.map(|(name, value)| (name.clone(), normalized(value))).collect()
+        }
+        Value::Array(items) => items.iter().map(normalized).collect(),
+        Value::Number(number) if number.is_f64() => match number.as_f64() {
+            Some(float) if float == (float as i64) as f64 => Value::from(float as i64),
+            _ => value.clone(),
+        },
+        _ => value.clone(),
+    }
+}
+
+#[derive(Default)]
+struct Problems(Vec<String>);
+
+impl Problems {
+    fn add(&mut self, path: &str, problem: String) {
+        self.0.push(format!("{}: {problem}", path.trim_start_matches('.')));
+    }
+
+    fn none(self) -> Result<(), Invalid> {
+        if self.0.is_empty() { Ok(()) } else { Err(Invalid(self.0)) }
+    }
+
+    fn check(&mut self, schema: &Value, value: &Value, path: &str) {
+        match (schema["type"].as_str().unwrap_or_default(), value) {
+            ("object", Value::Object(fields)) => self.check_object(schema, fields, path),
+            ("array", Value::Array(items)) => {
+                self.check_range(schema, ["minItems", "maxItems"], items.len() as f64, path, "its length ");
+                for (index, item) in items.iter().enumerate() {
+                    self.check(&schema["items"], item, &format!("{path}[{index}]"));
+                }
+            }
+            ("string", Value::String(text)) => self.check_string(schema, text, path),
+            ("integer", Value::Number(number)) if number.is_f64() => {
+                self.add(path, format!("must be a whole number, not {number}"));
+            }
+            ("integer" | "number", Value::Number(number)) => {
+                self.check_range(schema, ["minimum", "maximum"], number.as_f64().unwrap_or_default(), path, "");
+            }
+            ("boolean", Value::Bool(_)) => {}
+            (expected, _) => self.add(path, format!("must be of type {expected}, not {value}")),
+        }
+    }
+
+    fn check_object(&mut self, schema: &Value, fields: &Map<String, Value>, path: &str) {
+        for (name, value) in fields {
+            let path = format!("{path}.{name}");
+            match schema["properties"].get(name).or(schema.get("additionalProperties")) {
+                Some(schema) => self.check(schema, value, &path),
+                None => {
+                    let known = schema["properties"].as_object().into_iter().flat_map(Map::keys);
+                    self.add(&path, format!("unknown field; known here: {}", list(known.map(String::as_str))));
+                }
+            }
+        }
+        for name in strings(&schema["required"]).filter(|name| !fields.contains_key(*name)) {
+            self.add(&format!("{path}.{name}"), "is required".into());
+        }
+    }
+
+    fn check_string(&mut self, schema: &Value, text: &str, path: &str) {
+        self.check_range(schema, ["minLength", "maxLength"], text.chars().count() as f64, path, "its length ");
+        if schema["enum"].is_array() && !strings(&schema["enum"]).any(|choice| choice == text) {
+            self.add(path, format!("must be one of {}, not {text:?}", list(strings(&schema["enum"]))));
+        }
+        // The text is not repeated, since a URL can be refused for holding a password.
+        if let Some(pattern) = schema["pattern"].as_str()
+            && !Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(text))
+        {
+            self.add(path, format!("must match {pattern}"));
+        }
+    }
+
+    fn check_range(&mut self, schema: &Value, [least, most]: [&str; 2], found: f64, path: &str, subject: &str) {
+        if let Some(least) = schema[least].as_f64().filter(|least| found < *least) {
+            self.add(path, format!("{subject}must be at least {least}, not {found}"));
+        }
+        if let Some(most) = schema[most].as_f64().filter(|most| found > *most) {
+            self.add(path, format!("{subject}must be at most {most}, not {found}"));
+        }
+    }
+}
+
+fn strings(array: &Value) -> impl Iterator<Item = &str> {
+    array.as_array().into_iter().flatten().filter_map(Value::as_str)
+}
+
+fn list<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    names.collect::<Vec<_>>().join(", ")
+}

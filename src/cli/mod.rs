@@ -1,0 +1,103 @@
+//! The commands. Results go to standard output, progress and errors to standard error.
+
+mod crds;
+mod listen;
+mod operator;
+mod pods;
+mod predict;
+mod run;
+mod sim;
+mod train;
+mod validate;
+
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use clap::Parser;
+use tracing_subscriber::EnvFilter;
+
+use crate::text::clip;
+
+/// The exit code for a spec or an input that is refused. Clap uses it for flags.
+const REFUSED: u8 = 2;
+/// The exit code for a command that could not do its work.
+const ABORTED: u8 = 3;
+
+/// Checks LLM servers against their SLOs, and learns their latency.
+#[derive(Parser)]
+#[command(name = "inferslo", version)]
+enum Command {
+    /// Runs a BenchmarkRun manifest with no cluster
+    Run(run::Args),
+    /// Checks manifests offline, by the API server's rules
+    Validate(validate::Args),
+    /// Trains a latency model from samples, and prints its scores
+    Train(train::Args),
+    /// Predicts TTFT and TPOT for each row of a file
+    Predict(predict::Args),
+    /// Serves a stand-in for vLLM that needs no GPU
+    Sim(sim::Args),
+    /// Prints the CustomResourceDefinitions
+    Crds,
+    /// Runs the operator
+    Operator(operator::Args),
+    /// What a load pod runs
+    Worker(pods::WorkerArgs),
+    /// What a training pod runs
+    Trainer(pods::TrainerArgs),
+}
+
+/// An error and the exit code that it ends in. `?` takes an error for a refusal.
+struct Exit(u8, anyhow::Error);
+
+impl<E: Into<anyhow::Error>> From<E> for Exit {
+    fn from(error: E) -> Self {
+        Self(REFUSED, error.into())
+    }
+}
+
+fn aborted(error: impl Into<anyhow::Error>) -> Exit {
+    Exit(ABORTED, error.into())
+}
+
+type Ending = Result<ExitCode, Exit>;
+
+pub fn main() -> ExitCode {
+    let command = Command::parse();
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("warn,inferslo=info"));
+    tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(io::stderr).init();
+    let ending = match command {
+        Command::Run(args) => block_on(run::run(args)),
+        Command::Validate(args) => validate::run(&args),
+        Command::Train(args) => train::run(&args),
+        Command::Predict(args) => predict::run(&args),
+        Command::Sim(args) => block_on(sim::run(args)),
+        Command::Crds => crds::run(),
+        Command::Operator(args) => block_on(operator::run(args)),
+        Command::Worker(args) => block_on(pods::worker(args)),
+        Command::Trainer(args) => block_on(pods::trainer(args)),
+    };
+    ending.unwrap_or_else(|Exit(code, error)| {
+        let lines: Vec<_> = format!("{error:#}").lines().take(50).map(|line| clip(line, 500)).collect();
+        let _ = writeln!(io::stderr(), "error: {}", lines.join("\n  "));
+        ExitCode::from(code)
+    })
+}
+
+fn block_on(command: impl Future<Output = Ending>) -> Ending {
+    let runtime = tokio::runtime::Runtime::new().map_err(aborted)?;
+    let ending = runtime.block_on(command);
+    // A name look-up that is stuck must not hold up the exit.
+    runtime.shutdown_background();
+    ending
+}
+
+/// Prints a result. A reader that has seen enough, as `head` does, is no error.
+fn print(result: impl std::fmt::Display) -> Result<(), Exit> {
+    match write!(io::stdout(), "{result}") {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(aborted(error)),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,47 @@
+//! The commands of the pods that the operator creates.
+
+use std::process::ExitCode;
+
+use anyhow::anyhow;
+
+use super::{Ending, aborted};
+use crate::{
+    pod::{self, Mailbox, Names},
+    signal::stop_requested,
+};
+
+#[derive(clap::Args)]
+pub struct WorkerArgs {
+    /// The name of the Job, which the names of its ConfigMaps start with
+    #[arg(long)]
+    job: String,
+    #[arg(long, env = "JOB_COMPLETION_INDEX")]
+    index: usize,
+    #[arg(long, env = "POD_UID")]
+    pod_uid: String,
+}
+
+#[derive(clap::Args)]
+pub struct TrainerArgs {
+    /// The name of the Job, which the name of its ConfigMap starts with
+    #[arg(long)]
+    job: String,
+}
+
+pub async fn worker(args: WorkerArgs) -> Ending {
+    until_stopped(async |mailbox| pod::work(&mailbox, &Names(args.job), args.index, args.pod_uid).await).await
+}
+
+pub async fn trainer(args: TrainerArgs) -> Ending {
+    until_stopped(async |mailbox| pod::train(&mailbox, &Names(args.job)).await).await
+}
+
+/// A pod that is signalled fails, which is how the operator hears of it.
+async fn until_stopped(job: impl AsyncFnOnce(Mailbox) -> anyhow::Result<()>) -> Ending {
+    let stop = stop_requested().map_err(aborted)?;
+    let client = kube::Client::try_default().await.map_err(aborted)?;
+    tokio::select! {
+        ended = job(Mailbox::new(client)) => ended.map(|()| ExitCode::SUCCESS).map_err(aborted),
+        () = stop => Err(aborted(anyhow!("stopped by a signal"))),
+    }
+}

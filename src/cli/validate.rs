@@ -1,0 +1,51 @@
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::anyhow;
+use serde_json::Value;
+
+use super::{Ending, print};
+use crate::{
+    api::{self, BenchmarkRun, LatencyModel},
+    input::read_manifests,
+    text::clip,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A file of manifests, or - for the standard input. Objects of other API groups are passed over
+    #[arg(short, long = "filename", value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+}
+
+pub fn run(args: &Args) -> Ending {
+    let mut problems = Vec::new();
+    for file in &args.files {
+        let manifests: Vec<_> = read_manifests(file)?.into_iter().filter(is_ours).collect();
+        if manifests.is_empty() {
+            problems.push(format!("{}: it has no BenchmarkRun or LatencyModel", file.display()));
+        }
+        for manifest in manifests {
+            let (kind, name) = (manifest["kind"].as_str().unwrap_or_default(), manifest["metadata"]["name"].as_str());
+            let title = clip(&format!("{}: {kind} {}", file.display(), name.unwrap_or_default()), 400);
+            match check(kind, &manifest) {
+                Ok(()) => print(format_args!("{title} is valid\n"))?,
+                Err(error) => problems.push(format!("{title} is invalid:\n{error}")),
+            }
+        }
+    }
+    if problems.is_empty() { Ok(ExitCode::SUCCESS) } else { Err(anyhow!(problems.join("\n")).into()) }
+}
+
+/// By either field, so that a slip in the other is reported.
+fn is_ours(manifest: &Value) -> bool {
+    let our_group = manifest["apiVersion"].as_str().is_some_and(|version| version.starts_with("inferslo."));
+    our_group || manifest["kind"] == "BenchmarkRun" || manifest["kind"] == "LatencyModel"
+}
+
+fn check(kind: &str, manifest: &Value) -> anyhow::Result<()> {
+    match kind {
+        "BenchmarkRun" => Ok(api::parse::<BenchmarkRun>(manifest).map(drop)?),
+        "LatencyModel" => Ok(api::parse::<LatencyModel>(manifest).map(drop)?),
+        _ => Err(anyhow!("kind: must be BenchmarkRun or LatencyModel")),
+    }
+}

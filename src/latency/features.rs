@@ -1,0 +1,103 @@
+//! The one derivation of a model's inputs, for training and for prediction.
+
+use serde::{Deserialize, Serialize};
+
+use crate::telemetry::{Sample, Situation};
+
+/// A column of a model, named as in the gateway's own predictor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Feature {
+    IsQueued,
+    KvCachePercentage,
+    InputTokenLength,
+    NumRequestWaiting,
+    NumRequestRunning,
+    PrefillTokensInFlight,
+    PrefixCacheScore,
+    EffectiveInputTokens,
+    PrefillScoreBucket,
+}
+
+use Feature::*;
+
+impl Feature {
+    pub fn of(self, situation: &Situation) -> f64 {
+        let score = situation.prefix_cache_score;
+        match self {
+            IsQueued => f64::from(situation.num_request_waiting.min(1)),
+            KvCachePercentage => situation.kv_cache_percentage,
+            InputTokenLength => situation.input_token_length.into(),
+            NumRequestWaiting => situation.num_request_waiting.into(),
+            NumRequestRunning => situation.num_request_running.into(),
+            PrefillTokensInFlight => situation.prefill_tokens_in_flight.into(),
+            PrefixCacheScore => score,
+            EffectiveInputTokens => (1.0 - score) * f64::from(situation.input_token_length),
+            PrefillScoreBucket => (4.0 * score).floor().min(3.0),
+        }
+    }
+
+    /// More of any other feature can only slow a request down.
+    pub fn speeds_up(self) -> bool {
+        matches!(self, PrefixCacheScore | PrefillScoreBucket)
+    }
+}
+
+/// A latency that is modelled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Metric {
+    Ttft,
+    Tpot,
+}
+
+impl Metric {
+    pub fn features(self) -> &'static [Feature] {
+        const ALL: [Feature; 9] = [
+            IsQueued,
+            KvCachePercentage,
+            InputTokenLength,
+            NumRequestWaiting,
+            NumRequestRunning,
+            PrefillTokensInFlight,
+            PrefixCacheScore,
+            EffectiveInputTokens,
+            PrefillScoreBucket,
+        ];
+        match self {
+            Self::Ttft => &ALL,
+            // A cached prefix shortens prefill only.
+            Self::Tpot => &ALL[..6],
+        }
+    }
+
+    /// The sample as an example of this latency, if it measured it.
+    pub fn example(self, sample: &Sample) -> Option<Example> {
+        let millis = if self == Self::Ttft { sample.actual_ttft_ms } else { sample.actual_tpot_ms };
+        (millis > 0.0).then_some(Example { situation: sample.situation, millis })
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Example {
+    pub situation: Situation,
+    pub millis: f64,
+}
+
+/// Trees compare in single precision.
+pub fn row<'a>(features: &'a [Feature], situation: &'a Situation) -> impl Iterator<Item = f32> + 'a {
+    features.iter().map(|feature| feature.of(situation) as f32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn derived_columns_follow_the_gateway() {
+        for (score, effective, bucket) in [(0.0, 1000.0, 0.0), (0.25, 750.0, 1.0), (0.625, 375.0, 2.0), (1.0, 0.0, 3.0)]
+        {
+            let situation = Situation { input_token_length: 1000, prefix_cache_score: score, ..Situation::default() };
+            assert_eq!((EffectiveInputTokens.of(&situation), PrefillScoreBucket.of(&situation)), (effective, bucket));
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! inferslo checks LLM servers against their SLOs and learns their latency.
+//!
+//! [`api`] is the public interface. Each of the other modules imports only from the groups above its own.
+
+#[expect(clippy::duplicated_attributes, reason = "printer columns repeat their types")]
+pub mod api;
+
+mod gzip;
+mod http;
+mod signal;
+mod text;
+
+mod input;
+
+mod client;
+mod telemetry;
+mod workload;
+
+mod latency;
+mod load;
+
+mod report;
+
+mod run;
+mod sim;
+
+mod pod;
+
+mod operator;
+
+mod cli;
+
+#[cfg(test)]
+mod testing;
+
+#[doc(hidden)]
+pub use cli::main;

@@ -1,0 +1,142 @@
+//! The one send loop: it starts each request at its time, and hands on its record when it ends.
+
+use std::{collections::VecDeque, sync::Arc, time::Duration};
+
+use tokio::{
+    sync::mpsc,
+    task::{JoinError, JoinSet},
+    time::{Instant, sleep_until},
+};
+
+use super::{
+    Record, Seat, Sender, Shape,
+    schedule::Appointment,
+    sender::Prepared,
+    shape::{Extent, Pace},
+};
+use crate::workload::Asks;
+
+/// How many requests are built ahead of their time.
+const LOOKAHEAD: usize = 64;
+
+/// Sends `seat`'s part of a stage and waits for every reply. Dropping the future stops the load at once.
+pub async fn run_stage(
+    sender: Arc<Sender>,
+    asks: Asks,
+    seat: Seat,
+    shape: Shape,
+    mut on_record: impl FnMut(Record),
+) -> Result<(), JoinError> {
+    let mut upcoming = build_ahead(Arc::clone(&sender), asks, seat, shape);
+    let mut next = upcoming.recv().await;
+    let mut flight = Flight::new(seat, shape);
+
+    while let Some((fixed, request)) = next {
+        let appointment = match fixed {
+            Some(appointment) => flight.until_due(appointment, &mut on_record).await?,
+            None => match flight.until_slot_is_free(&mut on_record).await? {
+                Some(appointment) => appointment,
+                None => break,
+            },
+        };
+        flight.launch(&sender, request, appointment);
+        next = upcoming.recv().await;
+    }
+    while let Some(ended) = flight.requests.join_next().await {
+        on_record(ended?.record);
+    }
+    Ok(())
+}
+
+/// Builds requests on a thread of their own, where a long prompt delays nobody's tokens.
+fn build_ahead(
+    sender: Arc<Sender>,
+    mut asks: Asks,
+    seat: Seat,
+    shape: Shape,
+) -> mpsc::Receiver<(Option<Appointment>, Prepared)> {
+    let (built, upcoming) = mpsc::channel(LOOKAHEAD);
+    tokio::task::spawn_blocking(move || {
+        let mut requests =
+            seat.turns(shape).map(|turn| (turn.fixed, sender.prepare(turn.position, asks.at(turn.position))));
+        requests.all(|request| built.blocking_send(request).is_ok())
+    });
+    upcoming
+}
+
+/// The requests in flight.
+struct Flight {
+    start: Instant,
+    requests: JoinSet<Ended>,
+    /// Under a concurrency: the slots not used yet, and when sending ends.
+    unused_slots: usize,
+    end: Duration,
+    /// This worker's endpoints, least recently used first, with their requests in flight.
+    endpoints: VecDeque<(usize, u32)>,
+}
+
+struct Ended {
+    record: Record,
+    endpoint: usize,
+    at: Instant,
+}
+
+impl Flight {
+    fn new(seat: Seat, shape: Shape) -> Self {
+        Self {
+            unused_slots: if let Pace::Concurrency(total) = shape.pace { seat.slots(total).len() } else { 0 },
+            end: if let Extent::For(duration) = shape.extent { duration } else { Duration::MAX },
+            endpoints: (0..seat.endpoints).filter(|index| seat.owns_endpoint(*index)).map(|index| (index, 0)).collect(),
+            requests: JoinSet::new(),
+            start: Instant::now(),
+        }
+    }
+
+    fn launch(&mut self, sender: &Arc<Sender>, request: Prepared, Appointment { due, endpoint }: Appointment) {
+        let (sender, start) = (Arc::clone(sender), self.start);
+        self.requests.spawn(async move {
+            Ended { record: sender.send(request, endpoint, start, due).await, endpoint, at: Instant::now() }
+        });
+    }
+
+    async fn until_due(
+        &mut self,
+        appointment: Appointment,
+        on_record: &mut impl FnMut(Record),
+    ) -> Result<Appointment, JoinError> {
+        let mut due = std::pin::pin!(sleep_until(self.start + appointment.due));
+        loop {
+            tokio::select! {
+                // Records first: in a client that is behind its schedule, they would otherwise pile up.
+                biased;
+                Some(ended) = self.requests.join_next() => on_record(ended?.record),
+                () = &mut due => return Ok(appointment),
+            }
+        }
+    }
+
+    /// A request is due when the one before it in its slot ends. `None` once the stage's time is up.
+    async fn until_slot_is_free(
+        &mut self,
+        on_record: &mut impl FnMut(Record),
+    ) -> Result<Option<Appointment>, JoinError> {
+        let freed = if self.unused_slots > 0 {
+            self.unused_slots -= 1;
+            Instant::now()
+        } else {
+            let Some(ended) = self.requests.join_next().await.transpose()? else { return Ok(None) };
+            self.endpoints.iter_mut().filter(|(index, _)| *index == ended.endpoint).for_each(|(_, busy)| *busy -= 1);
+            on_record(ended.record);
+            ended.at
+        };
+        let due = freed - self.start;
+        Ok(self.take_idlest_endpoint().filter(|_| due < self.end).map(|endpoint| Appointment { due, endpoint }))
+    }
+
+    fn take_idlest_endpoint(&mut self) -> Option<usize> {
+        let place = (0..self.endpoints.len()).min_by_key(|place| self.endpoints[*place].1)?;
+        let (endpoint, busy) = self.endpoints.remove(place)?;
+        self.endpoints.push_back((endpoint, busy + 1));
+        Some(endpoint)
+    }
+}

@@ -1,0 +1,155 @@
+//! One schedule for the whole stage, and each worker's part of it.
+//!
+//! Every worker computes the same schedule and keeps what is its own, so together they send exactly what one would.
+
+use std::time::Duration;
+
+use rand_distr::{Distribution, Gamma};
+
+use super::shape::{Extent, Pace, Shape};
+use crate::workload::Deck;
+
+/// A worker's place among the workers and endpoints of a run.
+#[derive(Clone, Copy, Debug)]
+pub struct Seat {
+    pub worker: usize,
+    pub workers: usize,
+    pub endpoints: usize,
+}
+
+/// One request of the schedule.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Turn {
+    /// Its place in the stage, over all workers.
+    pub position: u64,
+    /// Under a rate. Under a concurrency, it goes when and where a slot is free.
+    pub fixed: Option<Appointment>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Appointment {
+    pub due: Duration,
+    pub endpoint: usize,
+}
+
+impl Seat {
+    /// Each of several endpoints has one owner, who therefore knows all that it is sent. A lone one is shared.
+    pub fn owns_endpoint(self, endpoint: usize) -> bool {
+        self.endpoints == 1 || endpoint % self.workers == self.worker
+    }
+
+    /// This worker's part of `concurrency`.
+    pub fn slots(self, concurrency: u32) -> Vec<u64> {
+        let own = |slot: &u64| self.owns(*slot, (slot % self.endpoints as u64) as usize);
+        (0..u64::from(concurrency)).filter(own).collect()
+    }
+
+    pub fn turns(self, shape: Shape) -> Box<dyn Iterator<Item = Turn> + Send> {
+        let (end, count) = match shape.extent {
+            Extent::For(duration) => (duration, u64::MAX),
+            Extent::Requests(count) => (Duration::MAX, count),
+        };
+        match shape.pace {
+            Pace::Rate { per_second, burstiness } => {
+                let mut endpoints = Deck::new(shape.seed.named("endpoints"), self.endpoints * 4);
+                let times = arrivals(per_second, burstiness, shape).take_while(move |due| *due < end);
+                Box::new((0..count).zip(times).filter_map(move |(position, due)| {
+                    let endpoint = endpoints.card(position) % self.endpoints;
+                    self.owns(position, endpoint)
+                        .then_some(Turn { position, fixed: Some(Appointment { due, endpoint }) })
+                }))
+            }
+            Pace::Concurrency(concurrency) => {
+                let slots = self.slots(concurrency);
+                let positions = (0..).map_while(move |sent: usize| {
+                    let lap = sent.checked_div(slots.len())? as u64;
+                    Some(lap * u64::from(concurrency) + slots[sent % slots.len()]).filter(|position| *position < count)
+                });
+                Box::new(positions.map(|position| Turn { position, fixed: None }))
+            }
+        }
+    }
+
+    fn owns(self, position: u64, endpoint: usize) -> bool {
+        match self.endpoints {
+            1 => position % self.workers as u64 == self.worker as u64,
+            _ => self.owns_endpoint(endpoint),
+        }
+    }
+}
+
+/// Send times, the first at zero.
+fn arrivals(per_second: f64, burstiness: Option<f64>, shape: Shape) -> impl Iterator<Item = Duration> {
+    let gaps = burstiness.and_then(|burstiness| Gamma::new(burstiness, 1.0 / burstiness).ok());
+    let mut rng = shape.seed.named("arrivals").rng();
+    // Counting in mean gaps keeps constant arrivals free of rounding drift.
+    let mean_gaps =
+        std::iter::successors(Some(0.0), move |so_far| Some(so_far + gaps.map_or(1.0, |gaps| gaps.sample(&mut rng))));
+    mean_gaps.map_while(move |so_far| Duration::try_from_secs_f64(so_far / per_second).ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::workload::Seed;
+
+    fn seats(workers: usize, endpoints: usize) -> impl Iterator<Item = Seat> {
+        (0..workers).map(move |worker| Seat { worker, workers, endpoints })
+    }
+
+    fn all_turns(workers: usize, endpoints: usize, shape: Shape) -> Vec<Turn> {
+        let mut turns: Vec<_> = seats(workers, endpoints).flat_map(|seat| seat.turns(shape)).collect();
+        turns.sort_by_key(|turn| turn.position);
+        turns
+    }
+
+    fn rate(burstiness: Option<f64>, extent: Extent) -> Shape {
+        Shape { pace: Pace::Rate { per_second: 10.0, burstiness }, extent, seed: Seed(5) }
+    }
+
+    #[test]
+    fn constant_arrivals_stay_evenly_spaced_across_workers() {
+        let turns = all_turns(4, 1, rate(None, Extent::For(Duration::from_secs(60))));
+        let due: Vec<_> = turns.iter().map(|turn| turn.fixed.unwrap().due).collect();
+        assert_eq!(due, (0..600).map(|tenths| Duration::from_millis(tenths * 100)).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn random_arrivals_have_their_rate_and_burstiness_across_workers() {
+        for burstiness in [0.25, 1.0, 4.0] {
+            let turns = all_turns(3, 1, rate(Some(burstiness), Extent::Requests(40_000)));
+            let due: Vec<_> = turns.iter().map(|turn| turn.fixed.unwrap().due.as_secs_f64()).collect();
+            let mean = due[39_999] / 39_999.0;
+            let variance = due.windows(2).map(|pair| (pair[1] - pair[0] - mean).powi(2)).sum::<f64>() / 39_999.0;
+            assert!((mean / 0.1 - 1.0).abs() < 0.03, "{mean}");
+            assert!((mean * mean / variance / burstiness - 1.0).abs() < 0.06, "{variance}");
+        }
+    }
+
+    #[test]
+    fn concurrency_is_divided_without_rounding_up() {
+        let slots = |concurrency| seats(4, 1).map(|seat| seat.slots(concurrency).len()).collect::<Vec<_>>();
+        assert_eq!((slots(45), slots(3)), (vec![12, 11, 11, 11], vec![1, 1, 1, 0]));
+    }
+
+    proptest! {
+        #[test]
+        fn the_workers_together_send_what_one_would(
+            workers in 1..6usize,
+            endpoints in prop::sample::select(&[1, 5, 8][..]),
+            concurrency in prop::option::of(1..20u32),
+            requests in 1..200u64,
+        ) {
+            let mut shape = rate(Some(1.0), Extent::Requests(requests));
+            shape.pace = concurrency.map_or(shape.pace, Pace::Concurrency);
+            let together = all_turns(workers, endpoints, shape);
+            prop_assert_eq!(together.len() as u64, requests);
+            prop_assert_eq!(together, all_turns(1, endpoints, shape));
+            for seat in seats(workers, endpoints) {
+                prop_assert!(seat.turns(shape).filter_map(|turn| turn.fixed).all(|fixed| seat.owns_endpoint(fixed.endpoint)));
+            }
+        }
+    }
+}

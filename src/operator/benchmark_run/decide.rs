@@ -1,0 +1,256 @@
+//! What to do about a run, given what was seen. A restarted operator is just one more call.
+
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+use super::{
+    names,
+    observe::{Orders, Seen},
+    status::{Progress, State, enter},
+};
+use crate::{
+    api::{BenchmarkRun, BenchmarkRunStatus},
+    load::Step,
+    operator::{
+        family::Leftover,
+        job::JobState,
+        pass::Decision,
+        target::{Obstacle, Resolved},
+    },
+    pod::{Command, Phase},
+    report::{Ledger, Reason, Verdict},
+    run::{Next, Plan},
+};
+
+/// Long enough for a large model to be downloaded and loaded.
+const TARGET_DEADLINE: SignedDuration = SignedDuration::from_mins(60);
+const START_DEADLINE: SignedDuration = SignedDuration::from_mins(10);
+/// Longer than a worker keeps trying an API server that is away.
+const SILENCE_DEADLINE: SignedDuration = SignedDuration::from_mins(3);
+const EXIT_DEADLINE: SignedDuration = SignedDuration::from_secs(30);
+const LATE_START: SignedDuration = SignedDuration::from_secs(2);
+/// Targets are not watched, since that would mean caching every pod of the cluster.
+const POLL_INTERVAL: Duration = Duration::from_secs(3);
+
+#[derive(Debug, PartialEq)]
+pub enum Action {
+    Remove(Leftover),
+    Launch(Box<Orders>),
+    SaveLedger(Box<Ledger>),
+    Order(Command),
+}
+
+pub fn decide(run: &BenchmarkRun, seen: &Seen, now: Timestamp) -> Decision<BenchmarkRunStatus, Action> {
+    let actions = seen.leftovers.iter().cloned().map(Action::Remove).collect();
+    let mut pass = Pass { run, seen, now, status: run.status.clone().unwrap_or_default(), actions };
+    if pass.status.completed_at.is_some() {
+        return pass.wind_down();
+    }
+    let state = if pass.status.started_at.is_none() { pass.launch() } else { pass.supervise() };
+    // A verdict is stored before the workers are told to stop, which the pass that follows at once does.
+    let (state, wake) = match state {
+        Ok((progress, message)) => (State::InProgress(progress, message), POLL_INTERVAL),
+        Err(verdict) => (State::Ended(verdict), Duration::ZERO),
+    };
+    enter(&mut pass.status, state, run, now);
+    Decision { actions: pass.actions, status: pass.status, wake: Some(wake) }
+}
+
+/// How the run goes on, or how it ends.
+type Going = Result<(Progress, String), Verdict>;
+
+struct Pass<'a> {
+    run: &'a BenchmarkRun,
+    seen: &'a Seen,
+    now: Timestamp,
+    status: BenchmarkRunStatus,
+    actions: Vec<Action>,
+}
+
+impl Pass<'_> {
+    fn launch(&mut self) -> Going {
+        if self.run.spec.tokenizer.iter().flat_map(|source| &source.file).any(|file| file.path.is_some()) {
+            return Err(Reason::StartFailed
+                .because("spec.tokenizer.file.path is only for `inferslo run`; use configMap, pvc or url"));
+        }
+        if self.is_past(&self.status.requested_at, TARGET_DEADLINE) {
+            let cause = self.status.report.message.as_deref().unwrap_or_default();
+            return Err(Reason::StartFailed.because(format!("could not start in {TARGET_DEADLINE:#}: {cause}")));
+        }
+        if !self.seen.leftovers.is_empty() {
+            return Ok((Progress::Pending, "waiting for the pods of the last run to stop".into()));
+        }
+        // Orders that are there already come from a launch that was cut short, and pods may have read them.
+        let orders = match (&self.seen.orders, &self.seen.target) {
+            (Some(orders), _) => orders.clone(),
+            (_, Some(Ok(target))) => self.orders_for(target.clone()),
+            (_, Some(Err(Obstacle::Unusable(message)))) => return Err(Reason::TargetUnusable.because(message)),
+            (_, Some(Err(Obstacle::Wait(message)))) => return Ok((Progress::WaitingForTarget, message.clone())),
+            (None, None) => return Ok((Progress::Pending, "looking up the target".into())),
+        };
+        self.status.started_at = Some(Time(self.now));
+        self.status.target = Some(orders.sighting.status.clone());
+        let message = format!("0 of {} workers are ready", orders.plan.workers);
+        self.actions.push(Action::Launch(Box::new(orders)));
+        Ok((Progress::Starting, message))
+    }
+
+    fn orders_for(&self, Resolved { access, workers, sighting }: Resolved) -> Orders {
+        let plan =
+            Plan { spec: self.run.spec.clone(), seed: self.status.report.seed.unwrap_or_default(), access, workers };
+        Orders { plan, sighting, command: Command::Prepare }
+    }
+
+    fn supervise(&mut self) -> Going {
+        let seen = self.seen;
+        let (Some(Orders { plan, command, .. }), None) = (&seen.orders, &seen.damage) else {
+            return Err(Reason::WorkerLost.because(seen.damage.as_deref().unwrap_or_default()));
+        };
+        let mut ledger = match &seen.ledger {
+            Some(ledger) => ledger.clone(),
+            None if *command != Command::Prepare => return Err(Reason::WorkerLost.because("the ledger was emptied")),
+            None => match self.all_ready()? {
+                Ok(models) => Ledger::new(models),
+                Err(waiting) => return Ok((Progress::Starting, waiting)),
+            },
+        };
+        self.status.report = ledger.report(plan.seed, None);
+        if let Next::Run(step) = plan.next(&ledger) {
+            if seen.target_changed {
+                return Err(
+                    Reason::TargetChanged.because(format!("the target's pods changed before the end of {step}"))
+                );
+            }
+            self.fold_if_finished(plan, &mut ledger, step)?;
+        }
+        if seen.ledger.as_ref() != Some(&ledger) {
+            self.status.report = ledger.report(plan.seed, None);
+            self.actions.push(Action::SaveLedger(Box::new(ledger.clone())));
+        }
+
+        let step = match plan.next(&ledger) {
+            Next::End(verdict) => return Err(verdict),
+            Next::Run(step) => step,
+        };
+        if let Some(loss) = self.loss().or_else(|| self.silence(step).filter(|_| *command == Command::Run(step))) {
+            return Err(Reason::WorkerLost.because(format!("{step}: {loss}")));
+        }
+        if *command != Command::Run(step) {
+            self.actions.push(Action::Order(Command::Run(step)));
+        }
+        Ok((Progress::Running, self.progress(step)))
+    }
+
+    /// The models that the workers will ask for, or what they are waiting for.
+    fn all_ready(&self) -> Result<Result<Vec<String>, String>, Verdict> {
+        if let Some(loss) = self.loss() {
+            return Err(Reason::StartFailed.because(loss));
+        }
+        let ready: Vec<_> = (self.phases())
+            .filter_map(|phase| if let Phase::Ready { models } = phase { Some(models) } else { None })
+            .collect();
+        if let Some(pair) = ready.windows(2).find(|pair| pair[0] != pair[1]) {
+            let message =
+                format!("the servers list different first models, {:?} and {:?}; set spec.models", pair[0], pair[1]);
+            return Err(Reason::StartFailed.because(message));
+        }
+        if let Some(models) = ready.first().filter(|_| ready.len() == self.seen.workers.len()) {
+            return Ok(Ok((*models).clone()));
+        }
+        let mut waiting = format!("{} of {} workers are ready", ready.len(), self.seen.workers.len());
+        if let JobState::Active(Some(trouble)) = &self.seen.job {
+            waiting = format!("{waiting}; {trouble}");
+        }
+        if self.is_past(&self.status.started_at, START_DEADLINE) {
+            return Err(Reason::StartFailed.because(format!("after {START_DEADLINE:#}, {waiting}")));
+        }
+        Ok(Err(waiting))
+    }
+
+    fn fold_if_finished(&self, plan: &Plan, ledger: &mut Ledger, step: Step) -> Result<(), Verdict> {
+        let finished = self.phases().filter_map(|phase| match phase {
+            Phase::Finished { step: finished, started_at, tally } if *finished == step => Some((*started_at, &**tally)),
+            _ => None,
+        });
+        let (starts, tallies): (Vec<_>, Vec<_>) = finished.unzip();
+        if tallies.len() < self.seen.workers.len() {
+            return Ok(());
+        }
+        let spread = starts
+            .iter()
+            .flatten()
+            .min()
+            .zip(starts.iter().flatten().max())
+            .map(|(first, last)| last.duration_since(*first));
+        if let Some(spread) = spread.filter(|spread| *spread >= LATE_START && step != Step::Warmup) {
+            return Err(Reason::WorkerLate
+                .because(format!("{step}: the workers started {spread:#} apart, so the load was not as asked")));
+        }
+        plan.fold(ledger, step, tallies);
+        Ok(())
+    }
+
+    fn loss(&self) -> Option<String> {
+        let failed = self.seen.workers.iter().enumerate().find_map(|(index, worker)| match &worker.phase {
+            Some(Phase::Failed { message }) => Some(format!("worker {index} failed: {message}")),
+            _ => None,
+        });
+        failed.or_else(|| match &self.seen.job {
+            JobState::Active(_) => None,
+            JobState::Missing => Some(format!("Job {} was deleted", names(self.run).0)),
+            JobState::Complete => Some("the workers exited early".into()),
+            JobState::Failed(cause) => Some(format!("a worker was lost: {cause}")),
+        })
+    }
+
+    fn silence(&self, step: Step) -> Option<String> {
+        let silent = self.seen.workers.iter().position(|worker| {
+            let has_finished =
+                matches!(&worker.phase, Some(Phase::Finished { step: finished, .. }) if *finished == step);
+            !has_finished && self.is_past(&worker.last_contact.map(Time), SILENCE_DEADLINE)
+        });
+        silent.map(|index| format!("worker {index} has not been heard from for {SILENCE_DEADLINE:#}"))
+    }
+
+    fn progress(&self, step: Step) -> String {
+        let counts = self.phases().filter_map(|phase| match phase {
+            Phase::Running { step: running, ended, failed, .. } if *running == step => Some((*ended, *failed)),
+            Phase::Finished { step: finished, tally, .. } if *finished == step => Some(tally.ended_and_failed()),
+            _ => None,
+        });
+        let (ended, failed) = counts.fold((0, 0), |(ended, failed), worker| (ended + worker.0, failed + worker.1));
+        match step {
+            Step::Warmup => "warming up".into(),
+            Step::Stage(_) => format!(
+                "{step} of {}: {ended} requests have ended, {failed} of them failed",
+                self.run.spec.load.stages.len()
+            ),
+        }
+    }
+
+    /// The Job is kept for its logs, unless its pods will not end, as with a sidecar.
+    fn wind_down(mut self) -> Decision<BenchmarkRunStatus, Action> {
+        if self.seen.orders.as_ref().is_some_and(|orders| orders.command != Command::Stop) {
+            self.actions.push(Action::Order(Command::Stop));
+        }
+        let lingers = matches!(self.seen.job, JobState::Active(_));
+        if lingers && self.is_past(&self.status.completed_at, EXIT_DEADLINE) {
+            self.actions.push(Action::Remove(Leftover::Job(names(self.run).0)));
+        }
+        // A new generation can ask for the same measurement, such as 60s for 1m.
+        let generation = self.run.metadata.generation;
+        self.status.observed_generation = generation.unwrap_or_default();
+        self.status.conditions.iter_mut().for_each(|condition| condition.observed_generation = generation);
+        Decision { actions: self.actions, status: self.status, wake: lingers.then_some(POLL_INTERVAL) }
+    }
+
+    fn phases(&self) -> impl Iterator<Item = &Phase> {
+        self.seen.workers.iter().flat_map(|worker| &worker.phase)
+    }
+
+    fn is_past(&self, since: &Option<Time>, deadline: SignedDuration) -> bool {
+        since.as_ref().is_some_and(|since| self.now.duration_since(since.0) > deadline)
+    }
+}

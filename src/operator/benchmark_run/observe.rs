@@ -1,0 +1,110 @@
+//! Reads all that a decision about a run rests on, live from the API server.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::{Client, ResourceExt};
+
+use super::{SAMPLES_LABEL, names};
+use crate::{
+    api::BenchmarkRun,
+    operator::{
+        family::{Family, Leftover},
+        job::JobState,
+        target::{self, Obstacle, Resolved, Sighting},
+    },
+    pod::{Command, Letter, Names, Phase, WorkerState, last_written},
+    report::Ledger,
+    run::Plan,
+};
+
+impl Letter for Sighting {
+    const KEY: &str = "target.json";
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Seen {
+    /// The children of earlier runs. Looked for only before the start.
+    pub leftovers: Vec<Leftover>,
+    /// Looked up only while there are no orders.
+    pub target: Option<Result<Resolved, Obstacle>>,
+    pub target_changed: bool,
+    pub orders: Option<Orders>,
+    /// Begun once every worker is ready.
+    pub ledger: Option<Ledger>,
+    pub workers: Vec<SeenWorker>,
+    pub job: JobState,
+    /// A ConfigMap that is gone or cannot be read.
+    pub damage: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Orders {
+    pub plan: Plan,
+    pub sighting: Sighting,
+    pub command: Command,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SeenWorker {
+    /// `None` until a pod has claimed the place.
+    pub phase: Option<Phase>,
+    /// The later of its last write and the last order.
+    pub last_contact: Option<Timestamp>,
+}
+
+/// The ConfigMaps as they were read, by name. Writes start from these, and so fail if they have changed since.
+pub type Stored = BTreeMap<String, ConfigMap>;
+
+pub async fn observe(run: &BenchmarkRun, family: &Family, client: &Client) -> anyhow::Result<(Seen, Stored)> {
+    let (names, status) = (names(run), run.status.clone().unwrap_or_default());
+    // The Job is read first: a worker writes its last word before it exits, so that word is never missed.
+    let mut seen = Seen { job: JobState::observe(family, &names).await?, ..Seen::default() };
+    let config_maps = family.list::<ConfigMap>(&names, Some(&format!("!{SAMPLES_LABEL}"))).await?;
+    let stored: Stored =
+        config_maps.into_iter().filter(|child| family.owns(child)).map(|child| (child.name_any(), child)).collect();
+    if let Err(error) = read_letters(&mut seen, &stored, &names) {
+        seen.damage = Some(format!("{error:#}"));
+    }
+
+    if status.started_at.is_none() {
+        seen.leftovers = family
+            .by_job()
+            .await?
+            .into_iter()
+            .filter(|(job, _)| *job != names.0)
+            .flat_map(|(_, children)| children)
+            .collect();
+    }
+    match &seen.orders {
+        _ if status.completed_at.is_some() => {}
+        None if status.started_at.is_none() => {
+            seen.target = Some(target::resolve(client, &family.namespace, &run.spec).await?)
+        }
+        Some(Orders { sighting: Sighting { census: Some(census), .. }, .. }) => {
+            seen.target_changed = census.has_changed(client, &family.namespace).await?;
+        }
+        _ => {}
+    }
+    Ok((seen, stored))
+}
+
+fn read_letters(seen: &mut Seen, stored: &Stored, names: &Names) -> anyhow::Result<()> {
+    let config_map = |name: String| stored.get(&name).ok_or_else(|| anyhow::anyhow!("ConfigMap {name} was deleted"));
+    let orders = config_map(names.orders())?;
+    let (Some(plan), Some(sighting), Some(command)) =
+        (Plan::get(orders)?, Sighting::get(orders)?, Command::get(orders)?)
+    else {
+        anyhow::bail!("ConfigMap {} was emptied", names.orders());
+    };
+    let workers = plan.workers;
+    seen.orders = Some(Orders { plan, sighting, command });
+    seen.ledger = Ledger::get(config_map(names.ledger())?)?;
+    for worker in 0..workers {
+        let result = config_map(names.result(worker))?;
+        let phase = WorkerState::get(result)?.map(|state| state.phase);
+        seen.workers.push(SeenWorker { phase, last_contact: last_written(result).max(last_written(orders)) });
+    }
+    Ok(())
+}

@@ -1,0 +1,62 @@
+//! Which runs a model learns from.
+
+use kube::ResourceExt;
+
+use crate::{
+    api::{BenchmarkRun, BenchmarkRunStatus, LatencyModel},
+    operator::benchmark_run,
+    pod::SampleSource,
+};
+
+/// The newest runs that are read. Their names have to fit in a Role and in a ConfigMap.
+const MAX_RUNS: usize = 50;
+
+/// Whether a change of `run` is worth a pass over `model`. The progress of a stage is not.
+pub fn may_learn_from(model: &LatencyModel, run: &BenchmarkRun) -> bool {
+    let selected = model
+        .spec
+        .sources
+        .runs
+        .iter()
+        .any(|selector| selector.match_labels.iter().all(|(key, value)| run.labels().get(key) == Some(value)));
+    let is_running =
+        run.status.as_ref().is_some_and(|status| status.started_at.is_some() && status.completed_at.is_none());
+    selected && !is_running && model.namespace() == run.namespace()
+}
+
+/// The runs that measured the same server as the newest did, or why there are none.
+pub fn choose(runs: &[BenchmarkRun]) -> Result<Vec<SampleSource>, String> {
+    let mut usable = Vec::new();
+    let mut excuse = "no BenchmarkRun matches spec.sources.runs".to_owned();
+    for run in runs {
+        match samples_of(run) {
+            Ok(status) => usable.push((run, status)),
+            Err(why_not) => excuse = format!("BenchmarkRun {} {why_not}", run.name_any()),
+        }
+    }
+    usable.sort_by_key(|(run, status)| (std::cmp::Reverse(&status.completed_at), run.name_any()));
+    let server =
+        |status: &BenchmarkRunStatus| status.target.clone().and_then(|target| target.fingerprint.or(target.url));
+    let newest = server(usable.first().ok_or(excuse)?.1);
+    let same_server = usable.into_iter().filter(|(_, status)| server(status) == newest).take(MAX_RUNS);
+    let source = |(run, status): (&BenchmarkRun, &BenchmarkRunStatus)| SampleSource {
+        title: format!("BenchmarkRun {}, run {}", run.name_any(), status.run.unwrap_or_default()),
+        config_maps: (0..run.spec.load.workers as usize)
+            .map(|worker| benchmark_run::names(run).samples(worker))
+            .collect(),
+    };
+    // Oldest first, so that it is the oldest samples that a full bucket loses.
+    Ok(same_server.map(source).collect::<Vec<_>>().into_iter().rev().collect())
+}
+
+fn samples_of(run: &BenchmarkRun) -> Result<&BenchmarkRunStatus, String> {
+    let status = run.status.as_ref().filter(|status| status.report.outcome.is_some()).ok_or("has not finished")?;
+    let samples = status.report.samples.clone().unwrap_or_default();
+    match status.report.outcome.filter(|outcome| !outcome.is_valid()) {
+        Some(outcome) => Err(format!("was {outcome}")),
+        None if samples.taken == 0 => {
+            Err(format!("gave no samples: {}", samples.reason.as_deref().unwrap_or("no request succeeded")))
+        }
+        None => Ok(status),
+    }
+}

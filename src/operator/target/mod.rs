@@ -1,0 +1,153 @@
+//! Resolves a run's target to addresses and pods. It only reads the API server, and never dials the target.
+
+mod gateway;
+mod pods;
+mod pool;
+#[cfg(test)]
+mod tests;
+
+use k8s_openapi::api::core::v1::Service;
+use kube::{
+    Api, Client,
+    api::{ApiResource, DynamicObject, GroupVersionKind},
+};
+use serde::{Deserialize, Serialize};
+
+pub use pods::Census;
+use pods::Servers;
+use pool::Pool;
+
+use crate::{
+    api::{BenchmarkRunSpec, PoolTarget, Route, ServiceTarget, TargetStatus},
+    client::{self, Access, Endpoint},
+};
+
+/// A target that is ready for load.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Resolved {
+    pub access: Access,
+    pub workers: usize,
+    pub sighting: Sighting,
+}
+
+/// What was found when a run started, and has to stay so.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sighting {
+    pub status: TargetStatus,
+    pub census: Option<Census>,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Obstacle {
+    /// Something that the cluster may yet provide.
+    #[error("{0}")]
+    Wait(String),
+    /// Something that only a change of the spec mends.
+    #[error("{0}")]
+    Unusable(String),
+}
+
+/// Fails only if the API server does.
+pub async fn resolve(
+    client: &Client,
+    namespace: &str,
+    spec: &BenchmarkRunSpec,
+) -> anyhow::Result<Result<Resolved, Obstacle>> {
+    let cluster = Cluster { client, namespace };
+    let resolved = match (&spec.target.url, &spec.target.service, &spec.target.inference_pool) {
+        (Some(url), ..) => Ok(behind_one_address(Access::single(Endpoint::server(url)), None, spec)),
+        (_, Some(service), _) => cluster.service(service, spec).await,
+        (.., Some(pool)) => cluster.pool(pool, spec).await,
+        _ => Err(Obstacle::Unusable("spec.target names no target".into()).into()),
+    };
+    resolved.map(Ok).or_else(|error| error.downcast().map(Err))
+}
+
+struct Cluster<'a> {
+    client: &'a Client,
+    namespace: &'a str,
+}
+
+impl Cluster<'_> {
+    async fn service(&self, target: &ServiceTarget, spec: &BenchmarkRunSpec) -> anyhow::Result<Resolved> {
+        let title = format!("Service {}", target.name);
+        let service = Api::<Service>::namespaced(self.client.clone(), self.namespace).get_opt(&target.name).await?;
+        let service = service.and_then(|service| service.spec).ok_or_else(|| missing(&title))?;
+        let ports: Vec<_> = service.ports.iter().flatten().map(|port| port.port).collect();
+        let port = match (target.port.map(i32::from), &ports[..]) {
+            (Some(port), _) if ports.is_empty() || ports.contains(&port) => port,
+            (None, [port]) => *port,
+            _ => {
+                return Err(Obstacle::Unusable(format!(
+                    "{title} has the ports {ports:?}; set spec.target.service.port to one of them"
+                ))
+                .into());
+            }
+        };
+        let servers = match service.selector.filter(|selector| !selector.is_empty()) {
+            Some(selector) => Some(Servers::ready(self.client, self.namespace, &selector, &title).await?),
+            None => None,
+        };
+        let mut endpoint = Endpoint::server(&format!("http://{}.{}.svc:{port}", target.name, self.namespace));
+        endpoint.metrics_url.take_if(|_| servers.as_ref().is_none_or(|servers| servers.pods.len() > 1));
+        Ok(behind_one_address(Access::single(endpoint), servers.as_ref(), spec))
+    }
+
+    async fn pool(&self, target: &PoolTarget, spec: &BenchmarkRunSpec) -> anyhow::Result<Resolved> {
+        let title = format!("InferencePool {}", target.name);
+        let pool = Pool::get(self, &target.name).await?.ok_or_else(|| missing(&title))?;
+        let servers = Servers::ready(self.client, self.namespace, &pool.selector, &title).await?;
+        let endpoints = pool.endpoints(&servers.pods);
+        if endpoints.is_empty() {
+            return Err(Obstacle::Wait(format!("{title} has no pod with an active port")).into());
+        }
+        if target.route == Route::Pods {
+            // Each endpoint has one owner, so more workers would have nothing to do.
+            let workers = endpoints.len().min(spec.load.workers as usize);
+            return Ok(Resolved {
+                access: Access { endpoints, ..Access::default() },
+                workers,
+                sighting: servers.sighting(),
+            });
+        }
+        let mut access =
+            gateway::access(self, target, pool.group, client::protocol(spec.target.protocol).path()).await?;
+        if let ([gateway], [only]) = (&mut access.endpoints[..], &endpoints[..]) {
+            gateway.metrics_url.clone_from(&only.metrics_url);
+        }
+        Ok(behind_one_address(access, Some(&servers), spec))
+    }
+
+    /// For kinds whose CRD may not be installed.
+    fn dynamic(&self, namespace: &str, group: &str, version: &str, kind: &str) -> Api<DynamicObject> {
+        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind));
+        Api::namespaced_with(self.client.clone(), namespace, &resource)
+    }
+}
+
+fn behind_one_address(mut access: Access, servers: Option<&Servers>, spec: &BenchmarkRunSpec) -> Resolved {
+    let workers = spec.load.workers as usize;
+    let mut sighting = servers.map(Servers::sighting).unwrap_or_default();
+    for endpoint in &mut access.endpoints {
+        // No one of several workers would know all that the pod has been sent.
+        endpoint.metrics_url.take_if(|_| workers > 1);
+        sighting.status.url = Some(endpoint.url.clone());
+    }
+    Resolved { access, workers, sighting }
+}
+
+fn missing(title: &str) -> Obstacle {
+    Obstacle::Wait(format!("{title} does not exist"))
+}
+
+/// An object that is not there, or whose kind is not, is `None`.
+fn found<T>(result: kube::Result<T>) -> kube::Result<Option<T>> {
+    match result {
+        Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+fn url(scheme: &str, host: &str, port: u16) -> String {
+    if host.contains(':') { format!("{scheme}://[{host}]:{port}") } else { format!("{scheme}://{host}:{port}") }
+}

@@ -1,0 +1,94 @@
+//! The pods behind a target.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::api::core::v1::Pod;
+use kube::{Api, Client, ResourceExt, api::ListParams, core::Selector};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Obstacle, Sighting};
+use crate::{api::TargetStatus, operator::family::short_hash};
+
+/// Which pods a selector matched.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Census {
+    selector: String,
+    uids: BTreeSet<String>,
+}
+
+impl Census {
+    pub(super) fn new(selector: String, pods: &[Pod]) -> Self {
+        let staying = pods.iter().filter(|pod| pod.metadata.deletion_timestamp.is_none());
+        Self { selector, uids: staying.filter_map(ResourceExt::uid).collect() }
+    }
+
+    /// A pod that restarts or turns unready under load is no change: that is the server missing its SLO.
+    pub async fn has_changed(&self, client: &Client, namespace: &str) -> kube::Result<bool> {
+        Ok(*self != Self::new(self.selector.clone(), &unfinished(client, namespace, &self.selector).await?))
+    }
+}
+
+/// Pods that are all Ready, in order of name.
+pub struct Servers {
+    selector: String,
+    pub pods: Vec<Pod>,
+}
+
+impl Servers {
+    pub async fn ready(
+        client: &Client,
+        namespace: &str,
+        labels: &BTreeMap<String, String>,
+        title: &str,
+    ) -> anyhow::Result<Self> {
+        let selector = Selector::from_iter(labels.clone()).to_string();
+        Ok(Self::rolled_out(unfinished(client, namespace, &selector).await?, selector, title)?)
+    }
+
+    pub(super) fn rolled_out(mut pods: Vec<Pod>, selector: String, title: &str) -> Result<Self, Obstacle> {
+        pods.sort_by_key(ResourceExt::name_any);
+        let is_ready = |pod: &Pod| {
+            let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
+            conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
+        };
+        let wait = |state: String| Err(Obstacle::Wait(format!("{title} {state}")));
+        if let Some(pod) = pods.iter().find(|pod| pod.metadata.deletion_timestamp.is_some()) {
+            wait(format!("is rolling out: pod {} is terminating", pod.name_any()))
+        } else if let Some(pod) = pods.iter().find(|pod| !is_ready(pod)) {
+            wait(format!("is rolling out: pod {} is not Ready", pod.name_any()))
+        } else if pods.is_empty() {
+            wait(format!("selects no pod with {selector}"))
+        } else {
+            Ok(Self { selector, pods })
+        }
+    }
+
+    pub fn sighting(&self) -> Sighting {
+        let containers = self.pods.iter().flat_map(|pod| &pod.spec).flat_map(|spec| &spec.containers);
+        let images: BTreeSet<_> = containers.filter_map(|container| container.image.clone()).collect();
+        let status = TargetStatus {
+            url: None,
+            images: images.into_iter().collect(),
+            replicas: Some(self.pods.len() as u32),
+            fingerprint: Some(short_hash(&self.pods.iter().map(fingerprint).collect::<BTreeSet<_>>())),
+        };
+        Sighting { status, census: Some(Census::new(self.selector.clone(), &self.pods)) }
+    }
+}
+
+/// What a pod's speed depends on, as far as its spec shows. A node selector is how a GPU type is asked for.
+fn fingerprint(pod: &Pod) -> String {
+    let spec = pod.spec.clone().unwrap_or_default();
+    let containers = spec.containers.into_iter().map(|container| {
+        let mut accelerators = container.resources.and_then(|resources| resources.limits).unwrap_or_default();
+        accelerators.retain(|resource, _| resource.contains('/'));
+        json!([container.image, container.command, container.args, accelerators])
+    });
+    short_hash(&(containers.collect::<Vec<_>>(), spec.node_selector))
+}
+
+async fn unfinished(client: &Client, namespace: &str, selector: &str) -> kube::Result<Vec<Pod>> {
+    let params = ListParams::default().labels(selector).fields("status.phase!=Succeeded,status.phase!=Failed");
+    Ok(Api::namespaced(client.clone(), namespace).list(&params).await?.items)
+}

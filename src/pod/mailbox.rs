@@ -1,0 +1,69 @@
+//! A pod's access to its ConfigMaps, which rides out an API server that is away for a while.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use futures::{Stream, StreamExt, future::ready};
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::{
+    Api, Client,
+    api::PostParams,
+    runtime::{WatchStreamExt, watcher::watch_object},
+};
+use tokio::time::{Instant, sleep, timeout};
+
+const CALL_TIMEOUT: Duration = Duration::from_secs(15);
+const RETRY_FOR: Duration = Duration::from_secs(120);
+const RETRY_INTERVAL: Duration = Duration::from_millis(500);
+
+pub struct Mailbox(Api<ConfigMap>);
+
+impl Mailbox {
+    pub fn new(client: Client) -> Self {
+        Self(Api::default_namespaced(client))
+    }
+
+    pub async fn read(&self, name: &str) -> anyhow::Result<Option<ConfigMap>> {
+        patiently(name, async || Ok(self.0.get_opt(name).await?)).await
+    }
+
+    /// Applies `change` to the ConfigMap as it now is. If somebody else writes first, `change` sees what they wrote.
+    pub async fn update(
+        &self,
+        name: &str,
+        change: impl Fn(&mut ConfigMap) -> anyhow::Result<()>,
+    ) -> anyhow::Result<ConfigMap> {
+        let attempt = async || {
+            let mut config_map = self.0.get(name).await?;
+            change(&mut config_map)?;
+            Ok(self.0.replace(name, &PostParams::default(), &config_map).await?)
+        };
+        patiently(name, attempt).await
+    }
+
+    /// The ConfigMap now and after each change; `None` once it is deleted.
+    pub fn follow(&self, name: &str) -> impl Stream<Item = Option<ConfigMap>> + use<> {
+        let events = watch_object(self.0.clone(), name).default_backoff();
+        events.filter_map(|event| ready(event.inspect_err(|error| tracing::warn!("{error}")).ok()))
+    }
+}
+
+async fn patiently<T>(name: &str, attempt: impl AsyncFn() -> anyhow::Result<T>) -> anyhow::Result<T> {
+    let deadline = Instant::now() + RETRY_FOR;
+    loop {
+        match timeout(CALL_TIMEOUT, attempt()).await.unwrap_or_else(|elapsed| Err(elapsed.into())) {
+            Err(error) if may_pass(&error) && Instant::now() < deadline => tracing::warn!("ConfigMap {name}: {error}"),
+            ended => return ended.with_context(|| format!("ConfigMap {name}")),
+        }
+        sleep(RETRY_INTERVAL).await;
+    }
+}
+
+fn may_pass(error: &anyhow::Error) -> bool {
+    match error.downcast_ref::<kube::Error>() {
+        // A new Role takes a moment to reach every API server, so even a 403 may pass.
+        Some(kube::Error::Api(status)) => matches!(status.code, 401 | 403 | 409 | 429 | 500..),
+        Some(_) => true,
+        None => error.is::<tokio::time::error::Elapsed>(),
+    }
+}

@@ -1,0 +1,153 @@
+//! A distribution of times that merges without loss.
+
+use std::time::Duration;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use hdrhistogram::{
+    Histogram,
+    serialization::{Deserializer, Serializer, V2Serializer},
+};
+use serde::{Deserialize, Serialize};
+
+use crate::api::Latency;
+
+/// Times in microseconds: percentiles to three digits, the mean and the extremes exactly.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "Stored", try_from = "Stored")]
+pub struct Distribution {
+    histogram: Histogram<u64>,
+    sum: u64,
+    min: u64,
+    max: u64,
+}
+
+impl Default for Distribution {
+    fn default() -> Self {
+        Self { histogram: Histogram::new(3).expect("three digits are supported"), sum: 0, min: u64::MAX, max: 0 }
+    }
+}
+
+impl Distribution {
+    pub fn add(&mut self, time: Duration) {
+        self.add_micros(u64::try_from(time.as_micros()).unwrap_or(u64::MAX));
+    }
+
+    pub fn add_micros(&mut self, micros: u64) {
+        // `record` grows the histogram, and fails only for a time of centuries.
+        if self.histogram.record(micros).is_err() {
+            self.histogram.saturating_record(micros);
+        }
+        self.sum = self.sum.saturating_add(micros);
+        self.min = self.min.min(micros);
+        self.max = self.max.max(micros);
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        for bin in other.histogram.iter_recorded() {
+            if self.histogram.record_n(bin.value_iterated_to(), bin.count_at_value()).is_err() {
+                self.histogram.saturating_record_n(bin.value_iterated_to(), bin.count_at_value());
+            }
+        }
+        self.sum = self.sum.saturating_add(other.sum);
+        self.min = self.min.min(other.min);
+        self.max = self.max.max(other.max);
+    }
+
+    pub fn latency(&self) -> Option<Latency> {
+        let millis = |micros: u64| micros as f64 / 1000.0;
+        Some(Latency {
+            mean: millis(self.sum.saturating_add(self.histogram.len() / 2).checked_div(self.histogram.len())?),
+            p50: millis(self.percentile(50)),
+            p90: millis(self.percentile(90)),
+            p95: millis(self.percentile(95)),
+            p99: millis(self.percentile(99)),
+            max: millis(self.max),
+        })
+    }
+
+    /// By nearest rank, in integers: the library's floating-point rank can land one too high.
+    fn percentile(&self, percent: u64) -> u64 {
+        let rank = self.histogram.len().saturating_mul(percent).div_ceil(100);
+        let mut seen = 0;
+        let bin = self.histogram.iter_recorded().find(|bin| {
+            seen += bin.count_at_value();
+            seen >= rank
+        });
+        let top = bin.map_or(self.max, |bin| bin.value_iterated_to());
+        roundest(self.histogram.lowest_equivalent(top).max(self.min), top.min(self.max))
+    }
+}
+
+/// The number in `low..=high` with the most trailing zeros, since a bin's other digits mean nothing.
+fn roundest(low: u64, high: u64) -> u64 {
+    (1..19).rev().map(|zeros| high - high % 10u64.pow(zeros)).find(|round| *round >= low).unwrap_or(low.midpoint(high))
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    /// HdrHistogram's V2 encoding, in base64.
+    histogram: String,
+    sum: u64,
+    min: u64,
+    max: u64,
+}
+
+impl From<Distribution> for Stored {
+    fn from(Distribution { histogram, sum, min, max }: Distribution) -> Self {
+        let mut bytes = Vec::new();
+        V2Serializer::new().serialize(&histogram, &mut bytes).expect("counts fit in 63 bits");
+        Self { histogram: BASE64_STANDARD.encode(bytes), sum, min, max }
+    }
+}
+
+impl TryFrom<Stored> for Distribution {
+    type Error = anyhow::Error;
+
+    fn try_from(Stored { histogram, sum, min, max }: Stored) -> anyhow::Result<Self> {
+        let mut histogram: Histogram<u64> =
+            Deserializer::new().deserialize(&mut &BASE64_STANDARD.decode(histogram)?[..])?;
+        histogram.auto(true);
+        Ok(Self { histogram, sum, min, max })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn of(micros: &[u64]) -> Distribution {
+        let mut distribution = Distribution::default();
+        micros.iter().for_each(|micros| distribution.add_micros(*micros));
+        distribution
+    }
+
+    #[test]
+    fn nothing_measured_is_absent() {
+        assert_eq!(of(&[]).latency(), None);
+    }
+
+    proptest! {
+        #[test]
+        fn percentiles_are_within_a_thousandth_of_the_sorted_values(mut micros in prop::collection::vec(0..100_000_000u64, 1..300)) {
+            let latency = of(&micros).latency().unwrap();
+            micros.sort_unstable();
+            for (percent, reported) in [(50, latency.p50), (90, latency.p90), (95, latency.p95), (99, latency.p99)] {
+                let exact = micros[(micros.len() * percent).div_ceil(100) - 1] as f64 / 1000.0;
+                prop_assert!((reported - exact).abs() <= exact / 1000.0, "p{percent}: {reported} for {exact}");
+            }
+        }
+
+        #[test]
+        fn parts_that_were_stored_merge_into_the_whole(parts in prop::collection::vec(prop::collection::vec(0..5_000_000u64, 0..40), 1..4)) {
+            let mut merged = Distribution::default();
+            for part in &parts {
+                let mut stored: Distribution = serde_json::from_value(serde_json::json!(of(part))).unwrap();
+                stored.merge(&merged);
+                merged = stored;
+            }
+            prop_assert_eq!(merged.latency(), of(&parts.concat()).latency());
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! Records become mergeable tallies, tallies become summaries, and summaries become a verdict.
+
+mod distribution;
+mod ledger;
+mod line;
+mod objective;
+mod summary;
+mod tally;
+mod terminal;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+pub use ledger::Ledger;
+pub use line::RecordLine;
+pub use objective::Objective;
+pub use tally::StageTally;
+pub use terminal::Terminal;
+pub use verdict::{Reason, Verdict, judge};

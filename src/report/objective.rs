@@ -1,0 +1,83 @@
+//! What is asked of each model, with the run's SLO and the defaults filled in.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    api::{BenchmarkRunSpec, Slo},
+    load::{Record, Success},
+};
+
+const DEFAULT_ATTAINMENT_PERCENT: f64 = 95.0;
+const DEFAULT_MIN_REQUESTS: u64 = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Limit {
+    Ttft,
+    Tpot,
+    E2e,
+}
+
+impl Limit {
+    fn measure(self, success: &Success) -> Option<Duration> {
+        match self {
+            Self::Ttft => Some(success.ttft()),
+            Self::Tpot => success.tpot(),
+            Self::E2e => Some(success.e2e()),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Objective {
+    pub limits: BTreeMap<Limit, Duration>,
+    pub attainment_percent: f64,
+    pub min_requests: u64,
+    /// Whether the verdict depends on it.
+    pub enforced: bool,
+}
+
+impl Objective {
+    /// One for each of the run's models, in order.
+    pub fn all(spec: &BenchmarkRunSpec) -> Vec<Self> {
+        let has_slo = spec.slo.is_some() || spec.models.iter().any(|model| model.slo.is_some());
+        if spec.models.is_empty() {
+            return vec![Self::new([spec.slo.as_ref(), None], has_slo)];
+        }
+        let objective = |model: &crate::api::ModelShare| {
+            Self::new([model.slo.as_ref(), spec.slo.as_ref()], has_slo && model.enforce && model.share != Some(0.0))
+        };
+        spec.models.iter().map(objective).collect()
+    }
+
+    /// Each field comes from the first of `slos` that has it.
+    fn new(slos: [Option<&Slo>; 2], enforced: bool) -> Self {
+        let slos = || slos.into_iter().flatten();
+        let limits = [
+            (Limit::Ttft, slos().find_map(|slo| slo.ttft)),
+            (Limit::Tpot, slos().find_map(|slo| slo.tpot)),
+            (Limit::E2e, slos().find_map(|slo| slo.e2e)),
+        ];
+        Self {
+            limits: limits.into_iter().filter_map(|(limit, span)| Some((limit, span?.0))).collect(),
+            attainment_percent: slos().find_map(|slo| slo.attainment_percent).unwrap_or(DEFAULT_ATTAINMENT_PERCENT),
+            min_requests: slos().find_map(|slo| slo.min_requests).unwrap_or(DEFAULT_MIN_REQUESTS),
+            enforced,
+        }
+    }
+
+    /// Whether `record` met each limit. A failed request meets none; a one-token reply has no TPOT to miss.
+    pub fn judge<'a>(&'a self, record: &'a Record) -> impl Iterator<Item = (Limit, bool)> + 'a {
+        self.limits.iter().map(|(limit, allowed)| {
+            let within = |success| limit.measure(success).is_none_or(|time| time <= *allowed);
+            (*limit, record.result.as_ref().is_ok_and(within))
+        })
+    }
+
+    pub fn is_good(&self, record: &Record) -> bool {
+        record.result.is_ok() && self.judge(record).all(|(_, met)| met)
+    }
+}

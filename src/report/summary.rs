@@ -1,0 +1,69 @@
+//! A tally, as the figures that people read.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use super::tally::{Counts, Tally, Volume};
+use crate::api::{Interval, LimitAttainment, Rates, RequestCounts, Summary, TokenCounts};
+
+pub fn summarize(tally: &Tally, window: Duration) -> Summary {
+    let standing = &tally.standing;
+    let (sent, succeeded, good) = (standing.sent(), standing.succeeded.requests, standing.good.requests);
+    let limits = standing.judged.0.iter().filter_map(|(limit, judged)| {
+        let met = standing.met.get(*limit);
+        let attainment =
+            LimitAttainment { met, missed: judged.saturating_sub(met), attainment_percent: percent(met, *judged)? };
+        Some((limit.to_string(), attainment))
+    });
+    Summary {
+        requests: RequestCounts { sent, succeeded, failed: sent - succeeded, good },
+        failures: named(&standing.failures),
+        attainment_percent: percent(good, sent),
+        attainment_interval: (sent > 0).then(|| wilson(good as f64, sent as f64)),
+        limits: limits.collect(),
+        ttft_ms: tally.ttft.latency(),
+        tpot_ms: tally.tpot.latency(),
+        ntpot_ms: tally.ntpot.latency(),
+        itl_ms: tally.itl.latency(),
+        e2e_ms: tally.e2e.latency(),
+        send_lag_ms: tally.send_lag.latency(),
+        tokens: (succeeded > 0).then(|| TokenCounts {
+            input: standing.succeeded.input_tokens(),
+            output: standing.succeeded.output_tokens,
+            cached: tally.cached_tokens,
+            counted_by: named(&tally.counted_by),
+        }),
+        throughput: rates(&standing.succeeded, window).filter(|_| sent > 0),
+        goodput: rates(&standing.good, window).filter(|_| sent > 0),
+    }
+}
+
+/// Rounded down to three decimals, so that a near miss never reads as the target.
+pub fn percent(part: u64, whole: u64) -> Option<f64> {
+    Some((u128::from(part) * 100_000).checked_div(whole.into())? as f64 / 1000.0)
+}
+
+/// To six significant digits.
+pub fn per_second(count: u64, time: Duration) -> Option<f64> {
+    let rate = count as f64 / time.as_secs_f64();
+    format!("{rate:.5e}").parse().ok().filter(|_| rate.is_finite())
+}
+
+fn rates(volume: &Volume, window: Duration) -> Option<Rates> {
+    Some(Rates {
+        requests_per_second: per_second(volume.requests, window)?,
+        tokens_per_second: volume.input_tokens().and_then(|input| per_second(input + volume.output_tokens, window)),
+        output_tokens_per_second: per_second(volume.output_tokens, window)?,
+    })
+}
+
+fn named<K: Ord + ToString>(counts: &Counts<K>) -> BTreeMap<String, u64> {
+    counts.0.iter().map(|(key, count)| (key.to_string(), *count)).collect()
+}
+
+fn wilson(good: f64, sent: f64) -> Interval {
+    const Z: f64 = 1.959_964;
+    let centre = (good + Z * Z / 2.0) / (sent + Z * Z);
+    let margin = Z * (good * (sent - good) / sent + Z * Z / 4.0).sqrt() / (sent + Z * Z);
+    let percent = |fraction: f64| (fraction.abs() * 100_000.0).round() / 1000.0;
+    Interval { low: percent(centre - margin), high: percent(centre + margin) }
+}

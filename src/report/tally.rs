@@ -1,0 +1,230 @@
+//! Records folded into counts and histograms, which merge exactly across workers, stages and models.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    distribution::Distribution,
+    objective::{Limit, Objective},
+};
+use crate::{
+    client::FailureClass,
+    load::{CountedBy, Record, Success},
+    telemetry::Dropped,
+};
+
+/// How often each of a few things happened.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Counts<K: Ord>(pub BTreeMap<K, u64>);
+
+impl<K: Ord> Default for Counts<K> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<K: Ord + Copy> Counts<K> {
+    pub fn add(&mut self, key: K, count: u64) {
+        *self.0.entry(key).or_default() += count;
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        other.0.iter().for_each(|(key, count)| self.add(*key, *count));
+    }
+
+    pub fn get(&self, key: K) -> u64 {
+        self.0.get(&key).copied().unwrap_or(0)
+    }
+
+    pub fn total(&self) -> u64 {
+        self.0.values().sum()
+    }
+
+    pub fn commonest(&self) -> Option<(K, u64)> {
+        self.0.iter().map(|(key, count)| (*key, *count)).filter(|(_, count)| *count > 0).max_by_key(|(_, count)| *count)
+    }
+}
+
+/// Requests and their tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Volume {
+    pub requests: u64,
+    pub output_tokens: u64,
+    input_tokens: u64,
+    uncounted_prompts: u64,
+}
+
+impl Volume {
+    fn add(&mut self, success: &Success) {
+        self.merge(&Self {
+            requests: 1,
+            output_tokens: success.output_tokens.into(),
+            input_tokens: success.input_tokens.unwrap_or(0).into(),
+            uncounted_prompts: success.input_tokens.is_none().into(),
+        });
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.requests += other.requests;
+        self.output_tokens += other.output_tokens;
+        self.input_tokens += other.input_tokens;
+        self.uncounted_prompts += other.uncounted_prompts;
+    }
+
+    /// A total that leaves some prompts out would be wrong, so there is none.
+    pub fn input_tokens(&self) -> Option<u64> {
+        (self.uncounted_prompts == 0).then_some(self.input_tokens)
+    }
+}
+
+/// The part of a tally that a verdict needs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Standing {
+    pub succeeded: Volume,
+    pub good: Volume,
+    pub failures: Counts<FailureClass>,
+    /// The requests that each limit applied to, and those of them that met it.
+    pub judged: Counts<Limit>,
+    pub met: Counts<Limit>,
+}
+
+impl Standing {
+    pub fn sent(&self) -> u64 {
+        self.succeeded.requests + self.failures.total()
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.succeeded.merge(&other.succeeded);
+        self.good.merge(&other.good);
+        self.failures.merge(&other.failures);
+        self.judged.merge(&other.judged);
+        self.met.merge(&other.met);
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Tally {
+    pub standing: Standing,
+    pub cached_tokens: Option<u64>,
+    pub counted_by: Counts<CountedBy>,
+    pub ttft: Distribution,
+    pub tpot: Distribution,
+    pub ntpot: Distribution,
+    pub itl: Distribution,
+    pub e2e: Distribution,
+    pub send_lag: Distribution,
+}
+
+impl Tally {
+    fn add(&mut self, record: &Record, objective: &Objective) {
+        self.send_lag.add(record.send_lag());
+        for (limit, met) in objective.judge(record) {
+            self.standing.judged.add(limit, 1);
+            self.standing.met.add(limit, met.into());
+        }
+        let success = match &record.result {
+            Ok(success) => success,
+            Err(failure) => return self.standing.failures.add(failure.class, 1),
+        };
+        self.standing.succeeded.add(success);
+        if objective.is_good(record) {
+            self.standing.good.add(success);
+        }
+        self.add_cached(success.reply.usage.cached.map(u64::from));
+        self.counted_by.add(success.counted_by, 1);
+        self.ttft.add(success.ttft());
+        success.tpot().into_iter().for_each(|tpot| self.tpot.add(tpot));
+        self.ntpot.add(success.ntpot());
+        success.reply.gaps.iter().for_each(|gap| self.itl.add_micros((*gap).into()));
+        self.e2e.add(success.e2e());
+    }
+
+    fn add_cached(&mut self, tokens: Option<u64>) {
+        self.cached_tokens = combine(self.cached_tokens, tokens, |ours, theirs| ours + theirs);
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.standing.merge(&other.standing);
+        self.add_cached(other.cached_tokens);
+        self.counted_by.merge(&other.counted_by);
+        self.ttft.merge(&other.ttft);
+        self.tpot.merge(&other.tpot);
+        self.ntpot.merge(&other.ntpot);
+        self.itl.merge(&other.itl);
+        self.e2e.merge(&other.e2e);
+        self.send_lag.merge(&other.send_lag);
+    }
+}
+
+/// The tallies of one stage, by model. Its times count from the start of the stage.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StageTally {
+    pub models: Vec<Tally>,
+    pub failure_examples: BTreeMap<FailureClass, String>,
+    pub dropped_samples: Counts<Dropped>,
+    first_send: Option<Duration>,
+    last_send: Duration,
+    last_success: Duration,
+}
+
+impl StageTally {
+    pub fn new(models: usize) -> Self {
+        Self { models: vec![Tally::default(); models], ..Self::default() }
+    }
+
+    pub fn add(&mut self, record: &Record, objectives: &[Objective]) {
+        self.models[record.model].add(record, &objectives[record.model]);
+        self.first_send = combine(self.first_send, Some(record.sent), Duration::min);
+        self.last_send = self.last_send.max(record.sent);
+        match &record.result {
+            Ok(success) => {
+                self.last_success = self.last_success.max(record.sent + success.e2e());
+                success.sample.err().into_iter().for_each(|reason| self.dropped_samples.add(reason, 1));
+            }
+            Err(failure) => {
+                self.failure_examples.entry(failure.class).or_insert_with(|| failure.message.clone());
+            }
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.models.resize_with(self.models.len().max(other.models.len()), Tally::default);
+        self.models.iter_mut().zip(&other.models).for_each(|(ours, theirs)| ours.merge(theirs));
+        for (class, message) in &other.failure_examples {
+            self.failure_examples.entry(*class).or_insert_with(|| message.clone());
+        }
+        self.dropped_samples.merge(&other.dropped_samples);
+        self.first_send = combine(self.first_send, other.first_send, Duration::min);
+        self.last_send = self.last_send.max(other.last_send);
+        self.last_success = self.last_success.max(other.last_success);
+    }
+
+    pub fn all_models(&self) -> Tally {
+        let mut total = Tally::default();
+        self.models.iter().for_each(|model| total.merge(model));
+        total
+    }
+
+    pub fn ended_and_failed(&self) -> (u64, u64) {
+        let standings = || self.models.iter().map(|model| &model.standing);
+        (standings().map(Standing::sent).sum(), standings().map(|standing| standing.failures.total()).sum())
+    }
+
+    /// From the first send to the last.
+    pub fn sending_time(&self) -> Duration {
+        self.last_send.saturating_sub(self.first_send.unwrap_or_default())
+    }
+
+    /// From the first send to the last send or success. A request that times out does not stretch it.
+    pub fn window(&self) -> Duration {
+        self.last_send.max(self.last_success).saturating_sub(self.first_send.unwrap_or_default())
+    }
+}
+
+fn combine<T>(ours: Option<T>, theirs: Option<T>, both: impl FnMut(T, T) -> T) -> Option<T> {
+    ours.into_iter().chain(theirs).reduce(both)
+}

@@ -1,0 +1,103 @@
+//! A report, for a terminal.
+
+use std::fmt::{self, Display, Formatter};
+
+use crate::{
+    api::{Report, Summary},
+    load::Step,
+    text::clip,
+};
+
+pub struct Terminal<'a>(pub &'a Report);
+
+impl Display for Terminal<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let report = self.0;
+        if let Some(summary) = &report.summary {
+            write_table(f, &breakdown(report, summary))?;
+            write_table(f, &latencies(summary))?;
+            if let Some(tokens) = &summary.tokens {
+                writeln!(
+                    f,
+                    "Tokens: {} input, {} cached, {} output",
+                    or_dash(tokens.input),
+                    or_dash(tokens.cached),
+                    tokens.output
+                )?;
+            }
+            for (class, count) in &summary.failures {
+                writeln!(f, "Failed as {class}: {count}, such as: {}", or_dash(report.failure_examples.get(class)))?;
+            }
+        }
+        if let Some(samples) = &report.samples {
+            let dropped = samples.reason.as_ref().map(|reason| format!(", {} dropped: {reason}", samples.dropped));
+            writeln!(f, "Samples: {} taken{}\n", samples.taken, dropped.unwrap_or_default())?;
+        }
+        writeln!(f, "{}: {}", or_dash(report.outcome), report.message.as_deref().unwrap_or_default())
+    }
+}
+
+fn breakdown(report: &Report, total: &Summary) -> Vec<Vec<String>> {
+    let row = |name: String, summary: &Summary| {
+        vec![
+            name,
+            summary.requests.sent.to_string(),
+            summary.requests.failed.to_string(),
+            or_dash(summary.attainment_percent),
+            decimals(summary.goodput.map(|goodput| goodput.requests_per_second)),
+            decimals(summary.goodput.map(|goodput| goodput.output_tokens_per_second)),
+            decimals(summary.ttft_ms.map(|ttft| ttft.p99)),
+            decimals(summary.tpot_ms.map(|tpot| tpot.p99)),
+        ]
+    };
+    let header = ["", "sent", "failed", "good %", "good req/s", "good out tok/s", "p99 TTFT ms", "p99 TPOT ms"];
+    let mut rows = vec![header.map(String::from).to_vec()];
+    for (index, stage) in report.stages.iter().enumerate() {
+        let load =
+            stage.rate.map_or_else(|| format!("{} in flight", or_dash(stage.concurrency)), |rate| format!("{rate}/s"));
+        rows.push(row(format!("{} at {load}", Step::Stage(index)), &stage.summary));
+    }
+    if report.models.len() > 1 {
+        rows.extend(report.models.iter().map(|model| row(format!("model {}", clip(&model.name, 40)), &model.summary)));
+    }
+    if rows.len() > 2 {
+        rows.push(row("all".into(), total));
+    }
+    rows
+}
+
+fn latencies(summary: &Summary) -> Vec<Vec<String>> {
+    let measured = [
+        ("TTFT", summary.ttft_ms),
+        ("TPOT", summary.tpot_ms),
+        ("NTPOT", summary.ntpot_ms),
+        ("ITL", summary.itl_ms),
+        ("end to end", summary.e2e_ms),
+        ("send lag", summary.send_lag_ms),
+    ];
+    let rows = measured.into_iter().filter_map(|(name, latency)| {
+        let figures = latency.map(|ms| [ms.mean, ms.p50, ms.p90, ms.p95, ms.p99, ms.max])?;
+        Some(std::iter::once(name.to_owned()).chain(figures.map(|ms| decimals(Some(ms)))).collect())
+    });
+    std::iter::once(["ms", "mean", "p50", "p90", "p95", "p99", "max"].map(String::from).to_vec()).chain(rows).collect()
+}
+
+/// The first column is aligned left and the others right.
+fn write_table(f: &mut Formatter<'_>, rows: &[Vec<String>]) -> fmt::Result {
+    for row in rows {
+        for (column, cell) in row.iter().enumerate() {
+            let width = rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+            if column == 0 { write!(f, "{cell:<width$}")? } else { write!(f, "  {cell:>width$}")? }
+        }
+        writeln!(f)?;
+    }
+    writeln!(f)
+}
+
+fn decimals(figure: Option<f64>) -> String {
+    or_dash(figure.map(|figure| format!("{figure:.2}")))
+}
+
+fn or_dash(value: Option<impl Display>) -> String {
+    value.map_or_else(|| "-".into(), |value| value.to_string())
+}

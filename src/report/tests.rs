@@ -1,0 +1,141 @@
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::{
+    api::{Interval, Rates, Report, RequestCounts},
+    client::FailureClass::{Http5xx, Skipped, Timeout},
+    load::Record,
+    testing::{answered, failed, spec},
+};
+
+/// Sends each stage's records 100 ms apart, deals them out to workers, and merges what those would publish.
+fn run(changes: Value, workers: usize, stages: &[Vec<Record>]) -> (Report, Verdict) {
+    let mut spec = spec(changes);
+    spec.load.stages.resize(stages.len(), spec.load.stages[0].clone());
+    let objectives = Objective::all(&spec);
+    let mut ledger = Ledger::new(["a", "b", "c"].map(String::from)[..objectives.len()].to_vec());
+    for (stage, records) in spec.load.stages.iter().zip(stages) {
+        let mut tallies = vec![StageTally::new(objectives.len()); workers];
+        for (index, record) in records.iter().enumerate() {
+            let due = Duration::from_millis(100) * index as u32;
+            tallies[index % workers].add(&Record { due, sent: due + record.sent, ..record.clone() }, &objectives);
+        }
+        let mut merged = StageTally::default();
+        tallies.iter().for_each(|tally| merged.merge(&serde_json::from_value(json!(tally)).unwrap()));
+        ledger.add(stage, &merged);
+    }
+    let verdict = judge(&spec, &ledger);
+    (ledger.report(1, Some(&verdict)), verdict)
+}
+
+fn records(groups: &[(usize, Record)]) -> Vec<Record> {
+    groups.iter().flat_map(|(count, record)| vec![record.clone(); *count]).collect()
+}
+
+fn of_model(model: usize, record: Record) -> Record {
+    Record { model, ..record }
+}
+
+#[test]
+fn failed_requests_count_against_attainment_and_add_no_latency() {
+    let stage = records(&[(40, failed(Http5xx)), (60, answered(60))]);
+    let (report, verdict) = run(json!({"slo": {"ttft": "1s"}}), 1, &[stage]);
+    let summary = report.summary.unwrap();
+    assert_eq!(summary.requests, RequestCounts { sent: 100, succeeded: 60, failed: 40, good: 60 });
+    assert_eq!((summary.attainment_percent, summary.limits["ttft"].attainment_percent), (Some(60.0), 60.0));
+    assert_eq!(summary.attainment_interval, Some(Interval { low: 50.2, high: 69.06 }));
+    assert_eq!(summary.ttft_ms.unwrap().mean, 60.0);
+    // The last request is sent at 9.9 s and ends at 10 s.
+    let goodput = Rates { requests_per_second: 6.0, tokens_per_second: Some(90.0), output_tokens_per_second: 30.0 };
+    assert_eq!((summary.goodput, report.stages[0].achieved_rate), (Some(goodput), Some(10.0)));
+    assert_eq!(verdict.message, "stage 1, model a: 60% good (60 of 100) where 95% is required; 40 failed as http5xx");
+}
+
+#[test]
+fn percentiles_are_those_of_all_workers_together() {
+    // Every slow request lands on the first two of the four workers.
+    let stage: Vec<_> = (0..100).map(|index| answered(if index % 20 < 2 { 1000 } else { 100 })).collect();
+    let (merged, _) = run(json!({}), 4, std::slice::from_ref(&stage));
+    let ttft = merged.summary.as_ref().unwrap().ttft_ms.unwrap();
+    assert_eq!([ttft.p50, ttft.p90, ttft.p95, ttft.mean], [100.0, 100.0, 1000.0, 190.0]);
+    assert_eq!(merged, run(json!({}), 1, &[stage]).0);
+}
+
+#[test]
+fn a_lone_model_has_the_summary_of_the_run() {
+    let stage = records(&[(3, failed(Timeout)), (30, answered(70)), (5, answered(900))]);
+    let (report, _) = run(json!({"slo": {"ttft": "100ms"}}), 2, &[stage.clone(), stage]);
+    assert_eq!(Some(&report.models[0].summary), report.summary.as_ref());
+}
+
+#[test]
+fn models_add_up_to_the_run_under_their_own_limits() {
+    let models = json!([{"name": "a"}, {"name": "b", "slo": {"ttft": "10ms"}}, {"name": "c", "slo": {"e2e": "1s"}}]);
+    let stage = records(&[(30, answered(50)), (20, of_model(1, answered(50))), (10, of_model(2, failed(Timeout)))]);
+    let (report, _) = run(json!({"models": models, "slo": {"ttft": "1s"}}), 3, &[stage]);
+    let counts =
+        |summary: &crate::api::Summary| (summary.requests.sent, summary.requests.succeeded, summary.requests.good);
+    assert_eq!(
+        report.models.iter().map(|model| counts(&model.summary)).collect::<Vec<_>>(),
+        [(30, 30, 30), (20, 20, 0), (10, 0, 0)]
+    );
+    let summary = report.summary.unwrap();
+    assert_eq!((counts(&summary), summary.limits["ttft"].missed, summary.limits["e2e"].missed), ((60, 50, 30), 30, 10));
+}
+
+#[test]
+fn what_was_not_measured_is_absent() {
+    let mut one_token = answered(50);
+    let success = one_token.result.as_mut().unwrap();
+    (success.output_tokens, success.input_tokens, success.reply.gaps) = (1, None, Vec::new());
+    let (report, verdict) = run(json!({"slo": {"tpot": "1ns"}}), 1, &[vec![one_token; 20]]);
+    let summary = report.summary.unwrap();
+    assert_eq!((summary.tpot_ms, summary.itl_ms, verdict.reason), (None, None, Reason::SloMet));
+    let tokens = summary.tokens.unwrap();
+    assert_eq!((tokens.input, tokens.cached, summary.goodput.unwrap().tokens_per_second), (None, None, None));
+}
+
+#[test]
+fn the_first_rule_that_applies_gives_the_verdict() {
+    use Reason::*;
+    let mix = |fast, slow| records(&[(fast, answered(100)), (slow, answered(101))]);
+    let late = Record { sent: Duration::from_millis(150), ..answered(500) };
+    let slo = |mut rest: Value| {
+        rest["slo"]["ttft"] = json!("100ms");
+        rest
+    };
+    let stages = |enforce: [bool; 2]| json!({"load": {"stages": enforce.map(|enforce| json!({"rate": 1, "requests": 1, "enforce": enforce}))}});
+    let second_model = |model: Value| slo(json!({"models": [{"name": "a"}, model]}));
+    let slow_second_model = || vec![records(&[(20, answered(1)), (20, of_model(1, answered(500)))])];
+    for (case, changes, records, reason) in [
+        ("exactly at limit and target", slo(json!({})), vec![mix(19, 1)], SloMet),
+        ("just under the target", slo(json!({})), vec![mix(94, 6)], SloMissed),
+        ("a fractional target", slo(json!({"slo": {"attainmentPercent": 99.9}})), vec![mix(999, 1)], SloMet),
+        ("a bad stage among good ones", slo(json!({})), vec![mix(1000, 0), mix(18, 2)], SloMissed),
+        ("a bad stage not enforced", slo(stages([true, false])), vec![mix(20, 0), mix(0, 20)], SloMet),
+        ("no stage enforced", slo(stages([false, false])), vec![mix(20, 0), mix(0, 20)], Measured),
+        ("small stages that add up", slo(json!({})), vec![mix(10, 0), mix(9, 1)], SloMet),
+        ("small stages that miss together", slo(json!({})), vec![mix(10, 0), mix(8, 2)], SloMissed),
+        ("too few in all", slo(json!({})), vec![mix(0, 9), mix(0, 10)], TooFewRequests),
+        ("a slow model", second_model(json!({"name": "b"})), slow_second_model(), SloMissed),
+        ("its own limit", second_model(json!({"name": "b", "slo": {"ttft": "1s"}})), slow_second_model(), SloMet),
+        ("not enforced", second_model(json!({"name": "b", "enforce": false})), slow_second_model(), SloMet),
+        ("a model that got nothing", second_model(json!({"name": "b"})), vec![mix(20, 0)], TooFewRequests),
+        ("a model that was to get nothing", second_model(json!({"name": "b", "share": 0})), vec![mix(20, 0)], SloMet),
+        ("late sends", slo(json!({})), vec![vec![late.clone(); 20]], SendLag),
+        ("late sends not enforced", slo(stages([true, false])), vec![mix(20, 0), vec![late; 20]], SloMet),
+        ("no sockets", slo(json!({})), vec![vec![failed(Skipped); 20]], OutOfSockets),
+        ("no SLO", json!({}), vec![vec![answered(9000), failed(Http5xx)]], Measured),
+        ("no SLO and no success", json!({}), vec![vec![failed(Http5xx)]], NothingSucceeded),
+    ] {
+        let (_, verdict) = run(changes, 1, &records);
+        assert_eq!(verdict.reason, reason, "{case}: {}", verdict.message);
+    }
+}
+
+#[test]
+fn a_near_miss_never_reads_as_the_target() {
+    assert_eq!(summary::percent(9_499_999, 10_000_000), Some(94.999));
+}

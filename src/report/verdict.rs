@@ -1,0 +1,169 @@
+//! The outcome of a run, and why.
+
+use super::{
+    ledger::{FinishedStage, Ledger},
+    objective::Objective,
+    summary::percent,
+    tally::{Counts, Standing},
+};
+use crate::{
+    api::{BenchmarkRunSpec, Outcome, Span},
+    client::FailureClass,
+    load::{Step, millis},
+    text::clip,
+};
+
+/// Events hold a kilobyte, and so this much of most text.
+const MAX_MESSAGE_CHARS: usize = 800;
+
+/// Every way in which a run ends. These are the reasons of its conditions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
+pub enum Reason {
+    SloMet,
+    Measured,
+    SloMissed,
+    NothingSucceeded,
+    SendLag,
+    OutOfSockets,
+    TooFewRequests,
+    WorkerLost,
+    WorkerLate,
+    TargetChanged,
+    TargetUnusable,
+    StartFailed,
+    Interrupted,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Verdict {
+    pub reason: Reason,
+    pub message: String,
+}
+
+impl Reason {
+    pub fn because(self, message: impl AsRef<str>) -> Verdict {
+        Verdict { reason: self, message: clip(message.as_ref(), MAX_MESSAGE_CHARS) }
+    }
+}
+
+impl Verdict {
+    pub fn outcome(&self) -> Outcome {
+        use Reason::*;
+        match self.reason {
+            SloMet => Outcome::SloMet,
+            Measured => Outcome::Measured,
+            SloMissed | NothingSucceeded => Outcome::SloMissed,
+            SendLag | OutOfSockets | TooFewRequests | WorkerLost | WorkerLate | TargetChanged => Outcome::Inconclusive,
+            TargetUnusable | StartFailed | Interrupted => Outcome::Aborted,
+        }
+    }
+}
+
+/// Judges a run whose stages have all finished. Doubt about the measurement comes before blame on the server.
+pub fn judge(spec: &BenchmarkRunSpec, ledger: &Ledger) -> Verdict {
+    let enforced = ledger.stages.iter().enumerate().filter(|(_, stage)| stage.enforced);
+    let enforced: Vec<_> = enforced.map(|(index, stage)| (Step::Stage(index), stage)).collect();
+    let objectives = Objective::all(spec);
+    let models = ledger.models.iter().zip(&objectives).enumerate().filter(|(_, (_, objective))| objective.enforced);
+    let cases: Vec<_> =
+        models.flat_map(|(index, (name, objective))| cases(&enforced, index, name, objective)).collect();
+
+    let client_fault = enforced.iter().find_map(|(step, stage)| client_fault(*step, stage, spec.load.max_send_lag));
+    client_fault
+        .or_else(|| cases.iter().find_map(Case::too_few))
+        .or_else(|| cases.iter().find_map(Case::missed))
+        .unwrap_or_else(|| passed(ledger, &cases))
+}
+
+fn client_fault(step: Step, stage: &FinishedStage, max_send_lag: Span) -> Option<Verdict> {
+    let skipped: u64 = stage.standings.iter().map(|model| model.failures.get(FailureClass::Skipped)).sum();
+    if skipped > 0 {
+        return Some(Reason::OutOfSockets.because(format!(
+            "{step}: {skipped} requests were not sent because a worker ran out of sockets; \
+             raise its open-file limit, or load.workers"
+        )));
+    }
+    let lag = stage.report.summary.send_lag_ms?.p99;
+    (lag > millis(max_send_lag.0)).then(|| {
+        Reason::SendLag.because(format!(
+            "{step}: p99 send lag was {lag} ms, over load.maxSendLag of {max_send_lag}, so the load was not as asked; \
+             give the workers more CPU, or raise load.workers"
+        ))
+    })
+}
+
+/// One model's requests in one stage, or in all enforced stages together.
+struct Case<'a> {
+    place: String,
+    objective: &'a Objective,
+    standing: Standing,
+}
+
+/// Each stage with enough requests is judged alone. If any has too few, all are also judged together.
+fn cases<'a>(stages: &[(Step, &FinishedStage)], model: usize, name: &str, objective: &'a Objective) -> Vec<Case<'a>> {
+    let mut together = Standing::default();
+    let mut cases = Vec::new();
+    for (step, stage) in stages {
+        let standing = stage.standings.get(model).cloned().unwrap_or_default();
+        together.merge(&standing);
+        if standing.sent() >= objective.min_requests {
+            cases.push(Case { place: format!("{step}, model {name}"), objective, standing });
+        }
+    }
+    if cases.len() < stages.len() {
+        cases.push(Case { place: format!("all enforced stages, model {name}"), objective, standing: together });
+    }
+    cases
+}
+
+impl Case<'_> {
+    fn attainment(&self) -> f64 {
+        (self.standing.good.requests * 100) as f64 / self.standing.sent() as f64
+    }
+
+    fn too_few(&self) -> Option<Verdict> {
+        let (sent, needed) = (self.standing.sent(), self.objective.min_requests);
+        (sent < needed).then(|| {
+            let message =
+                format!("{}: {sent} requests are fewer than slo.minRequests of {needed}; send more", self.place);
+            Reason::TooFewRequests.because(message)
+        })
+    }
+
+    fn missed(&self) -> Option<Verdict> {
+        (self.attainment() < self.objective.attainment_percent).then(|| {
+            let slow = self.objective.limits.iter().filter_map(|(limit, allowed)| {
+                let count = self.standing.succeeded.requests.saturating_sub(self.standing.met.get(*limit));
+                (count > 0).then(|| format!("{count} over the {limit} limit of {}", Span(*allowed)))
+            });
+            let causes: Vec<_> = slow.chain(failures(&self.standing.failures)).collect();
+            Reason::SloMissed.because(format!("{}; {}", self.describe(), causes.join(", ")))
+        })
+    }
+
+    fn describe(&self) -> String {
+        let (good, sent) = (self.standing.good.requests, self.standing.sent());
+        let (attained, needed) = (percent(good, sent).unwrap_or_default(), self.objective.attainment_percent);
+        format!("{}: {attained}% good ({good} of {sent}) where {needed}% is required", self.place)
+    }
+}
+
+fn failures(counts: &Counts<FailureClass>) -> impl Iterator<Item = String> {
+    counts.0.iter().map(|(class, count)| format!("{count} failed as {class}"))
+}
+
+fn passed(ledger: &Ledger, cases: &[Case<'_>]) -> Verdict {
+    let margin = |case: &&Case<'_>| case.attainment() - case.objective.attainment_percent;
+    if let Some(closest) = cases.iter().min_by(|a, b| margin(a).total_cmp(&margin(b))) {
+        return Reason::SloMet.because(format!("closest to its target was {}", closest.describe()));
+    }
+    let mut all = Standing::default();
+    ledger.stages.iter().flat_map(|stage| &stage.standings).for_each(|standing| all.merge(standing));
+    match all.succeeded.requests {
+        0 => Reason::NothingSucceeded
+            .because(format!("no request succeeded: {}", failures(&all.failures).collect::<Vec<_>>().join(", "))),
+        succeeded => {
+            Reason::Measured.because(format!("{succeeded} of {} requests succeeded; no SLO is enforced", all.sent()))
+        }
+    }
+}

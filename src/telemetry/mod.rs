@@ -1,0 +1,58 @@
+//! A pod's state as the gateway would see it: engine gauges, the prefix index, and the sample row.
+
+mod gauges;
+mod pod;
+mod prefix;
+mod sample;
+
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    time::Duration,
+};
+
+use tokio::time::{Instant, sleep};
+
+use gauges::Gauges;
+use pod::PodState;
+pub use sample::{Dropped, Sample, Situation};
+
+/// The gateway's own interval, so that our gauges are as stale as its are.
+const SCRAPE_INTERVAL: Duration = Duration::from_millis(50);
+/// For a server that is down or has no gauges.
+const RETRY_INTERVAL: Duration = Duration::from_secs(5);
+const SCRAPE_TIMEOUT: Duration = Duration::from_secs(2);
+const MAX_PAGE_BYTES: usize = 16 << 20;
+
+/// Scrapes one pod for as long as it lives.
+#[derive(Default)]
+pub struct PodWatch(Mutex<PodState>);
+
+impl PodWatch {
+    /// Returns after the first scrape, so that the first request can give a sample.
+    pub async fn start(http: reqwest::Client, metrics_url: String) -> Arc<Self> {
+        let watch = Arc::new(Self::default());
+        let has_gauges = watch.scrape(&http, &metrics_url).await;
+        tokio::spawn(Self::keep_scraping(Arc::downgrade(&watch), http, metrics_url, has_gauges));
+        watch
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, PodState> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn keep_scraping(watch: Weak<Self>, http: reqwest::Client, url: String, mut has_gauges: bool) {
+        loop {
+            sleep(if has_gauges { SCRAPE_INTERVAL } else { RETRY_INTERVAL }).await;
+            let Some(watch) = watch.upgrade() else { return };
+            has_gauges |= watch.scrape(&http, &url).await;
+        }
+    }
+
+    async fn scrape(&self, http: &reqwest::Client, url: &str) -> bool {
+        let gauges = async {
+            let response = http.get(url).timeout(SCRAPE_TIMEOUT).send().await.ok()?.error_for_status().ok()?;
+            Gauges::parse(str::from_utf8(&crate::http::body(response, MAX_PAGE_BYTES).await.ok()?).ok()?)
+        };
+        gauges.await.inspect(|gauges| self.state().scraped(*gauges, Instant::now())).is_some()
+    }
+}

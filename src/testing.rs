@@ -1,0 +1,44 @@
+//! Values for unit tests.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::{
+    api::BenchmarkRunSpec,
+    client::{FailureClass, Reply},
+    load::{CountedBy, Record, Success},
+    telemetry::Dropped,
+};
+
+/// A small spec, with the top-level fields of `changes` in place of its own.
+pub fn spec(changes: Value) -> BenchmarkRunSpec {
+    let mut spec = json!({
+        "target": {"url": "http://server"},
+        "workload": {"random": {"inputTokens": {"mean": 10}, "outputTokens": {"mean": 5}}},
+        "load": {"stages": [{"rate": 10, "requests": 100}]},
+    });
+    spec.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    serde_json::from_value(spec).unwrap()
+}
+
+/// A request of 10 tokens, answered with 5 tokens that come 10 ms apart.
+pub fn answered(ttft_ms: u64) -> Record {
+    let (first_token, last_token) = (Duration::from_millis(ttft_ms), Duration::from_millis(ttft_ms + 40));
+    let reply = Reply { first_token, last_token, gaps: vec![10_000; 4], end: last_token, ..Reply::default() };
+    let sample = Err(Dropped::UnknownPod);
+    let success = Success { reply, input_tokens: Some(10), output_tokens: 5, counted_by: CountedBy::Usage, sample };
+    Record { result: Ok(success), ..failed(FailureClass::Connect) }
+}
+
+pub fn failed(class: FailureClass) -> Record {
+    Record {
+        position: 0,
+        model: 0,
+        due: Duration::ZERO,
+        sent: Duration::ZERO,
+        asked_input_tokens: 10,
+        asked_output_tokens: 5,
+        result: Err(class.because("an example")),
+    }
+}

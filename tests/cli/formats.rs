@@ -1,0 +1,52 @@
+//! What earlier releases stored still opens whole. The files in `fixtures/v1` are never edited.
+
+use std::fs;
+
+use inferslo::api::{BenchmarkRun, LatencyModel, Report};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use crate::common::{finish, inferslo};
+
+fn stored(name: &str) -> String {
+    fs::read_to_string(format!("tests/fixtures/v1/{name}")).unwrap()
+}
+
+/// Whether all of `old` is in `new`. The API server writes 100.0 as 100.
+fn keeps(new: &Value, old: &Value) -> bool {
+    match old {
+        Value::Object(fields) => fields.iter().all(|(name, old)| keeps(&new[name], old)),
+        Value::Array(items) => items.iter().enumerate().all(|(index, old)| keeps(&new[index], old)),
+        Value::Number(number) => new.as_f64() == number.as_f64(),
+        _ => new == old,
+    }
+}
+
+fn opens_whole<T: Serialize + DeserializeOwned>(name: &str) -> bool {
+    let text = stored(name);
+    keeps(&json!(serde_json::from_str::<T>(&text).unwrap()), &serde_json::from_str(&text).unwrap())
+}
+
+#[test]
+fn stored_reports_and_resources_open_whole_and_are_still_valid() {
+    assert!(opens_whole::<Report>("report.json"));
+    assert!(opens_whole::<BenchmarkRun>("benchmarkrun.json"));
+    assert!(opens_whole::<LatencyModel>("latencymodel.json"));
+    for resource in ["benchmarkrun.json", "latencymodel.json"] {
+        finish(inferslo().args(["validate", "-f", "-"]), &stored(resource)).succeeded();
+    }
+}
+
+#[test]
+fn a_stored_model_predicts_what_it_did() {
+    let predict = ["predict", "--model", "tests/fixtures/v1", "tests/fixtures/v1/samples.jsonl"];
+    assert_eq!(finish(inferslo().args(predict), "").succeeded(), stored("predictions.jsonl"));
+}
+
+#[test]
+fn stored_samples_all_train() {
+    let model = tempfile::NamedTempFile::new().unwrap();
+    let card =
+        finish(inferslo().args(["train", "-", "--output"]).arg(model.path()), &stored("samples.jsonl")).succeeded();
+    assert!(card.contains(&format!("samples: {}\n", stored("samples.jsonl").lines().count())), "{card}");
+}

@@ -1,0 +1,31 @@
+//! `train` and `predict` on files that are not what they should be.
+
+use std::fs;
+
+use crate::common::{finish, inferslo};
+
+const SAMPLES: &str = "tests/fixtures/v1/samples.jsonl";
+const MODEL: &str = "tests/fixtures/v1/model.json.gz";
+
+#[test]
+fn bad_input_names_its_cause_prints_nothing_and_keeps_the_old_model() {
+    let old = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&old, "the old model").unwrap();
+    let output = old.path().to_str().unwrap();
+    let samples = fs::read_to_string(SAMPLES).unwrap();
+    let first = samples.lines().next().unwrap();
+    for (arguments, input, cause) in [
+        (&["train", "-", "-o", output][..], first, "training needs 10 samples"),
+        (&["train", SAMPLES, "-", "-o", output], &format!("{first}\n{{}}"), "-: line 2: it has neither"),
+        (&["train", "Cargo.lock", "-o", output], "", "Cargo.lock: line"),
+        (&["train", SAMPLES, "-o", output, "--quantile", "90"], "", "--quantile must be from 0.5 to 0.999"),
+        (&["train", output, "-o", output], "", "would overwrite the samples"),
+        (&["train", SAMPLES, "-o", "nowhere/model.json"], "", "cannot write nowhere/model.json"),
+        (&["predict", "--model", output, SAMPLES], "", "it is not an inferslo model"),
+        (&["predict", "--model", MODEL, "-"], &format!("{first}\n{{}}"), "-: line 2: kv_cache_percentage is missing"),
+    ] {
+        let finished = finish(inferslo().args(arguments), input);
+        assert!(finished.code == Some(2) && finished.stderr.contains(cause), "{cause}: {}", finished.stderr);
+        assert_eq!((&*finished.stdout, &*fs::read_to_string(&old).unwrap()), ("", "the old model"));
+    }
+}

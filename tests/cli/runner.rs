@@ -1,0 +1,98 @@
+//! Runs `inferslo run`, and reads what it leaves.
+
+use std::{
+    fs,
+    path::PathBuf,
+    process::{Child, Command, Stdio},
+};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::common::{Finished, inferslo, manifest, with};
+
+pub struct Run {
+    directory: TempDir,
+}
+
+pub struct Ended {
+    pub finished: Finished,
+    pub report: Value,
+    pub records: Vec<Value>,
+    pub run: Run,
+}
+
+/// Runs a small spec against `url`, with the top-level fields of `changes` in place of its own.
+pub fn run(url: &str, changes: Value) -> Ended {
+    let run = Run::new(url, changes);
+    let child = run.spawn(inferslo());
+    run.wait(child)
+}
+
+impl Run {
+    pub fn new(url: &str, changes: Value) -> Self {
+        let base = json!({
+            "target": {"url": url},
+            "workload": {"random": {"inputTokens": {"mean": 8}, "outputTokens": {"mean": 2}}},
+            "load": {"stages": [{"concurrency": 1, "requests": 1}]},
+        });
+        let mut spec = with(base, &changes);
+        // Tests share a small machine, and must not depend on its speed.
+        spec["load"] = with(json!({"maxSendLag": "1m"}), &spec["load"]);
+        let run = Self { directory: tempfile::tempdir().unwrap() };
+        fs::write(run.path("run.json"), manifest("BenchmarkRun", "test", spec).to_string()).unwrap();
+        run
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.directory.path().join(name)
+    }
+
+    pub fn spawn(&self, mut inferslo: Command) -> Child {
+        inferslo.args(["run", "-f"]).arg(self.path("run.json")).arg("--output").arg(self.path("out"));
+        inferslo.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
+    pub fn wait(self, child: Child) -> Ended {
+        let finished = Finished::of(child.wait_with_output().unwrap());
+        let read = |name| fs::read_to_string(self.path(name)).unwrap_or_default();
+        let records = read("out/records.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        Ended {
+            finished,
+            report: serde_json::from_str(&read("out/report.json")).unwrap_or_default(),
+            records,
+            run: self,
+        }
+    }
+}
+
+impl Ended {
+    #[track_caller]
+    pub fn with_outcome(self, outcome: &str, code: i32) -> Self {
+        let Finished { stdout, stderr, .. } = &self.finished;
+        assert_eq!(
+            (self.report["outcome"].as_str(), self.finished.code),
+            (Some(outcome), Some(code)),
+            "{stdout}{stderr}"
+        );
+        assert!(stdout.contains(&format!("{outcome}: ")), "{stdout}");
+        self
+    }
+
+    #[track_caller]
+    pub fn figure(&self, pointer: &str) -> f64 {
+        self.report
+            .pointer(pointer)
+            .and_then(Value::as_f64)
+            .unwrap_or_else(|| panic!("no {pointer} in {}", self.report))
+    }
+
+    pub fn message(&self) -> &str {
+        self.report["message"].as_str().unwrap()
+    }
+}
+
+pub fn signal(child: &Child, name: &str) {
+    let kill = format!("kill -{name} {}", child.id());
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+}

@@ -1,0 +1,151 @@
+//! An HTTP server that answers as a test scripts it, and remembers what it was asked.
+
+use std::{
+    io::{BufRead, BufReader, Read, Write},
+    net::{TcpListener, TcpStream},
+    sync::{Arc, Mutex},
+    thread,
+    time::{Duration, Instant},
+};
+
+use serde_json::{Value, json};
+
+#[derive(Default)]
+pub struct Log {
+    /// The body of each completion request.
+    pub bodies: Vec<Value>,
+    /// The request line and headers of every request.
+    pub heads: Vec<String>,
+    pub in_flight: usize,
+    pub peak: usize,
+}
+
+pub struct Server {
+    pub url: String,
+    pub log: Arc<Mutex<Log>>,
+}
+
+/// One completion request, and the means to answer it.
+pub struct Exchange<'a> {
+    /// In order of arrival.
+    pub number: usize,
+    log: &'a Mutex<Log>,
+    socket: TcpStream,
+}
+
+impl Server {
+    pub fn start(script: impl Fn(&mut Exchange) + Send + Sync + 'static) -> Self {
+        Self::with_pages(&[("/v1/models", r#"{"data": [{"id": "first"}, {"id": "second"}]}"#)], script)
+    }
+
+    pub fn with_pages(pages: &[(&str, &str)], script: impl Fn(&mut Exchange) + Send + Sync + 'static) -> Self {
+        let pages: Vec<_> = pages.iter().map(|(path, page)| (format!("GET {path} "), page.to_string())).collect();
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), log: Arc::default() };
+        let shared = Arc::new((pages, script, Arc::clone(&server.log)));
+        thread::spawn(move || {
+            for socket in listener.incoming().flatten() {
+                let shared = Arc::clone(&shared);
+                thread::spawn(move || serve(socket, &shared.0, &shared.1, &shared.2));
+            }
+        });
+        server
+    }
+
+    pub fn bodies(&self) -> Vec<Value> {
+        self.log.lock().unwrap().bodies.clone()
+    }
+
+    pub fn prompts(&self) -> Vec<String> {
+        self.bodies().iter().map(|body| body["prompt"].as_str().unwrap().to_owned()).collect()
+    }
+
+    pub fn wait_for_requests(&self, count: usize) {
+        wait_until(|| self.log.lock().unwrap().bodies.len() >= count);
+    }
+}
+
+fn serve(socket: TcpStream, pages: &[(String, String)], script: &impl Fn(&mut Exchange), log: &Mutex<Log>) {
+    socket.set_nodelay(true).unwrap();
+    let mut reader = BufReader::new(&socket);
+    let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let length =
+        head.iter().find_map(|line| line.strip_prefix("content-length: ")).map_or(0, |length| length.parse().unwrap());
+    let mut body = vec![0; length];
+    if head.is_empty() || reader.read_exact(&mut body).is_err() {
+        return;
+    }
+    log.lock().unwrap().heads.push(head.join("\n"));
+    let mut exchange = Exchange { number: 0, log, socket };
+    if head[0].starts_with("GET") {
+        return match pages.iter().find(|(start, _)| head[0].starts_with(start)) {
+            Some((_, page)) => exchange.status(200, page),
+            None => exchange.status(404, ""),
+        };
+    }
+    {
+        let mut log = log.lock().unwrap();
+        exchange.number = log.bodies.len();
+        log.bodies.push(serde_json::from_slice(&body).unwrap());
+        log.in_flight += 1;
+        log.peak = log.peak.max(log.in_flight);
+    }
+    script(&mut exchange);
+}
+
+impl Exchange<'_> {
+    pub fn write(&mut self, text: &str) -> bool {
+        self.socket.write_all(text.as_bytes()).is_ok()
+    }
+
+    pub fn status(&mut self, status: u16, body: &str) {
+        self.write(&format!(
+            "HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
+            body.len()
+        ));
+    }
+
+    pub fn open_stream(&mut self) {
+        self.write("HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-type: text/event-stream\r\n\r\n");
+    }
+
+    pub fn event(&mut self, data: Value) {
+        self.write(&format!("data: {data}\n\n"));
+    }
+
+    pub fn text(&mut self, text: &str) {
+        self.event(json!({"choices": [{"text": text}]}));
+    }
+
+    /// The request stops counting as in flight just before the client can know.
+    pub fn done(&mut self) {
+        self.log.lock().unwrap().in_flight -= 1;
+        self.write("data: [DONE]\n\n");
+    }
+
+    /// A whole reply of two tokens, the first after `ttft_ms`.
+    pub fn answer(&mut self, ttft_ms: u64) {
+        self.open_stream();
+        sleep_ms(ttft_ms);
+        self.text(" one");
+        self.text(" two");
+        self.event(json!({"choices": [], "usage": {"prompt_tokens": 8, "completion_tokens": 2}}));
+        self.done();
+    }
+
+    pub fn wait_for_peak(&self, peak: usize) {
+        wait_until(|| self.log.lock().unwrap().peak >= peak);
+    }
+}
+
+pub fn sleep_ms(millis: u64) {
+    thread::sleep(Duration::from_millis(millis));
+}
+
+fn wait_until(condition: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !condition() {
+        assert!(Instant::now() < deadline, "waited a minute in vain");
+        sleep_ms(10);
+    }
+}
