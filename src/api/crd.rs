@@ -32,7 +32,8 @@ fn tidy(schema: &mut Value) {
     }
     // It also cuts the fraction off a minimum when the value is whole, and so would let 0 pass for 0.001.
     if let Some(minimum) = fields.get("minimum").and_then(Value::as_f64).filter(|minimum| minimum.fract() != 0.0) {
-        let rule = json!({"rule": format!("double(self) >= {minimum}"), "message": format!("must be at least {minimum}")});
+        let rule =
+            json!({"rule": format!("double(self) >= {minimum}"), "message": format!("must be at least {minimum}")});
         fields.insert("x-kubernetes-validations".into(), json!([rule]));
     }
     fields.values_mut().for_each(tidy);

@@ -55,3 +55,47 @@ pub fn file(config_map: &ConfigMap, key: &str) -> anyhow::Result<Option<Vec<u8>>
 pub fn last_written(config_map: &ConfigMap) -> Option<Timestamp> {
     config_map.managed_fields().iter().filter_map(|entry| entry.time.as_ref()).map(|time| time.0).max()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        latency::{MODEL_FILE, Model, read_samples},
+        pod::{Command, SAMPLES_KEY, TrainingOrder, TrainingResult, WorkerState},
+        report::Ledger,
+        run::Plan,
+    };
+
+    fn stored() -> impl Iterator<Item = ConfigMap> {
+        include_str!("../../tests/fixtures/v1/configmaps.jsonl").lines().map(|line| serde_json::from_str(line).unwrap())
+    }
+
+    fn only<T>(read: impl Fn(&ConfigMap) -> anyhow::Result<Option<T>>) -> T {
+        let mut found: Vec<_> = stored().filter_map(|config_map| read(&config_map).unwrap()).collect();
+        assert_eq!(found.len(), 1);
+        found.remove(0)
+    }
+
+    #[test]
+    fn the_config_maps_of_format_1_open_whole() {
+        let plan = only(Plan::get);
+        let report = only(Ledger::get).report(plan.seed, None);
+        let run: crate::api::BenchmarkRun =
+            serde_json::from_str(include_str!("../../tests/fixtures/v1/benchmarkrun.json")).unwrap();
+        let ttft = |report: crate::api::Report| report.summary.unwrap().ttft_ms;
+        assert_eq!((plan.spec, ttft(report)), (run.spec, ttft(run.status.unwrap().report)));
+        assert_eq!((only(Command::get), only(TrainingOrder::get).min_samples), (Command::Stop, 200));
+        assert!(!only(WorkerState::get).pod_uid.is_empty());
+        assert_eq!(read_samples(&only(|config_map| file(config_map, SAMPLES_KEY))[..]).unwrap().len(), 210);
+        let published = Model::read(&only(|config_map| file(config_map, MODEL_FILE))[..]).unwrap();
+        assert!(matches!(only(TrainingResult::get), TrainingResult::Trained { model, .. } if *model == published));
+    }
+
+    #[test]
+    fn a_newer_format_is_refused() {
+        let mut config_map = ConfigMap::default();
+        Command::Stop.put(&mut config_map).unwrap();
+        config_map.annotations_mut().insert(FORMAT_ANNOTATION.into(), "2".into());
+        assert!(format!("{:#}", Command::get(&config_map).unwrap_err()).contains("format version 2"));
+    }
+}

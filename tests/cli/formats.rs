@@ -6,7 +6,11 @@ use inferslo::api::{BenchmarkRun, LatencyModel, Report};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use crate::common::{finish, inferslo};
+use crate::{
+    common::{finish, inferslo},
+    runner::run,
+    server::Server,
+};
 
 fn stored(name: &str) -> String {
     fs::read_to_string(format!("tests/fixtures/v1/{name}")).unwrap()
@@ -49,4 +53,18 @@ fn stored_samples_all_train() {
     let card =
         finish(inferslo().args(["train", "-", "--output"]).arg(model.path()), &stored("samples.jsonl")).succeeded();
     assert!(card.contains(&format!("samples: {}\n", stored("samples.jsonl").lines().count())), "{card}");
+}
+
+#[test]
+fn a_record_still_has_every_field_that_it_had() {
+    let server = Server::start(|request| {
+        request.open_stream();
+        request.text(" one");
+        let usage = json!({"prompt_tokens": 8, "completion_tokens": 2, "prompt_tokens_details": {"cached_tokens": 0}});
+        request.event(json!({"choices": [{"text": " two"}], "usage": usage}));
+        request.done();
+    });
+    let new = run(&server.url, json!({"slo": {"ttft": "1m"}})).records.remove(0);
+    let old: Value = serde_json::from_str(stored("records.jsonl").lines().next().unwrap()).unwrap();
+    assert_eq!(old.as_object().unwrap().keys().find(|field| new[field].is_null()), None);
 }
