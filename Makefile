@@ -4,7 +4,7 @@ PROFILE ?= release
 
 target := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: help demo test lint crds image image-root cluster-up cluster-down check-live
+.PHONY: help demo test bench lint crds image image-root cluster-up cluster-down check-live
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -15,6 +15,10 @@ demo: ## Get a verdict and a latency model from simulated servers, on a throwawa
 test: ## Run every test, on a throwaway cluster too if one can start
 	cargo test --locked
 	@e2e/test
+
+bench: ## Measure the load generator beside its peers; PARTS picks some of: peers memory streams prompts
+	cargo bench --locked --bench load --no-run
+	@taskset -c 0 cargo bench --locked --quiet --bench load -- $(PARTS)
 
 lint: ## Check the formatting, the Rust, the scripts, the chart and that the CRDs are current
 	cargo fmt --check

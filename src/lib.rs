@@ -7,7 +7,8 @@ pub mod api;
 
 mod gzip;
 mod http;
-mod signal;
+mod process;
+mod runtime;
 mod text;
 
 mod input;

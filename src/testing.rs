@@ -37,6 +37,7 @@ pub fn failed(class: FailureClass) -> Record {
         model: 0,
         due: Duration::ZERO,
         sent: Duration::ZERO,
+        read_lag: Duration::ZERO,
         asked_input_tokens: 10,
         asked_output_tokens: 5,
         result: Err(class.because("an example")),

@@ -122,6 +122,7 @@ pub struct LatencyModelStatus {
 /// A model's errors on blocks of time that were held out of its training.
 #[skip_serializing_none]
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Scores {
     pub ttft: Option<Score>,
     pub tpot: Option<Score>,
@@ -130,6 +131,7 @@ pub struct Scores {
 /// The errors of one latency's estimates.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct Score {
     /// The median estimate's mean absolute percentage error.
     pub mape_percent: f64,

@@ -35,7 +35,7 @@ pub struct Load {
     #[serde(default = "two_minutes")]
     #[x_kube(validation = longer_than_zero())]
     pub request_timeout: Span,
-    /// The run is `Inconclusive` if the p99 of how late requests were sent passes this in an enforced stage.
+    /// The run is `Inconclusive` if the p99 of how late requests were sent, or replies read, passes this in an enforced stage.
     #[serde(default = "a_tenth_of_a_second")]
     #[x_kube(validation = longer_than_zero())]
     pub max_send_lag: Span,
@@ -70,6 +70,7 @@ pub struct Stage {
 
 /// The distribution of the gaps between sends.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub enum Arrival {
     #[default]
     Poisson,

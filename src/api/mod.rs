@@ -20,6 +20,7 @@ pub use load::*;
 pub use report::*;
 pub use span::Span;
 pub use target::*;
+pub(crate) use validate::check_name;
 pub use validate::{Invalid, parse};
 pub use workload::*;
 

@@ -31,9 +31,12 @@ pub struct Report {
     /// Each model, over all stages.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub models: Vec<ModelReport>,
-    /// One message for each class of failure that occurred.
+    /// Up to three different messages for each class of failure.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub failure_examples: BTreeMap<String, String>,
+    pub failure_examples: BTreeMap<String, Vec<String>>,
+    /// What a reader should know, though it does not change the outcome.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// The samples that the run gave for latency models.
     pub samples: Option<SampleCounts>,
 }
@@ -94,6 +97,8 @@ pub struct Summary {
     pub e2e_ms: Option<Latency>,
     /// How late requests were sent.
     pub send_lag_ms: Option<Latency>,
+    /// How late the client may have been in reading replies. The latencies above include it.
+    pub read_lag_ms: Option<Latency>,
     pub tokens: Option<TokenCounts>,
     /// Successful requests, per second.
     pub throughput: Option<Rates>,
@@ -103,6 +108,7 @@ pub struct Summary {
 
 /// How many requests there were.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct RequestCounts {
     pub sent: u64,
     pub succeeded: u64,
@@ -113,6 +119,7 @@ pub struct RequestCounts {
 
 /// The ends of a range.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Interval {
     pub low: f64,
     pub high: f64,
@@ -121,6 +128,7 @@ pub struct Interval {
 /// How requests fared against one limit.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct LimitAttainment {
     pub met: u64,
     pub missed: u64,
@@ -129,6 +137,7 @@ pub struct LimitAttainment {
 
 /// A distribution of times in milliseconds. Percentiles are by nearest rank, within 0.1%.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Latency {
     pub mean: f64,
     pub p50: f64,
@@ -140,7 +149,7 @@ pub struct Latency {
 
 /// The tokens of successful requests.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct TokenCounts {
@@ -149,6 +158,12 @@ pub struct TokenCounts {
     pub output: u64,
     /// The input tokens that the server said it had cached.
     pub cached: Option<u64>,
+    /// Those, as a percentage of the input.
+    pub cached_percent: Option<f64>,
+    /// The input tokens that the workload asked for.
+    pub asked_input: Option<u64>,
+    /// The output tokens that the workload asked for.
+    pub asked_output: Option<u64>,
     /// How many replies were counted by the server's `usage`, by the `tokenizer`, and by their `events`.
     pub counted_by: BTreeMap<String, u64>,
 }
@@ -157,6 +172,7 @@ pub struct TokenCounts {
 #[skip_serializing_none]
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct Rates {
     pub requests_per_second: f64,
     /// Input and output tokens together.
@@ -193,6 +209,7 @@ pub struct StageModelReport {
 
 /// One model's results over all stages.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct ModelReport {
     pub name: String,
     pub summary: Summary,

@@ -68,6 +68,7 @@ pub struct PoolTarget {
 
 /// The way into an InferencePool.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub enum Route {
     #[default]
     Gateway,

@@ -3,9 +3,9 @@
 use kube::{CustomResourceExt, Resource, core::cel};
 use regex::Regex;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::crd;
+use super::{OBJECT_NAME, crd};
 
 /// Why a manifest was refused: one line for each problem, starting with its field.
 #[derive(Debug, thiserror::Error)]
@@ -40,6 +40,18 @@ where
         .map_err(|errors| Invalid(errors.iter().map(ToString::to_string).collect()))?;
     // The schema has vouched for everything but the metadata.
     serde_json::from_value(manifest).map_err(|error| Invalid(vec![format!("metadata: {error}")]))
+}
+
+/// Only a resource that is to be stored needs a name, so [`parse`] does not ask for one.
+pub(crate) fn check_name(manifest: &Value) -> Result<(), Invalid> {
+    let mut problems = Problems::default();
+    let schema = json!({"type": "string", "maxLength": 253, "pattern": OBJECT_NAME});
+    match &manifest["metadata"]["name"] {
+        Value::Null if manifest["metadata"]["generateName"].is_string() => {}
+        Value::Null => problems.add("metadata.name", "is required".into()),
+        name => problems.check(&schema, name, "metadata.name"),
+    }
+    problems.none()
 }
 
 /// The API server reads `field: null` as no field, and `2.0` as the integer 2.

@@ -18,7 +18,7 @@ use std::{
 use clap::Parser;
 use tracing_subscriber::EnvFilter;
 
-use crate::text::clip;
+use crate::{runtime, text::clip};
 
 /// The exit code for a spec or an input that is refused. Clap uses it for flags.
 const REFUSED: u8 = 2;
@@ -87,7 +87,7 @@ pub fn main() -> ExitCode {
 }
 
 fn block_on(command: impl Future<Output = Ending>) -> Ending {
-    let runtime = tokio::runtime::Runtime::new().map_err(aborted)?;
+    let runtime = runtime::build().map_err(aborted)?;
     let ending = runtime.block_on(command);
     // A name look-up that is stuck must not hold up the exit.
     runtime.shutdown_background();

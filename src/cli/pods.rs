@@ -7,7 +7,7 @@ use anyhow::anyhow;
 use super::{Ending, aborted};
 use crate::{
     pod::{self, Mailbox, Names},
-    signal::stop_requested,
+    process::stop_requested,
 };
 
 #[derive(clap::Args)]

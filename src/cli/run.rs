@@ -9,9 +9,9 @@ use crate::{
     api::{self, BenchmarkRun, BenchmarkRunSpec, FileSource, MAX_SEED, Outcome},
     client::{Access, Endpoint},
     input::read_manifests,
+    process::stop_requested,
     report::Terminal,
     run::{Output, Plan, Vocabulary, run_locally},
-    signal::stop_requested,
     sim,
     workload::{Origin, TokenizerError},
 };
@@ -74,7 +74,7 @@ fn checked_url(url: &str, spec: &BenchmarkRunSpec) -> anyhow::Result<String> {
     manifest["spec"]["target"] = json!({"url": url});
     api::parse::<BenchmarkRun>(&manifest)
         .context("--url must be like http://host:8000, with no credentials or query")?;
-    Access::single(Endpoint::server(url)).urls("").context("spec.target.url")?;
+    Access::default().server(&Endpoint::server(url)).context("spec.target.url")?;
     Ok(url.to_owned())
 }
 

@@ -1,7 +1,10 @@
 use std::process::ExitCode;
 
 use super::{Ending, aborted, listen::listen, print};
-use crate::{signal::stop_requested, sim};
+use crate::{
+    process::{make_room_for_sockets, stop_requested},
+    sim,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,7 +16,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Ending {
-    let _ = rlimit::increase_nofile_limit(u64::MAX);
+    make_room_for_sockets();
     let stop = stop_requested().map_err(aborted)?;
     let listener = listen(&args.listen).await?;
     print(format_args!("http://{}\n", listener.local_addr()?))?;

@@ -43,6 +43,7 @@ fn is_ours(manifest: &Value) -> bool {
 }
 
 fn check(kind: &str, manifest: &Value) -> anyhow::Result<()> {
+    api::check_name(manifest)?;
     match kind {
         "BenchmarkRun" => Ok(api::parse::<BenchmarkRun>(manifest).map(drop)?),
         "LatencyModel" => Ok(api::parse::<LatencyModel>(manifest).map(drop)?),

@@ -9,20 +9,23 @@ mod sse;
 #[cfg(test)]
 mod tests;
 
-use std::{error::Error, io, time::Duration};
+use std::{io, time::Duration};
 
 use anyhow::Context;
-use reqwest::{Response, StatusCode, Url, header::CONTENT_TYPE};
-use tokio::time::{Instant, timeout};
+use reqwest::StatusCode;
+use rustix::io::Errno;
+use tokio::time::{Instant, timeout, timeout_at};
 
 pub use access::{Access, Endpoint};
 pub use failure::{Failure, FailureClass};
 use openai::OpenAi;
 pub use protocol::{Protocol, Request};
-pub use reply::Reply;
-use reply::ReplyReader;
+pub use reply::{Reply, ReplyReader};
 
-use crate::{api, http, text::with_causes};
+use crate::{
+    api,
+    http::{self, Response, Server},
+};
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
 const MAX_MODEL_LIST_BYTES: usize = 4 << 20;
@@ -38,7 +41,6 @@ pub fn protocol(name: api::Protocol) -> &'static dyn Protocol {
 }
 
 pub struct Client {
-    pub http: reqwest::Client,
     pub protocol: &'static dyn Protocol,
     pub timeout: Duration,
     /// Whether replies keep their text, for a tokenizer to count.
@@ -49,84 +51,80 @@ impl Client {
     /// Sends `body` and reads the reply. Its times count from `sent`, which should be now.
     pub async fn complete(
         &self,
-        url: Url,
+        server: &Server,
         body: Vec<u8>,
         sent: Instant,
         on_first_token: impl FnOnce(),
     ) -> Result<Reply, Failure> {
         let exchange = async {
-            let request = self.http.post(url).header(CONTENT_TYPE, "application/json").body(body);
-            let mut response = accepted(request.send().await.map_err(transport_failure)?).await?;
-            let reply = self.read(&mut response, sent, on_first_token).await?;
-            Ok((reply, response))
+            let mut response = server.post_json(self.protocol.path(), body).await?;
+            if !response.status.is_success() {
+                return Err(Box::pin(refusal(response)).await);
+            }
+            Ok((self.read(&mut response, sent, on_first_token).await?, response))
         };
         let too_slow = |_| FailureClass::Timeout.because(format!("no complete reply in {}", api::Span(self.timeout)));
-        let (reply, mut response) = timeout(self.timeout, exchange).await.map_err(too_slow)??;
+        let (reply, response) = timeout_at(sent + self.timeout, exchange).await.map_err(too_slow)??;
         // A connection is used again only if its body was read to the end.
-        let _ = timeout(LINGER, async { while let Ok(Some(_)) = response.chunk().await {} }).await;
+        let _ = timeout(LINGER, response.body(MAX_ERROR_BYTES)).await;
         Ok(reply)
     }
 
     async fn read(
         &self,
-        response: &mut Response,
+        response: &mut Response<'_>,
         sent: Instant,
         on_first_token: impl FnOnce(),
     ) -> Result<Reply, Failure> {
         let mut reader = ReplyReader::new(self.protocol, self.keep_text);
         let mut on_first_token = Some(on_first_token);
-        while !reader.is_done()
-            && let Some(bytes) = response.chunk().await.map_err(transport_failure)?
-        {
-            reader.feed(&bytes, sent.elapsed())?;
+        while !reader.is_done() && !response.has_ended() {
+            response.read(|piece, at| reader.feed(piece, at - sent)).await?;
             if let Some(notify) = on_first_token.take_if(|_| reader.has_token()) {
                 notify();
             }
         }
         reader.finish(sent.elapsed())
     }
-
-    /// The first model that the server lists at `url`.
-    pub async fn first_model(&self, url: Url) -> anyhow::Result<String> {
-        let response = self.http.get(url).timeout(MODEL_LIST_TIMEOUT).send().await?.error_for_status()?;
-        let list: serde_json::Value = serde_json::from_slice(&http::body(response, MAX_MODEL_LIST_BYTES).await?)?;
-        let name = list["data"][0]["id"].as_str().context("the server lists no model")?;
-        anyhow::ensure!(name.len() <= 1024, "the server's first model has a name of {} bytes", name.len());
-        Ok(name.to_owned())
-    }
 }
 
-async fn accepted(response: Response) -> Result<Response, Failure> {
-    let status = response.status();
+/// The first model that the server lists.
+pub async fn first_model(server: &Server) -> anyhow::Result<String> {
+    let list = timeout(MODEL_LIST_TIMEOUT, server.get("/v1/models", MAX_MODEL_LIST_BYTES)).await??;
+    let list: serde_json::Value = serde_json::from_slice(&list)?;
+    let name = list["data"][0]["id"].as_str().context("the server lists no model")?;
+    anyhow::ensure!(name.len() <= 1024, "the server's first model has a name of {} bytes", name.len());
+    Ok(name.to_owned())
+}
+
+async fn refusal(response: Response<'_>) -> Failure {
+    let status = response.status;
     let class = match status {
-        _ if status.is_success() => return Ok(response),
         StatusCode::TOO_MANY_REQUESTS => FailureClass::Http429,
         _ if status.is_client_error() => FailureClass::Http4xx,
         _ if status.is_server_error() => FailureClass::Http5xx,
         _ => FailureClass::Malformed,
     };
-    let body = timeout(LINGER, http::body(response, MAX_ERROR_BYTES)).await.ok().and_then(Result::ok);
-    Err(class.because(match openai::error_message(&body.unwrap_or_default()) {
+    let body = timeout(LINGER, response.body(MAX_ERROR_BYTES)).await.ok().and_then(Result::ok);
+    class.because(match openai::error_message(&body.unwrap_or_default()) {
         message if message.is_empty() => status.to_string(),
         message => format!("{status}: {message}"),
-    }))
+    })
 }
 
-fn transport_failure(error: reqwest::Error) -> Failure {
-    let class = match &error {
-        error if lacks_sockets(error) => FailureClass::Skipped,
-        error if error.is_connect() => FailureClass::Connect,
-        _ => FailureClass::Truncated,
-    };
-    class.because(with_causes(&error.without_url()))
+impl From<http::Error> for Failure {
+    fn from(error: http::Error) -> Self {
+        let class = match &error {
+            http::Error::Connect(cause) if lacks_sockets(cause) => FailureClass::Skipped,
+            http::Error::Connect(_) => FailureClass::Connect,
+            http::Error::Broken(_) => FailureClass::Truncated,
+            http::Error::Protocol(_) => FailureClass::Malformed,
+        };
+        class.because(error.to_string())
+    }
 }
 
 /// Whether this machine ran out of file descriptors or local ports.
-fn lacks_sockets(error: &reqwest::Error) -> bool {
-    const ENFILE: i32 = 23;
-    const EMFILE: i32 = 24;
-    let causes = std::iter::successors(error.source(), |&cause| cause.source());
-    causes.filter_map(<dyn Error>::downcast_ref::<io::Error>).any(|cause| {
-        matches!(cause.raw_os_error(), Some(ENFILE | EMFILE)) || cause.kind() == io::ErrorKind::AddrNotAvailable
-    })
+fn lacks_sockets(error: &io::Error) -> bool {
+    matches!(Errno::from_io_error(error), Some(Errno::NFILE | Errno::MFILE | Errno::ADDRNOTAVAIL))
 }

@@ -1,6 +1,6 @@
 //! OpenAI's completions and chat APIs, streamed.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt::Display};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -53,9 +53,12 @@ impl Protocol for OpenAi {
         if data == b"[DONE]" {
             return Ok(Event { done: true, ..Event::default() });
         }
-        let chunk: Chunk<'a> = serde_json::from_slice(data).map_err(|error| {
+        let malformed = |error: &dyn Display| {
             FailureClass::Malformed.because(format!("{error} in the event {}", String::from_utf8_lossy(data)))
-        })?;
+        };
+        // Checking the encoding once is cheaper than letting the parser check each string.
+        let text = str::from_utf8(data).map_err(|error| malformed(&error))?;
+        let chunk: Chunk<'a> = serde_json::from_str(text).map_err(|error| malformed(&error))?;
         if chunk.error.is_some() || chunk.object.as_deref() == Some("error") {
             return Err(FailureClass::StreamError.because(error_message(data)));
         }

@@ -28,6 +28,17 @@ impl EventSplitter {
                 continue;
             }
             let end = memchr::memchr2(b'\n', b'\r', bytes);
+            // Nearly every event is one whole line and a blank one, and needs no copying.
+            if self.partial_line.is_empty()
+                && self.data.is_empty()
+                && let Some((line, [b'\n', b'\n', rest @ ..])) = end.map(|end| bytes.split_at(end))
+                && let Some(data @ [_, ..]) = line.strip_prefix(b"data:").map(<[u8]>::trim_ascii)
+                && line.len() <= MAX_EVENT_BYTES
+            {
+                on_event(data)?;
+                bytes = rest;
+                continue;
+            }
             let piece = &bytes[..end.unwrap_or(bytes.len())];
             if self.data.len() + self.partial_line.len() + piece.len() > MAX_EVENT_BYTES {
                 return Err(FailureClass::Malformed.because(format!("an event is over {} MiB", MAX_EVENT_BYTES >> 20)));

@@ -135,7 +135,41 @@ fn a_finish_reason_or_the_done_marker_is_a_proper_end() {
     }
 }
 
+#[test]
+fn a_very_long_event_within_the_limit_is_read() {
+    let stream = delta(json!({"content": "x".repeat(3 << 20)})) + DONE;
+    assert_eq!(read(stream.as_bytes().chunks(1 << 16).map(|piece| (1, piece))).unwrap().text.len(), 3 << 20);
+}
+
+/// Whole events, pieces of events and of the format, and stray bytes, in any order.
+fn jumble() -> impl Strategy<Value = Vec<u8>> {
+    let parts = [
+        "data:",
+        " ",
+        "\n",
+        "\r",
+        "\n\n",
+        ":",
+        "event: x",
+        "\u{feff}",
+        "{}",
+        "{\"choices\":[{\"text\":\"é\"}",
+        "]}",
+        CLOSER,
+        DONE,
+    ];
+    let parts: Vec<_> =
+        parts.map(String::from).into_iter().chain([token(), usage(2)]).map(String::into_bytes).collect();
+    let part = prop_oneof![20 => prop::sample::select(parts), 1 => any::<[u8; 1]>().prop_map(Vec::from)];
+    prop::collection::vec(part, 0..12).prop_map(|parts| parts.concat())
+}
+
 proptest! {
+    #[test]
+    fn any_jumble_reads_the_same_however_it_is_cut(stream in jumble(), size in 1..20usize) {
+        prop_assert_eq!(read(stream.chunks(size).map(|piece| (0, piece))), read([(0, &stream)]));
+    }
+
     #[test]
     fn the_way_a_stream_is_cut_never_changes_what_is_parsed(
         name in prop::sample::select(&["chat.sse", "completions-multibyte.sse"][..]),

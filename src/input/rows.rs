@@ -227,6 +227,16 @@ mod tests {
         }
     }
 
+    proptest::proptest! {
+        #[test]
+        fn any_jumble_gives_finite_numbers_or_names_its_line(body in r#"([0-9.,;"\r\n\t é{}e-]|""|1e999){0,30}"#) {
+            match read(format!("a_b,c\n{body}").as_bytes()) {
+                Ok(rows) => proptest::prop_assert!(rows.iter().flatten().flatten().all(|number| number.is_finite())),
+                Err(error) => proptest::prop_assert!(error.starts_with("line "), "{error}"),
+            }
+        }
+    }
+
     #[test]
     fn what_is_wrong_or_ambiguous_is_refused_with_its_line() {
         for (file, error) in [

@@ -1,6 +1,6 @@
 //! The one send loop: it starts each request at its time, and hands on its record when it ends.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{collections::VecDeque, io, sync::Arc, time::Duration};
 
 use tokio::{
     sync::mpsc,
@@ -14,10 +14,11 @@ use super::{
     sender::Prepared,
     shape::{Extent, Pace},
 };
-use crate::workload::Asks;
+use crate::{process::spawn_background, workload::Asks};
 
-/// How many requests are built ahead of their time.
-const LOOKAHEAD: usize = 64;
+/// How far ahead of their time requests are built, whichever is less.
+const LOOKAHEAD_REQUESTS: usize = 256;
+const LOOKAHEAD_BYTES: usize = 4 << 20;
 
 /// Sends `seat`'s part of a stage and waits for every reply. Dropping the future stops the load at once.
 pub async fn run_stage(
@@ -26,8 +27,8 @@ pub async fn run_stage(
     seat: Seat,
     shape: Shape,
     mut on_record: impl FnMut(Record),
-) -> Result<(), JoinError> {
-    let mut upcoming = build_ahead(Arc::clone(&sender), asks, seat, shape);
+) -> anyhow::Result<()> {
+    let mut upcoming = build_ahead(Arc::clone(&sender), asks, seat, shape)?;
     let mut next = upcoming.recv().await;
     let mut flight = Flight::new(seat, shape);
 
@@ -54,14 +55,15 @@ fn build_ahead(
     mut asks: Asks,
     seat: Seat,
     shape: Shape,
-) -> mpsc::Receiver<(Option<Appointment>, Prepared)> {
-    let (built, upcoming) = mpsc::channel(LOOKAHEAD);
-    tokio::task::spawn_blocking(move || {
+) -> io::Result<mpsc::Receiver<(Option<Appointment>, Prepared)>> {
+    let typical_bytes = sender.prepare(0, asks.at(0)).bytes();
+    let (built, upcoming) = mpsc::channel((LOOKAHEAD_BYTES / typical_bytes).clamp(4, LOOKAHEAD_REQUESTS));
+    spawn_background(move || {
         let mut requests =
             seat.turns(shape).map(|turn| (turn.fixed, sender.prepare(turn.position, asks.at(turn.position))));
         requests.all(|request| built.blocking_send(request).is_ok())
-    });
-    upcoming
+    })?;
+    Ok(upcoming)
 }
 
 /// The requests in flight.

@@ -18,6 +18,8 @@ pub struct Record {
     pub due: Duration,
     /// When it was.
     pub sent: Duration,
+    /// How long its first token or its end may have lain unread, which its latencies then include.
+    pub read_lag: Duration,
     pub asked_input_tokens: u32,
     pub asked_output_tokens: u32,
     pub result: Result<Success, Failure>,
@@ -71,4 +73,34 @@ impl Success {
 /// A time in milliseconds, to the microsecond.
 pub fn millis(time: Duration) -> f64 {
     time.as_micros() as f64 / 1000.0
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{
+        api::Protocol,
+        client::{ReplyReader, protocol},
+    };
+
+    #[test]
+    fn tpot_divides_by_tokens_and_not_by_events() {
+        let mut reader = ReplyReader::new(protocol(Protocol::OpenAIChat), false);
+        for (millis, delta, finish_reason) in [
+            (10, json!({"role": "assistant"}), None),
+            (100, json!({"content": "1"}), None),
+            (180, json!({"content": "2 3 4 5"}), None),
+            (260, json!({"content": "6 7 8 9"}), None),
+            (270, json!({}), Some("length")),
+        ] {
+            let event = json!({"choices": [{"delta": delta, "finish_reason": finish_reason}], "usage": {"completion_tokens": 9}});
+            reader.feed(format!("data: {event}\n\n").as_bytes(), Duration::from_millis(millis)).unwrap();
+        }
+        let reply = reader.finish(Duration::from_millis(270)).unwrap();
+        let (output_tokens, sample) = (reply.usage.output.unwrap(), Err(Dropped::UnknownPod));
+        let success = Success { reply, input_tokens: None, output_tokens, counted_by: CountedBy::Usage, sample };
+        assert_eq!([success.ttft(), success.tpot().unwrap(), success.ntpot()].map(millis), [100.0, 20.0, 30.0]);
+    }
 }

@@ -3,15 +3,21 @@
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use reqwest::Url;
 use tokio::time::Instant;
 
-use super::record::{CountedBy, Record, Success, millis};
+use super::{
+    Pulse,
+    record::{CountedBy, Record, Success, millis},
+};
 use crate::{
     client::{Client, Reply, Request},
+    http::Server,
     telemetry::{Dropped, PodWatch, Sample, Situation},
     workload::{Ask, Tokenizer},
 };
+
+/// A sample that was read later than this would teach a model our own delay.
+const MAX_SAMPLE_LAG: Duration = Duration::from_millis(100);
 
 /// All that a worker needs to send to its endpoints.
 pub struct Sender {
@@ -20,10 +26,11 @@ pub struct Sender {
     pub models: Vec<String>,
     pub ignore_eos: bool,
     pub tokenizer: Option<Arc<Tokenizer>>,
+    pub pulse: Arc<Pulse>,
 }
 
 pub struct Destination {
-    pub url: Url,
+    pub server: Server,
     pub watch: Option<Arc<PodWatch>>,
 }
 
@@ -33,6 +40,12 @@ pub struct Prepared {
     /// Its prompt is as the gateway would hash it.
     ask: Ask,
     body: Vec<u8>,
+}
+
+impl Prepared {
+    pub fn bytes(&self) -> usize {
+        self.ask.prompt.len() + self.body.len()
+    }
 }
 
 impl Sender {
@@ -50,15 +63,20 @@ impl Sender {
     /// `due` and the record's times count from `start`.
     pub async fn send(&self, request: Prepared, endpoint: usize, start: Instant, due: Duration) -> Record {
         let Prepared { position, ask: Ask { model, prompt, input_tokens, output_tokens }, body } = request;
-        let Destination { url, watch } = &self.destinations[endpoint];
+        let Destination { server, watch } = &self.destinations[endpoint];
         let admit = |watch: &PodWatch| watch.state().admit(&self.models[model], prompt.as_bytes(), Instant::now());
         let mut admitted = watch.as_deref().map(|watch| (watch, admit(watch)));
         // Thousands of requests may be in flight, and none needs its prompt again.
         drop(prompt);
 
         let (timestamp, sent) = (Timestamp::now(), Instant::now());
-        let on_first_token = || admitted.iter_mut().for_each(|(watch, admission)| watch.state().first_token(admission));
-        let reply = self.client.complete(url.clone(), body, sent, on_first_token).await;
+        let mut read_lag = Duration::ZERO;
+        let on_first_token = || {
+            read_lag = self.pulse.lag();
+            admitted.iter_mut().for_each(|(watch, admission)| watch.state().first_token(admission));
+        };
+        let reply = self.client.complete(server, body, sent, on_first_token).await;
+        let read_lag = read_lag.max(self.pulse.lag());
 
         let situation =
             admitted.map_or(Err(Dropped::UnknownPod), |(watch, admission)| watch.state().release(admission));
@@ -66,7 +84,9 @@ impl Sender {
             Ok(mut reply) => {
                 let (output_tokens, counted_by) = self.count_output(&mut reply).await;
                 let counted_input = self.tokenizer.as_ref().map(|_| input_tokens);
-                let sample = situation.map(|situation| sample(situation, &reply, timestamp));
+                let on_time =
+                    |situation| if read_lag > MAX_SAMPLE_LAG { Err(Dropped::ClientLate) } else { Ok(situation) };
+                let sample = situation.and_then(on_time).map(|situation| sample(situation, &reply, timestamp));
                 Ok(Success {
                     input_tokens: reply.usage.input.or(counted_input),
                     output_tokens,
@@ -83,6 +103,7 @@ impl Sender {
             model,
             due,
             sent,
+            read_lag,
             asked_input_tokens: input_tokens,
             asked_output_tokens: output_tokens,
             result,

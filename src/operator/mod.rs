@@ -25,7 +25,7 @@ use pass::{Context, Reconciled};
 
 use crate::{
     api::{BenchmarkRun, LatencyModel},
-    signal::stop_requested,
+    process::stop_requested,
 };
 
 /// Runs until a signal, and answers probes on `listener`.

@@ -115,8 +115,9 @@ impl Desk<'_> {
             }
             anyhow::Ok(started_at)
         };
-        let load = async { worker.run(seat, step, keep).await.inspect(|_| drop(finish)) };
-        let (tally, started_at) = tokio::try_join!(load, report)?;
+        let mut tally = Box::default();
+        let load = async { worker.run(seat, step, &mut tally, keep).await.map(|()| drop(finish)) };
+        let ((), started_at) = tokio::try_join!(load, report)?;
 
         // Samples go first: whoever sees the last result can count on them.
         let lines = capped_json_lines(samples);
@@ -125,7 +126,7 @@ impl Desk<'_> {
             Ok(())
         };
         self.mailbox.update(&self.names.samples(self.index), store).await?;
-        self.publish(Phase::Finished { step, started_at, tally: Box::new(tally) }).await.map(drop)
+        self.publish(Phase::Finished { step, started_at, tally }).await.map(drop)
     }
 
     /// Returns the API server's time of the write. The first write claims the ConfigMap for this pod.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Verdict,
-    summary::{per_second, percent, summarize},
+    summary::{length_warnings, per_second, percent, summarize},
     tally::{StageTally, Standing},
 };
 use crate::api::{ModelReport, REPORT_SCHEMA_VERSION, Report, SampleCounts, Stage, StageModelReport, StageReport};
@@ -75,6 +75,7 @@ impl Ledger {
                 .iter()
                 .map(|(class, text)| (class.to_string(), text.clone()))
                 .collect(),
+            warnings: summary.iter().flat_map(|summary| &summary.tokens).flat_map(length_warnings).collect(),
             samples: summary.as_ref().map(|summary| SampleCounts {
                 taken: summary.requests.succeeded.saturating_sub(dropped),
                 dropped,

@@ -11,6 +11,8 @@ use crate::{
 
 const DEFAULT_ATTAINMENT_PERCENT: f64 = 95.0;
 const DEFAULT_MIN_REQUESTS: u64 = 20;
+/// Timers run this late in a process that is perfectly well.
+const TIMER_NOISE: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -22,11 +24,12 @@ pub enum Limit {
 }
 
 impl Limit {
-    fn measure(self, success: &Success) -> Option<Duration> {
+    /// The latency, had the reply been read `sooner`.
+    fn measure(self, success: &Success, sooner: Duration) -> Option<Duration> {
         match self {
-            Self::Ttft => Some(success.ttft()),
-            Self::Tpot => success.tpot(),
-            Self::E2e => Some(success.e2e()),
+            Self::Ttft => Some(success.ttft().saturating_sub(sooner)),
+            Self::Tpot => success.tpot().map(|tpot| tpot.saturating_sub(sooner / (success.output_tokens - 1))),
+            Self::E2e => Some(success.e2e().saturating_sub(sooner)),
         }
     }
 }
@@ -71,13 +74,24 @@ impl Objective {
 
     /// Whether `record` met each limit. A failed request meets none; a one-token reply has no TPOT to miss.
     pub fn judge<'a>(&'a self, record: &'a Record) -> impl Iterator<Item = (Limit, bool)> + 'a {
-        self.limits.iter().map(|(limit, allowed)| {
-            let within = |success| limit.measure(success).is_none_or(|time| time <= *allowed);
-            (*limit, record.result.as_ref().is_ok_and(within))
-        })
+        self.judge_if_read(Duration::ZERO, record)
     }
 
     pub fn is_good(&self, record: &Record) -> bool {
         record.result.is_ok() && self.judge(record).all(|(_, met)| met)
+    }
+
+    /// Whether a request that is not good might have been, had the client kept up.
+    pub fn is_excusable(&self, record: &Record) -> bool {
+        record.result.is_ok()
+            && record.read_lag > TIMER_NOISE
+            && self.judge_if_read(record.read_lag, record).all(|(_, met)| met)
+    }
+
+    fn judge_if_read<'a>(&'a self, sooner: Duration, record: &'a Record) -> impl Iterator<Item = (Limit, bool)> + 'a {
+        self.limits.iter().map(move |(limit, allowed)| {
+            let within = |success| limit.measure(success, sooner).is_none_or(|time| time <= *allowed);
+            (*limit, record.result.as_ref().is_ok_and(within))
+        })
     }
 }

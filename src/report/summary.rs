@@ -26,15 +26,37 @@ pub fn summarize(tally: &Tally, window: Duration) -> Summary {
         itl_ms: tally.itl.latency(),
         e2e_ms: tally.e2e.latency(),
         send_lag_ms: tally.send_lag.latency(),
+        read_lag_ms: tally.read_lag.latency(),
         tokens: (succeeded > 0).then(|| TokenCounts {
             input: standing.succeeded.input_tokens(),
             output: standing.succeeded.output_tokens,
             cached: tally.cached_tokens,
+            cached_percent: tally
+                .cached_tokens
+                .zip(standing.succeeded.input_tokens())
+                .and_then(|(cached, input)| percent(cached, input)),
+            asked_input: Some(tally.asked_input_tokens).filter(|asked| *asked > 0),
+            asked_output: Some(tally.asked_output_tokens).filter(|asked| *asked > 0),
             counted_by: named(&tally.counted_by),
         }),
         throughput: rates(&standing.succeeded, window).filter(|_| sent > 0),
         goodput: rates(&standing.good, window).filter(|_| sent > 0),
     }
+}
+
+/// Says where the server's token counts part from the workload's, since the load was then not the one described.
+pub fn length_warnings(tokens: &TokenCounts) -> Vec<String> {
+    const TOLERANCE: f64 = 0.05;
+    let lengths = [
+        ("prompts", tokens.input, tokens.asked_input, "a tokenizer makes them exact, but for a chat template"),
+        ("replies", Some(tokens.output), tokens.asked_output, "the server may ignore ignore_eos, or give no usage"),
+    ];
+    let warnings = lengths.into_iter().filter_map(|(kind, counted, asked, hint)| {
+        let (counted, asked) = (counted?, asked?);
+        (counted.abs_diff(asked) as f64 > asked as f64 * TOLERANCE)
+            .then(|| format!("the {kind} had {counted} tokens where {asked} were asked for; {hint}"))
+    });
+    warnings.collect()
 }
 
 /// Rounded down to three decimals, so that a near miss never reads as the target.

@@ -14,6 +14,8 @@ use crate::{
     telemetry::Dropped,
 };
 
+const EXAMPLES_OF_A_CLASS: usize = 3;
+
 /// How often each of a few things happened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Counts<K: Ord>(pub BTreeMap<K, u64>);
@@ -81,9 +83,12 @@ impl Volume {
 
 /// The part of a tally that a verdict needs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Standing {
     pub succeeded: Volume,
     pub good: Volume,
+    /// Requests that missed a limit by less than the client was late in reading them.
+    pub excusable: u64,
     pub failures: Counts<FailureClass>,
     /// The requests that each limit applied to, and those of them that met it.
     pub judged: Counts<Limit>,
@@ -98,6 +103,7 @@ impl Standing {
     pub fn merge(&mut self, other: &Self) {
         self.succeeded.merge(&other.succeeded);
         self.good.merge(&other.good);
+        self.excusable += other.excusable;
         self.failures.merge(&other.failures);
         self.judged.merge(&other.judged);
         self.met.merge(&other.met);
@@ -105,9 +111,12 @@ impl Standing {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", default)]
 pub struct Tally {
     pub standing: Standing,
+    /// Of the requests that succeeded.
+    pub asked_input_tokens: u64,
+    pub asked_output_tokens: u64,
     pub cached_tokens: Option<u64>,
     pub counted_by: Counts<CountedBy>,
     pub ttft: Distribution,
@@ -116,11 +125,13 @@ pub struct Tally {
     pub itl: Distribution,
     pub e2e: Distribution,
     pub send_lag: Distribution,
+    pub read_lag: Distribution,
 }
 
 impl Tally {
     fn add(&mut self, record: &Record, objective: &Objective) {
         self.send_lag.add(record.send_lag());
+        self.read_lag.add(record.read_lag);
         for (limit, met) in objective.judge(record) {
             self.standing.judged.add(limit, 1);
             self.standing.met.add(limit, met.into());
@@ -132,7 +143,11 @@ impl Tally {
         self.standing.succeeded.add(success);
         if objective.is_good(record) {
             self.standing.good.add(success);
+        } else {
+            self.standing.excusable += u64::from(objective.is_excusable(record));
         }
+        self.asked_input_tokens += u64::from(record.asked_input_tokens);
+        self.asked_output_tokens += u64::from(record.asked_output_tokens);
         self.add_cached(success.reply.usage.cached.map(u64::from));
         self.counted_by.add(success.counted_by, 1);
         self.ttft.add(success.ttft());
@@ -148,6 +163,8 @@ impl Tally {
 
     pub fn merge(&mut self, other: &Self) {
         self.standing.merge(&other.standing);
+        self.asked_input_tokens += other.asked_input_tokens;
+        self.asked_output_tokens += other.asked_output_tokens;
         self.add_cached(other.cached_tokens);
         self.counted_by.merge(&other.counted_by);
         self.ttft.merge(&other.ttft);
@@ -156,6 +173,7 @@ impl Tally {
         self.itl.merge(&other.itl);
         self.e2e.merge(&other.e2e);
         self.send_lag.merge(&other.send_lag);
+        self.read_lag.merge(&other.read_lag);
     }
 }
 
@@ -164,7 +182,7 @@ impl Tally {
 #[serde(rename_all = "camelCase")]
 pub struct StageTally {
     pub models: Vec<Tally>,
-    pub failure_examples: BTreeMap<FailureClass, String>,
+    pub failure_examples: BTreeMap<FailureClass, Vec<String>>,
     pub dropped_samples: Counts<Dropped>,
     first_send: Option<Duration>,
     last_send: Duration,
@@ -185,22 +203,27 @@ impl StageTally {
                 self.last_success = self.last_success.max(record.sent + success.e2e());
                 success.sample.err().into_iter().for_each(|reason| self.dropped_samples.add(reason, 1));
             }
-            Err(failure) => {
-                self.failure_examples.entry(failure.class).or_insert_with(|| failure.message.clone());
-            }
+            Err(failure) => self.add_example(failure.class, &failure.message),
         }
     }
 
     pub fn merge(&mut self, other: &Self) {
         self.models.resize_with(self.models.len().max(other.models.len()), Tally::default);
         self.models.iter_mut().zip(&other.models).for_each(|(ours, theirs)| ours.merge(theirs));
-        for (class, message) in &other.failure_examples {
-            self.failure_examples.entry(*class).or_insert_with(|| message.clone());
+        for (class, messages) in &other.failure_examples {
+            messages.iter().for_each(|message| self.add_example(*class, message));
         }
         self.dropped_samples.merge(&other.dropped_samples);
         self.first_send = combine(self.first_send, other.first_send, Duration::min);
         self.last_send = self.last_send.max(other.last_send);
         self.last_success = self.last_success.max(other.last_success);
+    }
+
+    fn add_example(&mut self, class: FailureClass, message: &str) {
+        let examples = self.failure_examples.entry(class).or_default();
+        if examples.len() < EXAMPLES_OF_A_CLASS && !examples.iter().any(|example| example == message) {
+            examples.push(message.to_owned());
+        }
     }
 
     pub fn all_models(&self) -> Tally {

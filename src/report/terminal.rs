@@ -26,8 +26,15 @@ impl Display for Terminal<'_> {
                 )?;
             }
             for (class, count) in &summary.failures {
-                writeln!(f, "Failed as {class}: {count}, such as: {}", or_dash(report.failure_examples.get(class)))?;
+                writeln!(f, "Failed as {class}: {count}")?;
+                report
+                    .failure_examples
+                    .get(class)
+                    .into_iter()
+                    .flatten()
+                    .try_for_each(|example| writeln!(f, "  {example}"))?;
             }
+            report.warnings.iter().try_for_each(|warning| writeln!(f, "Warning: {warning}"))?;
         }
         if let Some(samples) = &report.samples {
             let dropped = samples.reason.as_ref().map(|reason| format!(", {} dropped: {reason}", samples.dropped));
@@ -74,6 +81,7 @@ fn latencies(summary: &Summary) -> Vec<Vec<String>> {
         ("ITL", summary.itl_ms),
         ("end to end", summary.e2e_ms),
         ("send lag", summary.send_lag_ms),
+        ("read lag", summary.read_lag_ms),
     ];
     let rows = measured.into_iter().filter_map(|(name, latency)| {
         let figures = latency.map(|ms| [ms.mean, ms.p50, ms.p90, ms.p95, ms.p99, ms.max])?;

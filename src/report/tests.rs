@@ -102,6 +102,12 @@ fn the_first_rule_that_applies_gives_the_verdict() {
     use Reason::*;
     let mix = |fast, slow| records(&[(fast, answered(100)), (slow, answered(101))]);
     let late = Record { sent: Duration::from_millis(150), ..answered(500) };
+    let read_late = |lag_ms, count| {
+        records(&[
+            (200 - count, answered(100)),
+            (count, Record { read_lag: Duration::from_millis(lag_ms), ..answered(130) }),
+        ])
+    };
     let slo = |mut rest: Value| {
         rest["slo"]["ttft"] = json!("100ms");
         rest
@@ -126,6 +132,11 @@ fn the_first_rule_that_applies_gives_the_verdict() {
         ("a model that was to get nothing", second_model(json!({"name": "b", "share": 0})), vec![mix(20, 0)], SloMet),
         ("late sends", slo(json!({})), vec![vec![late.clone(); 20]], SendLag),
         ("late sends not enforced", slo(stages([true, false])), vec![mix(20, 0), vec![late; 20]], SloMet),
+        ("late reads", slo(json!({})), vec![read_late(101, 3)], ReadLag),
+        ("late reads that are too few to matter", slo(json!({})), vec![read_late(101, 2)], SloMet),
+        ("a miss that throttling explains", slo(json!({})), vec![read_late(30, 50)], ReadLag),
+        ("a miss that it does not", slo(json!({})), vec![read_late(29, 50)], SloMissed),
+        ("a sure miss beside a doubtful one", slo(json!({})), vec![read_late(30, 50), mix(0, 20)], SloMissed),
         ("no sockets", slo(json!({})), vec![vec![failed(Skipped); 20]], OutOfSockets),
         ("no SLO", json!({}), vec![vec![answered(9000), failed(Http5xx)]], Measured),
         ("no SLO and no success", json!({}), vec![vec![failed(Http5xx)]], NothingSucceeded),
@@ -138,4 +149,24 @@ fn the_first_rule_that_applies_gives_the_verdict() {
 #[test]
 fn a_near_miss_never_reads_as_the_target() {
     assert_eq!(summary::percent(9_499_999, 10_000_000), Some(94.999));
+}
+
+#[test]
+fn lengths_that_part_from_those_asked_for_draw_a_warning() {
+    let warnings = |asked_input_tokens, asked_output_tokens| {
+        run(json!({}), 2, &[vec![Record { asked_input_tokens, asked_output_tokens, ..answered(1) }; 4]])
+            .0
+            .warnings
+            .concat()
+    };
+    assert_eq!(warnings(10, 5), "");
+    assert!(warnings(9, 5).starts_with("the prompts had 40 tokens where 36 were asked for"));
+    assert!(warnings(10, 50).starts_with("the replies had 20 tokens where 200 were asked for"));
+}
+
+#[test]
+fn a_few_different_messages_of_each_class_are_kept() {
+    let stage = ["a", "a", "b", "b", "c", "d", "e"]
+        .map(|message| Record { result: Err(Http5xx.because(message)), ..failed(Http5xx) });
+    assert_eq!(run(json!({}), 1, &[stage.to_vec(), stage.to_vec()]).0.failure_examples["http5xx"], ["a", "b", "c"]);
 }

@@ -16,6 +16,8 @@ use crate::{
 /// Events hold a kilobyte, and so this much of most text.
 const MAX_MESSAGE_CHARS: usize = 800;
 
+const MORE_CPU: &str = "give the workers more CPU, or raise load.workers";
+
 /// Every way in which a run ends. These are the reasons of its conditions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
 pub enum Reason {
@@ -24,6 +26,7 @@ pub enum Reason {
     SloMissed,
     NothingSucceeded,
     SendLag,
+    ReadLag,
     OutOfSockets,
     TooFewRequests,
     WorkerLost,
@@ -53,7 +56,9 @@ impl Verdict {
             SloMet => Outcome::SloMet,
             Measured => Outcome::Measured,
             SloMissed | NothingSucceeded => Outcome::SloMissed,
-            SendLag | OutOfSockets | TooFewRequests | WorkerLost | WorkerLate | TargetChanged => Outcome::Inconclusive,
+            SendLag | ReadLag | OutOfSockets | TooFewRequests | WorkerLost | WorkerLate | TargetChanged => {
+                Outcome::Inconclusive
+            }
             TargetUnusable | StartFailed | Interrupted => Outcome::Aborted,
         }
     }
@@ -72,6 +77,7 @@ pub fn judge(spec: &BenchmarkRunSpec, ledger: &Ledger) -> Verdict {
     client_fault
         .or_else(|| cases.iter().find_map(Case::too_few))
         .or_else(|| cases.iter().find_map(Case::missed))
+        .or_else(|| cases.iter().find_map(Case::in_doubt))
         .unwrap_or_else(|| passed(ledger, &cases))
 }
 
@@ -83,12 +89,13 @@ fn client_fault(step: Step, stage: &FinishedStage, max_send_lag: Span) -> Option
              raise its open-file limit, or load.workers"
         )));
     }
-    let lag = stage.report.summary.send_lag_ms?.p99;
-    (lag > millis(max_send_lag.0)).then(|| {
-        Reason::SendLag.because(format!(
-            "{step}: p99 send lag was {lag} ms, over load.maxSendLag of {max_send_lag}, so the load was not as asked; \
-             give the workers more CPU, or raise load.workers"
-        ))
+    let summary = &stage.report.summary;
+    let lags = [(Reason::SendLag, "send", summary.send_lag_ms), (Reason::ReadLag, "read", summary.read_lag_ms)];
+    lags.into_iter().find_map(|(reason, kind, lag)| {
+        let lag = lag.map(|lag| lag.p99).filter(|lag| *lag > millis(max_send_lag.0))?;
+        Some(reason.because(format!(
+            "{step}: p99 {kind} lag was {lag} ms, over load.maxSendLag of {max_send_lag}; {MORE_CPU}"
+        )))
     })
 }
 
@@ -117,8 +124,10 @@ fn cases<'a>(stages: &[(Step, &FinishedStage)], model: usize, name: &str, object
 }
 
 impl Case<'_> {
-    fn attainment(&self) -> f64 {
-        (self.standing.good.requests * 100) as f64 / self.standing.sent() as f64
+    /// By how many points the target is passed, if `excused` more requests count as good.
+    fn margin(&self, excused: u64) -> f64 {
+        ((self.standing.good.requests + excused) * 100) as f64 / self.standing.sent() as f64
+            - self.objective.attainment_percent
     }
 
     fn too_few(&self) -> Option<Verdict> {
@@ -131,13 +140,23 @@ impl Case<'_> {
     }
 
     fn missed(&self) -> Option<Verdict> {
-        (self.attainment() < self.objective.attainment_percent).then(|| {
+        (self.margin(self.standing.excusable) < 0.0).then(|| {
             let slow = self.objective.limits.iter().filter_map(|(limit, allowed)| {
                 let count = self.standing.succeeded.requests.saturating_sub(self.standing.met.get(*limit));
                 (count > 0).then(|| format!("{count} over the {limit} limit of {}", Span(*allowed)))
             });
             let causes: Vec<_> = slow.chain(failures(&self.standing.failures)).collect();
             Reason::SloMissed.because(format!("{}; {}", self.describe(), causes.join(", ")))
+        })
+    }
+
+    /// A miss that the client's own delays could account for.
+    fn in_doubt(&self) -> Option<Verdict> {
+        (self.margin(0) < 0.0).then(|| {
+            let (case, excusable) = (self.describe(), self.standing.excusable);
+            Reason::ReadLag.because(format!(
+                "{case}, but {excusable} missed by less than the client was late in reading them; {MORE_CPU}"
+            ))
         })
     }
 
@@ -153,8 +172,7 @@ fn failures(counts: &Counts<FailureClass>) -> impl Iterator<Item = String> {
 }
 
 fn passed(ledger: &Ledger, cases: &[Case<'_>]) -> Verdict {
-    let margin = |case: &&Case<'_>| case.attainment() - case.objective.attainment_percent;
-    if let Some(closest) = cases.iter().min_by(|a, b| margin(a).total_cmp(&margin(b))) {
+    if let Some(closest) = cases.iter().min_by(|a, b| a.margin(0).total_cmp(&b.margin(0))) {
         return Reason::SloMet.because(format!("closest to its target was {}", closest.describe()));
     }
     let mut all = Standing::default();

@@ -5,7 +5,7 @@ use std::{
     io::{self, BufWriter, Write},
     path::{Path, PathBuf},
     sync::mpsc,
-    thread::{self, JoinHandle},
+    thread::JoinHandle,
 };
 
 use anyhow::{Context, anyhow};
@@ -14,6 +14,7 @@ use serde::Serialize;
 use crate::{
     api::Report,
     load::Record,
+    process::spawn_background,
     report::{Objective, RecordLine},
 };
 
@@ -41,7 +42,7 @@ impl Output {
         let mut records = BufWriter::new(File::create(self.partial(RECORDS))?);
         let mut samples = BufWriter::new(File::create(self.partial(SAMPLES))?);
         let (queue, queued) = mpsc::channel::<(usize, Record)>();
-        let writer = thread::spawn(move || {
+        let writer = spawn_background(move || {
             for (stage, record) in queued {
                 write_line(
                     &mut records,
@@ -52,7 +53,7 @@ impl Output {
                 }
             }
             records.flush().and(samples.flush())
-        });
+        })?;
         Ok(Journal { queue, writer })
     }
 

@@ -1,14 +1,12 @@
 //! A whole run in one process.
 
-use std::pin::pin;
-
 use futures::future::try_join_all;
 
 use super::{Journal, Next, Output, Plan, Vocabulary, Worker};
 use crate::{
     api::Report,
     load::Step,
-    report::{Ledger, Reason, Verdict},
+    report::{Ledger, Reason, StageTally, Verdict},
 };
 
 pub struct Ended {
@@ -16,48 +14,63 @@ pub struct Ended {
     pub journal: Option<Journal>,
 }
 
-/// Runs `plan` until it ends or `interrupt` does. Either way, the finished stages are in the report.
+/// Runs `plan` until it ends or `interrupt` does. Either way, every request that has ended is in the report.
 pub async fn run_locally(
     plan: &Plan,
     vocabulary: Vocabulary,
     output: Option<&Output>,
     interrupt: impl Future<Output = ()>,
 ) -> Ended {
-    let (mut ledger, mut journal) = (Ledger::default(), None);
+    let mut run = Run { plan, ledger: Ledger::default(), journal: None, tallies: Vec::new() };
     let verdict = tokio::select! {
-        ended = run(plan, vocabulary, output, &mut ledger, &mut journal) => {
-            ended.unwrap_or_else(|error| Reason::StartFailed.because(format!("{error:#}")))
-        }
-        () = pin!(interrupt) => Reason::Interrupted.because("interrupted by a signal"),
+        ended = run.all_steps(vocabulary, output) => ended.unwrap_or_else(|error| Reason::StartFailed.because(format!("{error:#}"))),
+        () = interrupt => Reason::Interrupted.because("interrupted by a signal"),
     };
-    Ended { report: ledger.report(plan.seed, Some(&verdict)), journal }
+    let Run { mut ledger, journal, tallies, .. } = run;
+    let cut_short =
+        tallies.iter().any(|tally| tally.ended_and_failed().0 > 0).then_some(Step::Stage(ledger.stages.len()));
+    cut_short.into_iter().for_each(|step| plan.fold(&mut ledger, step, &tallies));
+    let mut report = ledger.report(plan.seed, Some(&verdict));
+    report.warnings.extend(cut_short.map(|step| {
+        format!("{step} was cut short, and lacks the requests that were in flight, which tend to be the slowest")
+    }));
+    Ended { report, journal }
 }
 
-async fn run(
-    plan: &Plan,
-    vocabulary: Vocabulary,
-    output: Option<&Output>,
-    ledger: &mut Ledger,
-    journal: &mut Option<Journal>,
-) -> anyhow::Result<Verdict> {
-    let seats: Vec<_> = (0..plan.workers).map(|worker| plan.seat(worker)).collect();
-    let worker = Worker::prepare(plan.clone(), vocabulary, &seats).await?;
-    *ledger = Ledger::new(worker.models().to_vec());
-    *journal = output.map(|output| output.journal(worker.models().to_vec(), worker.objectives.clone())).transpose()?;
-    loop {
-        let step = match plan.next(ledger) {
-            Next::Run(step) => step,
-            Next::End(verdict) => return Ok(verdict),
-        };
-        tracing::info!("starting {step}");
-        let keep = |record| {
-            if let (Some(journal), Step::Stage(index)) = (&*journal, step) {
-                journal.add(index, record);
+/// What outlives an interruption.
+struct Run<'a> {
+    plan: &'a Plan,
+    ledger: Ledger,
+    journal: Option<Journal>,
+    /// Each worker's tally of the step in progress.
+    tallies: Vec<StageTally>,
+}
+
+impl Run<'_> {
+    async fn all_steps(&mut self, vocabulary: Vocabulary, output: Option<&Output>) -> anyhow::Result<Verdict> {
+        let plan = self.plan;
+        let seats: Vec<_> = (0..plan.workers).map(|worker| plan.seat(worker)).collect();
+        let worker = Worker::prepare(plan.clone(), vocabulary, &seats).await?;
+        self.ledger = Ledger::new(worker.models().to_vec());
+        self.journal =
+            output.map(|output| output.journal(worker.models().to_vec(), worker.objectives.clone())).transpose()?;
+        loop {
+            let step = match plan.next(&self.ledger) {
+                Next::Run(step) => step,
+                Next::End(verdict) => return Ok(verdict),
+            };
+            tracing::info!("starting {step}");
+            let keep = |record| {
+                if let (Some(journal), Step::Stage(index)) = (&self.journal, step) {
+                    journal.add(index, record);
+                }
+            };
+            self.tallies.resize_with(seats.len(), StageTally::default);
+            let parts = seats.iter().zip(&mut self.tallies).map(|(seat, tally)| worker.run(*seat, step, tally, keep));
+            if let Err(error) = try_join_all(parts).await {
+                return Ok(Reason::WorkerLost.because(format!("{step}: {error:#}")));
             }
-        };
-        match try_join_all(seats.iter().map(|seat| worker.run(*seat, step, keep))).await {
-            Ok(tallies) => plan.fold(ledger, step, &tallies),
-            Err(error) => return Ok(Reason::WorkerLost.because(format!("{step}: {error:#}"))),
+            plan.fold(&mut self.ledger, step, &std::mem::take(&mut self.tallies));
         }
     }
 }

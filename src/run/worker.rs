@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use anyhow::Context;
-use futures::future::{OptionFuture, join_all};
+use futures::future::{OptionFuture, try_join_all};
 
 use super::Plan;
 use crate::{
-    client::{self, Client},
-    load::{self, Destination, Record, Seat, Sender, Shape, Step},
+    client::{self, Access, Client},
+    load::{self, Destination, Pulse, Record, Seat, Sender, Shape, Step},
+    process::make_room_for_sockets,
     report::{Objective, StageTally},
     telemetry::PodWatch,
     workload::{Origin, Seed, Tokenizer, TokenizerError, Words, Workload},
@@ -39,26 +40,26 @@ impl Vocabulary {
 impl Worker {
     /// Gets ready to fill `seats`. It requests no completion.
     pub async fn prepare(plan: Plan, vocabulary: Vocabulary, seats: &[Seat]) -> anyhow::Result<Self> {
-        // Each request in flight holds a socket. If the limit cannot be raised and is reached, the verdict says so.
-        let _ = rlimit::increase_nofile_limit(u64::MAX);
+        make_room_for_sockets();
+        let destinations = destinations(&plan.access, seats).await?;
         let spec = &plan.spec;
         let client = Client {
-            http: plan.access.http()?,
             protocol: client::protocol(spec.target.protocol),
             timeout: spec.load.request_timeout.0,
             keep_text: vocabulary.tokenizer.is_some(),
         };
         let (models, shares) = match &spec.models[..] {
-            [] => (vec![first_model(&plan, &client).await?], vec![1.0]),
+            [] => (vec![first_model(&destinations).await?], vec![1.0]),
             models => models.iter().map(|model| (model.name.clone(), model.share.unwrap_or(1.0))).unzip(),
         };
         let workload = Workload::new(&spec.workload, shares, vocabulary.words, Seed(plan.seed));
         let sender = Sender {
-            destinations: destinations(&plan, &client, seats).await?,
+            destinations,
             client,
             models,
             ignore_eos: spec.target.ignore_eos,
             tokenizer: vocabulary.tokenizer.map(Arc::new),
+            pulse: Pulse::start(),
         };
         Ok(Self {
             sender: Arc::new(sender),
@@ -72,35 +73,40 @@ impl Worker {
         &self.sender.models
     }
 
-    /// Sends `seat`'s part of `step`. Dropping the future stops the load at once.
-    pub async fn run(&self, seat: Seat, step: Step, mut on_record: impl FnMut(Record)) -> anyhow::Result<StageTally> {
+    /// Sends `seat`'s part of `step`, and adds it to `tally`. Dropping the future stops the load at once.
+    pub async fn run(
+        &self,
+        seat: Seat,
+        step: Step,
+        tally: &mut StageTally,
+        mut on_record: impl FnMut(Record),
+    ) -> anyhow::Result<()> {
         let shape = Shape::of(&self.plan.spec.load, step, Seed(self.plan.seed))
             .with_context(|| format!("there is no {step}"))?;
-        let mut tally = StageTally::new(self.objectives.len());
+        *tally = StageTally::new(self.objectives.len());
         let measure = |record: Record| {
             if step != Step::Warmup {
                 tally.add(&record, &self.objectives);
                 on_record(record);
             }
         };
-        load::run_stage(Arc::clone(&self.sender), self.workload.stream(shape.seed), seat, shape, measure).await?;
-        Ok(tally)
+        load::run_stage(Arc::clone(&self.sender), self.workload.stream(shape.seed), seat, shape, measure).await
     }
 }
 
-async fn first_model(plan: &Plan, client: &Client) -> anyhow::Result<String> {
-    let url = plan.access.urls("/v1/models")?.into_iter().next().context("the target has no endpoint")?;
-    client.first_model(url).await.context("spec.models is not set, and the server's models could not be listed")
+async fn first_model(destinations: &[Destination]) -> anyhow::Result<String> {
+    let first = destinations.first().context("the target has no endpoint")?;
+    client::first_model(&first.server)
+        .await
+        .context("spec.models is not set, and the server's models could not be listed")
 }
 
-async fn destinations(plan: &Plan, client: &Client, seats: &[Seat]) -> anyhow::Result<Vec<Destination>> {
-    let urls = plan.access.urls(client.protocol.path())?;
-    // A pod's metrics are fetched from the pod, so without a gateway's host name and headers.
-    let scraper = client::Access::default().http()?;
-    let destinations = urls.into_iter().zip(&plan.access.endpoints).enumerate().map(|(index, (url, endpoint))| {
-        let metrics_url = endpoint.metrics_url.clone().filter(|_| seats.iter().any(|seat| seat.owns_endpoint(index)));
-        let watch = OptionFuture::from(metrics_url.map(|metrics_url| PodWatch::start(scraper.clone(), metrics_url)));
-        async { Destination { url, watch: watch.await } }
-    });
-    Ok(join_all(destinations).await)
+async fn destinations(access: &Access, seats: &[Seat]) -> anyhow::Result<Vec<Destination>> {
+    let destination = async |(index, endpoint)| {
+        let server = access.server(endpoint)?;
+        server.resolve().await;
+        let metrics = endpoint.metrics()?.filter(|_| seats.iter().any(|seat| seat.owns_endpoint(index)));
+        Ok(Destination { server, watch: OptionFuture::from(metrics.map(PodWatch::start)).await })
+    };
+    try_join_all(access.endpoints.iter().enumerate().map(destination)).await
 }

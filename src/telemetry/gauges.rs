@@ -51,6 +51,17 @@ fn number_label(labels: &str, name: &str) -> Option<u32> {
 mod tests {
     use super::*;
 
+    proptest::proptest! {
+        #[test]
+        fn any_jumble_gives_sound_gauges_or_none(
+            rests in proptest::array::uniform3(r#"(\{[a-z_=",é}]{0,8}\}?)? ?(-?[0-9]{1,3}(\.5)?(e[0-9]{1,3})?|NaN|\+Inf|é)?( 17)?\r?"#),
+        ) {
+            let [waiting, running, kv] = rests;
+            let page = format!("vllm:num_requests_waiting{waiting}\nvllm:num_requests_running{running}\nvllm:kv_cache_usage_perc{kv}");
+            proptest::prop_assert!(Gauges::parse(&page).is_none_or(|gauges| (0.0..=1.0).contains(&gauges.kv_usage)));
+        }
+    }
+
     #[test]
     fn reads_the_page_of_real_vllm() {
         let page = include_str!("../../tests/fixtures/vllm/metrics.txt");

@@ -10,11 +10,13 @@ use std::{
     time::Duration,
 };
 
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use gauges::Gauges;
 use pod::PodState;
 pub use sample::{Dropped, Sample, Situation};
+
+use crate::http::Server;
 
 /// The gateway's own interval, so that our gauges are as stale as its are.
 const SCRAPE_INTERVAL: Duration = Duration::from_millis(50);
@@ -29,10 +31,10 @@ pub struct PodWatch(Mutex<PodState>);
 
 impl PodWatch {
     /// Returns after the first scrape, so that the first request can give a sample.
-    pub async fn start(http: reqwest::Client, metrics_url: String) -> Arc<Self> {
+    pub async fn start(metrics: Server) -> Arc<Self> {
         let watch = Arc::new(Self::default());
-        let has_gauges = watch.scrape(&http, &metrics_url).await;
-        tokio::spawn(Self::keep_scraping(Arc::downgrade(&watch), http, metrics_url, has_gauges));
+        let has_gauges = watch.scrape(&metrics).await;
+        tokio::spawn(Self::keep_scraping(Arc::downgrade(&watch), metrics, has_gauges));
         watch
     }
 
@@ -40,19 +42,17 @@ impl PodWatch {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn keep_scraping(watch: Weak<Self>, http: reqwest::Client, url: String, mut has_gauges: bool) {
+    async fn keep_scraping(watch: Weak<Self>, metrics: Server, mut has_gauges: bool) {
         loop {
             sleep(if has_gauges { SCRAPE_INTERVAL } else { RETRY_INTERVAL }).await;
             let Some(watch) = watch.upgrade() else { return };
-            has_gauges |= watch.scrape(&http, &url).await;
+            has_gauges |= watch.scrape(&metrics).await;
         }
     }
 
-    async fn scrape(&self, http: &reqwest::Client, url: &str) -> bool {
-        let gauges = async {
-            let response = http.get(url).timeout(SCRAPE_TIMEOUT).send().await.ok()?.error_for_status().ok()?;
-            Gauges::parse(str::from_utf8(&crate::http::body(response, MAX_PAGE_BYTES).await.ok()?).ok()?)
-        };
-        gauges.await.inspect(|gauges| self.state().scraped(*gauges, Instant::now())).is_some()
+    async fn scrape(&self, metrics: &Server) -> bool {
+        let page = timeout(SCRAPE_TIMEOUT, metrics.get("", MAX_PAGE_BYTES)).await.ok().and_then(Result::ok);
+        let gauges = page.and_then(|page| Gauges::parse(str::from_utf8(&page).ok()?));
+        gauges.inspect(|gauges| self.state().scraped(*gauges, Instant::now())).is_some()
     }
 }

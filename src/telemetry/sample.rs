@@ -39,4 +39,6 @@ pub enum Dropped {
     NoGauges,
     #[strum(to_string = "the server was also serving requests that are not ours")]
     ForeignLoad,
+    #[strum(to_string = "the worker was too busy to time the reply; give it more CPU")]
+    ClientLate,
 }

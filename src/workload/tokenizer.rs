@@ -93,6 +93,11 @@ async fn download(url: &str, token: Option<&str>) -> anyhow::Result<Vec<u8>> {
     }
     // After a redirect the URL can hold a signature, so errors leave it out.
     let response = request.send().await.and_then(reqwest::Response::error_for_status);
-    let response = response.map_err(reqwest::Error::without_url)?;
-    crate::http::body(response, (MAX_MEBIBYTES << 20) as usize).await
+    let mut response = response.map_err(reqwest::Error::without_url)?;
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
+        body.extend_from_slice(&chunk);
+        anyhow::ensure!(body.len() as u64 <= MAX_MEBIBYTES << 20, "it is over the limit of {MAX_MEBIBYTES} MiB");
+    }
+    Ok(body)
 }

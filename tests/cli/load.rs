@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     common::inferslo,
-    runner::{Run, run},
+    runner::{Run, inferslo_under, run},
     server::{Exchange, Server, sleep_ms},
 };
 
@@ -25,12 +25,15 @@ fn a_concurrency_peaks_at_exactly_its_figure_over_all_workers() {
 }
 
 #[test]
-fn a_rate_never_waits_for_replies() {
+fn a_rate_never_waits_for_replies_and_is_not_capped_by_the_soft_file_limit() {
     let server = Server::start(|request| {
         request.wait_for_peak(300);
         request.answer(0);
     });
-    let ended = run(&server.url, json!({"load": {"arrival": "Constant", "stages": [{"rate": 300, "duration": "1s"}]}}));
+    let run =
+        Run::new(&server.url, json!({"load": {"arrival": "Constant", "stages": [{"rate": 300, "duration": "1s"}]}}));
+    let child = run.spawn(inferslo_under("ulimit -Sn 64"));
+    let ended = run.wait(child);
     assert_eq!(ended.report["summary"]["requests"], json!({"sent": 300, "succeeded": 300, "failed": 0, "good": 300}));
 }
 
@@ -100,7 +103,7 @@ fn with_no_usage_the_tokenizer_counts_and_with_neither_the_events_do() {
     let server = Server::start(without_usage);
     assert_eq!(
         run(&server.url, json!({})).report["summary"]["tokens"],
-        json!({"output": 2, "countedBy": {"events": 1}})
+        json!({"askedInput": 8, "askedOutput": 2, "output": 2, "countedBy": {"events": 1}})
     );
 
     let run = Run::new(&server.url, json!({"tokenizer": {"file": {"path": "tokenizer.json"}}}));
@@ -108,7 +111,7 @@ fn with_no_usage_the_tokenizer_counts_and_with_neither_the_events_do() {
     let child = run.spawn(inferslo());
     assert_eq!(
         run.wait(child).report["summary"]["tokens"],
-        json!({"input": 8, "output": 4, "countedBy": {"tokenizer": 1}})
+        json!({"askedInput": 8, "askedOutput": 2, "input": 8, "output": 4, "countedBy": {"tokenizer": 1}})
     );
 }
 
@@ -128,4 +131,21 @@ fn a_hub_token_goes_to_the_hub_and_nowhere_else() {
         assert!(!elsewhere.concat().contains("secret-token"));
     }
     assert!(hub.log.lock().unwrap().heads.iter().all(|head| head.contains("authorization: Bearer secret-token")));
+}
+
+#[test]
+fn tokens_packed_into_events_are_counted_by_the_usage() {
+    let server = Server::start(|request| {
+        request.open_stream();
+        for text in [" a", " b c d e", " f g h i"] {
+            sleep_ms(40);
+            request.text(text);
+        }
+        request.event(json!({"choices": [], "usage": {"prompt_tokens": 8, "completion_tokens": 9}}));
+        request.done();
+    });
+    let ended = run(&server.url, json!({})).with_outcome("Measured", 0);
+    // Two gaps, and eight tokens after the first.
+    assert!((ended.figure("/summary/tpotMs/mean") - ended.figure("/summary/itlMs/mean") / 4.0).abs() < 0.01);
+    assert!(ended.finished.stdout.contains("Warning: the replies had 9 tokens where 2 were asked for"));
 }

@@ -9,4 +9,5 @@ mod models;
 mod runner;
 mod server;
 mod simulator;
+mod transport;
 mod verdicts;

@@ -96,3 +96,10 @@ pub fn signal(child: &Child, name: &str) {
     let kill = format!("kill -{name} {}", child.id());
     assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
 }
+
+/// inferslo, after a shell command that sets its limits.
+pub fn inferslo_under(limits: &str) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!(r#"{limits} && exec "$0" "$@""#)]).arg(inferslo().get_program());
+    shell
+}

@@ -2,13 +2,14 @@
 
 use std::{
     io::{BufRead, BufReader, Read, Write},
-    net::{TcpListener, TcpStream},
+    net::TcpListener,
     sync::{Arc, Mutex},
     thread,
     time::{Duration, Instant},
 };
 
 use serde_json::{Value, json};
+use tokio_rustls::rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 #[derive(Default)]
 pub struct Log {
@@ -16,6 +17,8 @@ pub struct Log {
     pub bodies: Vec<Value>,
     /// The request line and headers of every request.
     pub heads: Vec<String>,
+    /// Those that carried a completion.
+    pub connections: usize,
     pub in_flight: usize,
     pub peak: usize,
 }
@@ -29,8 +32,10 @@ pub struct Server {
 pub struct Exchange<'a> {
     /// In order of arrival.
     pub number: usize,
+    /// Set by a script that has answered in full and wants another request on the connection.
+    pub keep_alive: bool,
     log: &'a Mutex<Log>,
-    socket: TcpStream,
+    socket: &'a mut dyn Write,
 }
 
 impl Server {
@@ -39,14 +44,31 @@ impl Server {
     }
 
     pub fn with_pages(pages: &[(&str, &str)], script: impl Fn(&mut Exchange) + Send + Sync + 'static) -> Self {
+        Self::listen(pages, None, script)
+    }
+
+    pub fn with_tls(config: ServerConfig, script: impl Fn(&mut Exchange) + Send + Sync + 'static) -> Self {
+        let server = Self::listen(&[], Some(Arc::new(config)), script);
+        Self { url: server.url.replace("http://127.0.0.1", "https://localhost"), ..server }
+    }
+
+    fn listen(
+        pages: &[(&str, &str)],
+        tls: Option<Arc<ServerConfig>>,
+        script: impl Fn(&mut Exchange) + Send + Sync + 'static,
+    ) -> Self {
         let pages: Vec<_> = pages.iter().map(|(path, page)| (format!("GET {path} "), page.to_string())).collect();
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), log: Arc::default() };
         let shared = Arc::new((pages, script, Arc::clone(&server.log)));
         thread::spawn(move || {
             for socket in listener.incoming().flatten() {
-                let shared = Arc::clone(&shared);
-                thread::spawn(move || serve(socket, &shared.0, &shared.1, &shared.2));
+                let (shared, tls) = (Arc::clone(&shared), tls.clone());
+                socket.set_nodelay(true).unwrap();
+                thread::spawn(move || match tls.map(|config| ServerConnection::new(config).unwrap()) {
+                    Some(session) => serve(StreamOwned::new(session, socket), &shared.0, &shared.1, &shared.2),
+                    None => serve(socket, &shared.0, &shared.1, &shared.2),
+                });
             }
         });
         server
@@ -65,37 +87,41 @@ impl Server {
     }
 }
 
-fn serve(socket: TcpStream, pages: &[(String, String)], script: &impl Fn(&mut Exchange), log: &Mutex<Log>) {
-    socket.set_nodelay(true).unwrap();
-    let mut reader = BufReader::new(&socket);
-    let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let length =
-        head.iter().find_map(|line| line.strip_prefix("content-length: ")).map_or(0, |length| length.parse().unwrap());
-    let mut body = vec![0; length];
-    if head.is_empty() || reader.read_exact(&mut body).is_err() {
-        return;
+fn serve(socket: impl Read + Write, pages: &[(String, String)], script: &impl Fn(&mut Exchange), log: &Mutex<Log>) {
+    let mut reader = BufReader::new(socket);
+    for earlier_requests in 0.. {
+        let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+        let length = head.iter().find_map(|line| line.strip_prefix("content-length: "));
+        let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
+        if head.is_empty() || reader.read_exact(&mut body).is_err() {
+            return;
+        }
+        log.lock().unwrap().heads.push(head.join("\n"));
+        let mut exchange = Exchange { number: 0, keep_alive: false, log, socket: reader.get_mut() };
+        if head[0].starts_with("GET") {
+            return match pages.iter().find(|(start, _)| head[0].starts_with(start)) {
+                Some((_, page)) => exchange.status(200, page),
+                None => exchange.status(404, ""),
+            };
+        }
+        {
+            let mut log = log.lock().unwrap();
+            exchange.number = log.bodies.len();
+            log.bodies.push(serde_json::from_slice(&body).unwrap());
+            log.connections += usize::from(earlier_requests == 0);
+            log.in_flight += 1;
+            log.peak = log.peak.max(log.in_flight);
+        }
+        script(&mut exchange);
+        if !exchange.keep_alive {
+            return;
+        }
     }
-    log.lock().unwrap().heads.push(head.join("\n"));
-    let mut exchange = Exchange { number: 0, log, socket };
-    if head[0].starts_with("GET") {
-        return match pages.iter().find(|(start, _)| head[0].starts_with(start)) {
-            Some((_, page)) => exchange.status(200, page),
-            None => exchange.status(404, ""),
-        };
-    }
-    {
-        let mut log = log.lock().unwrap();
-        exchange.number = log.bodies.len();
-        log.bodies.push(serde_json::from_slice(&body).unwrap());
-        log.in_flight += 1;
-        log.peak = log.peak.max(log.in_flight);
-    }
-    script(&mut exchange);
 }
 
 impl Exchange<'_> {
     pub fn write(&mut self, text: &str) -> bool {
-        self.socket.write_all(text.as_bytes()).is_ok()
+        self.socket.write_all(text.as_bytes()).and_then(|()| self.socket.flush()).is_ok()
     }
 
     pub fn status(&mut self, status: u16, body: &str) {

@@ -76,7 +76,7 @@ fn the_simulator_refuses_what_vllm_would() {
     let too_long = json!({"random": {"inputTokens": {"mean": 60}, "outputTokens": {"mean": 5}}});
     for (changes, status) in [(json!({"models": [{"name": "other"}]}), "404"), (json!({"workload": too_long}), "400")] {
         let ended = run(&simulator.url, changes).with_outcome("SloMissed", 1);
-        assert!(ended.report["failureExamples"]["http4xx"].as_str().unwrap().starts_with(status));
+        assert!(ended.report["failureExamples"]["http4xx"][0].as_str().unwrap().starts_with(status));
     }
 }
 
@@ -91,4 +91,14 @@ fn a_run_that_gives_no_samples_says_why() {
             "{samples}"
         );
     }
+}
+
+#[test]
+fn a_pinned_seed_repeats_the_prompts_and_the_report_shows_them_cached() {
+    let simulator = Simulator::start(&[]);
+    let workload = json!({"seed": 7, "random": {"inputTokens": {"mean": 160}, "outputTokens": {"mean": 2}}});
+    let changes = json!({"workload": workload, "load": {"workers": 2, "stages": [{"concurrency": 4, "requests": 12}]}});
+    let cached = [(); 2].map(|()| run(&simulator.url, changes.clone()).figure("/summary/tokens/cachedPercent"));
+    // The last of a prompt's ten blocks is always computed.
+    assert_eq!(cached, [0.0, 90.0]);
 }

@@ -1,12 +1,12 @@
 //! From what a server does to the report and the exit code.
 
-use std::{net::TcpListener, process::Command};
+use std::net::TcpListener;
 
 use serde_json::json;
 
 use crate::{
     common::inferslo,
-    runner::{Run, run, signal},
+    runner::{Run, inferslo_under, run, signal},
     server::{Exchange, Server, sleep_ms},
 };
 
@@ -20,7 +20,7 @@ fn forty_of_a_hundred_answered_503_is_sixty_percent() {
     let ended = run(&server.url, changes).with_outcome("SloMissed", 1);
     assert_eq!(ended.figure("/summary/attainmentPercent"), 60.0);
     assert_eq!(ended.report["summary"]["failures"], json!({"http5xx": 40}));
-    assert_eq!(ended.report["failureExamples"]["http5xx"], "503 Service Unavailable: overloaded");
+    assert_eq!(ended.report["failureExamples"]["http5xx"], json!(["503 Service Unavailable: overloaded"]));
     assert_eq!(ended.report["models"], json!([{"name": "first", "summary": ended.report["summary"]}]));
     assert_eq!(
         (server.bodies().len(), ended.records.iter().filter(|record| record["good"] == true).count()),
@@ -102,39 +102,40 @@ fn a_target_that_is_down_misses_its_slo_or_with_no_model_named_cannot_start() {
 }
 
 #[test]
-fn a_signal_aborts_the_run_and_keeps_the_finished_stages() {
+fn a_signal_aborts_the_run_and_writes_the_report_so_far() {
     for name in ["INT", "TERM"] {
         let server = Server::start(|request| request.answer(0));
-        let stages = json!([{"concurrency": 1, "requests": 5}, {"rate": 20, "duration": "1h"}]);
+        let stages = json!([{"concurrency": 1, "requests": 5}, {"concurrency": 1, "duration": "1h"}]);
         let run = Run::new(&server.url, json!({"load": {"stages": stages}}));
         let child = run.spawn(inferslo());
         server.wait_for_requests(7);
         signal(&child, name);
         let ended = run.wait(child).with_outcome("Aborted", 3);
         assert_eq!(ended.figure("/stages/0/summary/requests/sent"), 5.0);
-        assert!(ended.records.len() >= 5);
+        assert!(ended.records.len() > 5 && ended.finished.stdout.contains("Warning: stage 2 was cut short"));
+        assert_eq!(ended.figure("/summary/requests/sent"), ended.records.len() as f64);
     }
 }
 
 #[test]
 fn a_stalled_client_is_inconclusive_and_does_not_blame_the_server() {
-    let server = Server::start(|request| request.answer(0));
-    let load = json!({"maxSendLag": "100ms", "arrival": "Constant", "stages": [{"rate": 20, "requests": 80}]});
-    let run = Run::new(&server.url, json!({"load": load, "slo": {"ttft": "1ns"}}));
-    let child = run.spawn(inferslo());
-    server.wait_for_requests(1);
-    signal(&child, "STOP");
-    sleep_ms(1000);
-    signal(&child, "CONT");
-    assert!(run.wait(child).with_outcome("Inconclusive", 3).message().contains("load.maxSendLag"));
+    for stage in [json!({"rate": 20, "requests": 80}), json!({"concurrency": 4, "requests": 80})] {
+        let server = Server::start(|request| request.answer(200));
+        let load = json!({"maxSendLag": "100ms", "arrival": "Constant", "stages": [stage]});
+        let run = Run::new(&server.url, json!({"load": load, "slo": {"ttft": "1ns"}}));
+        let child = run.spawn(inferslo());
+        server.wait_for_requests(4);
+        signal(&child, "STOP");
+        sleep_ms(1000);
+        signal(&child, "CONT");
+        assert!(run.wait(child).with_outcome("Inconclusive", 3).message().contains("more CPU"));
+    }
 }
 
 #[test]
 fn a_client_out_of_sockets_is_inconclusive_and_says_what_to_raise() {
     let server = Server::start(|request| request.answer(2000));
     let run = Run::new(&server.url, json!({"load": {"stages": [{"concurrency": 100, "requests": 100}]}, "slo": {}}));
-    let mut confined = Command::new("sh");
-    confined.args(["-c", r#"ulimit -n 48 && exec "$0" "$@""#]).arg(inferslo().get_program());
-    let child = run.spawn(confined);
+    let child = run.spawn(inferslo_under("ulimit -n 48"));
     assert!(run.wait(child).with_outcome("Inconclusive", 3).message().contains("open-file limit"));
 }

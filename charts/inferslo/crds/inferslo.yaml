@@ -66,8 +66,8 @@ spec:
                   maxSendLag:
                     default: 100ms
                     description: >-
-                      The run is `Inconclusive` if the p99 of how late requests were sent passes this
-                      in an enforced stage.
+                      The run is `Inconclusive` if the p99 of how late requests were sent, or replies
+                      read, passes this in an enforced stage.
                     maxLength: 32
                     pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
                     type: string
@@ -699,8 +699,10 @@ spec:
                 x-kubernetes-list-type: map
               failureExamples:
                 additionalProperties:
-                  type: string
-                description: One message for each class of failure that occurred.
+                  items:
+                    type: string
+                  type: array
+                description: Up to three different messages for each class of failure.
                 type: object
               message:
                 description: Why the run has that outcome, or what it is doing.
@@ -841,6 +843,31 @@ spec:
                           - p95
                           - p99
                           type: object
+                        readLagMs:
+                          description: >-
+                            How late the client may have been in reading replies. The latencies above
+                            include it.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
                         requests:
                           description: How many requests there were.
                           properties:
@@ -903,10 +930,21 @@ spec:
                         tokens:
                           description: The tokens of successful requests.
                           properties:
+                            askedInput:
+                              description: The input tokens that the workload asked for.
+                              minimum: 0.0
+                              type: integer
+                            askedOutput:
+                              description: The output tokens that the workload asked for.
+                              minimum: 0.0
+                              type: integer
                             cached:
                               description: The input tokens that the server said it had cached.
                               minimum: 0.0
                               type: integer
+                            cachedPercent:
+                              description: Those, as a percentage of the input.
+                              type: number
                             countedBy:
                               additionalProperties:
                                 minimum: 0.0
@@ -1192,6 +1230,31 @@ spec:
                           - p95
                           - p99
                           type: object
+                        readLagMs:
+                          description: >-
+                            How late the client may have been in reading replies. The latencies above
+                            include it.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
                         requests:
                           description: How many requests there were.
                           properties:
@@ -1254,10 +1317,21 @@ spec:
                         tokens:
                           description: The tokens of successful requests.
                           properties:
+                            askedInput:
+                              description: The input tokens that the workload asked for.
+                              minimum: 0.0
+                              type: integer
+                            askedOutput:
+                              description: The output tokens that the workload asked for.
+                              minimum: 0.0
+                              type: integer
                             cached:
                               description: The input tokens that the server said it had cached.
                               minimum: 0.0
                               type: integer
+                            cachedPercent:
+                              description: Those, as a percentage of the input.
+                              type: number
                             countedBy:
                               additionalProperties:
                                 minimum: 0.0
@@ -1464,6 +1538,31 @@ spec:
                     - p95
                     - p99
                     type: object
+                  readLagMs:
+                    description: >-
+                      How late the client may have been in reading replies. The latencies above
+                      include it.
+                    properties:
+                      max:
+                        type: number
+                      mean:
+                        type: number
+                      p50:
+                        type: number
+                      p90:
+                        type: number
+                      p95:
+                        type: number
+                      p99:
+                        type: number
+                    required:
+                    - max
+                    - mean
+                    - p50
+                    - p90
+                    - p95
+                    - p99
+                    type: object
                   requests:
                     description: How many requests there were.
                     properties:
@@ -1526,10 +1625,21 @@ spec:
                   tokens:
                     description: The tokens of successful requests.
                     properties:
+                      askedInput:
+                        description: The input tokens that the workload asked for.
+                        minimum: 0.0
+                        type: integer
+                      askedOutput:
+                        description: The output tokens that the workload asked for.
+                        minimum: 0.0
+                        type: integer
                       cached:
                         description: The input tokens that the server said it had cached.
                         minimum: 0.0
                         type: integer
+                      cachedPercent:
+                        description: Those, as a percentage of the input.
+                        type: number
                       countedBy:
                         additionalProperties:
                           minimum: 0.0
@@ -1617,6 +1727,11 @@ spec:
                     description: Where the load went. Absent when it went to each pod directly.
                     type: string
                 type: object
+              warnings:
+                description: What a reader should know, though it does not change the outcome.
+                items:
+                  type: string
+                type: array
             type: object
         required:
         - spec

@@ -1,0 +1,131 @@
+//! Opening connections to one address, and keeping the idle ones.
+
+use std::{
+    collections::VecDeque,
+    io,
+    net::SocketAddr,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use rustls_platform_verifier::ConfigVerifierExt;
+use tokio::{
+    net::{TcpStream, lookup_host},
+    time::Instant,
+};
+use tokio_rustls::{
+    TlsConnector,
+    client::TlsStream,
+    rustls::{ClientConfig, pki_types::ServerName},
+};
+use tokio_util::either::Either;
+
+use super::socket::Socket;
+
+/// Under the 5 s after which vLLM closes an idle connection, so that no request is sent into a closing one.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
+const ADDRESSES_LAST: Duration = Duration::from_secs(30);
+
+pub type Connection = Either<Socket, Box<TlsStream<Socket>>>;
+
+pub struct Pool {
+    host: String,
+    port: u16,
+    tls: Option<(TlsConnector, ServerName<'static>)>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Oldest first.
+    idle: VecDeque<(Connection, Instant)>,
+    addresses: Vec<SocketAddr>,
+    resolved_at: Option<Instant>,
+}
+
+impl Pool {
+    pub fn new(host: &str, port: u16, tls_name: Option<&str>) -> anyhow::Result<Self> {
+        let tls = |name: &str| {
+            anyhow::Ok((Arc::new(ClientConfig::with_platform_verifier()?).into(), name.to_owned().try_into()?))
+        };
+        Ok(Self { host: host.to_owned(), port, tls: tls_name.map(tls).transpose()?, state: Mutex::default() })
+    }
+
+    pub async fn take(&self) -> io::Result<Connection> {
+        match self.take_idle() {
+            Some(connection) => Ok(connection),
+            // Boxed, since a handshake's state would otherwise be part of every request for all its life.
+            None => Box::pin(self.connect()).await,
+        }
+    }
+
+    pub fn put_back(&self, connection: Connection) {
+        self.state().idle.push_back((connection, Instant::now()));
+    }
+
+    fn take_idle(&self) -> Option<Connection> {
+        let mut state = self.state();
+        while state.idle.pop_front_if(|(_, since)| since.elapsed() > IDLE_TIMEOUT).is_some() {}
+        // The oldest, so that a steady load keeps all its connections fresh and opens no more.
+        std::iter::from_fn(|| state.idle.pop_front())
+            .map(|(connection, _)| connection)
+            .find(|connection| socket(connection).is_quiet())
+    }
+
+    async fn connect(&self) -> io::Result<Connection> {
+        let socket = Socket::new(dial(&self.addresses().await?).await?)?;
+        Ok(match &self.tls {
+            Some((connector, name)) => Either::Right(Box::new(connector.connect(name.clone(), socket).await?)),
+            None => Either::Left(socket),
+        })
+    }
+
+    /// In the order to try them, which turns with each call so that a headless Service's pods share the connections.
+    pub async fn addresses(&self) -> io::Result<Vec<SocketAddr>> {
+        if self.state().claim_refresh() {
+            match lookup_host((&*self.host, self.port)).await {
+                Ok(addresses) => self.state().addresses = addresses.collect(),
+                Err(error) if self.state().addresses.is_empty() => return Err(error),
+                // A lapse of DNS is not the server's failure.
+                Err(_) => {}
+            }
+        }
+        let mut state = self.state();
+        // A name may have an IPv6 address that nothing routes to, and dialling that would hang.
+        state.addresses.sort_by_key(SocketAddr::is_ipv6);
+        let family =
+            state.addresses.iter().take_while(|address| address.is_ipv6() == state.addresses[0].is_ipv6()).count();
+        state.addresses[..family].rotate_left(family.min(1));
+        Ok(state.addresses.clone())
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn claim_refresh(&mut self) -> bool {
+        let stale = self.addresses.is_empty() || self.resolved_at.is_none_or(|at| at.elapsed() > ADDRESSES_LAST);
+        if stale {
+            self.resolved_at = Some(Instant::now());
+        }
+        stale
+    }
+}
+
+/// Fails with the first address's error: the others may be of an IP version that this machine lacks.
+async fn dial(addresses: &[SocketAddr]) -> io::Result<TcpStream> {
+    let (first, others) = addresses.split_first().ok_or_else(|| io::Error::other("the name has no address"))?;
+    match TcpStream::connect(first).await {
+        Err(error) => TcpStream::connect(others).await.or(Err(error)),
+        connected => connected,
+    }
+}
+
+pub fn socket(connection: &Connection) -> &Socket {
+    match connection {
+        Either::Left(socket) => socket,
+        Either::Right(tls) => tls.get_ref().0,
+    }
+}

@@ -1,0 +1,43 @@
+//! What this process asks of the operating system.
+
+use std::io;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::signal::unix::{SignalKind, signal};
+
+/// A table of this many descriptors takes half a megabyte.
+const DESCRIPTORS_RESERVED: u64 = 65_536;
+
+/// Resolves on Ctrl-C or SIGTERM. Both are caught from this call on, not from the first poll.
+pub fn stop_requested() -> io::Result<impl Future<Output = ()> + Send + Sync + 'static> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+/// Makes room for a socket for each request in flight. Where that fails and the room runs out, the verdict says so.
+pub fn make_room_for_sockets() {
+    let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
+    // macOS reports no maximum, but refuses to be given none.
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum.or(Some(10_240)), maximum });
+    // Linux doubles its table of descriptors on demand, and each time stops the caller for some 10 ms.
+    let highest = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).min(DESCRIPTORS_RESERVED).saturating_sub(1);
+    let _ = rustix::io::fcntl_dupfd_cloexec(io::stderr(), highest as i32);
+}
+
+/// Starts a thread that gives way to those that time requests.
+pub fn spawn_background<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<std::thread::JoinHandle<T>> {
+    std::thread::Builder::new().spawn(|| {
+        // Only on Linux is niceness a thread's own.
+        if cfg!(target_os = "linux") {
+            let _ = rustix::process::nice(10);
+        }
+        work()
+    })
+}
