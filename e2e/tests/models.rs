@@ -62,3 +62,39 @@ fn a_foreign_config_map_is_never_overwritten() {
         (Some("True ConfigMapTaken"), before)
     );
 }
+
+#[test]
+#[ignore = "needs the cluster"]
+fn a_selector_that_no_label_could_match_waits_and_says_so() {
+    let namespace = Namespace::new();
+    namespace.apply(&manifest(
+        "LatencyModel",
+        "m",
+        json!({"sources": {"runs": {"matchLabels": {"model": "org/name"}}}}),
+    ));
+    namespace.await_message("latencymodel/m", "no BenchmarkRun matches");
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn a_launch_that_a_quota_cuts_short_is_kept_and_finished_later() {
+    let namespace = Namespace::with_pool();
+    namespace.start_run("run", json!({}));
+    namespace.outcome("run", "SloMet");
+    let room_for_one = namespace.kubectl("get configmaps -oname").lines().count() + 1;
+    namespace.kubectl(&format!("create quota tight --hard=configmaps={room_for_one}"));
+    namespace.kubectl("wait --for=jsonpath={.status.used.configmaps} quota/tight --timeout=3m");
+    namespace.apply(&manifest("LatencyModel", "m", json!({"sources": {"runs": {}}, "gate": {"minSamples": 10}})));
+    namespace.await_message("latencymodel/m", "exceeded quota");
+    let orders = namespace
+        .kubectl("get configmaps -oname")
+        .lines()
+        .find(|name| name.starts_with("configmap/m-"))
+        .unwrap()
+        .to_owned();
+    let uid = || namespace.get(&orders)["metadata"]["uid"].take();
+    let first = uid();
+    namespace.kubectl("delete quota tight");
+    namespace.kubectl("wait --for=condition=Ready latencymodel/m --timeout=3m");
+    assert_eq!(uid(), first);
+}

@@ -24,6 +24,19 @@ fn a_run_waits_for_a_missing_pool_and_says_so() {
 
 #[test]
 #[ignore = "needs the cluster"]
+fn old_pods_are_not_measured_while_a_rollout_is_held_back() {
+    let namespace = Namespace::with_pool();
+    namespace.kubectl("rollout pause deployment/llama");
+    namespace.kubectl("set env deployment/llama VERSION=2");
+    namespace.start_run("run", json!({}));
+    namespace.await_message("benchmarkrun/run", "Deployment llama is rolling out");
+    namespace.kubectl("rollout resume deployment/llama");
+    namespace.outcome("run", "SloMet");
+    assert_eq!(namespace.answered(), [20, 20]);
+}
+
+#[test]
+#[ignore = "needs the cluster"]
 fn a_service_and_a_url_are_reached_by_name() {
     let namespace = Namespace::with_pool();
     namespace.kubectl("expose deployment/llama --port=80 --target-port=8000");
@@ -40,7 +53,11 @@ fn a_service_and_a_url_are_reached_by_name() {
         condition(&namespace.outcome("wrong-port", "Aborted"), "Stalled").as_deref(),
         Some("True TargetUnusable")
     );
-    assert_eq!(namespace.answered().iter().sum::<u64>(), 80);
+
+    namespace.kubectl("expose deployment/llama --name=headless --cluster-ip=None --port=80 --target-port=8000");
+    namespace.start_run("headless", json!({"target": {"service": {"name": "headless"}}}));
+    namespace.outcome("headless", "SloMet");
+    assert_eq!(namespace.answered().iter().sum::<u64>(), 120);
 }
 
 #[test]

@@ -95,6 +95,9 @@ pub struct SampleSource {
     /// For the model's card.
     pub title: String,
     pub config_maps: Vec<String>,
+    /// The fingerprint or address of what was measured, and when.
+    pub server: Option<String>,
+    pub measured_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -8,6 +8,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use super::{
     TRAINED, config_map_name,
     observe::{Destination, Publication, Seen, Training},
+    sources::has_news,
 };
 use crate::{
     api::{LatencyModel, LatencyModelStatus},
@@ -72,13 +73,9 @@ impl Pass<'_> {
         }
         let current = seen.training.as_ref().filter(|training| training.order.generation == self.generation);
         let state = current.map(|training| self.follow(training));
-        // A run that goes away is no reason to train on less.
-        let has_news = |sources: &Vec<_>| {
-            current.is_none_or(|training| sources.iter().any(|source| !training.order.sources.contains(source)))
-        };
         match (state, &seen.sources) {
             (Some(state @ (Reason::Training, _)), _) => state,
-            (_, Ok(sources)) if has_news(sources) => {
+            (_, Ok(sources)) if current.is_none_or(|training| has_news(sources, &training.order.sources)) => {
                 let (quantile, min_samples) = (self.model.spec.quantile, self.model.spec.gate.min_samples);
                 let order =
                     TrainingOrder { generation: self.generation, quantile, min_samples, sources: sources.clone() };

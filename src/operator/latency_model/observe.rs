@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::{api::ListParams, core::Selector};
+use kube::api::ListParams;
 use serde::{Deserialize, Serialize};
 
 use super::{config_map_name, sources};
@@ -57,9 +57,9 @@ pub struct Publication {
 }
 
 pub async fn observe(model: &LatencyModel, family: &Family) -> anyhow::Result<(Seen, Option<ConfigMap>)> {
-    let labels = model.spec.sources.runs.iter().flat_map(|selector| selector.match_labels.clone());
-    let runs =
-        family.api::<BenchmarkRun>().list(&ListParams::default().labels_from(&Selector::from_iter(labels))).await?;
+    // Chosen here and not by the API server, which would refuse a selector that merely matches nothing.
+    let mut runs = family.api::<BenchmarkRun>().list(&ListParams::default()).await?;
+    runs.items.retain(|run| sources::selects(model, run));
 
     let (mut training, mut leftovers) = (None, Vec::new());
     for (job, children) in family.by_job().await? {
@@ -82,12 +82,14 @@ async fn read_training(family: &Family, names: Names, children: &[Leftover]) -> 
     // The Job is read first: a trainer writes its result before it exits, so the result is never missed.
     let job = JobState::observe(family, &names).await?;
     let api = family.api::<ConfigMap>();
-    let (Some(orders), Some(result)) = (api.get_opt(&names.orders()).await?, api.get_opt(&names.result(0)).await?)
-    else {
+    let Some(Ok(Some(order))) = api.get_opt(&names.orders()).await?.as_ref().map(TrainingOrder::get) else {
         return Ok(None);
     };
-    let (Ok(Some(order)), Ok(result)) = (TrainingOrder::get(&orders), TrainingResult::get(&result)) else {
-        return Ok(None);
+    let result = match api.get_opt(&names.result(0)).await?.as_ref().map(TrainingResult::get) {
+        Some(Ok(result)) => result,
+        // A launch that was cut short, which is taken up again.
+        None if job == JobState::Missing => None,
+        _ => return Ok(None),
     };
     Ok(Some(Training { names, order, job, result, children: children.to_vec() }))
 }

@@ -11,17 +11,17 @@ use crate::{
 /// The newest runs that are read. Their names have to fit in a Role and in a ConfigMap.
 const MAX_RUNS: usize = 50;
 
+pub fn selects(model: &LatencyModel, run: &BenchmarkRun) -> bool {
+    let has = |(key, value): (&String, &String)| run.labels().get(key) == Some(value);
+    model.namespace() == run.namespace()
+        && model.spec.sources.runs.iter().any(|selector| selector.match_labels.iter().all(has))
+}
+
 /// Whether a change of `run` is worth a pass over `model`. The progress of a stage is not.
 pub fn may_learn_from(model: &LatencyModel, run: &BenchmarkRun) -> bool {
-    let selected = model
-        .spec
-        .sources
-        .runs
-        .iter()
-        .any(|selector| selector.match_labels.iter().all(|(key, value)| run.labels().get(key) == Some(value)));
     let is_running =
         run.status.as_ref().is_some_and(|status| status.started_at.is_some() && status.completed_at.is_none());
-    selected && !is_running && model.namespace() == run.namespace()
+    selects(model, run) && !is_running
 }
 
 /// The runs that measured the same server as the newest did, or why there are none.
@@ -41,12 +41,23 @@ pub fn choose(runs: &[BenchmarkRun]) -> Result<Vec<SampleSource>, String> {
     let same_server = usable.into_iter().filter(|(_, status)| server(status) == newest).take(MAX_RUNS);
     let source = |(run, status): (&BenchmarkRun, &BenchmarkRunStatus)| SampleSource {
         title: format!("BenchmarkRun {}, run {}", run.name_any(), status.run.unwrap_or_default()),
+        server: server(status),
+        measured_at: status.completed_at.as_ref().map(|time| time.0),
         config_maps: (0..run.spec.load.workers as usize)
             .map(|worker| benchmark_run::names(run).samples(worker))
             .collect(),
     };
     // Oldest first, so that it is the oldest samples that a full bucket loses.
     Ok(same_server.map(source).collect::<Vec<_>>().into_iter().rev().collect())
+}
+
+/// A run that goes away, or runs again, is no reason to train on less, or on a server that has been replaced.
+pub fn has_news(sources: &[SampleSource], trained_on: &[SampleSource]) -> bool {
+    let goes_back = sources
+        .last()
+        .zip(trained_on.last())
+        .is_some_and(|(now, then)| now.server != then.server && now.measured_at < then.measured_at);
+    !goes_back && sources.iter().any(|source| !trained_on.contains(source))
 }
 
 fn samples_of(run: &BenchmarkRun) -> Result<&BenchmarkRunStatus, String> {

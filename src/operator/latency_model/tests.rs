@@ -129,6 +129,14 @@ fn a_new_run_trains_again_and_a_deleted_one_does_not() {
 }
 
 #[test]
+fn losing_the_newest_run_does_not_bring_back_the_server_before_it() {
+    let (old, new) = (run("a", 1, "old", json!({})), run("b", 2, "new", json!({})));
+    let sources = |runs: &[BenchmarkRun]| sources::choose(runs).unwrap();
+    let (only_old, both) = (sources(std::slice::from_ref(&old)), sources(&[old, new]));
+    assert_eq!((sources::has_news(&both, &only_old), sources::has_news(&only_old, &both)), (true, false));
+}
+
+#[test]
 fn a_training_is_published_before_the_next_begins() {
     let mut world = World::new();
     world.runs(&["a"]);

@@ -67,7 +67,7 @@ impl<'a> Way<'a> {
         };
         let rules = |route: &'a DynamicObject| {
             items(&route.data["spec"]["rules"])
-                .filter(move |rule| items(&rule["backendRefs"]).any(|backend| is_pool(backend, route)))
+                .filter(move |rule| backends(rule).any(|backend| is_pool(backend, route)))
         };
         let chosen = |route: &&DynamicObject| pool.http_route.as_ref().is_none_or(|name| *name == route.name_any());
         let leading: Vec<_> = routes.iter().filter(chosen).filter(|route| rules(route).next().is_some()).collect();
@@ -87,8 +87,20 @@ impl<'a> Way<'a> {
                 return Err(Obstacle::Unusable(format!("several HTTPRoutes lead to the pool ({names}); {advice}")));
             }
         };
+        let shares = |rule: &&Value| backends(rule).any(|backend| !is_pool(backend, route));
+        if rules(route).all(|rule| shares(&rule)) {
+            let advice =
+                "so the verdict would not be the pool's; set route: Pods, or measure the whole route by its url";
+            return Err(Obstacle::Unusable(format!(
+                "HTTPRoute {} splits its requests with another backend, {advice}",
+                route.name_any()
+            )));
+        }
+        if let Some(refusal) = refusal(route) {
+            return Err(Obstacle::Wait(format!("HTTPRoute {} is not served: {refusal}", route.name_any())));
+        }
         // A rule with no matches takes every request.
-        let matches = rules(route).flat_map(|rule| {
+        let matches = rules(route).filter(|rule| !shares(rule)).flat_map(|rule| {
             items(&rule["matches"]).chain(items(&rule["matches"]).next().is_none().then_some(&Value::Null))
         });
         let ways = matches.filter_map(|matcher| Self::matching(route, matcher, api_path));
@@ -156,6 +168,21 @@ impl<'a> Way<'a> {
                 && (of_route.is_empty() || of_route.iter().any(|pattern| accepts(pattern, host)))
         })
     }
+}
+
+/// Those that get any requests.
+fn backends(rule: &Value) -> impl Iterator<Item = &Value> {
+    items(&rule["backendRefs"]).filter(|backend| backend["weight"] != 0)
+}
+
+/// Why the route's gateways all refuse it. A route with no status passes, since not every gateway writes one.
+fn refusal(route: &DynamicObject) -> Option<&str> {
+    let refuses = |condition: &&Value| {
+        (condition["type"] == "Accepted" || condition["type"] == "ResolvedRefs") && condition["status"] == "False"
+    };
+    let refusals: Option<Vec<_>> =
+        items(&route.data["status"]["parents"]).map(|parent| items(&parent["conditions"]).find(refuses)).collect();
+    refusals?.first()?["reason"].as_str()
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {

@@ -3,10 +3,13 @@
 mod gateway;
 mod pods;
 mod pool;
+mod rollout;
 #[cfg(test)]
 mod tests;
 
-use k8s_openapi::api::core::v1::Service;
+use std::collections::BTreeMap;
+
+use k8s_openapi::{api::core::v1::Service, apimachinery::pkg::util::intstr::IntOrString};
 use kube::{
     Api, Client,
     api::{ApiResource, DynamicObject, GroupVersionKind},
@@ -85,8 +88,22 @@ impl Cluster<'_> {
             }
         };
         let servers = match service.selector.filter(|selector| !selector.is_empty()) {
-            Some(selector) => Some(Servers::ready(self.client, self.namespace, &selector, &title).await?),
+            Some(selector) => Some(self.servers(&selector, &title).await?),
             None => None,
+        };
+        // A headless Service's name leads straight to its pods, and nothing translates the port.
+        let on_pods = service
+            .ports
+            .into_iter()
+            .flatten()
+            .find(|listed| listed.port == port)
+            .and_then(|listed| listed.target_port);
+        let port = match on_pods.filter(|_| service.cluster_ip.as_deref() == Some("None")) {
+            Some(IntOrString::Int(number)) => number,
+            Some(IntOrString::String(name)) => {
+                servers.as_ref().and_then(|servers| servers.port_named(&name)).unwrap_or(port)
+            }
+            None => port,
         };
         let mut endpoint = Endpoint::server(&format!("http://{}.{}.svc:{port}", target.name, self.namespace));
         endpoint.metrics_url.take_if(|_| servers.as_ref().is_none_or(|servers| servers.pods.len() > 1));
@@ -96,7 +113,7 @@ impl Cluster<'_> {
     async fn pool(&self, target: &PoolTarget, spec: &BenchmarkRunSpec) -> anyhow::Result<Resolved> {
         let title = format!("InferencePool {}", target.name);
         let pool = Pool::get(self, &target.name).await?.ok_or_else(|| missing(&title))?;
-        let servers = Servers::ready(self.client, self.namespace, &pool.selector, &title).await?;
+        let servers = self.servers(&pool.selector, &title).await?;
         let endpoints = pool.endpoints(&servers.pods);
         if endpoints.is_empty() {
             return Err(Obstacle::Wait(format!("{title} has no pod with an active port")).into());
@@ -116,6 +133,12 @@ impl Cluster<'_> {
             gateway.metrics_url.clone_from(&only.metrics_url);
         }
         Ok(behind_one_address(access, Some(&servers), spec))
+    }
+
+    async fn servers(&self, selector: &BTreeMap<String, String>, title: &str) -> anyhow::Result<Servers> {
+        let servers = Servers::ready(self.client, self.namespace, selector, title).await?;
+        rollout::check(self, &servers.pods).await?;
+        Ok(servers)
     }
 
     /// For kinds whose CRD may not be installed.

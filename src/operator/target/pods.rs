@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::{Container, Pod};
 use kube::{Api, Client, ResourceExt, api::ListParams, core::Selector};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -64,9 +64,17 @@ impl Servers {
         }
     }
 
+    pub fn port_named(&self, name: &str) -> Option<i32> {
+        let mut ports = self.containers().flat_map(|container| container.ports.iter().flatten());
+        ports.find(|port| port.name.as_deref() == Some(name)).map(|port| port.container_port)
+    }
+
+    fn containers(&self) -> impl Iterator<Item = &Container> {
+        self.pods.iter().flat_map(|pod| &pod.spec).flat_map(|spec| &spec.containers)
+    }
+
     pub fn sighting(&self) -> Sighting {
-        let containers = self.pods.iter().flat_map(|pod| &pod.spec).flat_map(|spec| &spec.containers);
-        let images: BTreeSet<_> = containers.filter_map(|container| container.image.clone()).collect();
+        let images: BTreeSet<_> = self.containers().filter_map(|container| container.image.clone()).collect();
         let status = TargetStatus {
             url: None,
             images: images.into_iter().collect(),

@@ -161,3 +161,24 @@ fn several_routes_are_refused_unless_one_is_named() {
     assert_eq!(follow(&routes, Some("two"), json!({})).unwrap().host.as_deref(), Some("two"));
     assert!(matches!(follow(&routes, Some("three"), json!({})), Err(Obstacle::Wait(_))));
 }
+
+#[test]
+fn a_route_that_would_measure_something_else_is_not_followed() {
+    let weighted = |ours: u32, theirs: u32| {
+        let mut route = route("r", json!(null), json!(null));
+        let backend = |name, weight| json!({"group": GROUP, "kind": "InferencePool", "name": name, "weight": weight});
+        route.data["spec"]["rules"][1]["backendRefs"] = json!([backend("llm", ours), backend("stable", theirs)]);
+        route
+    };
+    assert!(follow(&[weighted(1, 0)], None, json!({})).is_ok());
+    assert!(matches!(follow(&[weighted(10, 90)], None, json!({})), Err(Obstacle::Unusable(_))));
+    assert!(matches!(follow(&[weighted(0, 100)], None, json!({})), Err(Obstacle::Wait(_))));
+    for (kind, status, served) in
+        [("Accepted", "True", true), ("Accepted", "False", false), ("ResolvedRefs", "False", false)]
+    {
+        let mut route = weighted(1, 0);
+        route.data["status"] =
+            json!({"parents": [{"conditions": [{"type": kind, "status": status, "reason": "Why"}]}]});
+        assert_eq!(follow(&[route], None, json!({})).is_ok(), served);
+    }
+}
