@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::text::clip;
 
@@ -41,4 +42,11 @@ impl FailureClass {
     pub fn because(self, message: impl AsRef<str>) -> Failure {
         Failure { class: self, message: clip(message.as_ref(), MAX_MESSAGE_CHARS) }
     }
+}
+
+/// The message of an error body in any of its usual shapes, or else the body itself.
+pub fn error_message(body: &[u8]) -> String {
+    let json: Value = serde_json::from_slice(body).unwrap_or_default();
+    let message = [&json["error"]["message"], &json["error"], &json["message"]].into_iter().find_map(Value::as_str);
+    message.map_or_else(|| String::from_utf8_lossy(body).into_owned(), str::to_owned)
 }

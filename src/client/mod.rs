@@ -47,6 +47,13 @@ pub struct Client {
     pub keep_text: bool,
 }
 
+/// The moments at which a delay of the client's would show as latency.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Moment {
+    Written,
+    FirstToken,
+}
+
 impl Client {
     /// Sends `body` and reads the reply. Its times count from `sent`, which should be now.
     pub async fn complete(
@@ -54,25 +61,29 @@ impl Client {
         server: &Server,
         body: Vec<u8>,
         sent: Instant,
-        on_first_token: impl FnOnce(),
+        mut on: impl FnMut(Moment),
     ) -> Result<Reply, Failure> {
         let exchange = async {
-            let mut response = server.post_json(self.protocol.path(), body).await?;
+            let mut response = server.post_json(self.protocol.path(), body, || on(Moment::Written)).await?;
             if !response.status.is_success() {
                 return Err(Box::pin(refusal(response)).await);
             }
-            Ok((self.read(&mut response, sent, on_first_token).await?, response))
+            Ok((self.read(&mut response, sent, || on(Moment::FirstToken)).await?, response))
         };
         let too_slow = |_| FailureClass::Timeout.because(format!("no complete reply in {}", api::Span(self.timeout)));
         let (reply, response) = timeout_at(sent + self.timeout, exchange).await.map_err(too_slow)??;
-        // A connection is used again only if its body was read to the end.
-        let _ = timeout(LINGER, response.body(MAX_ERROR_BYTES)).await;
+        // A connection is used again only if its body was read to the end, but no request waits for that.
+        if response.has_ended() {
+            response.release();
+        } else {
+            tokio::spawn(timeout(LINGER, response.body(MAX_ERROR_BYTES)));
+        }
         Ok(reply)
     }
 
     async fn read(
         &self,
-        response: &mut Response<'_>,
+        response: &mut Response,
         sent: Instant,
         on_first_token: impl FnOnce(),
     ) -> Result<Reply, Failure> {
@@ -97,7 +108,7 @@ pub async fn first_model(server: &Server) -> anyhow::Result<String> {
     Ok(name.to_owned())
 }
 
-async fn refusal(response: Response<'_>) -> Failure {
+async fn refusal(response: Response) -> Failure {
     let status = response.status;
     let class = match status {
         StatusCode::TOO_MANY_REQUESTS => FailureClass::Http429,
@@ -106,7 +117,7 @@ async fn refusal(response: Response<'_>) -> Failure {
         _ => FailureClass::Malformed,
     };
     let body = timeout(LINGER, response.body(MAX_ERROR_BYTES)).await.ok().and_then(Result::ok);
-    class.because(match openai::error_message(&body.unwrap_or_default()) {
+    class.because(match failure::error_message(&body.unwrap_or_default()) {
         message if message.is_empty() => status.to_string(),
         message => format!("{status}: {message}"),
     })

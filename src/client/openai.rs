@@ -3,10 +3,11 @@
 use std::{borrow::Cow, fmt::Display};
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
     Failure, FailureClass,
+    failure::error_message,
     protocol::{Choice, Event, Protocol, Request, Usage},
 };
 
@@ -70,13 +71,6 @@ impl Protocol for OpenAi {
         });
         Ok(Event { choice, usage, done: false })
     }
-}
-
-/// The message of an error body in any of its usual shapes, or else the body itself.
-pub fn error_message(body: &[u8]) -> String {
-    let json: Value = serde_json::from_slice(body).unwrap_or_default();
-    let message = [&json["error"]["message"], &json["error"], &json["message"]].into_iter().find_map(Value::as_str);
-    message.map_or_else(|| String::from_utf8_lossy(body).into_owned(), str::to_owned)
 }
 
 /// Serde borrows into a `Cow` only where it is a field's whole type, so `Option<Cow>` would copy.

@@ -4,12 +4,15 @@ use std::time::Duration;
 
 use super::{
     Failure, FailureClass,
-    openai::error_message,
+    failure::error_message,
     protocol::{Choice, Protocol, Usage},
     sse::EventSplitter,
 };
 
 const MAX_REPLY_BYTES: usize = 1 << 30;
+/// These bound what a reply holds in memory. Both are past the longest reply that can be asked for.
+const MAX_TOKEN_EVENTS: u32 = 1 << 21;
+const MAX_TEXT_BYTES: usize = 16 << 20;
 
 /// A reply that ended properly. Times count from the send.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -57,8 +60,13 @@ impl<'p> ReplyReader<'p> {
 
     pub fn feed(&mut self, bytes: &[u8], at: Duration) -> Result<(), Failure> {
         self.bytes += bytes.len();
-        if self.bytes > MAX_REPLY_BYTES {
-            return Err(FailureClass::Malformed.because(format!("the reply is over {} GiB", MAX_REPLY_BYTES >> 30)));
+        if self.bytes > MAX_REPLY_BYTES
+            || self.progress.tokens > MAX_TOKEN_EVENTS
+            || self.progress.reply.text.len() > MAX_TEXT_BYTES
+        {
+            return Err(
+                FailureClass::Malformed.because("the reply is endless: past 1 GiB, 16 MiB of text or 2 million events")
+            );
         }
         self.splitter.feed(bytes, |data| self.progress.event(self.protocol, data, at))
     }

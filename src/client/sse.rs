@@ -1,6 +1,6 @@
 //! Cuts a byte stream into server-sent events.
 
-use super::{Failure, FailureClass};
+use super::{Failure, FailureClass, failure::error_message};
 
 const MAX_EVENT_BYTES: usize = 4 << 20;
 
@@ -11,6 +11,8 @@ pub struct EventSplitter {
     /// The data lines of the event in progress, each followed by a newline.
     data: Vec<u8>,
     after_carriage_return: bool,
+    /// Whether the event in progress is named `error`.
+    is_error: bool,
     /// The first line that is no part of the format, which is how an HTML page or a plain JSON body shows.
     stray_line: Option<String>,
 }
@@ -31,6 +33,7 @@ impl EventSplitter {
             // Nearly every event is one whole line and a blank one, and needs no copying.
             if self.partial_line.is_empty()
                 && self.data.is_empty()
+                && !self.is_error
                 && let Some((line, [b'\n', b'\n', rest @ ..])) = end.map(|end| bytes.split_at(end))
                 && let Some(data @ [_, ..]) = line.strip_prefix(b"data:").map(<[u8]>::trim_ascii)
                 && line.len() <= MAX_EVENT_BYTES
@@ -74,13 +77,20 @@ impl EventSplitter {
         if let Some(data) = line.strip_prefix(b"data:") {
             self.data.extend_from_slice(data);
             self.data.push(b'\n');
+        } else if let Some(name) = line.strip_prefix(b"event:") {
+            self.is_error = name.trim_ascii() == b"error";
+        } else if let Some(error) = line.strip_prefix(b"error:") {
+            return Err(FailureClass::StreamError.because(error_message(error)));
         } else if line.is_empty() {
             let data = self.data.trim_ascii();
+            if self.is_error {
+                return Err(FailureClass::StreamError.because(error_message(data)));
+            }
             if !data.is_empty() {
                 on_event(data)?;
             }
             self.data.clear();
-        } else if ![":", "event:", "id:", "retry:"].iter().any(|field| line.starts_with(field.as_bytes())) {
+        } else if ![":", "id:", "retry:"].iter().any(|field| line.starts_with(field.as_bytes())) {
             self.stray_line.get_or_insert_with(|| String::from_utf8_lossy(line).into_owned());
         }
         Ok(())

@@ -74,7 +74,7 @@ fn our_requests_are_those_that_vllm_accepted() {
 #[test]
 fn a_recorded_error_gives_its_message() {
     assert_eq!(
-        openai::error_message(recorded("error-404-model.json").as_bytes()),
+        failure::error_message(recorded("error-404-model.json").as_bytes()),
         "The model `nope` does not exist. Valid aliases: smol."
     );
 }
@@ -114,6 +114,8 @@ fn a_failure_that_looks_like_success_lands_in_its_class() {
         (format!("{token}data: {error}\n\n{DONE}"), StreamError, "engine died"),
         (format!("{token}data: {{\"object\": \"error\", \"message\": \"full\"}}\n\n"), StreamError, "full"),
         (format!("{token}{}{DONE}", CLOSER.replace("stop", "abort")), StreamError, "abort"),
+        (format!("{token}event: error\ndata: {{\"message\": \"full\"}}\n\n{DONE}"), StreamError, "full"),
+        (format!("{token}error: {{\"message\": \"full\"}}\n\n{DONE}"), StreamError, "full"),
         (error.into(), StreamError, "engine died"),
         (format!("{token}data: {{broken\n\n{DONE}"), Malformed, "{broken"),
         ("<html>Sign in</html>".into(), Malformed, "Sign in"),
@@ -141,6 +143,12 @@ fn a_very_long_event_within_the_limit_is_read() {
     assert_eq!(read(stream.as_bytes().chunks(1 << 16).map(|piece| (1, piece))).unwrap().text.len(), 3 << 20);
 }
 
+#[test]
+fn an_endless_reply_is_cut_off() {
+    let event = delta(json!({"content": "x".repeat(1 << 20)}));
+    assert!(read(std::iter::repeat((1, &event))).unwrap_err().message.contains("endless"));
+}
+
 /// Whole events, pieces of events and of the format, and stray bytes, in any order.
 fn jumble() -> impl Strategy<Value = Vec<u8>> {
     let parts = [
@@ -151,6 +159,7 @@ fn jumble() -> impl Strategy<Value = Vec<u8>> {
         "\n\n",
         ":",
         "event: x",
+        "event:error",
         "\u{feff}",
         "{}",
         "{\"choices\":[{\"text\":\"é\"}",

@@ -40,6 +40,7 @@ struct State {
     /// Oldest first.
     idle: VecDeque<(Connection, Instant)>,
     addresses: Vec<SocketAddr>,
+    /// `None` during a look-up.
     resolved_at: Option<Instant>,
 }
 
@@ -51,7 +52,7 @@ impl Pool {
         Ok(Self { host: host.to_owned(), port, tls: tls_name.map(tls).transpose()?, state: Mutex::default() })
     }
 
-    pub async fn take(&self) -> io::Result<Connection> {
+    pub async fn take(self: &Arc<Self>) -> io::Result<Connection> {
         match self.take_idle() {
             Some(connection) => Ok(connection),
             // Boxed, since a handshake's state would otherwise be part of every request for all its life.
@@ -72,7 +73,7 @@ impl Pool {
             .find(|connection| socket(connection).is_quiet())
     }
 
-    async fn connect(&self) -> io::Result<Connection> {
+    async fn connect(self: &Arc<Self>) -> io::Result<Connection> {
         let socket = Socket::new(dial(&self.addresses().await?).await?)?;
         Ok(match &self.tls {
             Some((connector, name)) => Either::Right(Box::new(connector.connect(name.clone(), socket).await?)),
@@ -81,14 +82,12 @@ impl Pool {
     }
 
     /// In the order to try them, which turns with each call so that a headless Service's pods share the connections.
-    pub async fn addresses(&self) -> io::Result<Vec<SocketAddr>> {
-        if self.state().claim_refresh() {
-            match lookup_host((&*self.host, self.port)).await {
-                Ok(addresses) => self.state().addresses = addresses.collect(),
-                Err(error) if self.state().addresses.is_empty() => return Err(error),
-                // A lapse of DNS is not the server's failure.
-                Err(_) => {}
-            }
+    pub async fn addresses(self: &Arc<Self>) -> io::Result<Vec<SocketAddr>> {
+        if self.state().addresses.is_empty() {
+            Arc::clone(self).look_up().await?;
+        } else if self.state().resolved_at.take_if(|at| at.elapsed() > ADDRESSES_LAST).is_some() {
+            // No request waits for this, and the old addresses stand if it fails: DNS is not what is measured.
+            tokio::spawn(Arc::clone(self).look_up());
         }
         let mut state = self.state();
         // A name may have an IPv6 address that nothing routes to, and dialling that would hang.
@@ -99,18 +98,15 @@ impl Pool {
         Ok(state.addresses.clone())
     }
 
+    async fn look_up(self: Arc<Self>) -> io::Result<()> {
+        let found = lookup_host((&*self.host, self.port)).await;
+        let mut state = self.state();
+        state.resolved_at = Some(Instant::now());
+        found.map(|addresses| state.addresses = addresses.collect())
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl State {
-    fn claim_refresh(&mut self) -> bool {
-        let stale = self.addresses.is_empty() || self.resolved_at.is_none_or(|at| at.elapsed() > ADDRESSES_LAST);
-        if stale {
-            self.resolved_at = Some(Instant::now());
-        }
-        stale
     }
 }
 

@@ -9,7 +9,7 @@ mod framing;
 mod response;
 mod socket;
 
-use std::{collections::BTreeMap, io};
+use std::{collections::BTreeMap, io, sync::Arc};
 
 use anyhow::{Context, ensure};
 use reqwest::{
@@ -33,7 +33,7 @@ pub enum Error {
 
 /// A base URL, and the idle connections to it.
 pub struct Server {
-    pool: Pool,
+    pool: Arc<Pool>,
     root: String,
     /// The headers of every request, each with its line ending.
     headers: String,
@@ -60,7 +60,7 @@ impl Server {
         let address = address.trim_matches(['[', ']']);
         let tls_name = (url.scheme() == "https").then(|| host.unwrap_or(address));
         Ok(Self {
-            pool: Pool::new(address, url.port_or_known_default().unwrap_or(80), tls_name)?,
+            pool: Arc::new(Pool::new(address, url.port_or_known_default().unwrap_or(80), tls_name)?),
             root: url.path().trim_end_matches('/').to_owned(),
             headers: lines,
         })
@@ -72,29 +72,30 @@ impl Server {
         let _ = self.pool.addresses().await;
     }
 
-    pub async fn post_json(&self, path: &str, body: Vec<u8>) -> Result<Response<'_>, Error> {
-        let Self { root, headers, .. } = self;
-        let length = body.len();
-        self.exchange(format!("POST {root}{path} HTTP/1.1\r\n{headers}content-type: application/json\r\ncontent-length: {length}\r\n\r\n"), body).await
+    pub async fn post_json(&self, path: &str, body: Vec<u8>, on_written: impl FnOnce()) -> Result<Response, Error> {
+        let (Self { root, headers, .. }, length) = (self, body.len());
+        let content = format!("content-type: application/json\r\ncontent-length: {length}\r\n");
+        self.exchange(format!("POST {root}{path} HTTP/1.1\r\n{headers}{content}\r\n"), body, on_written).await
     }
 
     /// The body of a successful GET.
     pub async fn get(&self, path: &str, max_bytes: usize) -> anyhow::Result<Vec<u8>> {
-        let response =
-            self.exchange(format!("GET {}{path} HTTP/1.1\r\n{}\r\n", self.root, self.headers), Vec::new()).await?;
+        let head = format!("GET {}{path} HTTP/1.1\r\n{}\r\n", self.root, self.headers);
+        let response = self.exchange(head, Vec::new(), || ()).await?;
         ensure!(response.status.is_success(), "{path} answered {}", response.status);
         Ok(response.body(max_bytes).await?)
     }
 
-    async fn exchange(&self, head: String, body: Vec<u8>) -> Result<Response<'_>, Error> {
+    async fn exchange(&self, head: String, body: Vec<u8>, on_written: impl FnOnce()) -> Result<Response, Error> {
         // One write, so that a small request is one packet.
         let mut request = body;
         request.splice(..0, head.into_bytes());
         let mut connection = self.pool.take().await.map_err(Error::Connect)?;
         let written = connection.write_all(&request).await.and(connection.flush().await);
+        on_written();
         drop(request);
         // A server may refuse a large request and hang up before it is all written. Its answer says more than our error.
-        match (Response::read_head(connection, &self.pool).await, written) {
+        match (Response::read_head(connection, Arc::clone(&self.pool)).await, written) {
             (Err(_), Err(error)) => Err(Error::Broken(error)),
             (response, _) => response,
         }

@@ -5,6 +5,7 @@ use std::{
     future::poll_fn,
     io,
     pin::Pin,
+    sync::Arc,
     task::{Poll, ready},
 };
 
@@ -28,18 +29,18 @@ thread_local! {
     static BUFFER: RefCell<Box<[u8]>> = RefCell::new(vec![0; 64 << 10].into());
 }
 
-pub struct Response<'a> {
+pub struct Response {
     pub status: StatusCode,
     framing: Framing,
     keep_alive: bool,
     /// The start of the body, where it came with the head.
     early: Option<(Vec<u8>, Instant)>,
     connection: Connection,
-    pool: &'a Pool,
+    pool: Arc<Pool>,
 }
 
-impl<'a> Response<'a> {
-    pub(super) async fn read_head(mut connection: Connection, pool: &'a Pool) -> Result<Self, Error> {
+impl Response {
+    pub(super) async fn read_head(mut connection: Connection, pool: Arc<Pool>) -> Result<Self, Error> {
         let mut received = Vec::new();
         loop {
             let append = |bytes: &[u8], at| {
@@ -103,10 +104,14 @@ impl<'a> Response<'a> {
             };
             self.read(append).await?;
         }
-        if self.keep_alive && self.early.is_none() {
+        self.release();
+        Ok(body)
+    }
+
+    pub fn release(self) {
+        if self.has_ended() && self.keep_alive && self.early.is_none() {
             self.pool.put_back(self.connection);
         }
-        Ok(body)
     }
 }
 

@@ -97,7 +97,11 @@ impl Flight {
     fn launch(&mut self, sender: &Arc<Sender>, request: Prepared, Appointment { due, endpoint }: Appointment) {
         let (sender, start) = (Arc::clone(sender), self.start);
         self.requests.spawn(async move {
-            Ended { record: sender.send(request, endpoint, start, due).await, endpoint, at: Instant::now() }
+            let record = sender.send(request, endpoint, start, due).await;
+            // From the reply's own end, so that any time for which the slot then stands idle shows as send lag.
+            let at =
+                record.result.as_ref().map_or_else(|_| Instant::now(), |success| start + record.sent + success.e2e());
+            Ended { record, endpoint, at }
         });
     }
 

@@ -18,7 +18,7 @@ pub struct Record {
     pub due: Duration,
     /// When it was.
     pub sent: Duration,
-    /// How long its first token or its end may have lain unread, which its latencies then include.
+    /// How late the client was in writing it, or in reading its first token or its end. Its latencies may include that.
     pub read_lag: Duration,
     pub asked_input_tokens: u32,
     pub asked_output_tokens: u32,

@@ -10,7 +10,7 @@ use super::{
     record::{CountedBy, Record, Success, millis},
 };
 use crate::{
-    client::{Client, Reply, Request},
+    client::{Client, Moment, Reply, Request},
     http::Server,
     telemetry::{Dropped, PodWatch, Sample, Situation},
     workload::{Ask, Tokenizer},
@@ -71,11 +71,13 @@ impl Sender {
 
         let (timestamp, sent) = (Timestamp::now(), Instant::now());
         let mut read_lag = Duration::ZERO;
-        let on_first_token = || {
-            read_lag = self.pulse.lag();
-            admitted.iter_mut().for_each(|(watch, admission)| watch.state().first_token(admission));
+        let on = |moment| {
+            read_lag = read_lag.max(self.pulse.lag());
+            if let (Moment::FirstToken, Some((watch, admission))) = (moment, &mut admitted) {
+                watch.state().first_token(admission);
+            }
         };
-        let reply = self.client.complete(server, body, sent, on_first_token).await;
+        let reply = self.client.complete(server, body, sent, on).await;
         let read_lag = read_lag.max(self.pulse.lag());
 
         let situation =

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::{
     api::{Interval, Rates, Report, RequestCounts},
-    client::FailureClass::{Http5xx, Skipped, Timeout},
+    client::FailureClass::{Connect, Http5xx, Skipped, Timeout},
     load::Record,
     testing::{answered, failed, spec},
 };
@@ -137,6 +137,14 @@ fn the_first_rule_that_applies_gives_the_verdict() {
         ("a miss that throttling explains", slo(json!({})), vec![read_late(30, 50)], ReadLag),
         ("a miss that it does not", slo(json!({})), vec![read_late(29, 50)], SloMissed),
         ("a sure miss beside a doubtful one", slo(json!({})), vec![read_late(30, 50), mix(0, 20)], SloMissed),
+        (
+            "late sends to a target that is down",
+            slo(json!({})),
+            vec![vec![Record { sent: Duration::from_secs(1), ..failed(Connect) }; 20]],
+            SloMissed,
+        ),
+        ("no sockets after late reads", slo(json!({})), vec![read_late(101, 3), vec![failed(Skipped)]], OutOfSockets),
+        ("no sockets and nothing enforced", stages([false, false]), vec![vec![failed(Skipped)]; 2], OutOfSockets),
         ("no sockets", slo(json!({})), vec![vec![failed(Skipped); 20]], OutOfSockets),
         ("no SLO", json!({}), vec![vec![answered(9000), failed(Http5xx)]], Measured),
         ("no SLO and no success", json!({}), vec![vec![failed(Http5xx)]], NothingSucceeded),

@@ -66,30 +66,43 @@ impl Verdict {
 
 /// Judges a run whose stages have all finished. Doubt about the measurement comes before blame on the server.
 pub fn judge(spec: &BenchmarkRunSpec, ledger: &Ledger) -> Verdict {
-    let enforced = ledger.stages.iter().enumerate().filter(|(_, stage)| stage.enforced);
-    let enforced: Vec<_> = enforced.map(|(index, stage)| (Step::Stage(index), stage)).collect();
+    let stages: Vec<_> = ledger.stages.iter().enumerate().map(|(index, stage)| (Step::Stage(index), stage)).collect();
+    let enforced: Vec<_> = stages.iter().copied().filter(|(_, stage)| stage.enforced).collect();
     let objectives = Objective::all(spec);
     let models = ledger.models.iter().zip(&objectives).enumerate().filter(|(_, (_, objective))| objective.enforced);
     let cases: Vec<_> =
         models.flat_map(|(index, (name, objective))| cases(&enforced, index, name, objective)).collect();
 
-    let client_fault = enforced.iter().find_map(|(step, stage)| client_fault(*step, stage, spec.load.max_send_lag));
-    client_fault
+    // With nothing enforced, the outcome rests on every stage.
+    let decisive = if enforced.is_empty() { &stages } else { &enforced };
+    (decisive.iter().find_map(|(step, stage)| out_of_sockets(*step, stage)))
+        .or_else(|| decisive.iter().find_map(|(step, stage)| lagged(*step, stage, spec.load.max_send_lag)))
         .or_else(|| cases.iter().find_map(Case::too_few))
         .or_else(|| cases.iter().find_map(Case::missed))
         .or_else(|| cases.iter().find_map(Case::in_doubt))
         .unwrap_or_else(|| passed(ledger, &cases))
 }
 
-fn client_fault(step: Step, stage: &FinishedStage, max_send_lag: Span) -> Option<Verdict> {
-    let skipped: u64 = stage.standings.iter().map(|model| model.failures.get(FailureClass::Skipped)).sum();
-    if skipped > 0 {
-        return Some(Reason::OutOfSockets.because(format!(
+fn failed_as(class: FailureClass, stage: &FinishedStage) -> u64 {
+    stage.standings.iter().map(|model| model.failures.get(class)).sum()
+}
+
+fn out_of_sockets(step: Step, stage: &FinishedStage) -> Option<Verdict> {
+    let skipped = failed_as(FailureClass::Skipped, stage);
+    (skipped > 0).then(|| {
+        Reason::OutOfSockets.because(format!(
             "{step}: {skipped} requests were not sent because a worker ran out of sockets; \
              raise its open-file limit, or load.workers"
-        )));
-    }
+        ))
+    })
+}
+
+fn lagged(step: Step, stage: &FinishedStage, max_send_lag: Span) -> Option<Verdict> {
     let summary = &stage.report.summary;
+    // Instant refusals can outrun any client, and a target that is down is down whatever the lag.
+    if failed_as(FailureClass::Connect, stage) == summary.requests.sent {
+        return None;
+    }
     let lags = [(Reason::SendLag, "send", summary.send_lag_ms), (Reason::ReadLag, "read", summary.read_lag_ms)];
     lags.into_iter().find_map(|(reason, kind, lag)| {
         let lag = lag.map(|lag| lag.p99).filter(|lag| *lag > millis(max_send_lag.0))?;

@@ -107,3 +107,15 @@ fn tls_needs_a_trusted_certificate_for_the_name() {
         assert_eq!(server.log.lock().unwrap().connections, usize::from(succeeded > 0.0));
     }
 }
+
+#[test]
+fn a_body_that_is_held_open_after_done_does_not_hold_its_slot() {
+    let server = Server::start(|request| {
+        request.write(&format!("HTTP/1.1 200 OK\r\n\r\n{STREAM}"));
+        request.wait_for_peak(5);
+    });
+    let ended = run(&server.url, five_requests());
+    let times = |field: &'static str| ended.records.iter().map(move |record| record[field].as_f64().unwrap());
+    let ends = times("sentMs").zip(times("e2eMs")).map(|(sent, e2e)| sent + e2e);
+    assert!(ended.records.len() == 5 && ends.zip(times("dueMs").skip(1)).all(|(end, due)| (due - end).abs() < 0.01));
+}
