@@ -42,9 +42,16 @@ spec:
         description: Loads a model server and says whether it met its SLO.
         properties:
           spec:
-            description: What to measure. Any change starts a new run and withdraws the old verdict.
+            description: >-
+              What to measure. Any change but to `output` starts a new run and withdraws the
+              old verdict.
             properties:
               load:
+                default:
+                  arrival: Poisson
+                  maxSendLag: 100ms
+                  requestTimeout: 2m
+                  workers: 1
                 description: The load to apply.
                 properties:
                   arrival:
@@ -83,6 +90,52 @@ spec:
                     x-kubernetes-validations:
                     - message: must be longer than zero
                       rule: duration(self) > duration('0s')
+                  search:
+                    description: Finds the highest rate that meets the SLO, in place of `stages`.
+                    properties:
+                      maxRate:
+                        description: The highest rate to try.
+                        maximum: 100000.0
+                        minimum: 0.001
+                        type: number
+                        x-kubernetes-validations:
+                        - message: must be at least 0.001
+                          rule: double(self) >= 0.001
+                      minRate:
+                        description: The first rate to try, in requests a second. The run passes if this one does.
+                        maximum: 100000.0
+                        minimum: 0.001
+                        type: number
+                        x-kubernetes-validations:
+                        - message: must be at least 0.001
+                          rule: double(self) >= 0.001
+                      precisionPercent:
+                        default: 5.0
+                        description: The search ends when a rate that misses is within this much of one that passes.
+                        maximum: 100.0
+                        minimum: 0.5
+                        type: number
+                        x-kubernetes-validations:
+                        - message: must be at least 0.5
+                          rule: double(self) >= 0.5
+                      stepDuration:
+                        default: 1m
+                        description: >-
+                          How long to hold each rate. A step lasts longer where it needs to for
+                          `slo.minRequests`.
+                        maxLength: 32
+                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be longer than zero
+                          rule: duration(self) > duration('0s')
+                    required:
+                    - maxRate
+                    - minRate
+                    type: object
+                    x-kubernetes-validations:
+                    - message: minRate must not be over maxRate
+                      rule: double(self.minRate) <= double(self.maxRate)
                   stages:
                     description: The stages, in order. Each starts when the one before has had all its replies.
                     items:
@@ -138,8 +191,6 @@ spec:
                     maximum: 64.0
                     minimum: 1.0
                     type: integer
-                required:
-                - stages
                 type: object
                 x-kubernetes-validations:
                 - message: "burstiness applies only to arrival: Gamma"
@@ -149,6 +200,9 @@ spec:
                 items:
                   description: A model and its part of the load.
                   properties:
+                    adapter:
+                      description: "Whether it is a LoRA adapter, which TGI and SGLang must be told. Default: false."
+                      type: boolean
                     enforce:
                       default: true
                       description: Whether the model counts towards the verdict. It is reported either way.
@@ -157,6 +211,11 @@ spec:
                       description: The name that requests carry.
                       maxLength: 256
                       minLength: 1
+                      type: string
+                    objective:
+                      description: Overrides `target.objective`.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
                     share:
                       description: Its fraction of the requests. Shares sum to 1, or are all left out and equal.
@@ -215,6 +274,43 @@ spec:
                   rule: >-
                     self.size() == 0 || self.exists(m, !has(m.share)) || [self.map(m,
                     double(m.share)).sum()].all(total, total > 0.999999 && total < 1.000001)
+              output:
+                description: >-
+                  Where to keep results. A change applies from the next run, and does not start
+                  one.
+                properties:
+                  bucket:
+                    description: A place in S3 or GCS for the report and the record of each request.
+                    properties:
+                      credentialsSecret:
+                        description: |-
+                          A Secret with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, or with `GOOGLE_SERVICE_ACCOUNT_KEY`.
+                          Default: the identity that the cloud gives the pod.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      endpoint:
+                        description: The address of a server other than Amazon's or Google's.
+                        maxLength: 2048
+                        pattern: ^https?://[^\s/?#@]+(/[^\s?#]*)?$
+                        type: string
+                      region:
+                        description: "Default: `us-east-1`."
+                        maxLength: 64
+                        pattern: ^[-a-zA-Z0-9]+$
+                        type: string
+                      url:
+                        description: Such as `s3://bench/chat` or `gs://bench/chat`. Each run gets a folder under it.
+                        maxLength: 512
+                        pattern: ^(s3|gs)://[a-z0-9][-a-z0-9._]*(/[\w=][-\w.=]*)*/?$
+                        type: string
+                    required:
+                    - url
+                    type: object
+                    x-kubernetes-validations:
+                    - message: region applies only to s3://
+                      rule: self.url.startsWith('s3:') || !has(self.region)
+                type: object
               revision:
                 description: Free text. Change it in the commit that changes the server, to measure again.
                 maxLength: 256
@@ -260,6 +356,49 @@ spec:
               target:
                 description: The servers to measure. Set exactly one of `url`, `service` and `inferencePool`.
                 properties:
+                  apiKey:
+                    description: The server's API key. Outside a cluster, set `INFERSLO_API_KEY`.
+                    properties:
+                      header:
+                        description: "A header that takes the bare key. Default: `Authorization`, after `Bearer`."
+                        maxLength: 128
+                        pattern: ^[-!#$%&'*+.^_`|~0-9a-zA-Z]+$
+                        type: string
+                      secretKeyRef:
+                        description: One key of a ConfigMap or a Secret.
+                        properties:
+                          key:
+                            description: The key within it.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    required:
+                    - secretKeyRef
+                    type: object
+                  contextTokens:
+                    description: "The most tokens of prompt and reply together. Rows of a file past it are left out. Default: what the server says."
+                    maximum: 100000000.0
+                    minimum: 2.0
+                    type: integer
+                  extraBody:
+                    description: More fields for each request's body, such as `temperature`. Objects are merged.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  headers:
+                    additionalProperties:
+                      type: string
+                    description: More headers for each request. Whoever can read this resource can read them.
+                    maxProperties: 32
+                    type: object
                   ignoreEos:
                     default: true
                     description: Sends `ignore_eos`, so that replies have the length that the workload asks for.
@@ -295,13 +434,26 @@ spec:
                     x-kubernetes-validations:
                     - message: "httpRoute and address apply only to route: Gateway"
                       rule: self.route == 'Gateway' || !(has(self.httpRoute) || has(self.address))
+                  objective:
+                    description: The InferenceObjective that requests name to the gateway.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
                   protocol:
                     default: OpenAICompletions
-                    description: The API to call. Replies are streamed.
+                    description: The API to call.
                     enum:
                     - OpenAICompletions
                     - OpenAIChat
+                    - JetStream
+                    - JetStreamV1
+                    - TGI
+                    - Triton
+                    - SGLang
                     type: string
+                  sendSloHeaders:
+                    description: "Tells the gateway each request's TTFT and TPOT limits. Default: false."
+                    type: boolean
                   service:
                     description: A Service in this namespace.
                     properties:
@@ -318,6 +470,102 @@ spec:
                     required:
                     - name
                     type: object
+                  sloHeaders:
+                    description: Headers for the limits, in place of the gateway's.
+                    properties:
+                      tpot:
+                        description: The header for the TPOT limit.
+                        maxLength: 128
+                        pattern: ^[-!#$%&'*+.^_`|~0-9a-zA-Z]+$
+                        type: string
+                      ttft:
+                        description: The header for the TTFT limit.
+                        maxLength: 128
+                        pattern: ^[-!#$%&'*+.^_`|~0-9a-zA-Z]+$
+                        type: string
+                      unit:
+                        description: "Default: `ms`."
+                        enum:
+                        - s
+                        - ms
+                        - us
+                        - null
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: name a header for ttft, tpot or both
+                      rule: has(self.ttft) || has(self.tpot)
+                  stream:
+                    description: "Whether replies are streamed. If not, there is no TTFT or TPOT. Default: true."
+                    type: boolean
+                  tls:
+                    description: Calls the target over TLS.
+                    properties:
+                      ca:
+                        description: The authorities to trust, in PEM, in place of the public ones.
+                        properties:
+                          configMap:
+                            description: A key of a ConfigMap in this namespace.
+                            properties:
+                              key:
+                                description: The key within it.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              name:
+                                description: The object's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          path:
+                            description: A local file, relative to the manifest. Only for `inferslo run`.
+                            maxLength: 4096
+                            minLength: 1
+                            type: string
+                          pvc:
+                            description: A file on a PersistentVolumeClaim in this namespace, which is mounted read-only.
+                            properties:
+                              name:
+                                description: The claim's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              path:
+                                description: The file's path from the root of the volume.
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must not contain ..
+                                  rule: "!self.matches('(^|/)[.][.](/|$)')"
+                            required:
+                            - name
+                            - path
+                            type: object
+                          url:
+                            description: A file to download. Messages leave out its query, which may hold a signature.
+                            maxLength: 4096
+                            pattern: ^https?://[^\s/?#@]+(/[^\s#]*)?$
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of configMap, pvc, url, path
+                          rule: "[has(self.configMap), has(self.pvc), has(self.url), has(self.path)].exists_one(present, present)"
+                      clientCertSecret:
+                        description: A Secret with a client certificate in `tls.crt` and its key in `tls.key`.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      serverName:
+                        description: "The name that the server's certificate must have. Default: the one that is called."
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    type: object
                   url:
                     description: >-
                       The address of one server, such as `http://vllm:8000`. A final `/v1` may be
@@ -329,6 +577,12 @@ spec:
                 x-kubernetes-validations:
                 - message: set exactly one of url, service, inferencePool
                   rule: "[has(self.url), has(self.service), has(self.inferencePool)].exists_one(present, present)"
+                - message: tls needs a url or an address that starts with https
+                  rule: "!has(self.tls) || ((!has(self.url) || self.url.startsWith('https:')) && (!has(self.inferencePool) || !has(self.inferencePool.address) || self.inferencePool.address.startsWith('https:')))"
+                - message: "sloHeaders needs sendSloHeaders: true"
+                  rule: "!has(self.sloHeaders) || (has(self.sendSloHeaders) && self.sendSloHeaders)"
+                - message: JetStreamV1 always streams
+                  rule: self.protocol != 'JetStreamV1' || !has(self.stream) || self.stream
               tokenizer:
                 description: >-
                   The model's `tokenizer.json`, which makes prompt lengths exact. Set exactly one
@@ -380,9 +634,9 @@ spec:
                         - path
                         type: object
                       url:
-                        description: A file to download.
-                        maxLength: 2048
-                        pattern: ^https?://[^\s/?#@]+(/[^\s?#]*)?$
+                        description: A file to download. Messages leave out its query, which may hold a signature.
+                        maxLength: 4096
+                        pattern: ^https?://[^\s/?#@]+(/[^\s#]*)?$
                         type: string
                     type: object
                     x-kubernetes-validations:
@@ -431,21 +685,164 @@ spec:
                 - message: set exactly one of huggingFace, file
                   rule: "[has(self.huggingFace), has(self.file)].exists_one(present, present)"
               workload:
-                description: The prompts. Set exactly one of `random` and `sharedPrefix`.
+                description: The prompts. Set exactly one of `random`, `sharedPrefix`, `dataset` and `trace`.
                 properties:
+                  dataset:
+                    description: Prompts from a file.
+                    properties:
+                      file:
+                        description: Where a file is. Set exactly one field.
+                        properties:
+                          configMap:
+                            description: A key of a ConfigMap in this namespace.
+                            properties:
+                              key:
+                                description: The key within it.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              name:
+                                description: The object's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          path:
+                            description: A local file, relative to the manifest. Only for `inferslo run`.
+                            maxLength: 4096
+                            minLength: 1
+                            type: string
+                          pvc:
+                            description: A file on a PersistentVolumeClaim in this namespace, which is mounted read-only.
+                            properties:
+                              name:
+                                description: The claim's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              path:
+                                description: The file's path from the root of the volume.
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must not contain ..
+                                  rule: "!self.matches('(^|/)[.][.](/|$)')"
+                            required:
+                            - name
+                            - path
+                            type: object
+                          url:
+                            description: A file to download. Messages leave out its query, which may hold a signature.
+                            maxLength: 4096
+                            pattern: ^https?://[^\s/?#@]+(/[^\s#]*)?$
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of configMap, pvc, url, path
+                          rule: "[has(self.configMap), has(self.pvc), has(self.url), has(self.path)].exists_one(present, present)"
+                      maxInputTokens:
+                        description: Leaves out rows with a longer prompt.
+                        maximum: 2000000.0
+                        minimum: 1.0
+                        type: integer
+                      maxOutputTokens:
+                        description: >-
+                          Leaves out rows with a longer reply. Where a row has none, the model may write
+                          this much, or by default 1024.
+                        maximum: 2000000.0
+                        minimum: 1.0
+                        type: integer
+                      minInputTokens:
+                        description: Leaves out rows with a shorter prompt.
+                        maximum: 2000000.0
+                        minimum: 1.0
+                        type: integer
+                      minOutputTokens:
+                        description: Leaves out rows with a shorter reply.
+                        maximum: 2000000.0
+                        minimum: 1.0
+                        type: integer
+                      outputTokens:
+                        description: The length of a reply, in place of the rows' own.
+                        properties:
+                          distribution:
+                            description: "Default: `Normal`."
+                            enum:
+                            - Normal
+                            - LogNormal
+                            - Uniform
+                            type: string
+                          max:
+                            description: The longest length.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          mean:
+                            description: The mean of the lengths, before they are cut off.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          min:
+                            description: "The shortest length. Default: 1."
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          stdDev:
+                            default: 0.0
+                            description: Their standard deviation. At 0, every length is `mean`.
+                            maximum: 2000000.0
+                            minimum: 0.0
+                            type: number
+                        type: object
+                        x-kubernetes-validations:
+                        - message: min must not be over max
+                          rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
+                        - message: mean must lie between min and max
+                          rule: "!has(self.mean) || ((!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <= self.max))"
+                        - message: mean is required
+                          rule: has(self.mean) || (has(self.distribution) && self.distribution == 'Uniform')
+                        - message: Uniform takes min and max, and no mean or stdDev
+                          rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
+                      shuffle:
+                        default: true
+                        description: Whether rows are sent in shuffled order, or in the file's.
+                        type: boolean
+                    required:
+                    - file
+                    type: object
+                    x-kubernetes-validations:
+                    - message: minInputTokens must not be over maxInputTokens
+                      rule: "!has(self.minInputTokens) || !has(self.maxInputTokens) || self.minInputTokens <= self.maxInputTokens"
+                    - message: minOutputTokens must not be over maxOutputTokens
+                      rule: "!has(self.minOutputTokens) || !has(self.maxOutputTokens) || self.minOutputTokens <= self.maxOutputTokens"
+                    - message: >-
+                        outputTokens has a min and max of its own, so leave out minOutputTokens and
+                        maxOutputTokens
+                      rule: "!has(self.outputTokens) || !(has(self.minOutputTokens) || has(self.maxOutputTokens))"
                   random:
                     description: Prompts with nothing in common.
                     properties:
                       inputTokens:
                         description: The length of a prompt.
                         properties:
+                          distribution:
+                            description: "Default: `Normal`."
+                            enum:
+                            - Normal
+                            - LogNormal
+                            - Uniform
+                            type: string
                           max:
                             description: The longest length.
                             maximum: 2000000.0
                             minimum: 1.0
                             type: integer
                           mean:
-                            description: The centre of the distribution.
+                            description: The mean of the lengths, before they are cut off.
                             maximum: 2000000.0
                             minimum: 1.0
                             type: integer
@@ -456,30 +853,37 @@ spec:
                             type: integer
                           stdDev:
                             default: 0.0
-                            description: Its standard deviation. At 0, every length is `mean`.
+                            description: Their standard deviation. At 0, every length is `mean`.
                             maximum: 2000000.0
                             minimum: 0.0
                             type: number
-                        required:
-                        - mean
                         type: object
                         x-kubernetes-validations:
                         - message: min must not be over max
                           rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
                         - message: mean must lie between min and max
-                          rule: >-
-                            (!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <=
-                            self.max)
+                          rule: "!has(self.mean) || ((!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <= self.max))"
+                        - message: mean is required
+                          rule: has(self.mean) || (has(self.distribution) && self.distribution == 'Uniform')
+                        - message: Uniform takes min and max, and no mean or stdDev
+                          rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
                       outputTokens:
                         description: The length of a reply.
                         properties:
+                          distribution:
+                            description: "Default: `Normal`."
+                            enum:
+                            - Normal
+                            - LogNormal
+                            - Uniform
+                            type: string
                           max:
                             description: The longest length.
                             maximum: 2000000.0
                             minimum: 1.0
                             type: integer
                           mean:
-                            description: The centre of the distribution.
+                            description: The mean of the lengths, before they are cut off.
                             maximum: 2000000.0
                             minimum: 1.0
                             type: integer
@@ -490,20 +894,20 @@ spec:
                             type: integer
                           stdDev:
                             default: 0.0
-                            description: Its standard deviation. At 0, every length is `mean`.
+                            description: Their standard deviation. At 0, every length is `mean`.
                             maximum: 2000000.0
                             minimum: 0.0
                             type: number
-                        required:
-                        - mean
                         type: object
                         x-kubernetes-validations:
                         - message: min must not be over max
                           rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
                         - message: mean must lie between min and max
-                          rule: >-
-                            (!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <=
-                            self.max)
+                          rule: "!has(self.mean) || ((!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <= self.max))"
+                        - message: mean is required
+                          rule: has(self.mean) || (has(self.distribution) && self.distribution == 'Uniform')
+                        - message: Uniform takes min and max, and no mean or stdDev
+                          rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
                     required:
                     - inputTokens
                     - outputTokens
@@ -524,13 +928,20 @@ spec:
                       outputTokens:
                         description: The length of a reply.
                         properties:
+                          distribution:
+                            description: "Default: `Normal`."
+                            enum:
+                            - Normal
+                            - LogNormal
+                            - Uniform
+                            type: string
                           max:
                             description: The longest length.
                             maximum: 2000000.0
                             minimum: 1.0
                             type: integer
                           mean:
-                            description: The centre of the distribution.
+                            description: The mean of the lengths, before they are cut off.
                             maximum: 2000000.0
                             minimum: 1.0
                             type: integer
@@ -541,30 +952,37 @@ spec:
                             type: integer
                           stdDev:
                             default: 0.0
-                            description: Its standard deviation. At 0, every length is `mean`.
+                            description: Their standard deviation. At 0, every length is `mean`.
                             maximum: 2000000.0
                             minimum: 0.0
                             type: number
-                        required:
-                        - mean
                         type: object
                         x-kubernetes-validations:
                         - message: min must not be over max
                           rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
                         - message: mean must lie between min and max
-                          rule: >-
-                            (!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <=
-                            self.max)
+                          rule: "!has(self.mean) || ((!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <= self.max))"
+                        - message: mean is required
+                          rule: has(self.mean) || (has(self.distribution) && self.distribution == 'Uniform')
+                        - message: Uniform takes min and max, and no mean or stdDev
+                          rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
                       prefixTokens:
                         description: The length of a prefix, drawn once for each group.
                         properties:
+                          distribution:
+                            description: "Default: `Normal`."
+                            enum:
+                            - Normal
+                            - LogNormal
+                            - Uniform
+                            type: string
                           max:
                             description: The longest length.
                             maximum: 2000000.0
                             minimum: 1.0
                             type: integer
                           mean:
-                            description: The centre of the distribution.
+                            description: The mean of the lengths, before they are cut off.
                             maximum: 2000000.0
                             minimum: 1.0
                             type: integer
@@ -575,30 +993,37 @@ spec:
                             type: integer
                           stdDev:
                             default: 0.0
-                            description: Its standard deviation. At 0, every length is `mean`.
+                            description: Their standard deviation. At 0, every length is `mean`.
                             maximum: 2000000.0
                             minimum: 0.0
                             type: number
-                        required:
-                        - mean
                         type: object
                         x-kubernetes-validations:
                         - message: min must not be over max
                           rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
                         - message: mean must lie between min and max
-                          rule: >-
-                            (!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <=
-                            self.max)
+                          rule: "!has(self.mean) || ((!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <= self.max))"
+                        - message: mean is required
+                          rule: has(self.mean) || (has(self.distribution) && self.distribution == 'Uniform')
+                        - message: Uniform takes min and max, and no mean or stdDev
+                          rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
                       questionTokens:
                         description: The length of the fresh text after the prefix.
                         properties:
+                          distribution:
+                            description: "Default: `Normal`."
+                            enum:
+                            - Normal
+                            - LogNormal
+                            - Uniform
+                            type: string
                           max:
                             description: The longest length.
                             maximum: 2000000.0
                             minimum: 1.0
                             type: integer
                           mean:
-                            description: The centre of the distribution.
+                            description: The mean of the lengths, before they are cut off.
                             maximum: 2000000.0
                             minimum: 1.0
                             type: integer
@@ -609,46 +1034,192 @@ spec:
                             type: integer
                           stdDev:
                             default: 0.0
-                            description: Its standard deviation. At 0, every length is `mean`.
+                            description: Their standard deviation. At 0, every length is `mean`.
                             maximum: 2000000.0
                             minimum: 0.0
                             type: number
-                        required:
-                        - mean
                         type: object
                         x-kubernetes-validations:
                         - message: min must not be over max
                           rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
                         - message: mean must lie between min and max
-                          rule: >-
-                            (!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <=
-                            self.max)
+                          rule: "!has(self.mean) || ((!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <= self.max))"
+                        - message: mean is required
+                          rule: has(self.mean) || (has(self.distribution) && self.distribution == 'Uniform')
+                        - message: Uniform takes min and max, and no mean or stdDev
+                          rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
+                      thinkTime:
+                        description: "The least time between a reply and the next question of its session. Default: none."
+                        maxLength: 32
+                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        type: string
+                      turns:
+                        description: "How many questions a session asks. Each carries the earlier ones and their replies. Default: 1."
+                        maximum: 1000.0
+                        minimum: 1.0
+                        type: integer
                     required:
                     - groups
                     - outputTokens
                     - prefixTokens
                     - questionTokens
                     type: object
+                    x-kubernetes-validations:
+                    - message: thinkTime applies only to turns over 1
+                      rule: "!has(self.thinkTime) || (has(self.turns) && self.turns > 1)"
+                  trace:
+                    description: Recorded times and lengths. It is its own schedule, so `load` takes no stages.
+                    properties:
+                      blockTokens:
+                        description: "The tokens that each of Mooncake's `hash_ids` stands for. Default: 512."
+                        maximum: 2000000.0
+                        minimum: 1.0
+                        type: integer
+                      file:
+                        description: Where a file is. Set exactly one field.
+                        properties:
+                          configMap:
+                            description: A key of a ConfigMap in this namespace.
+                            properties:
+                              key:
+                                description: The key within it.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              name:
+                                description: The object's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          path:
+                            description: A local file, relative to the manifest. Only for `inferslo run`.
+                            maxLength: 4096
+                            minLength: 1
+                            type: string
+                          pvc:
+                            description: A file on a PersistentVolumeClaim in this namespace, which is mounted read-only.
+                            properties:
+                              name:
+                                description: The claim's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              path:
+                                description: The file's path from the root of the volume.
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must not contain ..
+                                  rule: "!self.matches('(^|/)[.][.](/|$)')"
+                            required:
+                            - name
+                            - path
+                            type: object
+                          url:
+                            description: A file to download. Messages leave out its query, which may hold a signature.
+                            maxLength: 4096
+                            pattern: ^https?://[^\s/?#@]+(/[^\s#]*)?$
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of configMap, pvc, url, path
+                          rule: "[has(self.configMap), has(self.pvc), has(self.url), has(self.path)].exists_one(present, present)"
+                      speed:
+                        description: "How many times faster than recorded to replay it. Default: 1."
+                        maximum: 1000000.0
+                        minimum: 0.001
+                        type: number
+                        x-kubernetes-validations:
+                        - message: must be at least 0.001
+                          rule: double(self) >= 0.001
+                      timeUnit:
+                        description: "The unit of times that are plain numbers. Default: `ms` for Mooncake and `s` for BurstGPT."
+                        enum:
+                        - s
+                        - ms
+                        - us
+                        - null
+                        type: string
+                      window:
+                        description: "The part to replay. Default: all."
+                        properties:
+                          end:
+                            description: Rows from this time on are not.
+                            maxLength: 32
+                            pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                            type: string
+                          start:
+                            description: Rows from this time on are replayed.
+                            maxLength: 32
+                            pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: start must be before end
+                          rule: "!has(self.start) || !has(self.end) || duration(self.start) < duration(self.end)"
+                    required:
+                    - file
+                    type: object
                 type: object
                 x-kubernetes-validations:
-                - message: set exactly one of random, sharedPrefix
-                  rule: "[has(self.random), has(self.sharedPrefix)].exists_one(present, present)"
+                - message: set exactly one of random, sharedPrefix, dataset, trace
+                  rule: "[has(self.random), has(self.sharedPrefix), has(self.dataset), has(self.trace)].exists_one(present, present)"
             required:
-            - load
             - target
             - workload
             type: object
+            x-kubernetes-validations:
+            - message: set exactly one of load.stages, load.search and workload.trace
+              rule: "[has(self.load.stages), has(self.load.search), has(self.workload.trace)].exists_one(present, present)"
+            - message: load.search needs an slo that is enforced
+              rule: "!has(self.load.search) || (!has(self.models) || self.models.size() == 0 ? has(self.slo) : self.models.exists(m, m.enforce) && (has(self.slo) || self.models.exists(m, has(m.slo))))"
+            - message: load.arrival does not apply to workload.trace
+              rule: "!has(self.workload.trace) || self.load.arrival == 'Poisson'"
+            - message: "with target.stream: false there is no ttft or tpot to limit; use slo.e2e"
+              rule: "!has(self.target.stream) || self.target.stream || ((!has(self.slo) || !(has(self.slo.ttft) || has(self.slo.tpot))) && (!has(self.models) || self.models.all(m, !has(m.slo) || !(has(m.slo.ttft) || has(m.slo.tpot)))))"
+            - message: "TGI and SGLang serve one base model; give the other models adapter: true"
+              rule: "!has(self.models) || !(self.target.protocol in ['TGI', 'SGLang']) || self.models.filter(m, !has(m.adapter) || !m.adapter).size() <= 1"
+            - message: JetStream's requests name no model, so they cannot be split across models
+              rule: "!has(self.models) || !self.target.protocol.startsWith('JetStream') || self.models.size() <= 1"
           status:
             default:
               observedGeneration: -1
             description: The state of the latest run, and its report so far.
             properties:
+              capacity:
+                description: What a search found.
+                properties:
+                  limitedBy:
+                    description: >-
+                      What stood in the way of a higher one. Unless it is `Slo`, the server may take
+                      more.
+                    enum:
+                    - Slo
+                    - MaxRate
+                    - Client
+                    type: string
+                  model:
+                    description: The model that missed its SLO at the next rate up.
+                    type: string
+                  rate:
+                    description: >-
+                      The highest rate that met the SLO, in requests a second. Absent if `minRate`
+                      did not.
+                    type: number
+                required:
+                - limitedBy
+                type: object
               completedAt:
                 description: When it got its outcome.
                 format: date-time
                 type: string
               conditions:
-                description: "`Complete`, `SloMet` and `MeasurementValid`; `Ready`, `Reconciling` and `Stalled` for GitOps tools."
+                description: "`Complete`, `SloMet`, `MeasurementValid` and `Uploaded`; `Ready`, `Reconciling` and `Stalled` for GitOps tools."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -697,6 +1268,37 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              curve:
+                description: "Latency against throughput: a point for each of several stages, from the lightest load to the heaviest."
+                items:
+                  description: One stage's throughput and latency.
+                  properties:
+                    attainmentPercent:
+                      type: number
+                    e2eP50Ms:
+                      type: number
+                    e2eP99Ms:
+                      type: number
+                    outputTokensPerSecond:
+                      type: number
+                    requestsPerSecond:
+                      type: number
+                    stage:
+                      description: Its place in `stages`, from 1.
+                      minimum: 0.0
+                      type: integer
+                    tpotP50Ms:
+                      type: number
+                    tpotP99Ms:
+                      type: number
+                    ttftP50Ms:
+                      type: number
+                    ttftP99Ms:
+                      type: number
+                  required:
+                  - stage
+                  type: object
+                type: array
               failureExamples:
                 additionalProperties:
                   items:
@@ -708,7 +1310,7 @@ spec:
                 description: Why the run has that outcome, or what it is doing.
                 type: string
               models:
-                description: Each model, over all stages.
+                description: Each model, over the stages of `summary`.
                 items:
                   description: One model's results over all stages.
                   properties:
@@ -773,7 +1375,6 @@ spec:
                               description: Input and output tokens together.
                               type: number
                           required:
-                          - outputTokensPerSecond
                           - requestsPerSecond
                           type: object
                         itlMs:
@@ -924,7 +1525,6 @@ spec:
                               description: Input and output tokens together.
                               type: number
                           required:
-                          - outputTokensPerSecond
                           - requestsPerSecond
                           type: object
                         tokens:
@@ -958,11 +1558,11 @@ spec:
                               minimum: 0.0
                               type: integer
                             output:
+                              description: Absent if an unstreamed reply was counted by neither.
                               minimum: 0.0
                               type: integer
                           required:
                           - countedBy
-                          - output
                           type: object
                         tpotMs:
                           description: A request's mean time for each token after the first.
@@ -1038,6 +1638,27 @@ spec:
                 description: When this run was asked for.
                 format: date-time
                 type: string
+              rows:
+                description: What became of the rows of a dataset or a trace.
+                properties:
+                  leftOut:
+                    additionalProperties:
+                      minimum: 0.0
+                      type: integer
+                    description: The others, by reason.
+                    type: object
+                  read:
+                    description: "The rows in the file: those used and those left out."
+                    minimum: 0.0
+                    type: integer
+                  used:
+                    description: The rows that requests are made from.
+                    minimum: 0.0
+                    type: integer
+                required:
+                - read
+                - used
+                type: object
               run:
                 description: How many runs have been asked for, this one included.
                 maximum: 4294967295.0
@@ -1101,6 +1722,9 @@ spec:
                     rate:
                       description: The rate that was asked for.
                       type: number
+                    sloMet:
+                      description: "Of a search's step: whether it met the SLO. Absent if the client could not keep up."
+                      type: boolean
                     summary:
                       description: The figures of a set of requests.
                       properties:
@@ -1160,7 +1784,6 @@ spec:
                               description: Input and output tokens together.
                               type: number
                           required:
-                          - outputTokensPerSecond
                           - requestsPerSecond
                           type: object
                         itlMs:
@@ -1311,7 +1934,6 @@ spec:
                               description: Input and output tokens together.
                               type: number
                           required:
-                          - outputTokensPerSecond
                           - requestsPerSecond
                           type: object
                         tokens:
@@ -1345,11 +1967,11 @@ spec:
                               minimum: 0.0
                               type: integer
                             output:
+                              description: Absent if an unstreamed reply was counted by neither.
                               minimum: 0.0
                               type: integer
                           required:
                           - countedBy
-                          - output
                           type: object
                         tpotMs:
                           description: A request's mean time for each token after the first.
@@ -1410,7 +2032,7 @@ spec:
                 format: date-time
                 type: string
               summary:
-                description: All stages and models together.
+                description: All stages and models together; of a search, its highest step that passed.
                 properties:
                   attainmentInterval:
                     description: >-
@@ -1468,7 +2090,6 @@ spec:
                         description: Input and output tokens together.
                         type: number
                     required:
-                    - outputTokensPerSecond
                     - requestsPerSecond
                     type: object
                   itlMs:
@@ -1619,7 +2240,6 @@ spec:
                         description: Input and output tokens together.
                         type: number
                     required:
-                    - outputTokensPerSecond
                     - requestsPerSecond
                     type: object
                   tokens:
@@ -1653,11 +2273,11 @@ spec:
                         minimum: 0.0
                         type: integer
                       output:
+                        description: Absent if an unstreamed reply was counted by neither.
                         minimum: 0.0
                         type: integer
                     required:
                     - countedBy
-                    - output
                     type: object
                   tpotMs:
                     description: A request's mean time for each token after the first.
@@ -1727,6 +2347,9 @@ spec:
                     description: Where the load went. Absent when it went to each pod directly.
                     type: string
                 type: object
+              uploadedTo:
+                description: The folder of `output.bucket` that has this run's files.
+                type: string
               warnings:
                 description: What a reader should know, though it does not change the outcome.
                 items:

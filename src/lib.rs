@@ -7,15 +7,17 @@ pub mod api;
 
 mod gzip;
 mod http;
+mod json;
 mod process;
 mod runtime;
 mod text;
 
 mod input;
 
+mod workload;
+
 mod client;
 mod telemetry;
-mod workload;
 
 mod latency;
 mod load;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::BenchmarkRunSpec,
-    client::{FailureClass, Reply},
+    client::{FailureClass, Reply, TokenTimes},
     load::{CountedBy, Record, Success},
     telemetry::Dropped,
 };
@@ -24,22 +24,24 @@ pub fn spec(changes: Value) -> BenchmarkRunSpec {
 
 /// A request of 10 tokens, answered with 5 tokens that come 10 ms apart.
 pub fn answered(ttft_ms: u64) -> Record {
-    let (first_token, last_token) = (Duration::from_millis(ttft_ms), Duration::from_millis(ttft_ms + 40));
-    let reply = Reply { first_token, last_token, gaps: vec![10_000; 4], end: last_token, ..Reply::default() };
-    let sample = Err(Dropped::UnknownPod);
-    let success = Success { reply, input_tokens: Some(10), output_tokens: 5, counted_by: CountedBy::Usage, sample };
+    let (first, last) = (Duration::from_millis(ttft_ms), Duration::from_millis(ttft_ms + 40));
+    let reply =
+        Reply { tokens: Some(TokenTimes { first, last, gaps: vec![10_000; 4] }), end: last, ..Reply::default() };
+    let (output, sample) = (Some((5, CountedBy::Usage)), Err(Dropped::UnknownPod));
+    let success = Success { reply, input_tokens: Some(10), output, sample };
     Record { result: Ok(success), ..failed(FailureClass::Connect) }
 }
 
 pub fn failed(class: FailureClass) -> Record {
     Record {
         position: 0,
+        place: None,
         model: 0,
         due: Duration::ZERO,
         sent: Duration::ZERO,
         read_lag: Duration::ZERO,
-        asked_input_tokens: 10,
-        asked_output_tokens: 5,
+        asked_input_tokens: Some(10),
+        asked_output_tokens: Some(5),
         result: Err(class.because("an example")),
     }
 }

@@ -80,6 +80,10 @@ impl Namespace {
         self.try_kubectl("apply -f-", &object.to_string()).succeeded();
     }
 
+    pub fn secret(&self, name: &str, data: Value) {
+        self.apply(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data}));
+    }
+
     #[track_caller]
     pub fn get(&self, what: &str) -> Value {
         serde_json::from_str(&self.kubectl(&format!("get {what} -ojson"))).unwrap()

@@ -77,3 +77,32 @@ fn a_tokenizer_is_mounted_from_a_config_map() {
     namespace.kubectl("wait --for=jsonpath={.status.run}=2 benchmarkrun/run --timeout=3m");
     assert_eq!(namespace.outcome("run", "SloMet")["summary"]["tokens"]["input"], 40 * 50);
 }
+
+#[test]
+#[ignore = "needs the cluster"]
+fn two_workers_search_a_pool_for_its_capacity() {
+    let namespace = Namespace::new();
+    // Each pod answers ten requests a second, one at a time.
+    let slow = r#"8000", --max-num-seqs, "1", --step-us, "100000"]"#;
+    namespace
+        .try_kubectl("apply -f-", &include_str!("../../config/demo/pool.yaml").replace("8000\"]", slow))
+        .succeeded();
+    let search = json!({"minRate": 5, "maxRate": 160, "stepDuration": "3s", "precisionPercent": 60});
+    let workload = json!({"random": {"inputTokens": {"mean": 1}, "outputTokens": {"mean": 1}}});
+    namespace.start_run(
+        "search",
+        json!({"workload": workload, "load": {"stages": null, "search": search}, "slo": {"e2e": "3s"}}),
+    );
+    let status = namespace.outcome("search", "SloMet");
+    let (capacity, stages) = (&status["capacity"], status["stages"].as_array().unwrap());
+    assert_eq!((&capacity["limitedBy"], &capacity["model"]), (&json!("Slo"), &json!("sim")));
+    assert!(
+        stages.iter().all(|stage| stage["sloMet"] == (stage["rate"].as_f64() <= capacity["rate"].as_f64())),
+        "{status}"
+    );
+    let sent = stages.iter().map(|stage| stage["summary"]["requests"]["sent"].as_u64().unwrap());
+    assert_eq!(
+        (sent.sum::<u64>(), status["curve"].as_array().unwrap().len()),
+        (namespace.answered().iter().sum(), stages.len())
+    );
+}

@@ -1,10 +1,11 @@
 //! Each kind of target.
 
-use std::{fs, process::Child};
-
 use serde_json::{Value, json};
 
-use crate::namespace::{Namespace, condition, eventually, in_cluster};
+use crate::{
+    namespace::{Namespace, condition},
+    node::{Daemon, NODE_IP},
+};
 
 #[test]
 #[ignore = "needs the cluster"]
@@ -73,52 +74,19 @@ fn with_real_crds_a_v1alpha2_pool_is_found() {
     assert_eq!(namespace.answered(), [20, 20]);
 }
 
-const NODE_IP: &str = "10.200.0.1";
 const GATEWAY_PORT: u16 = 8088;
 
-/// nginx on the node, passing on only the requests that match the test's HTTPRoute.
-struct Proxy(Child, tempfile::TempDir);
-
-impl Proxy {
-    fn start(namespace: &Namespace) -> Self {
-        let directory = tempfile::tempdir().unwrap();
-        let servers: String = namespace.pods("app=llama").iter().map(|(_, ip)| format!("server {ip}:8000;")).collect();
-        let paths =
-            ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path temp;")).concat();
-        let config = format!(
-            "daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}}
-            http {{
-              {paths} access_log access.log; upstream pool {{ {servers} }}
-              server {{ listen {NODE_IP}:{GATEWAY_PORT} default_server; return 404; }}
-              server {{
-                listen {NODE_IP}:{GATEWAY_PORT}; server_name llm.example.com;
-                if ($http_x_pool != llama) {{ return 404; }}
-                location /llama/ {{ proxy_pass http://pool/; proxy_http_version 1.1; proxy_buffering off; }}
-              }}
-            }}"
-        );
-        fs::write(directory.path().join("nginx.conf"), config).unwrap();
-        let proxy = Self(
-            in_cluster("nginx").args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(directory.path()).spawn().unwrap(),
-            directory,
-        );
-        eventually("nginx", || proxy.1.path().join("nginx.pid").exists().then_some(()));
-        proxy
-    }
-
-    fn completions(&self) -> usize {
-        fs::read_to_string(self.1.path().join("access.log"))
-            .unwrap()
-            .matches("POST /llama/v1/completions HTTP/1.1\" 200")
-            .count()
-    }
-}
-
-impl Drop for Proxy {
-    fn drop(&mut self) {
-        self.0.kill().unwrap();
-        self.0.wait().unwrap();
-    }
+/// Passes on only the requests that match the test's HTTPRoute.
+fn proxy(namespace: &Namespace) -> Daemon {
+    let servers = format!(
+        "server {{ listen {NODE_IP}:{GATEWAY_PORT} default_server; return 404; }}
+        server {{
+          listen {NODE_IP}:{GATEWAY_PORT}; server_name llm.example.com;
+          if ($http_x_pool != llama) {{ return 404; }}
+          location /llama/ {{ proxy_pass http://pool/; }}
+        }}"
+    );
+    Daemon::nginx(namespace, &servers, &[], GATEWAY_PORT)
 }
 
 fn gateway_api(kind: &str, name: &str, spec: Value) -> Value {
@@ -129,7 +97,7 @@ fn gateway_api(kind: &str, name: &str, spec: Value) -> Value {
 #[ignore = "needs the cluster"]
 fn with_real_crds_a_pool_is_reached_through_its_gateway() {
     let (namespace, edge) = (Namespace::with_pool(), Namespace::new());
-    let proxy = Proxy::start(&namespace);
+    let proxy = proxy(&namespace);
     let through_gateway = json!({"target": {"inferencePool": {"name": "llama"}}});
     namespace.start_run("run", through_gateway.clone());
     namespace.await_message("benchmarkrun/run", "no HTTPRoute leads to InferencePool llama");
@@ -151,7 +119,8 @@ fn with_real_crds_a_pool_is_reached_through_its_gateway() {
     edge.kubectl(&format!("patch gateway/edge --subresource=status --type=merge --patch={address}"));
     let status = namespace.outcome("run", "SloMet");
     assert_eq!(status["target"]["url"], format!("http://{NODE_IP}:{GATEWAY_PORT}/llama"));
-    assert_eq!((proxy.completions(), namespace.answered().iter().sum()), (40, 40));
+    let passed_on = proxy.read("access.log").matches("POST /llama/v1/completions HTTP/1.1\" 200").count();
+    assert_eq!((passed_on, namespace.answered().iter().sum()), (40, 40));
 
     namespace.apply(&gateway_api("HTTPRoute", "second", route));
     namespace.start_run("ambiguous", through_gateway);

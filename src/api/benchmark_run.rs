@@ -7,13 +7,14 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::{
-    Load, Report, Span, Target, TargetStatus, TokenizerSource, Workload, longer_than_zero, never_observed, rule, yes,
+    Load, OBJECT_NAME, Output, Report, Span, Target, TargetStatus, TokenizerSource, Workload, is_default,
+    longer_than_zero, never_observed, rule, yes,
 };
 
 /// Changing this annotation's value runs the benchmark again.
 pub const RERUN_ANNOTATION: &str = "inferslo.dev/rerun";
 
-/// What to measure. Any change starts a new run and withdraws the old verdict.
+/// What to measure. Any change but to `output` starts a new run and withdraws the old verdict.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, CustomResource, KubeSchema)]
 #[kube(
@@ -34,6 +35,34 @@ pub const RERUN_ANNOTATION: &str = "inferslo.dev/rerun";
     printcolumn(name = "Message", type_ = "string", json_path = ".status.message", priority = 1)
 )]
 #[serde(rename_all = "camelCase")]
+#[x_kube(validation = rule(
+    "[has(self.load.stages), has(self.load.search), has(self.workload.trace)].exists_one(present, present)",
+    "set exactly one of load.stages, load.search and workload.trace",
+))]
+#[x_kube(validation = rule(
+    "!has(self.load.search) || (!has(self.models) || self.models.size() == 0 ? has(self.slo) : \
+     self.models.exists(m, m.enforce) && (has(self.slo) || self.models.exists(m, has(m.slo))))",
+    "load.search needs an slo that is enforced",
+))]
+#[x_kube(validation = rule(
+    "!has(self.workload.trace) || self.load.arrival == 'Poisson'",
+    "load.arrival does not apply to workload.trace",
+))]
+#[x_kube(validation = rule(
+    "!has(self.target.stream) || self.target.stream || \
+     ((!has(self.slo) || !(has(self.slo.ttft) || has(self.slo.tpot))) && \
+     (!has(self.models) || self.models.all(m, !has(m.slo) || !(has(m.slo.ttft) || has(m.slo.tpot)))))",
+    "with target.stream: false there is no ttft or tpot to limit; use slo.e2e",
+))]
+#[x_kube(validation = rule(
+    "!has(self.models) || !(self.target.protocol in ['TGI', 'SGLang']) || \
+     self.models.filter(m, !has(m.adapter) || !m.adapter).size() <= 1",
+    "TGI and SGLang serve one base model; give the other models adapter: true",
+))]
+#[x_kube(validation = rule(
+    "!has(self.models) || !self.target.protocol.startsWith('JetStream') || self.models.size() <= 1",
+    "JetStream's requests name no model, so they cannot be split across models",
+))]
 #[non_exhaustive]
 pub struct BenchmarkRunSpec {
     /// Free text. Change it in the commit that changes the server, to measure again.
@@ -59,8 +88,10 @@ pub struct BenchmarkRunSpec {
     pub models: Vec<ModelShare>,
     pub tokenizer: Option<TokenizerSource>,
     pub workload: Workload,
+    #[serde(default)]
     pub load: Load,
     pub slo: Option<Slo>,
+    pub output: Option<Output>,
 }
 
 /// A model and its part of the load.
@@ -79,6 +110,12 @@ pub struct ModelShare {
     /// Whether the model counts towards the verdict. It is reported either way.
     #[serde(default = "yes")]
     pub enforce: bool,
+    /// Overrides `target.objective`.
+    #[schemars(length(max = 253), regex(pattern = OBJECT_NAME))]
+    pub objective: Option<String>,
+    /// Whether it is a LoRA adapter, which TGI and SGLang must be told. Default: false.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub adapter: bool,
 }
 
 /// The limits that a good request meets, and how many requests must be good.
@@ -113,7 +150,7 @@ pub struct BenchmarkRunStatus {
     /// The generation that this status describes; -1 until the operator has seen the resource.
     #[serde(default = "never_observed")]
     pub observed_generation: i64,
-    /// `Complete`, `SloMet` and `MeasurementValid`; `Ready`, `Reconciling` and `Stalled` for GitOps tools.
+    /// `Complete`, `SloMet`, `MeasurementValid` and `Uploaded`; `Ready`, `Reconciling` and `Stalled` for GitOps tools.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[x_kube(merge_strategy = ListMerge::Map(vec!["type".into()]))]
     pub conditions: Vec<Condition>,
@@ -129,6 +166,8 @@ pub struct BenchmarkRunStatus {
     /// When it got its outcome.
     pub completed_at: Option<Time>,
     pub target: Option<TargetStatus>,
+    /// The folder of `output.bucket` that has this run's files.
+    pub uploaded_to: Option<String>,
     #[serde(flatten)]
     pub report: Report,
 }

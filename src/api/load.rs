@@ -40,8 +40,48 @@ pub struct Load {
     #[x_kube(validation = longer_than_zero())]
     pub max_send_lag: Span,
     /// The stages, in order. Each starts when the one before has had all its replies.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(min = 1, max = 64))]
     pub stages: Vec<Stage>,
+    /// Finds the highest rate that meets the SLO, in place of `stages`.
+    pub search: Option<Search>,
+}
+
+impl Default for Load {
+    fn default() -> Self {
+        Self {
+            workers: one_worker(),
+            arrival: Arrival::default(),
+            burstiness: None,
+            warmup: None,
+            request_timeout: two_minutes(),
+            max_send_lag: a_tenth_of_a_second(),
+            stages: Vec::new(),
+            search: None,
+        }
+    }
+}
+
+/// A search for the highest rate that meets the SLO.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
+#[serde(rename_all = "camelCase")]
+#[x_kube(validation = rule("double(self.minRate) <= double(self.maxRate)", "minRate must not be over maxRate"))]
+#[non_exhaustive]
+pub struct Search {
+    /// The first rate to try, in requests a second. The run passes if this one does.
+    #[schemars(range(min = 0.001, max = 100_000))]
+    pub min_rate: f64,
+    /// The highest rate to try.
+    #[schemars(range(min = 0.001, max = 100_000))]
+    pub max_rate: f64,
+    /// How long to hold each rate. A step lasts longer where it needs to for `slo.minRequests`.
+    #[serde(default = "a_minute")]
+    #[x_kube(validation = longer_than_zero())]
+    pub step_duration: Span,
+    /// The search ends when a rate that misses is within this much of one that passes.
+    #[serde(default = "five_percent")]
+    #[schemars(range(min = 0.5, max = 100))]
+    pub precision_percent: f64,
 }
 
 /// A spell of steady load. Its figures are totals over all workers.
@@ -88,4 +128,12 @@ fn two_minutes() -> Span {
 
 fn a_tenth_of_a_second() -> Span {
     Span(Duration::from_millis(100))
+}
+
+fn a_minute() -> Span {
+    Span(Duration::from_secs(60))
+}
+
+fn five_percent() -> f64 {
+    5.0
 }

@@ -5,8 +5,12 @@
 
 mod benchmark_run;
 mod crd;
+mod file;
 mod latency_model;
+mod length;
 mod load;
+mod output;
+mod recorded;
 mod report;
 mod span;
 mod target;
@@ -15,10 +19,14 @@ mod workload;
 
 pub use benchmark_run::*;
 pub use crd::crds;
+pub use file::*;
 pub use latency_model::*;
+pub use length::*;
 pub use load::*;
+pub use output::*;
+pub use recorded::*;
 pub use report::*;
-pub use span::Span;
+pub use span::{Span, TimeUnit};
 pub use target::*;
 pub(crate) use validate::check_name;
 pub use validate::{Invalid, parse};
@@ -30,6 +38,8 @@ const OBJECT_NAME: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*
 const DATA_KEY: &str = r"^[-._a-zA-Z0-9]+$";
 /// An HTTP address with no query and no credentials, which would show in `status`.
 const BASE_URL: &str = r"^https?://[^\s/?#@]+(/[^\s?#]*)?$";
+/// The name of an HTTP header.
+const HEADER_NAME: &str = r"^[-!#$%&'*+.^_`|~0-9a-zA-Z]+$";
 
 fn rule(expression: &str, message: &str) -> kube::core::Rule {
     kube::core::Rule::new(expression).message(message)
@@ -49,6 +59,15 @@ fn longer_than_zero() -> kube::core::Rule {
 
 fn yes() -> bool {
     true
+}
+
+/// Defaults of later fields are left out when written, so that the hash of an older spec stays as it was.
+fn is_yes(value: &bool) -> bool {
+    *value
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 fn never_observed() -> i64 {

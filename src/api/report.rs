@@ -23,12 +23,17 @@ pub struct Report {
     pub message: Option<String>,
     /// The seed of the prompts and the schedule. As `workload.seed`, it repeats them.
     pub seed: Option<u64>,
-    /// All stages and models together.
+    /// All stages and models together; of a search, its highest step that passed.
     pub summary: Option<Summary>,
+    pub capacity: Option<Capacity>,
+    /// Latency against throughput: a point for each of several stages, from the lightest load to the heaviest.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub curve: Vec<CurvePoint>,
+    pub rows: Option<RowCounts>,
     /// Each stage, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stages: Vec<StageReport>,
-    /// Each model, over all stages.
+    /// Each model, over the stages of `summary`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub models: Vec<ModelReport>,
     /// Up to three different messages for each class of failure.
@@ -66,6 +71,62 @@ impl Outcome {
             Self::Inconclusive | Self::Aborted => 3,
         }
     }
+}
+
+/// What a search found.
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Capacity {
+    /// The highest rate that met the SLO, in requests a second. Absent if `minRate` did not.
+    pub rate: Option<f64>,
+    /// What stood in the way of a higher one. Unless it is `Slo`, the server may take more.
+    pub limited_by: LimitedBy,
+    /// The model that missed its SLO at the next rate up.
+    pub model: Option<String>,
+}
+
+/// Why a search went no higher.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub enum LimitedBy {
+    Slo,
+    MaxRate,
+    Client,
+}
+
+/// One stage's throughput and latency.
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct CurvePoint {
+    /// Its place in `stages`, from 1.
+    pub stage: u32,
+    pub requests_per_second: Option<f64>,
+    pub output_tokens_per_second: Option<f64>,
+    pub ttft_p50_ms: Option<f64>,
+    pub ttft_p99_ms: Option<f64>,
+    pub tpot_p50_ms: Option<f64>,
+    pub tpot_p99_ms: Option<f64>,
+    pub e2e_p50_ms: Option<f64>,
+    pub e2e_p99_ms: Option<f64>,
+    pub attainment_percent: Option<f64>,
+}
+
+/// What became of the rows of a dataset or a trace.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RowCounts {
+    /// The rows in the file: those used and those left out.
+    pub read: u64,
+    /// The rows that requests are made from.
+    pub used: u64,
+    /// The others, by reason.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub left_out: BTreeMap<String, u64>,
 }
 
 /// The figures of a set of requests.
@@ -155,7 +216,8 @@ pub struct Latency {
 pub struct TokenCounts {
     /// Absent unless the server or a tokenizer counted every prompt.
     pub input: Option<u64>,
-    pub output: u64,
+    /// Absent if an unstreamed reply was counted by neither.
+    pub output: Option<u64>,
     /// The input tokens that the server said it had cached.
     pub cached: Option<u64>,
     /// Those, as a percentage of the input.
@@ -177,7 +239,7 @@ pub struct Rates {
     pub requests_per_second: f64,
     /// Input and output tokens together.
     pub tokens_per_second: Option<f64>,
-    pub output_tokens_per_second: f64,
+    pub output_tokens_per_second: Option<f64>,
 }
 
 /// One stage's results.
@@ -192,6 +254,8 @@ pub struct StageReport {
     pub concurrency: Option<u32>,
     /// The requests that were sent, per second.
     pub achieved_rate: Option<f64>,
+    /// Of a search's step: whether it met the SLO. Absent if the client could not keep up.
+    pub slo_met: Option<bool>,
     pub summary: Summary,
     pub models: Vec<StageModelReport>,
 }

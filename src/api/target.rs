@@ -1,17 +1,35 @@
 //! Where a run sends its load.
 
+use std::collections::BTreeMap;
+
 use kube::KubeSchema;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 
-use super::{BASE_URL, OBJECT_NAME, exactly_one_of, rule, yes};
+use super::{
+    BASE_URL, FileSource, HEADER_NAME, KeyRef, OBJECT_NAME, TimeUnit, exactly_one_of, is_default, is_yes, rule, yes,
+};
 
 /// The servers to measure. Set exactly one of `url`, `service` and `inferencePool`.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
 #[serde(rename_all = "camelCase")]
 #[x_kube(validation = exactly_one_of(&["url", "service", "inferencePool"]))]
+#[x_kube(validation = rule(
+    "!has(self.tls) || ((!has(self.url) || self.url.startsWith('https:')) && \
+     (!has(self.inferencePool) || !has(self.inferencePool.address) || self.inferencePool.address.startsWith('https:')))",
+    "tls needs a url or an address that starts with https",
+))]
+#[x_kube(validation = rule(
+    "!has(self.sloHeaders) || (has(self.sendSloHeaders) && self.sendSloHeaders)",
+    "sloHeaders needs sendSloHeaders: true",
+))]
+#[x_kube(validation = rule(
+    "self.protocol != 'JetStreamV1' || !has(self.stream) || self.stream",
+    "JetStreamV1 always streams",
+))]
 #[non_exhaustive]
 pub struct Target {
     /// The address of one server, such as `http://vllm:8000`. A final `/v1` may be left out.
@@ -21,12 +39,83 @@ pub struct Target {
     pub service: Option<ServiceTarget>,
     /// An InferencePool in this namespace, of version v1 or v1alpha2.
     pub inference_pool: Option<PoolTarget>,
-    /// The API to call. Replies are streamed.
+    /// The API to call.
     #[serde(default)]
     pub protocol: Protocol,
     /// Sends `ignore_eos`, so that replies have the length that the workload asks for.
     #[serde(default = "yes")]
     pub ignore_eos: bool,
+    /// Whether replies are streamed. If not, there is no TTFT or TPOT. Default: true.
+    #[serde(default = "yes", skip_serializing_if = "is_yes")]
+    pub stream: bool,
+    /// The most tokens of prompt and reply together. Rows of a file past it are left out. Default: what the server says.
+    #[schemars(range(min = 2, max = 100_000_000))]
+    pub context_tokens: Option<u32>,
+    pub api_key: Option<ApiKey>,
+    pub tls: Option<Tls>,
+    /// More headers for each request. Whoever can read this resource can read them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("maxProperties" = 32))]
+    pub headers: BTreeMap<String, String>,
+    /// More fields for each request's body, such as `temperature`. Objects are merged.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[schemars(schema_with = "any_object")]
+    pub extra_body: Map<String, Value>,
+    /// The InferenceObjective that requests name to the gateway.
+    #[schemars(length(max = 253), regex(pattern = OBJECT_NAME))]
+    pub objective: Option<String>,
+    /// Tells the gateway each request's TTFT and TPOT limits. Default: false.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub send_slo_headers: bool,
+    pub slo_headers: Option<SloHeaders>,
+}
+
+/// The server's API key. Outside a cluster, set `INFERSLO_API_KEY`.
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ApiKey {
+    pub secret_key_ref: KeyRef,
+    /// A header that takes the bare key. Default: `Authorization`, after `Bearer`.
+    #[schemars(length(max = 128), regex(pattern = HEADER_NAME))]
+    pub header: Option<String>,
+}
+
+/// Calls the target over TLS.
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Tls {
+    /// The authorities to trust, in PEM, in place of the public ones.
+    pub ca: Option<FileSource>,
+    /// The name that the server's certificate must have. Default: the one that is called.
+    #[schemars(length(min = 1, max = 253))]
+    pub server_name: Option<String>,
+    /// A Secret with a client certificate in `tls.crt` and its key in `tls.key`.
+    #[schemars(length(max = 253), regex(pattern = OBJECT_NAME))]
+    pub client_cert_secret: Option<String>,
+}
+
+/// Headers for the limits, in place of the gateway's.
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
+#[x_kube(validation = rule("has(self.ttft) || has(self.tpot)", "name a header for ttft, tpot or both"))]
+#[non_exhaustive]
+pub struct SloHeaders {
+    /// The header for the TTFT limit.
+    #[schemars(length(max = 128), regex(pattern = HEADER_NAME))]
+    pub ttft: Option<String>,
+    /// The header for the TPOT limit.
+    #[schemars(length(max = 128), regex(pattern = HEADER_NAME))]
+    pub tpot: Option<String>,
+    /// Default: `ms`.
+    pub unit: Option<TimeUnit>,
+}
+
+fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
 
 /// A Service and one of its ports.
@@ -82,6 +171,13 @@ pub enum Protocol {
     #[default]
     OpenAICompletions,
     OpenAIChat,
+    JetStream,
+    JetStreamV1,
+    #[serde(rename = "TGI")]
+    Tgi,
+    Triton,
+    #[serde(rename = "SGLang")]
+    SgLang,
 }
 
 /// What a run found at its target when it started.

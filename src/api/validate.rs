@@ -84,7 +84,11 @@ impl Problems {
 
     fn check(&mut self, schema: &Value, value: &Value, path: &str) {
         match (schema["type"].as_str().unwrap_or_default(), value) {
-            ("object", Value::Object(fields)) => self.check_object(schema, fields, path),
+            ("object", Value::Object(_)) if schema["x-kubernetes-preserve-unknown-fields"] == true => {}
+            ("object", Value::Object(fields)) => {
+                self.check_range(schema, ["minProperties", "maxProperties"], fields.len() as f64, path, "its size ");
+                self.check_object(schema, fields, path);
+            }
             ("array", Value::Array(items)) => {
                 self.check_range(schema, ["minItems", "maxItems"], items.len() as f64, path, "its length ");
                 for (index, item) in items.iter().enumerate() {

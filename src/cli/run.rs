@@ -1,19 +1,20 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
+use jiff::Timestamp;
 use serde_json::json;
 use tokio::net::TcpListener;
 
 use super::{ABORTED, Ending, Exit, REFUSED, aborted, print};
 use crate::{
-    api::{self, BenchmarkRun, BenchmarkRunSpec, FileSource, MAX_SEED, Outcome},
-    client::{Access, Endpoint},
-    input::read_manifests,
+    api::{self, BenchmarkRun, BenchmarkRunSpec, Bucket, MAX_SEED, Outcome, Protocol},
+    client::{Access, Credentials, Endpoint},
+    input::{DownloadError, read_manifests},
     process::stop_requested,
     report::Terminal,
-    run::{Output, Plan, Vocabulary, run_locally},
+    run::{Need, Output, Plan, Sources, Supplies, run_locally},
     sim,
-    workload::{Origin, TokenizerError},
+    text::clip,
 };
 
 #[derive(clap::Args)]
@@ -33,70 +34,122 @@ pub struct Args {
     /// A tokenizer.json, in place of the manifest's tokenizer
     #[arg(long, value_name = "FILE")]
     tokenizer: Option<PathBuf>,
+    /// A file in place of that of the manifest's dataset or trace
+    #[arg(long, value_name = "FILE")]
+    data: Option<PathBuf>,
+    /// The authorities to trust, in place of the manifest's tls.ca
+    #[arg(long, value_name = "FILE")]
+    ca: Option<PathBuf>,
+    /// A client certificate, in place of the manifest's tls.clientCertSecret
+    #[arg(long, value_name = "FILE", requires = "client_key")]
+    client_cert: Option<PathBuf>,
+    /// Its key
+    #[arg(long, value_name = "FILE", requires = "client_cert")]
+    client_key: Option<PathBuf>,
 }
 
 pub async fn run(args: Args) -> Ending {
-    let spec = read_spec(&args.file)?;
+    let BenchmarkRun { metadata, spec, .. } = read_run(&args.file)?;
     let url = match (&args.url, &spec.target.url) {
-        _ if args.sim => start_simulator().await.map_err(aborted)?,
+        _ if args.sim => start_simulator(&spec).await?,
         (Some(url), _) | (_, Some(url)) => checked_url(url, &spec)?,
         _ => return Err(anyhow!("spec.target is in a cluster; give --url or --sim to run without one").into()),
     };
+    let supplies = Supplies::load(&spec, &sources(&spec, &args)?).await;
+    let supplies =
+        supplies.map_err(|error| Exit(if error.is::<DownloadError>() { ABORTED } else { REFUSED }, error))?;
+    let bucket = spec.output.clone().and_then(|output| output.bucket);
+    let scratch = bucket.as_ref().map(|_| tempfile::tempdir()).transpose().map_err(aborted)?;
+    let output =
+        args.output.as_deref().or(scratch.as_ref().map(|scratch| scratch.path())).map(Output::create).transpose()?;
     let seed = spec.workload.seed.unwrap_or_else(|| rand::random_range(0..=MAX_SEED));
     let plan = Plan { workers: spec.load.workers as usize, spec, seed, access: Access::single(Endpoint::server(&url)) };
-    let vocabulary = vocabulary(&plan, &args).await?;
-    let output = args.output.as_deref().map(Output::create).transpose()?;
 
-    let ended = run_locally(&plan, vocabulary, output.as_ref(), stop_requested().map_err(aborted)?).await;
-    let written = output.map(|output| output.finish(&ended.report, ended.journal));
+    let ended = run_locally(&plan, supplies, output.as_ref(), stop_requested().map_err(aborted)?).await?;
+    let written = output.as_ref().map(|output| output.finish(&ended.report, ended.journal));
     if args.sim {
         print("These figures are the simulator's.\n\n")?;
     }
     print(Terminal(&ended.report))?;
     written.transpose().map_err(aborted)?;
+    if let (Some(bucket), Some(output)) = (bucket, output) {
+        // The exit code stays the verdict's.
+        match upload(&bucket, metadata.name.as_deref().unwrap_or("run"), &output).await {
+            Ok(folder) => print(format_args!("Uploaded to {folder}\n"))?,
+            Err(error) => tracing::error!("spec.output.bucket: {}", clip(&format!("{error:#}"), 800)),
+        }
+    }
     Ok(ended.report.outcome.map_or(ABORTED, Outcome::exit_code).into())
 }
 
-fn read_spec(file: &Path) -> anyhow::Result<BenchmarkRunSpec> {
+fn read_run(file: &Path) -> anyhow::Result<BenchmarkRun> {
     let runs: Vec<_> =
         read_manifests(file)?.into_iter().filter(|manifest| manifest["kind"] == "BenchmarkRun").collect();
     let [manifest] = &runs[..] else {
         bail!("{} must have one object of kind BenchmarkRun, and has {}", file.display(), runs.len())
     };
-    let run: BenchmarkRun =
-        api::parse(manifest).map_err(|invalid| anyhow!("{} is invalid:\n{invalid}", file.display()))?;
-    Ok(run.spec)
+    api::parse(manifest).map_err(|invalid| anyhow!("{} is invalid:\n{invalid}", file.display()))
 }
 
 /// A URL from a flag is held to the rules for one in a manifest.
 fn checked_url(url: &str, spec: &BenchmarkRunSpec) -> anyhow::Result<String> {
     let mut manifest = json!(BenchmarkRun::new("run", spec.clone()));
     manifest["spec"]["target"] = json!({"url": url});
+    let needs_tls = spec.target.tls.is_some();
+    ensure!(!needs_tls || url.starts_with("https:"), "spec.target.tls is set, so --url must start with https");
     api::parse::<BenchmarkRun>(&manifest)
         .context("--url must be like http://host:8000, with no credentials or query")?;
-    Access::default().server(&Endpoint::server(url)).context("spec.target.url")?;
+    Access::default().server(&Endpoint::server(url), &Credentials::default()).context("spec.target.url")?;
     Ok(url.to_owned())
 }
 
-async fn start_simulator() -> std::io::Result<String> {
-    let listener = TcpListener::bind("127.0.0.1:0").await?;
-    let url = format!("http://{}", listener.local_addr()?);
+async fn start_simulator(spec: &BenchmarkRunSpec) -> Result<String, Exit> {
+    if !matches!(spec.target.protocol, Protocol::OpenAICompletions | Protocol::OpenAIChat) {
+        return Err(anyhow!("spec.target.protocol: the simulator speaks only OpenAI's").into());
+    }
+    let listener = TcpListener::bind("127.0.0.1:0").await.map_err(aborted)?;
+    let url = format!("http://{}", listener.local_addr().map_err(aborted)?);
     tokio::spawn(sim::serve(listener, sim::Settings::default()));
     Ok(url)
 }
 
-async fn vocabulary(plan: &Plan, args: &Args) -> Result<Vocabulary, Exit> {
-    let beside_manifest = |file: &FileSource| Some(args.file.parent()?.join(file.path.as_ref()?));
-    let origin = match (&args.tokenizer, &plan.spec.tokenizer) {
-        (Some(file), _) => Some(Origin::File(file.clone())),
-        (_, Some(source)) => Some(
-            Origin::of(source, beside_manifest)
-                .context("spec.tokenizer.file is in a cluster; give --tokenizer to run without one")?,
-        ),
-        _ => None,
-    };
-    Vocabulary::load(plan, origin.as_ref()).await.map_err(|error| {
-        let code = if matches!(error, TokenizerError::Download { .. }) { ABORTED } else { REFUSED };
-        Exit(code, anyhow!("spec.tokenizer: {error}"))
-    })
+/// Flags come first. Then a path is taken from beside the manifest, and what is in a cluster is refused.
+fn sources(spec: &BenchmarkRunSpec, args: &Args) -> anyhow::Result<Sources> {
+    let flags = [
+        (Need::Tokenizer, "--tokenizer", &args.tokenizer),
+        (Need::Workload, "--data", &args.data),
+        (Need::Ca, "--ca", &args.ca),
+    ];
+    let mut files = Vec::new();
+    for (need, flag, given) in flags {
+        let path = match (given, Need::all(spec).find(|(named, ..)| *named == need)) {
+            (Some(_), None) if need == Need::Workload => {
+                bail!("--data needs spec.workload.dataset or spec.workload.trace")
+            }
+            (None, Some((_, field, file))) if file.url.is_none() => {
+                let path = file
+                    .path
+                    .as_ref()
+                    .with_context(|| format!("{field} is in a cluster; give {flag} to run without one"))?;
+                Some(args.file.parent().unwrap_or(Path::new("")).join(path))
+            }
+            (given, _) => given.clone(),
+        };
+        files.extend(path.map(|path| (need, path)));
+    }
+    let client_identity = args.client_cert.clone().zip(args.client_key.clone()).map(Into::into);
+    ensure!(
+        client_identity.is_some() || spec.target.tls.iter().all(|tls| tls.client_cert_secret.is_none()),
+        "spec.target.tls.clientCertSecret is in a cluster; give --client-cert and --client-key to run without one"
+    );
+    Ok(Sources { files, client_identity })
+}
+
+async fn upload(bucket: &Bucket, name: &str, output: &Output) -> anyhow::Result<String> {
+    let (folder, files) =
+        (bucket.folder(name, Timestamp::now(), &format!("{:08x}", rand::random::<u32>())), output.files(None));
+    tokio::select! {
+        uploaded = bucket.upload(&folder, &files) => uploaded.map(|()| folder.clone()),
+        () = stop_requested()? => bail!("interrupted by a signal"),
+    }
 }

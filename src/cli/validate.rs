@@ -29,7 +29,7 @@ pub fn run(args: &Args) -> Ending {
             let title = clip(&format!("{}: {kind} {}", file.display(), name.unwrap_or_default()), 400);
             match check(kind, &manifest) {
                 Ok(()) => print(format_args!("{title} is valid\n"))?,
-                Err(error) => problems.push(format!("{title} is invalid:\n{error}")),
+                Err(error) => problems.push(format!("{title} is invalid:\n{error:#}")),
             }
         }
     }
@@ -45,7 +45,7 @@ fn is_ours(manifest: &Value) -> bool {
 fn check(kind: &str, manifest: &Value) -> anyhow::Result<()> {
     api::check_name(manifest)?;
     match kind {
-        "BenchmarkRun" => Ok(api::parse::<BenchmarkRun>(manifest).map(drop)?),
+        "BenchmarkRun" => crate::run::check(&api::parse::<BenchmarkRun>(manifest)?.spec),
         "LatencyModel" => Ok(api::parse::<LatencyModel>(manifest).map(drop)?),
         _ => Err(anyhow!("kind: must be BenchmarkRun or LatencyModel")),
     }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::http;
+use super::Credentials;
+use crate::http::{Headers, Server};
 
 /// A target, resolved to addresses.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,11 +29,6 @@ impl Endpoint {
     pub fn server(url: &str) -> Self {
         Self { url: url.to_owned(), metrics_url: Some(format!("{}/metrics", root(url))) }
     }
-
-    /// A pod's metrics are fetched from the pod, so without a gateway's host name and headers.
-    pub fn metrics(&self) -> anyhow::Result<Option<http::Server>> {
-        self.metrics_url.as_ref().map(|url| http::Server::new(url, None, &BTreeMap::new())).transpose()
-    }
 }
 
 impl Access {
@@ -40,8 +36,18 @@ impl Access {
         Self { endpoints: vec![endpoint], ..Self::default() }
     }
 
-    pub fn server(&self, endpoint: &Endpoint) -> anyhow::Result<http::Server> {
-        http::Server::new(root(&endpoint.url), self.host.as_deref(), &self.headers)
+    pub fn server(&self, endpoint: &Endpoint, credentials: &Credentials) -> anyhow::Result<Server> {
+        let mut headers = Headers::default();
+        self.headers.iter().try_for_each(|(name, value)| headers.set(name, value))?;
+        headers.extend(&credentials.headers);
+        Server::new(root(&endpoint.url), self.host.as_deref(), &headers, &credentials.tls)
+    }
+
+    /// A pod behind a gateway is called directly, and is shown nothing that is meant for the gateway.
+    pub fn metrics(&self, endpoint: &Endpoint, credentials: &Credentials) -> anyhow::Result<Option<Server>> {
+        let none = Credentials::default();
+        let shown = if *endpoint == Endpoint::server(&endpoint.url) { credentials } else { &none };
+        endpoint.metrics_url.as_ref().map(|url| Server::new(url, None, &shown.headers, &shown.tls)).transpose()
     }
 }
 

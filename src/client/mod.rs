@@ -1,49 +1,48 @@
 //! How to talk to a model server: one request in, one timed reply or classified failure out.
 
 mod access;
+mod compose;
+mod credentials;
 mod failure;
-mod openai;
-mod protocol;
+mod inquiry;
+mod objects;
+mod protocols;
 mod reply;
 mod sse;
 #[cfg(test)]
 mod tests;
+mod transcript;
 
 use std::{io, time::Duration};
 
-use anyhow::Context;
 use reqwest::StatusCode;
 use rustix::io::Errno;
 use tokio::time::{Instant, timeout, timeout_at};
 
 pub use access::{Access, Endpoint};
+pub use compose::{Composer, Model};
+pub use credentials::Credentials;
 pub use failure::{Failure, FailureClass};
-use openai::OpenAi;
-pub use protocol::{Protocol, Request};
+pub use inquiry::{Catalog, template_tokens};
+pub use protocols::{Protocol, protocol};
+#[cfg(test)]
+pub use reply::TokenTimes;
 pub use reply::{Reply, ReplyReader};
 
 use crate::{
     api,
-    http::{self, Response, Server},
+    http::{self, PostHead, Response, Server},
 };
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
-const MAX_MODEL_LIST_BYTES: usize = 4 << 20;
-const MODEL_LIST_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long to wait for the rest of a body whose meaning is already known.
 const LINGER: Duration = Duration::from_millis(250);
 
-pub fn protocol(name: api::Protocol) -> &'static dyn Protocol {
-    match name {
-        api::Protocol::OpenAICompletions => &OpenAi::Completions,
-        api::Protocol::OpenAIChat => &OpenAi::Chat,
-    }
-}
-
 pub struct Client {
-    pub protocol: &'static dyn Protocol,
+    pub composer: Composer,
+    pub credentials: Credentials,
     pub timeout: Duration,
-    /// Whether replies keep their text, for a tokenizer to count.
+    /// Whether replies keep their text, for a tokenizer to count or a session to carry.
     pub keep_text: bool,
 }
 
@@ -59,19 +58,21 @@ impl Client {
     pub async fn complete(
         &self,
         server: &Server,
+        head: &PostHead,
         body: Vec<u8>,
         sent: Instant,
         mut on: impl FnMut(Moment),
     ) -> Result<Reply, Failure> {
         let exchange = async {
-            let mut response = server.post_json(self.protocol.path(), body, || on(Moment::Written)).await?;
+            let mut response = server.post(head, body, || on(Moment::Written)).await?;
             if !response.status.is_success() {
                 return Err(Box::pin(refusal(response)).await);
             }
             Ok((self.read(&mut response, sent, || on(Moment::FirstToken)).await?, response))
         };
         let too_slow = |_| FailureClass::Timeout.because(format!("no complete reply in {}", api::Span(self.timeout)));
-        let (reply, response) = timeout_at(sent + self.timeout, exchange).await.map_err(too_slow)??;
+        let ended = timeout_at(sent + self.timeout, exchange).await.map_err(too_slow)?;
+        let (reply, response) = ended.map_err(|failure| self.credentials.conceal(failure))?;
         // A connection is used again only if its body was read to the end, but no request waits for that.
         if response.has_ended() {
             response.release();
@@ -87,7 +88,7 @@ impl Client {
         sent: Instant,
         on_first_token: impl FnOnce(),
     ) -> Result<Reply, Failure> {
-        let mut reader = ReplyReader::new(self.protocol, self.keep_text);
+        let mut reader = ReplyReader::new(self.composer.protocol, self.composer.target.stream, self.keep_text);
         let mut on_first_token = Some(on_first_token);
         while !reader.is_done() && !response.has_ended() {
             response.read(|piece, at| reader.feed(piece, at - sent)).await?;
@@ -97,15 +98,6 @@ impl Client {
         }
         reader.finish(sent.elapsed())
     }
-}
-
-/// The first model that the server lists.
-pub async fn first_model(server: &Server) -> anyhow::Result<String> {
-    let list = timeout(MODEL_LIST_TIMEOUT, server.get("/v1/models", MAX_MODEL_LIST_BYTES)).await??;
-    let list: serde_json::Value = serde_json::from_slice(&list)?;
-    let name = list["data"][0]["id"].as_str().context("the server lists no model")?;
-    anyhow::ensure!(name.len() <= 1024, "the server's first model has a name of {} bytes", name.len());
-    Ok(name.to_owned())
 }
 
 async fn refusal(response: Response) -> Failure {

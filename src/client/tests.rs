@@ -11,7 +11,7 @@ fn recorded(name: &str) -> String {
 
 /// Reads pieces of a stream, each arriving at its millisecond.
 fn read<B: AsRef<[u8]>>(pieces: impl IntoIterator<Item = (u64, B)>) -> Result<Reply, Failure> {
-    let mut reader = ReplyReader::new(&OpenAi::Chat, true);
+    let mut reader = ReplyReader::new(protocol(api::Protocol::OpenAIChat), true, true);
     let mut at = Duration::ZERO;
     for (millis, bytes) in pieces {
         at = Duration::from_millis(millis);
@@ -47,8 +47,8 @@ fn recorded_vllm_streams_have_as_many_token_events_as_their_usage_says() {
         ("completions-prefix-warm", 500, 1, 384),
     ] {
         let reply = read([(1, recorded(&format!("{name}.sse")))]).unwrap();
-        let expected = protocol::Usage { input: Some(input), output: Some(output), cached: Some(cached) };
-        assert_eq!((reply.usage, reply.token_events()), (expected, output), "{name}");
+        let expected = protocols::Usage { input: Some(input), output: Some(output), cached: Some(cached) };
+        assert_eq!((reply.usage, reply.tokens.unwrap().events()), (expected, output), "{name}");
     }
 }
 
@@ -56,18 +56,27 @@ fn recorded_vllm_streams_have_as_many_token_events_as_their_usage_says() {
 fn a_recorded_stream_without_usage_has_the_tokens_that_were_asked_for() {
     let request: Value = serde_json::from_str(&recorded("completions-no-usage.request.json")).unwrap();
     let reply = read([(1, recorded("completions-no-usage.sse"))]).unwrap();
-    assert_eq!((reply.usage.output, json!(reply.token_events())), (None, request["max_tokens"].clone()));
+    assert_eq!((reply.usage.output, json!(reply.tokens.unwrap().events())), (None, request["max_tokens"].clone()));
 }
 
 #[test]
 fn our_requests_are_those_that_vllm_accepted() {
-    for (name, protocol, prompt) in
-        [("completions", OpenAi::Completions, "The capital of France is"), ("chat", OpenAi::Chat, "Name a colour.")]
-    {
+    for (name, api, prompt) in [
+        ("completions", api::Protocol::OpenAICompletions, "The capital of France is"),
+        ("chat", api::Protocol::OpenAIChat, "Name a colour."),
+    ] {
         let mut accepted: Value = serde_json::from_str(&recorded(&format!("{name}.request.json"))).unwrap();
         accepted.as_object_mut().unwrap().remove("temperature");
-        let body = protocol.body(&Request { model: "smol", prompt, output_tokens: 6, ignore_eos: true });
-        assert_eq!(serde_json::from_slice::<Value>(&body).unwrap(), accepted);
+        let messages = &[crate::workload::Message::user(prompt.into())];
+        let request = protocols::Request {
+            model: "smol",
+            is_adapter: false,
+            messages,
+            output_tokens: 6,
+            ignore_eos: true,
+            stream: true,
+        };
+        assert_eq!(protocol(api).body(&request), accepted);
     }
 }
 
@@ -99,8 +108,9 @@ fn only_token_events_are_timed() {
         ("empty choice after the closer", vec![token(), CLOSER.into(), empty()], vec![0]),
     ] {
         let reply = read((0..).zip(events.into_iter().chain([DONE.into()]))).unwrap();
-        let mut times = vec![reply.first_token.as_millis() as u32];
-        reply.gaps.iter().for_each(|gap| times.push(times[times.len() - 1] + gap / 1000));
+        let TokenTimes { first, gaps, .. } = reply.tokens.unwrap();
+        let mut times = vec![first.as_millis() as u32];
+        gaps.iter().for_each(|gap| times.push(times[times.len() - 1] + gap / 1000));
         assert_eq!(times, token_times, "{case}");
     }
 }
@@ -197,6 +207,6 @@ proptest! {
         for (place, byte) in damage {
             *place.get_mut(&mut stream) = byte;
         }
-        prop_assert!(read([(1, stream)]).map_or(0, |reply| reply.token_events()) <= 9);
+        prop_assert!(read([(1, stream)]).map_or(0, |reply| reply.tokens.unwrap().events()) <= 9);
     }
 }

@@ -8,16 +8,11 @@ use std::{
     time::Duration,
 };
 
-use rustls_platform_verifier::ConfigVerifierExt;
 use tokio::{
     net::{TcpStream, lookup_host},
     time::Instant,
 };
-use tokio_rustls::{
-    TlsConnector,
-    client::TlsStream,
-    rustls::{ClientConfig, pki_types::ServerName},
-};
+use tokio_rustls::{TlsConnector, client::TlsStream, rustls::pki_types::ServerName};
 use tokio_util::either::Either;
 
 use super::socket::Socket;
@@ -45,11 +40,8 @@ struct State {
 }
 
 impl Pool {
-    pub fn new(host: &str, port: u16, tls_name: Option<&str>) -> anyhow::Result<Self> {
-        let tls = |name: &str| {
-            anyhow::Ok((Arc::new(ClientConfig::with_platform_verifier()?).into(), name.to_owned().try_into()?))
-        };
-        Ok(Self { host: host.to_owned(), port, tls: tls_name.map(tls).transpose()?, state: Mutex::default() })
+    pub fn new(host: &str, port: u16, tls: Option<(TlsConnector, ServerName<'static>)>) -> Self {
+        Self { host: host.to_owned(), port, tls, state: Mutex::default() }
     }
 
     pub async fn take(self: &Arc<Self>) -> io::Result<Connection> {

@@ -6,20 +6,21 @@
 
 mod connection;
 mod framing;
+mod headers;
 mod response;
 mod socket;
+mod tls;
 
-use std::{collections::BTreeMap, io, sync::Arc};
+use std::{io, sync::Arc};
 
 use anyhow::{Context, ensure};
-use reqwest::{
-    Url,
-    header::{HeaderName, HeaderValue},
-};
+use reqwest::Url;
 use tokio::io::AsyncWriteExt;
 
 use connection::Pool;
+pub use headers::Headers;
 pub use response::Response;
+pub use tls::Tls;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -35,34 +36,26 @@ pub enum Error {
 pub struct Server {
     pool: Arc<Pool>,
     root: String,
-    /// The headers of every request, each with its line ending.
-    headers: String,
+    headers: Headers,
 }
+
+pub struct PostHead(String);
 
 impl Server {
     /// `host` is the name to ask for, in the Host header and in TLS, where that is not the one to dial.
-    pub fn new(url: &str, host: Option<&str>, headers: &BTreeMap<String, String>) -> anyhow::Result<Self> {
+    pub fn new(url: &str, host: Option<&str>, given: &Headers, tls: &Tls) -> anyhow::Result<Self> {
         let url: Url = url.parse().with_context(|| format!("{url} is not a URL"))?;
-        let address = url.host_str().with_context(|| format!("{url} has no host"))?;
-        let authority = host.unwrap_or(url.authority());
-        let standard =
-            [("host", authority), ("user-agent", concat!("inferslo/", env!("CARGO_PKG_VERSION"))), ("accept", "*/*")];
-        let is_overridden = |name: &str| headers.keys().any(|given| given.eq_ignore_ascii_case(name));
-        let given = headers.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        let mut lines = String::new();
-        for (name, value) in standard.into_iter().filter(|(name, _)| !is_overridden(name)).chain(given) {
-            ensure!(
-                name.parse::<HeaderName>().is_ok() && value.parse::<HeaderValue>().is_ok(),
-                "the header {name} cannot be sent"
-            );
-            lines += &format!("{name}: {value}\r\n");
-        }
-        let address = address.trim_matches(['[', ']']);
-        let tls_name = (url.scheme() == "https").then(|| host.unwrap_or(address));
+        let address = url.host_str().with_context(|| format!("{url} has no host"))?.trim_matches(['[', ']']);
+        let mut headers = Headers::default();
+        headers.set("host", host.unwrap_or(url.authority()))?;
+        headers.set("user-agent", concat!("inferslo/", env!("CARGO_PKG_VERSION")))?;
+        headers.set("accept", "*/*")?;
+        headers.extend(given);
+        let tls = (url.scheme() == "https").then(|| tls.connector(host.unwrap_or(address))).transpose()?;
         Ok(Self {
-            pool: Arc::new(Pool::new(address, url.port_or_known_default().unwrap_or(80), tls_name)?),
+            pool: Arc::new(Pool::new(address, url.port_or_known_default().unwrap_or(80), tls)),
             root: url.path().trim_end_matches('/').to_owned(),
-            headers: lines,
+            headers,
         })
     }
 
@@ -72,10 +65,17 @@ impl Server {
         let _ = self.pool.addresses().await;
     }
 
-    pub async fn post_json(&self, path: &str, body: Vec<u8>, on_written: impl FnOnce()) -> Result<Response, Error> {
-        let (Self { root, headers, .. }, length) = (self, body.len());
-        let content = format!("content-type: application/json\r\ncontent-length: {length}\r\n");
-        self.exchange(format!("POST {root}{path} HTTP/1.1\r\n{headers}{content}\r\n"), body, on_written).await
+    /// A POST's head up to its length, so that many requests can share the work of writing it.
+    pub fn post_head(&self, path: &str, more: &Headers) -> anyhow::Result<PostHead> {
+        let mut headers = Headers::default();
+        headers.set("content-type", "application/json")?;
+        headers.extend(&self.headers);
+        headers.extend(more);
+        Ok(PostHead(format!("POST {}{path} HTTP/1.1\r\n{headers}", self.root)))
+    }
+
+    pub async fn post(&self, head: &PostHead, body: Vec<u8>, on_written: impl FnOnce()) -> Result<Response, Error> {
+        self.exchange(format!("{}content-length: {}\r\n\r\n", head.0, body.len()), body, on_written).await
     }
 
     /// The body of a successful GET.
@@ -96,6 +96,8 @@ impl Server {
         drop(request);
         // A server may refuse a large request and hang up before it is all written. Its answer says more than our error.
         match (Response::read_head(connection, Arc::clone(&self.pool)).await, written) {
+            // Under TLS 1.3, a refusal of our certificate comes only after we have begun to write.
+            (Err(Error::Broken(error)), _) if tls::is_refusal(&error) => Err(Error::Connect(error)),
             (Err(_), Err(error)) => Err(Error::Broken(error)),
             (response, _) => response,
         }

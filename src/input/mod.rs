@@ -1,7 +1,13 @@
 //! Files as people save them: gzipped or not, in UTF-8 or UTF-16, with any line ending.
 
 mod manifest;
+mod objects;
+mod origin;
 mod rows;
+mod table;
+#[cfg(test)]
+mod tests;
+mod times;
 
 use std::{
     fs::File,
@@ -13,7 +19,9 @@ use anyhow::Context;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 pub use manifest::read_manifests;
+pub use origin::{DownloadError, Origin};
 pub use rows::{Row, read_rows};
+pub use times::Times;
 
 use crate::gzip;
 
@@ -28,4 +36,9 @@ pub fn open(path: &Path) -> anyhow::Result<Box<dyn Read>> {
 /// The content of `source` in UTF-8, without a byte order mark.
 pub fn text<'a>(source: impl Read + 'a) -> io::Result<impl BufRead + 'a> {
     Ok(BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(gzip::reader(source)?)))
+}
+
+/// A file with no name, for what is too large to hold.
+pub fn scratch_file() -> anyhow::Result<File> {
+    tempfile::tempfile().with_context(|| format!("cannot write to {}", std::env::temp_dir().display()))
 }

@@ -2,51 +2,52 @@
 
 use std::io::Read;
 
-use anyhow::{Context, bail, ensure};
-use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
+use anyhow::{Context, ensure};
+use jiff::Timestamp;
 
 use crate::{
-    input::{Row, read_rows},
+    input::{Row, Times, read_rows},
     telemetry::{Sample, Situation},
 };
 
 const KEY_COLUMN: &str = "input_token_length";
+const TIME_COLUMN: &str = "timestamp";
 /// A day. Anything longer is a mistake of units.
 const MAX_LATENCY_MS: f64 = 86_400_000.0;
 
 pub fn read_samples(source: impl Read) -> anyhow::Result<Vec<Sample>> {
-    read_all(source, |row| {
-        let latency = |name| within(row, name, MAX_LATENCY_MS);
+    let (mut samples, mut times) = (Vec::new(), Times::new(TIME_COLUMN, None));
+    read_rows(source, &[KEY_COLUMN], |row| {
+        let latency = |name| row.within(name, MAX_LATENCY_MS);
         let (ttft, tpot) = (latency("actual_ttft_ms")?, latency("actual_tpot_ms")?);
         ensure!(ttft.is_some() || tpot.is_some(), "it has neither actual_ttft_ms nor actual_tpot_ms");
-        Ok(Sample {
-            situation: situation(row)?,
-            actual_ttft_ms: ttft.unwrap_or(0.0),
-            actual_tpot_ms: tpot.unwrap_or(0.0),
-            timestamp: timestamp(row)?,
-        })
-    })
+        let is_timed = row.get(TIME_COLUMN).map(|_| times.push(&row)).transpose()?.is_some();
+        let (actual_ttft_ms, actual_tpot_ms) = (ttft.unwrap_or(0.0), tpot.unwrap_or(0.0));
+        samples
+            .push((Sample { situation: situation(&row)?, actual_ttft_ms, actual_tpot_ms, timestamp: None }, is_timed));
+        Ok(())
+    })?;
+    for ((sample, _), nanos) in samples.iter_mut().filter(|(_, is_timed)| *is_timed).zip(times.finish()?) {
+        sample.timestamp = Some(Timestamp::from_nanosecond(nanos.into())?);
+    }
+    Ok(samples.into_iter().map(|(sample, _)| sample).collect())
 }
 
 pub fn read_situations(source: impl Read) -> anyhow::Result<Vec<Situation>> {
-    read_all(source, situation)
+    let mut situations = Vec::new();
+    read_rows(source, &[KEY_COLUMN], |row| situation(&row).map(|situation| situations.push(situation)))?;
+    Ok(situations)
 }
 
 pub fn to_json_lines<'a>(samples: impl IntoIterator<Item = &'a Sample>) -> String {
     samples.into_iter().map(|sample| serde_json::json!(sample).to_string() + "\n").collect()
 }
 
-fn read_all<T>(source: impl Read, parse: impl Fn(&Row) -> anyhow::Result<T>) -> anyhow::Result<Vec<T>> {
-    let mut all = Vec::new();
-    read_rows(source, KEY_COLUMN, |row| parse(&row).map(|parsed| all.push(parsed)))?;
-    Ok(all)
-}
-
 fn situation(row: &Row) -> anyhow::Result<Situation> {
     let missing = |name| format!("{name} is missing");
-    let fraction = |name| within(row, name, 1.0)?.with_context(|| missing(name));
-    let required = |name| count(row, name)?.with_context(|| missing(name));
-    let optional = |name| count(row, name).map(Option::unwrap_or_default);
+    let fraction = |name| row.within(name, 1.0)?.with_context(|| missing(name));
+    let required = |name| row.count(name)?.with_context(|| missing(name));
+    let optional = |name| row.count(name).map(Option::unwrap_or_default);
     Ok(Situation {
         kv_cache_percentage: fraction("kv_cache_percentage")?,
         input_token_length: required(KEY_COLUMN)?,
@@ -57,28 +58,6 @@ fn situation(row: &Row) -> anyhow::Result<Situation> {
         prefill_tokens_in_flight: optional("prefill_tokens_in_flight")?,
         decode_tokens_in_flight: optional("decode_tokens_in_flight")?,
     })
-}
-
-fn within(row: &Row, name: &str, max: f64) -> anyhow::Result<Option<f64>> {
-    match row.number(name)? {
-        Some(number) if !(0.0..=max).contains(&number) => bail!("{name} is {number}, outside 0 to {max}"),
-        number => Ok(number),
-    }
-}
-
-fn count(row: &Row, name: &str) -> anyhow::Result<Option<u32>> {
-    match within(row, name, u32::MAX.into())? {
-        Some(number) if number.fract() != 0.0 => bail!("{name} is {number}, not a whole number"),
-        number => Ok(number.map(|number| number as u32)),
-    }
-}
-
-/// RFC 3339, or the same without a zone, which is taken as UTC: times only put samples in order.
-fn timestamp(row: &Row) -> anyhow::Result<Option<Timestamp>> {
-    let Some(value) = row.get("timestamp") else { return Ok(None) };
-    let text = value.as_str().unwrap_or_default();
-    let time = text.parse().or_else(|_| text.parse::<DateTime>().and_then(|time| TimeZone::UTC.to_timestamp(time)));
-    time.ok().map(Some).with_context(|| format!("timestamp is {value}, not a time such as 2026-01-31T09:30:00Z"))
 }
 
 #[cfg(test)]

@@ -3,15 +3,17 @@
 use std::{collections::VecDeque, io, sync::Arc, time::Duration};
 
 use tokio::{
-    sync::mpsc,
+    runtime::Handle,
+    sync::{OwnedSemaphorePermit, Semaphore, mpsc},
     task::{JoinError, JoinSet},
     time::{Instant, sleep_until},
 };
 
 use super::{
-    Record, Seat, Sender, Shape,
+    Record, Seat, Sender, Sessions, Shape,
     schedule::Appointment,
     sender::Prepared,
+    sessions::History,
     shape::{Extent, Pace},
 };
 use crate::{process::spawn_background, workload::Asks};
@@ -20,19 +22,23 @@ use crate::{process::spawn_background, workload::Asks};
 const LOOKAHEAD_REQUESTS: usize = 256;
 const LOOKAHEAD_BYTES: usize = 4 << 20;
 
+/// A request, its time if that is fixed, and its room in the look-ahead.
+type Built = (Option<Appointment>, Prepared, OwnedSemaphorePermit);
+
 /// Sends `seat`'s part of a stage and waits for every reply. Dropping the future stops the load at once.
 pub async fn run_stage(
     sender: Arc<Sender>,
     asks: Asks,
+    sessions: Sessions,
     seat: Seat,
     shape: Shape,
     mut on_record: impl FnMut(Record),
 ) -> anyhow::Result<()> {
-    let mut upcoming = build_ahead(Arc::clone(&sender), asks, seat, shape)?;
+    let mut upcoming = build_ahead(Arc::clone(&sender), asks, seat, shape.clone())?;
     let mut next = upcoming.recv().await;
-    let mut flight = Flight::new(seat, shape);
+    let mut flight = Flight::new(seat, &shape, sessions);
 
-    while let Some((fixed, request)) = next {
+    while let Some((fixed, request, room)) = next.transpose()? {
         let appointment = match fixed {
             Some(appointment) => flight.until_due(appointment, &mut on_record).await?,
             None => match flight.until_slot_is_free(&mut on_record).await? {
@@ -41,6 +47,7 @@ pub async fn run_stage(
             },
         };
         flight.launch(&sender, request, appointment);
+        drop(room);
         next = upcoming.recv().await;
     }
     while let Some(ended) = flight.requests.join_next().await {
@@ -55,12 +62,16 @@ fn build_ahead(
     mut asks: Asks,
     seat: Seat,
     shape: Shape,
-) -> io::Result<mpsc::Receiver<(Option<Appointment>, Prepared)>> {
-    let typical_bytes = sender.prepare(0, asks.at(0)).bytes();
-    let (built, upcoming) = mpsc::channel((LOOKAHEAD_BYTES / typical_bytes).clamp(4, LOOKAHEAD_REQUESTS));
+) -> io::Result<mpsc::Receiver<anyhow::Result<Built>>> {
+    let (built, upcoming) = mpsc::channel(LOOKAHEAD_REQUESTS);
+    let (room, runtime) = (Arc::new(Semaphore::new(LOOKAHEAD_BYTES)), Handle::current());
     spawn_background(move || {
-        let mut requests =
-            seat.turns(shape).map(|turn| (turn.fixed, sender.prepare(turn.position, asks.at(turn.position))));
+        let mut requests = seat.turns(shape).map(|turn| {
+            let request = sender.prepare(turn.position, asks.at(turn.position)?, None);
+            // However large they are, a few are ready.
+            let bytes = request.bytes().min(LOOKAHEAD_BYTES / 4) as u32;
+            Ok((turn.fixed, request, runtime.block_on(Arc::clone(&room).acquire_many_owned(bytes))?))
+        });
         requests.all(|request| built.blocking_send(request).is_ok())
     })?;
     Ok(upcoming)
@@ -70,6 +81,7 @@ fn build_ahead(
 struct Flight {
     start: Instant,
     requests: JoinSet<Ended>,
+    sessions: Sessions,
     /// Under a concurrency: the slots not used yet, and when sending ends.
     unused_slots: usize,
     end: Duration,
@@ -79,30 +91,44 @@ struct Flight {
 
 struct Ended {
     record: Record,
+    history: Option<History>,
     endpoint: usize,
     at: Instant,
 }
 
 impl Flight {
-    fn new(seat: Seat, shape: Shape) -> Self {
+    fn new(seat: Seat, shape: &Shape, sessions: Sessions) -> Self {
         Self {
             unused_slots: if let Pace::Concurrency(total) = shape.pace { seat.slots(total).len() } else { 0 },
             end: if let Extent::For(duration) = shape.extent { duration } else { Duration::MAX },
             endpoints: (0..seat.endpoints).filter(|index| seat.owns_endpoint(*index)).map(|index| (index, 0)).collect(),
             requests: JoinSet::new(),
+            sessions,
             start: Instant::now(),
         }
     }
 
     fn launch(&mut self, sender: &Arc<Sender>, request: Prepared, Appointment { due, endpoint }: Appointment) {
+        // A later turn cannot be built ahead, since it carries a reply that has only just come.
+        let request = match self.sessions.resume(&request.ask, endpoint, Instant::now()) {
+            Some((ask, place)) => sender.prepare(request.position, ask, Some(place)),
+            None => request,
+        };
         let (sender, start) = (Arc::clone(sender), self.start);
         self.requests.spawn(async move {
-            let record = sender.send(request, endpoint, start, due).await;
+            let (record, history) = sender.send(request, endpoint, start, due).await;
             // From the reply's own end, so that any time for which the slot then stands idle shows as send lag.
             let at =
                 record.result.as_ref().map_or_else(|_| Instant::now(), |success| start + record.sent + success.e2e());
-            Ended { record, endpoint, at }
+            Ended { record, history, endpoint, at }
         });
+    }
+
+    fn land(&mut self, ended: Ended) -> Record {
+        if let Some(history) = ended.history {
+            self.sessions.keep(history, ended.endpoint, ended.at);
+        }
+        ended.record
     }
 
     async fn until_due(
@@ -115,7 +141,7 @@ impl Flight {
             tokio::select! {
                 // Records first: in a client that is behind its schedule, they would otherwise pile up.
                 biased;
-                Some(ended) = self.requests.join_next() => on_record(ended?.record),
+                Some(ended) = self.requests.join_next() => on_record(self.land(ended?)),
                 () = &mut due => return Ok(appointment),
             }
         }
@@ -132,8 +158,9 @@ impl Flight {
         } else {
             let Some(ended) = self.requests.join_next().await.transpose()? else { return Ok(None) };
             self.endpoints.iter_mut().filter(|(index, _)| *index == ended.endpoint).for_each(|(_, busy)| *busy -= 1);
-            on_record(ended.record);
-            ended.at
+            let at = ended.at;
+            on_record(self.land(ended));
+            at
         };
         let due = freed - self.start;
         Ok(self.take_idlest_endpoint().filter(|_| due < self.end).map(|endpoint| Appointment { due, endpoint }))

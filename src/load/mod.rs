@@ -5,6 +5,7 @@ mod pulse;
 mod record;
 mod schedule;
 mod sender;
+mod sessions;
 mod shape;
 
 pub use dispatch::run_stage;
@@ -12,4 +13,5 @@ pub use pulse::Pulse;
 pub use record::{CountedBy, Record, Success, millis};
 pub use schedule::Seat;
 pub use sender::{Destination, Sender};
+pub use sessions::Sessions;
 pub use shape::{Shape, Step};

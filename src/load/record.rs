@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::sessions::Place;
 use crate::{
     client::{Failure, Reply},
     telemetry::{Dropped, Sample},
@@ -12,6 +13,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Record {
     pub position: u64,
+    pub place: Option<Place>,
     /// An index into the run's models.
     pub model: usize,
     /// When it should have been sent, from the start of the stage.
@@ -20,8 +22,8 @@ pub struct Record {
     pub sent: Duration,
     /// How late the client was in writing it, or in reading its first token or its end. Its latencies may include that.
     pub read_lag: Duration,
-    pub asked_input_tokens: u32,
-    pub asked_output_tokens: u32,
+    pub asked_input_tokens: Option<u32>,
+    pub asked_output_tokens: Option<u32>,
     pub result: Result<Success, Failure>,
 }
 
@@ -29,9 +31,8 @@ pub struct Record {
 pub struct Success {
     pub reply: Reply,
     pub input_tokens: Option<u32>,
-    /// At least 1.
-    pub output_tokens: u32,
-    pub counted_by: CountedBy,
+    /// At least 1. Only an unstreamed reply can go uncounted.
+    pub output: Option<(u32, CountedBy)>,
     pub sample: Result<Sample, Dropped>,
 }
 
@@ -52,17 +53,22 @@ impl Record {
 }
 
 impl Success {
-    pub fn ttft(&self) -> Duration {
-        self.reply.first_token
+    pub fn output_tokens(&self) -> Option<u32> {
+        self.output.map(|(tokens, _)| tokens)
+    }
+
+    pub fn ttft(&self) -> Option<Duration> {
+        self.reply.tokens.as_ref().map(|times| times.first)
     }
 
     /// `None` for a reply of one token.
     pub fn tpot(&self) -> Option<Duration> {
-        (self.reply.last_token - self.reply.first_token).checked_div(self.output_tokens - 1)
+        let times = self.reply.tokens.as_ref()?;
+        (times.last - times.first).checked_div(self.output_tokens()? - 1)
     }
 
-    pub fn ntpot(&self) -> Duration {
-        self.e2e() / self.output_tokens
+    pub fn ntpot(&self) -> Option<Duration> {
+        self.e2e().checked_div(self.output_tokens()?)
     }
 
     pub fn e2e(&self) -> Duration {
@@ -87,7 +93,7 @@ mod tests {
 
     #[test]
     fn tpot_divides_by_tokens_and_not_by_events() {
-        let mut reader = ReplyReader::new(protocol(Protocol::OpenAIChat), false);
+        let mut reader = ReplyReader::new(protocol(Protocol::OpenAIChat), true, false);
         for (millis, delta, finish_reason) in [
             (10, json!({"role": "assistant"}), None),
             (100, json!({"content": "1"}), None),
@@ -99,8 +105,9 @@ mod tests {
             reader.feed(format!("data: {event}\n\n").as_bytes(), Duration::from_millis(millis)).unwrap();
         }
         let reply = reader.finish(Duration::from_millis(270)).unwrap();
-        let (output_tokens, sample) = (reply.usage.output.unwrap(), Err(Dropped::UnknownPod));
-        let success = Success { reply, input_tokens: None, output_tokens, counted_by: CountedBy::Usage, sample };
-        assert_eq!([success.ttft(), success.tpot().unwrap(), success.ntpot()].map(millis), [100.0, 20.0, 30.0]);
+        let output = reply.usage.output.map(|tokens| (tokens, CountedBy::Usage));
+        let success = Success { reply, input_tokens: None, output, sample: Err(Dropped::UnknownPod) };
+        let times = [success.ttft(), success.tpot(), success.ntpot()];
+        assert_eq!(times.map(|time| millis(time.unwrap())), [100.0, 20.0, 30.0]);
     }
 }

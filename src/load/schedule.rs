@@ -7,7 +7,10 @@ use std::time::Duration;
 use rand_distr::{Distribution, Gamma};
 
 use super::shape::{Extent, Pace, Shape};
-use crate::workload::Deck;
+use crate::workload::{Deck, Seed};
+
+/// More random gaps than this average out by themselves, and summing them would delay the start.
+const MAX_GAPS_SCALED: u64 = 200_000;
 
 /// A worker's place among the workers and endpoints of a run.
 #[derive(Clone, Copy, Debug)]
@@ -44,21 +47,21 @@ impl Seat {
         (0..u64::from(concurrency)).filter(own).collect()
     }
 
-    pub fn turns(self, shape: Shape) -> Box<dyn Iterator<Item = Turn> + Send> {
-        let (end, count) = match shape.extent {
+    pub fn turns(self, Shape { pace, extent, seed }: Shape) -> Box<dyn Iterator<Item = Turn> + Send> {
+        let (end, count) = match extent {
             Extent::For(duration) => (duration, u64::MAX),
-            Extent::Requests(count) => (Duration::MAX, count),
+            Extent::Requests(count) | Extent::AtExactRate(count) => (Duration::MAX, count),
         };
-        match shape.pace {
-            Pace::Rate { per_second, burstiness } => {
-                let mut endpoints = Deck::new(shape.seed.named("endpoints"), self.endpoints * 4);
-                let times = arrivals(per_second, burstiness, shape).take_while(move |due| *due < end);
-                Box::new((0..count).zip(times).filter_map(move |(position, due)| {
-                    let endpoint = endpoints.card(position) % self.endpoints;
-                    self.owns(position, endpoint)
-                        .then_some(Turn { position, fixed: Some(Appointment { due, endpoint }) })
-                }))
-            }
+        let keep = |times: Box<dyn Iterator<Item = Duration> + Send>| {
+            let mut endpoints = Deck::new(seed.named("endpoints"), self.endpoints * 4);
+            Box::new((0..count).zip(times.take_while(move |due| *due < end)).filter_map(move |(position, due)| {
+                let endpoint = endpoints.card(position) % self.endpoints;
+                self.owns(position, endpoint).then_some(Turn { position, fixed: Some(Appointment { due, endpoint }) })
+            }))
+        };
+        match pace {
+            Pace::Rate { per_second, burstiness } => keep(Box::new(arrivals(per_second, burstiness, extent, seed))),
+            Pace::Recorded(timeline) => keep(Box::new((0..).map_while(move |position| timeline.due(position)))),
             Pace::Concurrency(concurrency) => {
                 let slots = self.slots(concurrency);
                 let positions = (0..).map_while(move |sent: usize| {
@@ -79,13 +82,20 @@ impl Seat {
 }
 
 /// Send times, the first at zero.
-fn arrivals(per_second: f64, burstiness: Option<f64>, shape: Shape) -> impl Iterator<Item = Duration> {
+fn arrivals(per_second: f64, burstiness: Option<f64>, extent: Extent, seed: Seed) -> impl Iterator<Item = Duration> {
     let gaps = burstiness.and_then(|burstiness| Gamma::new(burstiness, 1.0 / burstiness).ok());
-    let mut rng = shape.seed.named("arrivals").rng();
     // Counting in mean gaps keeps constant arrivals free of rounding drift.
-    let mean_gaps =
-        std::iter::successors(Some(0.0), move |so_far| Some(so_far + gaps.map_or(1.0, |gaps| gaps.sample(&mut rng))));
-    mean_gaps.map_while(move |so_far| Duration::try_from_secs_f64(so_far / per_second).ok())
+    let mean_gaps = || {
+        let mut rng = seed.named("arrivals").rng();
+        std::iter::successors(Some(0.0), move |so_far| Some(so_far + gaps.map_or(1.0, |gaps| gaps.sample(&mut rng))))
+    };
+    let stretch = match extent {
+        Extent::AtExactRate(count @ 2..=MAX_GAPS_SCALED) => {
+            mean_gaps().nth(count as usize - 1).filter(|span| *span > 0.0).map_or(1.0, |span| (count - 1) as f64 / span)
+        }
+        _ => 1.0,
+    };
+    mean_gaps().map_while(move |so_far| Duration::try_from_secs_f64(so_far * stretch / per_second).ok())
 }
 
 #[cfg(test)]
@@ -93,14 +103,13 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::workload::Seed;
 
     fn seats(workers: usize, endpoints: usize) -> impl Iterator<Item = Seat> {
         (0..workers).map(move |worker| Seat { worker, workers, endpoints })
     }
 
     fn all_turns(workers: usize, endpoints: usize, shape: Shape) -> Vec<Turn> {
-        let mut turns: Vec<_> = seats(workers, endpoints).flat_map(|seat| seat.turns(shape)).collect();
+        let mut turns: Vec<_> = seats(workers, endpoints).flat_map(|seat| seat.turns(shape.clone())).collect();
         turns.sort_by_key(|turn| turn.position);
         turns
     }
@@ -129,6 +138,13 @@ mod tests {
     }
 
     #[test]
+    fn a_short_probe_has_just_its_rate_and_is_still_random() {
+        let turns = all_turns(2, 1, rate(Some(1.0), Extent::AtExactRate(21)));
+        let due: Vec<_> = turns.iter().map(|turn| turn.fixed.unwrap().due.as_secs_f64()).collect();
+        assert!((due[20] - 2.0).abs() < 1e-6 && due.windows(2).any(|pair| pair[1] - pair[0] > 0.15), "{due:?}");
+    }
+
+    #[test]
     fn concurrency_is_divided_without_rounding_up() {
         let slots = |concurrency| seats(4, 1).map(|seat| seat.slots(concurrency).len()).collect::<Vec<_>>();
         assert_eq!((slots(45), slots(3)), (vec![12, 11, 11, 11], vec![1, 1, 1, 0]));
@@ -144,11 +160,11 @@ mod tests {
         ) {
             let mut shape = rate(Some(1.0), Extent::Requests(requests));
             shape.pace = concurrency.map_or(shape.pace, Pace::Concurrency);
-            let together = all_turns(workers, endpoints, shape);
+            let together = all_turns(workers, endpoints, shape.clone());
             prop_assert_eq!(together.len() as u64, requests);
-            prop_assert_eq!(together, all_turns(1, endpoints, shape));
+            prop_assert_eq!(together, all_turns(1, endpoints, shape.clone()));
             for seat in seats(workers, endpoints) {
-                prop_assert!(seat.turns(shape).filter_map(|turn| turn.fixed).all(|fixed| seat.owns_endpoint(fixed.endpoint)));
+                prop_assert!(seat.turns(shape.clone()).filter_map(|turn| turn.fixed).all(|fixed| seat.owns_endpoint(fixed.endpoint)));
             }
         }
     }

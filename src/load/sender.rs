@@ -8,12 +8,13 @@ use tokio::time::Instant;
 use super::{
     Pulse,
     record::{CountedBy, Record, Success, millis},
+    sessions::{History, Place},
 };
 use crate::{
-    client::{Client, Moment, Reply, Request},
-    http::Server,
+    client::{Client, Model, Moment, Reply},
+    http::{PostHead, Server},
     telemetry::{Dropped, PodWatch, Sample, Situation},
-    workload::{Ask, Tokenizer},
+    workload::{Ask, Message, Role, Tokenizer},
 };
 
 /// A sample that was read later than this would teach a model our own delay.
@@ -23,51 +24,59 @@ const MAX_SAMPLE_LAG: Duration = Duration::from_millis(100);
 pub struct Sender {
     pub client: Client,
     pub destinations: Vec<Destination>,
-    pub models: Vec<String>,
-    pub ignore_eos: bool,
+    pub models: Vec<Model>,
     pub tokenizer: Option<Arc<Tokenizer>>,
     pub pulse: Arc<Pulse>,
 }
 
 pub struct Destination {
     pub server: Server,
+    /// By model.
+    pub heads: Vec<PostHead>,
     pub watch: Option<Arc<PodWatch>>,
 }
 
 /// A request that is ready to go.
 pub struct Prepared {
-    position: u64,
-    /// Its prompt is as the gateway would hash it.
-    ask: Ask,
+    pub position: u64,
+    /// Thousands of requests may be in flight, so only those of a session keep their messages.
+    pub ask: Ask,
+    place: Option<Place>,
+    routing_text: String,
     body: Vec<u8>,
 }
 
 impl Prepared {
     pub fn bytes(&self) -> usize {
-        self.ask.prompt.len() + self.body.len()
+        self.routing_text.len() + self.body.len()
     }
 }
 
 impl Sender {
-    pub fn prepare(&self, position: u64, mut ask: Ask) -> Prepared {
-        let body = self.client.protocol.body(&Request {
-            model: &self.models[ask.model],
-            prompt: &ask.prompt,
-            output_tokens: ask.output_tokens,
-            ignore_eos: self.ignore_eos,
-        });
-        ask.prompt.insert_str(0, self.client.protocol.routing_prefix());
-        Prepared { position, ask, body }
+    pub fn prepare(&self, position: u64, mut ask: Ask, resumes: Option<Place>) -> Prepared {
+        let composer = &self.client.composer;
+        let (body, routing_text) = (composer.body(&self.models[ask.model], &ask), composer.routing_text(&ask.messages));
+        let place = resumes.or(ask.question.as_ref().map(|_| Place { session: position, turn: 1 }));
+        if place.is_none() {
+            ask.messages = Vec::new();
+        }
+        Prepared { position, ask, place, routing_text, body }
     }
 
-    /// `due` and the record's times count from `start`.
-    pub async fn send(&self, request: Prepared, endpoint: usize, start: Instant, due: Duration) -> Record {
-        let Prepared { position, ask: Ask { model, prompt, input_tokens, output_tokens }, body } = request;
-        let Destination { server, watch } = &self.destinations[endpoint];
-        let admit = |watch: &PodWatch| watch.state().admit(&self.models[model], prompt.as_bytes(), Instant::now());
+    /// `due` and the record's times count from `start`. A failure ends a session.
+    pub async fn send(
+        &self,
+        request: Prepared,
+        endpoint: usize,
+        start: Instant,
+        due: Duration,
+    ) -> (Record, Option<History>) {
+        let Prepared { position, mut ask, place, routing_text, body } = request;
+        let (Destination { server, heads, watch }, model) = (&self.destinations[endpoint], ask.model);
+        let admit =
+            |watch: &PodWatch| watch.state().admit(&self.models[model].name, routing_text.as_bytes(), Instant::now());
         let mut admitted = watch.as_deref().map(|watch| (watch, admit(watch)));
-        // Thousands of requests may be in flight, and none needs its prompt again.
-        drop(prompt);
+        drop(routing_text);
 
         let (timestamp, sent) = (Timestamp::now(), Instant::now());
         let mut read_lag = Duration::ZERO;
@@ -77,62 +86,77 @@ impl Sender {
                 watch.state().first_token(admission);
             }
         };
-        let reply = self.client.complete(server, body, sent, on).await;
+        let reply = self.client.complete(server, &heads[model], body, sent, on).await;
         let read_lag = read_lag.max(self.pulse.lag());
 
         let situation =
             admitted.map_or(Err(Dropped::UnknownPod), |(watch, admission)| watch.state().release(admission));
+        let situation =
+            situation.and_then(|seen| if read_lag > MAX_SAMPLE_LAG { Err(Dropped::ClientLate) } else { Ok(seen) });
+        let mut history = None;
         let result = match reply {
             Ok(mut reply) => {
-                let (output_tokens, counted_by) = self.count_output(&mut reply).await;
-                let counted_input = self.tokenizer.as_ref().map(|_| input_tokens);
-                let on_time =
-                    |situation| if read_lag > MAX_SAMPLE_LAG { Err(Dropped::ClientLate) } else { Ok(situation) };
-                let sample = situation.and_then(on_time).map(|situation| sample(situation, &reply, timestamp));
-                Ok(Success {
-                    input_tokens: reply.usage.input.or(counted_input),
-                    output_tokens,
-                    counted_by,
-                    sample,
-                    reply,
-                })
+                let output = self.count_output(&reply).await;
+                let input_tokens = self.count_input(&reply, &ask, place).await;
+                let (content, _) = (std::mem::take(&mut reply.text), std::mem::take(&mut reply.aside));
+                history = place.map(|place| {
+                    ask.messages.push(Message { role: Role::Assistant, content });
+                    let replied = output.map_or(ask.output.max(), |(tokens, _)| tokens);
+                    History {
+                        place,
+                        model,
+                        messages: ask.messages,
+                        tokens: ask.input_tokens.unwrap_or(0).saturating_add(replied),
+                    }
+                });
+                Ok(Success { input_tokens, output, sample: sample(situation, &reply, timestamp), reply })
             }
             Err(failure) => Err(failure),
         };
+        let (asked_input_tokens, asked_output_tokens) = (ask.input_tokens, ask.output.exact());
         let sent = sent - start;
-        Record {
-            position,
-            model,
-            due,
-            sent,
-            read_lag,
-            asked_input_tokens: input_tokens,
-            asked_output_tokens: output_tokens,
-            result,
+        (
+            Record { position, place, model, due, sent, read_lag, asked_input_tokens, asked_output_tokens, result },
+            history,
+        )
+    }
+
+    async fn count_input(&self, reply: &Reply, ask: &Ask, place: Option<Place>) -> Option<u32> {
+        match reply.usage.input {
+            Some(tokens) => Some(tokens),
+            // Earlier replies, read back as text, need not make the tokens that they were written in.
+            None if place.is_some_and(|place| place.turn > 1) => {
+                self.tokenize(|| Message::joined(&ask.messages), !self.client.composer.protocol.habits().has_roles)
+                    .await
+            }
+            None => self.tokenizer.as_ref().and(ask.input_tokens),
         }
     }
 
-    async fn count_output(&self, reply: &mut Reply) -> (u32, CountedBy) {
-        let text = std::mem::take(&mut reply.text);
+    async fn count_output(&self, reply: &Reply) -> Option<(u32, CountedBy)> {
         if let Some(tokens @ 1..) = reply.usage.output {
-            return (tokens, CountedBy::Usage);
+            return Some((tokens, CountedBy::Usage));
         }
-        if let Some(tokenizer) = self.tokenizer.clone()
-            && let Ok(Ok(tokens @ 1..)) = tokio::task::spawn_blocking(move || tokenizer.count(&text, false)).await
-        {
-            return (tokens, CountedBy::Tokenizer);
+        if let Some(tokens @ 1..) = self.tokenize(|| format!("{}{}", reply.aside, reply.text), false).await {
+            return Some((tokens, CountedBy::Tokenizer));
         }
-        (reply.token_events(), CountedBy::Events)
+        reply.tokens.as_ref().map(|times| (times.events(), CountedBy::Events))
+    }
+
+    async fn tokenize(&self, text: impl FnOnce() -> String, with_special_tokens: bool) -> Option<u32> {
+        let (tokenizer, text) = (self.tokenizer.clone()?, text());
+        tokio::task::spawn_blocking(move || tokenizer.count(&text, with_special_tokens)).await.ok()?.ok()
     }
 }
 
-fn sample(situation: Situation, reply: &Reply, sent: Timestamp) -> Sample {
+fn sample(situation: Result<Situation, Dropped>, reply: &Reply, sent: Timestamp) -> Result<Sample, Dropped> {
+    let times = reply.tokens.as_ref().ok_or(Dropped::NotStreamed)?;
     // The gateway divides by chunks, not by tokens.
-    let per_chunk = (reply.last_token - reply.first_token).checked_div(reply.token_events() - 1);
-    Sample {
-        situation,
-        actual_ttft_ms: millis(reply.first_token),
+    let per_chunk = (times.last - times.first).checked_div(times.events() - 1);
+    Ok(Sample {
+        situation: situation?,
+        actual_ttft_ms: millis(times.first),
         actual_tpot_ms: per_chunk.map_or(0.0, millis),
         timestamp: Some(sent),
-    }
+    })
 }

@@ -1,5 +1,7 @@
 //! The Jobs of load pods and trainers: starting one with no more rights than it needs, and seeing how it fares.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::api::{
     batch::v1::Job,
     core::v1::{ConfigMap, Pod, ResourceRequirements, ServiceAccount},
@@ -37,7 +39,7 @@ pub struct Errand<'a> {
     pub writes: Vec<String>,
     pub env: Vec<Value>,
     /// Mount paths and volume sources.
-    pub volumes: Vec<(&'static str, Value)>,
+    pub volumes: BTreeMap<String, Value>,
 }
 
 impl Errand<'_> {
@@ -69,11 +71,11 @@ impl Errand<'_> {
         let mut labels = family.labels(Some(self.names));
         labels.insert("app.kubernetes.io/name".into(), "inferslo".into());
         labels.insert("app.kubernetes.io/component".into(), self.component.into());
-        let (mounts, volumes): (Vec<_>, Vec<_>) = (self.volumes.iter())
-            .map(|(path, source)| {
+        let (mounts, volumes): (Vec<_>, Vec<_>) = (self.volumes.iter().enumerate())
+            .map(|(index, (path, source))| {
                 let mut volume = source.clone();
-                volume["name"] = path.trim_matches('/').into();
-                (json!({"name": volume["name"], "mountPath": path, "readOnly": true}), volume)
+                volume["name"] = format!("volume-{index}").into();
+                (json!({"name": volume["name"], "mountPath": path, "readOnly": source["emptyDir"].is_null()}), volume)
             })
             .unzip();
         let container = json!({

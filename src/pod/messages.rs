@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Letter;
 use crate::{
+    api::{Report, RowCounts},
     latency::{Card, Model},
     load::Step,
     report::{Ledger, StageTally},
@@ -12,8 +13,6 @@ use crate::{
 };
 
 pub const SAMPLES_KEY: &str = "samples.jsonl.gz";
-/// Where a load pod has the tokenizer's ConfigMap or volume.
-pub const TOKENIZER_MOUNT: &str = "/tokenizer";
 
 /// The name of a Job, from which those of its ConfigMaps follow.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,6 +58,7 @@ pub enum Phase {
     Preparing,
     Ready {
         models: Vec<String>,
+        rows: Option<RowCounts>,
     },
     /// `elapsed_seconds` makes each of these a new write, and so a sign of life.
     Running {
@@ -76,6 +76,16 @@ pub enum Phase {
     Failed {
         message: String,
     },
+    Uploaded {
+        error: Option<String>,
+    },
+}
+
+/// What the workers are to upload before they exit. It comes with [`Command::Stop`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shipment {
+    pub folder: String,
+    pub report: Report,
 }
 
 /// What a trainer is to do.
@@ -113,6 +123,10 @@ impl Letter for Plan {
 
 impl Letter for Command {
     const KEY: &str = "command.json";
+}
+
+impl Letter for Shipment {
+    const KEY: &str = "shipment.json.gz";
 }
 
 impl Letter for WorkerState {

@@ -1,8 +1,7 @@
 //! A load pod: it claims its place, prepares, and runs each step that it is ordered to, once.
 
 use std::{
-    cell::Cell,
-    path::{Path, PathBuf},
+    cell::{Cell, OnceCell},
     pin::pin,
     time::Duration,
 };
@@ -16,16 +15,14 @@ use tokio::{
 };
 
 use super::{
-    Command, Letter, Mailbox, Names, Phase, SAMPLES_KEY, TOKENIZER_MOUNT, WorkerState, last_written, put_file,
+    Command, Letter, Mailbox, Names, Phase, SAMPLES_KEY, Shipment, WorkerState, last_written, mounts, put_file,
 };
 use crate::{
-    api::FileSource,
     gzip,
     latency::{Buckets, to_json_lines},
     load::{Record, Seat, Step},
-    run::{Plan, Vocabulary, Worker},
+    run::{Journal, Output, Plan, Supplies, Worker},
     text::clip,
-    workload::Origin,
 };
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(3);
@@ -36,30 +33,33 @@ const MAX_SAMPLES: usize = 20_000;
 const MAX_SAMPLE_BYTES: usize = 900 << 10;
 
 pub async fn work(mailbox: &Mailbox, names: &Names, index: usize, pod_uid: String) -> anyhow::Result<()> {
-    let desk = Desk { mailbox, names, index, pod_uid };
+    let mut desk = Desk { mailbox, names, index, pod_uid, journal: OnceCell::new() };
     desk.publish(Phase::Preparing).await?;
-    let (announce, commands) = watch::channel(Command::Prepare);
-    let ended = tokio::select! {
-        ended = desk.serve(commands) => ended,
-        ended = relay_commands(mailbox, names, announce) => ended,
-    };
+    let ended = desk.work().await;
     if let Err(error) = &ended {
-        desk.publish(Phase::Failed { message: clip(&format!("{error:#}"), 600) }).await?;
+        desk.publish(Phase::Failed { message: brief(error) }).await?;
     }
     ended
 }
 
 /// Returns when the run is stopped or deleted, and the load stops with it.
-async fn relay_commands(mailbox: &Mailbox, names: &Names, announce: watch::Sender<Command>) -> anyhow::Result<()> {
+async fn relay_commands(
+    mailbox: &Mailbox,
+    names: &Names,
+    announce: watch::Sender<Command>,
+) -> anyhow::Result<Option<Shipment>> {
     let mut changes = pin!(mailbox.follow(&names.orders()));
     while let Some(Some(orders)) = changes.next().await {
         match Command::get(&orders)? {
-            Some(Command::Stop) | None => break,
+            Some(Command::Stop) | None => return Shipment::get(&orders),
             Some(command) => _ = announce.send_replace(command),
         }
     }
-    tracing::info!("the run is over");
-    Ok(())
+    Ok(None)
+}
+
+fn brief(error: &anyhow::Error) -> String {
+    clip(&format!("{error:#}"), 600)
 }
 
 struct Desk<'a> {
@@ -67,17 +67,43 @@ struct Desk<'a> {
     names: &'a Names,
     index: usize,
     pod_uid: String,
+    /// Kept only for a bucket.
+    journal: OnceCell<Journal>,
 }
 
 impl Desk<'_> {
-    async fn serve(&self, mut commands: watch::Receiver<Command>) -> anyhow::Result<()> {
+    async fn work(&mut self) -> anyhow::Result<()> {
         let orders = self.mailbox.read(&self.names.orders()).await?.context("the orders are gone")?;
         let plan = Plan::get(&orders)?.context("the orders have no plan")?;
-        let origin = plan.spec.tokenizer.as_ref().and_then(|source| Origin::of(source, mounted));
-        let vocabulary = Vocabulary::load(&plan, origin.as_ref()).await.context("spec.tokenizer")?;
+        let bucket = plan.spec.output.clone().and_then(|output| output.bucket);
+        let output = bucket.as_ref().map(|_| Output::create(&std::env::temp_dir().join("output"))).transpose()?;
+        let (announce, commands) = watch::channel(Command::Prepare);
+        let shipment = tokio::select! {
+            ended = self.serve(plan, output.as_ref(), commands) => ended.map(|()| None)?,
+            ended = relay_commands(self.mailbox, self.names, announce) => ended?,
+        };
+        tracing::info!("the run is over");
+        if let (Some(bucket), Some(output), Some(Shipment { folder, report })) = (bucket, output, shipment) {
+            let written = output.finish(&report, self.journal.take());
+            let uploaded = bucket.upload(&folder, &output.files(Some(self.index))).await;
+            self.publish(Phase::Uploaded { error: written.and(uploaded).err().as_ref().map(brief) }).await?;
+        }
+        Ok(())
+    }
+
+    async fn serve(
+        &self,
+        plan: Plan,
+        output: Option<&Output>,
+        mut commands: watch::Receiver<Command>,
+    ) -> anyhow::Result<()> {
+        let supplies = Supplies::load(&plan.spec, &mounts::sources(&plan.spec)).await?;
         let seat = plan.seat(self.index);
-        let worker = Worker::prepare(plan, vocabulary, &[seat]).await?;
-        self.publish(Phase::Ready { models: worker.models().to_vec() }).await?;
+        let worker = Worker::prepare(plan, supplies, &[seat]).await?;
+        if let Some(output) = output {
+            _ = self.journal.set(output.journal(worker.models(), worker.objectives.clone())?);
+        }
+        self.publish(Phase::Ready { models: worker.models(), rows: worker.rows() }).await?;
 
         let mut samples = Buckets::new(MAX_SAMPLES);
         let mut done = Vec::new();
@@ -95,11 +121,14 @@ impl Desk<'_> {
     async fn run(&self, worker: &Worker, seat: Seat, step: Step, samples: &mut Buckets) -> anyhow::Result<()> {
         tracing::info!("starting {step}");
         let (start, counts) = (Instant::now(), Cell::new((0, 0)));
-        let keep = |record: Record| {
+        let keep = |stage, record: Record| {
             let (ended, failed) = counts.get();
             counts.set((ended + 1, failed + u64::from(record.result.is_err())));
-            if let Ok(Ok(sample)) = record.result.map(|success| success.sample) {
+            if let Ok(Ok(sample)) = record.result.as_ref().map(|success| success.sample) {
                 samples.add(sample);
+            }
+            if let Some(journal) = self.journal.get() {
+                journal.add(stage, record);
             }
         };
         let progress = || {
@@ -145,11 +174,6 @@ impl Desk<'_> {
         };
         Ok(last_written(&self.mailbox.update(&self.names.result(self.index), write).await?))
     }
-}
-
-fn mounted(file: &FileSource) -> Option<PathBuf> {
-    let name = file.config_map.as_ref().map(|source| &source.key).or(file.pvc.as_ref().map(|claim| &claim.path))?;
-    Some(Path::new(TOKENIZER_MOUNT).join(name.trim_start_matches('/')))
 }
 
 fn capped_json_lines(buckets: &mut Buckets) -> String {

@@ -4,6 +4,7 @@ mod distribution;
 mod ledger;
 mod line;
 mod objective;
+mod search;
 mod summary;
 mod tally;
 mod terminal;
@@ -13,7 +14,8 @@ mod verdict;
 
 pub use ledger::Ledger;
 pub use line::RecordLine;
-pub use objective::Objective;
+pub use objective::{Limit, Objective};
+pub use search::{judge_search, next_probe, probe_requests, settle_probe};
 pub use tally::StageTally;
 pub use terminal::Terminal;
 pub use verdict::{Reason, Verdict, judge};

@@ -27,8 +27,8 @@ impl Limit {
     /// The latency, had the reply been read `sooner`.
     fn measure(self, success: &Success, sooner: Duration) -> Option<Duration> {
         match self {
-            Self::Ttft => Some(success.ttft().saturating_sub(sooner)),
-            Self::Tpot => success.tpot().map(|tpot| tpot.saturating_sub(sooner / (success.output_tokens - 1))),
+            Self::Ttft => Some(success.ttft()?.saturating_sub(sooner)),
+            Self::Tpot => Some(success.tpot()?.saturating_sub(sooner / (success.output_tokens()? - 1))),
             Self::E2e => Some(success.e2e().saturating_sub(sooner)),
         }
     }

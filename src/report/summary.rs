@@ -29,14 +29,14 @@ pub fn summarize(tally: &Tally, window: Duration) -> Summary {
         read_lag_ms: tally.read_lag.latency(),
         tokens: (succeeded > 0).then(|| TokenCounts {
             input: standing.succeeded.input_tokens(),
-            output: standing.succeeded.output_tokens,
+            output: standing.succeeded.output_tokens(),
             cached: tally.cached_tokens,
             cached_percent: tally
                 .cached_tokens
                 .zip(standing.succeeded.input_tokens())
                 .and_then(|(cached, input)| percent(cached, input)),
-            asked_input: Some(tally.asked_input_tokens).filter(|asked| *asked > 0),
-            asked_output: Some(tally.asked_output_tokens).filter(|asked| *asked > 0),
+            asked_input: tally.asked.input_tokens().filter(|_| tally.asked.requests == succeeded),
+            asked_output: tally.asked.output_tokens().filter(|_| tally.asked.requests == succeeded),
             counted_by: named(&tally.counted_by),
         }),
         throughput: rates(&standing.succeeded, window).filter(|_| sent > 0),
@@ -49,7 +49,7 @@ pub fn length_warnings(tokens: &TokenCounts) -> Vec<String> {
     const TOLERANCE: f64 = 0.05;
     let lengths = [
         ("prompts", tokens.input, tokens.asked_input, "a tokenizer makes them exact, but for a chat template"),
-        ("replies", Some(tokens.output), tokens.asked_output, "the server may ignore ignore_eos, or give no usage"),
+        ("replies", tokens.output, tokens.asked_output, "the server may end replies when it will, or give no usage"),
     ];
     let warnings = lengths.into_iter().filter_map(|(kind, counted, asked, hint)| {
         let (counted, asked) = (counted?, asked?);
@@ -73,8 +73,11 @@ pub fn per_second(count: u64, time: Duration) -> Option<f64> {
 fn rates(volume: &Volume, window: Duration) -> Option<Rates> {
     Some(Rates {
         requests_per_second: per_second(volume.requests, window)?,
-        tokens_per_second: volume.input_tokens().and_then(|input| per_second(input + volume.output_tokens, window)),
-        output_tokens_per_second: per_second(volume.output_tokens, window)?,
+        tokens_per_second: volume
+            .input_tokens()
+            .zip(volume.output_tokens())
+            .and_then(|(input, output)| per_second(input + output, window)),
+        output_tokens_per_second: volume.output_tokens().and_then(|output| per_second(output, window)),
     })
 }
 

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     client::FailureClass,
-    load::{CountedBy, Record, Success},
+    load::{CountedBy, Record},
     telemetry::Dropped,
 };
 
@@ -50,21 +50,23 @@ impl<K: Ord + Copy> Counts<K> {
 
 /// Requests and their tokens.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", default)]
 pub struct Volume {
     pub requests: u64,
-    pub output_tokens: u64,
     input_tokens: u64,
+    output_tokens: u64,
     uncounted_prompts: u64,
+    uncounted_replies: u64,
 }
 
 impl Volume {
-    fn add(&mut self, success: &Success) {
+    fn add(&mut self, input_tokens: Option<u32>, output_tokens: Option<u32>) {
         self.merge(&Self {
             requests: 1,
-            output_tokens: success.output_tokens.into(),
-            input_tokens: success.input_tokens.unwrap_or(0).into(),
-            uncounted_prompts: success.input_tokens.is_none().into(),
+            input_tokens: input_tokens.unwrap_or(0).into(),
+            output_tokens: output_tokens.unwrap_or(0).into(),
+            uncounted_prompts: input_tokens.is_none().into(),
+            uncounted_replies: output_tokens.is_none().into(),
         });
     }
 
@@ -73,11 +75,16 @@ impl Volume {
         self.output_tokens += other.output_tokens;
         self.input_tokens += other.input_tokens;
         self.uncounted_prompts += other.uncounted_prompts;
+        self.uncounted_replies += other.uncounted_replies;
     }
 
     /// A total that leaves some prompts out would be wrong, so there is none.
     pub fn input_tokens(&self) -> Option<u64> {
         (self.uncounted_prompts == 0).then_some(self.input_tokens)
+    }
+
+    pub fn output_tokens(&self) -> Option<u64> {
+        (self.uncounted_replies == 0).then_some(self.output_tokens)
     }
 }
 
@@ -115,8 +122,7 @@ impl Standing {
 pub struct Tally {
     pub standing: Standing,
     /// Of the requests that succeeded.
-    pub asked_input_tokens: u64,
-    pub asked_output_tokens: u64,
+    pub asked: Volume,
     pub cached_tokens: Option<u64>,
     pub counted_by: Counts<CountedBy>,
     pub ttft: Distribution,
@@ -140,20 +146,19 @@ impl Tally {
             Ok(success) => success,
             Err(failure) => return self.standing.failures.add(failure.class, 1),
         };
-        self.standing.succeeded.add(success);
+        self.standing.succeeded.add(success.input_tokens, success.output_tokens());
         if objective.is_good(record) {
-            self.standing.good.add(success);
+            self.standing.good.add(success.input_tokens, success.output_tokens());
         } else {
             self.standing.excusable += u64::from(objective.is_excusable(record));
         }
-        self.asked_input_tokens += u64::from(record.asked_input_tokens);
-        self.asked_output_tokens += u64::from(record.asked_output_tokens);
+        self.asked.add(record.asked_input_tokens, record.asked_output_tokens);
         self.add_cached(success.reply.usage.cached.map(u64::from));
-        self.counted_by.add(success.counted_by, 1);
-        self.ttft.add(success.ttft());
+        success.output.into_iter().for_each(|(_, counted_by)| self.counted_by.add(counted_by, 1));
+        success.ttft().into_iter().for_each(|ttft| self.ttft.add(ttft));
         success.tpot().into_iter().for_each(|tpot| self.tpot.add(tpot));
-        self.ntpot.add(success.ntpot());
-        success.reply.gaps.iter().for_each(|gap| self.itl.add_micros((*gap).into()));
+        success.ntpot().into_iter().for_each(|ntpot| self.ntpot.add(ntpot));
+        success.reply.tokens.iter().flat_map(|times| &times.gaps).for_each(|gap| self.itl.add_micros((*gap).into()));
         self.e2e.add(success.e2e());
     }
 
@@ -163,8 +168,7 @@ impl Tally {
 
     pub fn merge(&mut self, other: &Self) {
         self.standing.merge(&other.standing);
-        self.asked_input_tokens += other.asked_input_tokens;
-        self.asked_output_tokens += other.asked_output_tokens;
+        self.asked.merge(&other.asked);
         self.add_cached(other.cached_tokens);
         self.counted_by.merge(&other.counted_by);
         self.ttft.merge(&other.ttft);
@@ -192,6 +196,12 @@ pub struct StageTally {
 impl StageTally {
     pub fn new(models: usize) -> Self {
         Self { models: vec![Tally::default(); models], ..Self::default() }
+    }
+
+    pub fn merged<'a>(tallies: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut merged = Self::default();
+        tallies.into_iter().for_each(|tally| merged.merge(tally));
+        merged
     }
 
     pub fn add(&mut self, record: &Record, objectives: &[Objective]) {
@@ -235,6 +245,18 @@ impl StageTally {
     pub fn ended_and_failed(&self) -> (u64, u64) {
         let standings = || self.models.iter().map(|model| &model.standing);
         (standings().map(Standing::sent).sum(), standings().map(|standing| standing.failures.total()).sum())
+    }
+
+    /// How long the server may need for the requests that we gave up on, at the pace at which it finished the others.
+    pub fn backlog(&self, if_none_finished: Duration) -> Duration {
+        let Standing { succeeded, failures, .. } = self.all_models().standing;
+        let abandoned = (failures.get(FailureClass::Timeout) + failures.get(FailureClass::Truncated)) as f64;
+        let each = self.last_success.as_secs_f64() / succeeded.requests as f64;
+        if abandoned == 0.0 {
+            Duration::ZERO
+        } else {
+            Duration::try_from_secs_f64(abandoned * each).unwrap_or(if_none_finished)
+        }
     }
 
     /// From the first send to the last.

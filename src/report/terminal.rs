@@ -22,8 +22,13 @@ impl Display for Terminal<'_> {
                     "Tokens: {} input, {} cached, {} output",
                     or_dash(tokens.input),
                     or_dash(tokens.cached),
-                    tokens.output
+                    or_dash(tokens.output)
                 )?;
+            }
+            if let Some(rows) = &report.rows {
+                let left_out: String =
+                    rows.left_out.iter().map(|(reason, count)| format!(", {count} {reason}")).collect();
+                writeln!(f, "Rows: {} read, {} used{left_out}", rows.read, rows.used)?;
             }
             for (class, count) in &summary.failures {
                 writeln!(f, "Failed as {class}: {count}")?;
@@ -50,25 +55,34 @@ fn breakdown(report: &Report, total: &Summary) -> Vec<Vec<String>> {
             name,
             summary.requests.sent.to_string(),
             summary.requests.failed.to_string(),
+            decimals(summary.throughput.map(|throughput| throughput.requests_per_second)),
             or_dash(summary.attainment_percent),
             decimals(summary.goodput.map(|goodput| goodput.requests_per_second)),
-            decimals(summary.goodput.map(|goodput| goodput.output_tokens_per_second)),
+            decimals(summary.goodput.and_then(|goodput| goodput.output_tokens_per_second)),
             decimals(summary.ttft_ms.map(|ttft| ttft.p99)),
             decimals(summary.tpot_ms.map(|tpot| tpot.p99)),
         ]
     };
-    let header = ["", "sent", "failed", "good %", "good req/s", "good out tok/s", "p99 TTFT ms", "p99 TPOT ms"];
+    let header =
+        ["", "sent", "failed", "req/s", "good %", "good req/s", "good out tok/s", "p99 TTFT ms", "p99 TPOT ms"];
     let mut rows = vec![header.map(String::from).to_vec()];
-    for (index, stage) in report.stages.iter().enumerate() {
-        let load =
-            stage.rate.map_or_else(|| format!("{} in flight", or_dash(stage.concurrency)), |rate| format!("{rate}/s"));
-        rows.push(row(format!("{} at {load}", Step::Stage(index)), &stage.summary));
+    // A search jumps about, and reads better as its curve.
+    let is_search = report.stages.iter().any(|stage| stage.slo_met.is_some());
+    let mut stages: Vec<_> = report.stages.iter().enumerate().collect();
+    stages.sort_by_key(|(_, stage)| stage.rate.filter(|_| is_search).map(f64::to_bits));
+    for (index, stage) in stages {
+        let load = match (stage.rate, stage.concurrency) {
+            (Some(rate), _) => format!("at {rate}/s"),
+            (_, Some(concurrency)) => format!("at {concurrency} in flight"),
+            _ => "as recorded".into(),
+        };
+        rows.push(row(format!("{} {load}", Step::Stage(index)), &stage.summary));
     }
     if report.models.len() > 1 {
         rows.extend(report.models.iter().map(|model| row(format!("model {}", clip(&model.name, 40)), &model.summary)));
     }
     if rows.len() > 2 {
-        rows.push(row("all".into(), total));
+        rows.push(row(if is_search { "best" } else { "all" }.into(), total));
     }
     rows
 }

@@ -15,7 +15,7 @@ fn run(changes: Value, workers: usize, stages: &[Vec<Record>]) -> (Report, Verdi
     let mut spec = spec(changes);
     spec.load.stages.resize(stages.len(), spec.load.stages[0].clone());
     let objectives = Objective::all(&spec);
-    let mut ledger = Ledger::new(["a", "b", "c"].map(String::from)[..objectives.len()].to_vec());
+    let mut ledger = Ledger::new(["a", "b", "c"].map(String::from)[..objectives.len()].to_vec(), None);
     for (stage, records) in spec.load.stages.iter().zip(stages) {
         let mut tallies = vec![StageTally::new(objectives.len()); workers];
         for (index, record) in records.iter().enumerate() {
@@ -48,7 +48,8 @@ fn failed_requests_count_against_attainment_and_add_no_latency() {
     assert_eq!(summary.attainment_interval, Some(Interval { low: 50.2, high: 69.06 }));
     assert_eq!(summary.ttft_ms.unwrap().mean, 60.0);
     // The last request is sent at 9.9 s and ends at 10 s.
-    let goodput = Rates { requests_per_second: 6.0, tokens_per_second: Some(90.0), output_tokens_per_second: 30.0 };
+    let goodput =
+        Rates { requests_per_second: 6.0, tokens_per_second: Some(90.0), output_tokens_per_second: Some(30.0) };
     assert_eq!((summary.goodput, report.stages[0].achieved_rate), (Some(goodput), Some(10.0)));
     assert_eq!(verdict.message, "stage 1, model a: 60% good (60 of 100) where 95% is required; 40 failed as http5xx");
 }
@@ -89,7 +90,8 @@ fn models_add_up_to_the_run_under_their_own_limits() {
 fn what_was_not_measured_is_absent() {
     let mut one_token = answered(50);
     let success = one_token.result.as_mut().unwrap();
-    (success.output_tokens, success.input_tokens, success.reply.gaps) = (1, None, Vec::new());
+    (success.output, success.input_tokens) = (Some((1, crate::load::CountedBy::Usage)), None);
+    success.reply.tokens.as_mut().unwrap().gaps.clear();
     let (report, verdict) = run(json!({"slo": {"tpot": "1ns"}}), 1, &[vec![one_token; 20]]);
     let summary = report.summary.unwrap();
     assert_eq!((summary.tpot_ms, summary.itl_ms, verdict.reason), (None, None, Reason::SloMet));
@@ -162,10 +164,21 @@ fn a_near_miss_never_reads_as_the_target() {
 #[test]
 fn lengths_that_part_from_those_asked_for_draw_a_warning() {
     let warnings = |asked_input_tokens, asked_output_tokens| {
-        run(json!({}), 2, &[vec![Record { asked_input_tokens, asked_output_tokens, ..answered(1) }; 4]])
-            .0
-            .warnings
-            .concat()
+        run(
+            json!({}),
+            2,
+            &[vec![
+                Record {
+                    asked_input_tokens: Some(asked_input_tokens),
+                    asked_output_tokens: Some(asked_output_tokens),
+                    ..answered(1)
+                };
+                4
+            ]],
+        )
+        .0
+        .warnings
+        .concat()
     };
     assert_eq!(warnings(10, 5), "");
     assert!(warnings(9, 5).starts_with("the prompts had 40 tokens where 36 were asked for"));

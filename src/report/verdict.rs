@@ -67,20 +67,34 @@ impl Verdict {
 /// Judges a run whose stages have all finished. Doubt about the measurement comes before blame on the server.
 pub fn judge(spec: &BenchmarkRunSpec, ledger: &Ledger) -> Verdict {
     let stages: Vec<_> = ledger.stages.iter().enumerate().map(|(index, stage)| (Step::Stage(index), stage)).collect();
+    judge_stages(spec, &ledger.models, &stages).0
+}
+
+/// Judges one stage as if it were the whole run, and names the first model that missed in it.
+pub fn judge_alone(spec: &BenchmarkRunSpec, ledger: &Ledger, index: usize) -> (Verdict, Option<String>) {
+    judge_stages(spec, &ledger.models, ledger.stages.get(index).map(|stage| (Step::Stage(index), stage)).as_slice())
+}
+
+fn judge_stages(
+    spec: &BenchmarkRunSpec,
+    models: &[String],
+    stages: &[(Step, &FinishedStage)],
+) -> (Verdict, Option<String>) {
     let enforced: Vec<_> = stages.iter().copied().filter(|(_, stage)| stage.enforced).collect();
     let objectives = Objective::all(spec);
-    let models = ledger.models.iter().zip(&objectives).enumerate().filter(|(_, (_, objective))| objective.enforced);
+    let models = models.iter().zip(&objectives).enumerate().filter(|(_, (_, objective))| objective.enforced);
     let cases: Vec<_> =
         models.flat_map(|(index, (name, objective))| cases(&enforced, index, name, objective)).collect();
 
     // With nothing enforced, the outcome rests on every stage.
-    let decisive = if enforced.is_empty() { &stages } else { &enforced };
-    (decisive.iter().find_map(|(step, stage)| out_of_sockets(*step, stage)))
+    let decisive = if enforced.is_empty() { stages } else { &enforced };
+    let verdict = (decisive.iter().find_map(|(step, stage)| out_of_sockets(*step, stage)))
         .or_else(|| decisive.iter().find_map(|(step, stage)| lagged(*step, stage, spec.load.max_send_lag)))
         .or_else(|| cases.iter().find_map(Case::too_few))
         .or_else(|| cases.iter().find_map(Case::missed))
         .or_else(|| cases.iter().find_map(Case::in_doubt))
-        .unwrap_or_else(|| passed(ledger, &cases))
+        .unwrap_or_else(|| passed(stages, &cases));
+    (verdict, cases.iter().find(|case| case.missed().is_some()).map(|case| case.model.to_owned()))
 }
 
 fn failed_as(class: FailureClass, stage: &FinishedStage) -> u64 {
@@ -115,23 +129,34 @@ fn lagged(step: Step, stage: &FinishedStage, max_send_lag: Span) -> Option<Verdi
 /// One model's requests in one stage, or in all enforced stages together.
 struct Case<'a> {
     place: String,
+    model: &'a str,
     objective: &'a Objective,
     standing: Standing,
 }
 
 /// Each stage with enough requests is judged alone. If any has too few, all are also judged together.
-fn cases<'a>(stages: &[(Step, &FinishedStage)], model: usize, name: &str, objective: &'a Objective) -> Vec<Case<'a>> {
+fn cases<'a>(
+    stages: &[(Step, &FinishedStage)],
+    model: usize,
+    name: &'a str,
+    objective: &'a Objective,
+) -> Vec<Case<'a>> {
     let mut together = Standing::default();
     let mut cases = Vec::new();
     for (step, stage) in stages {
         let standing = stage.standings.get(model).cloned().unwrap_or_default();
         together.merge(&standing);
         if standing.sent() >= objective.min_requests {
-            cases.push(Case { place: format!("{step}, model {name}"), objective, standing });
+            cases.push(Case { place: format!("{step}, model {name}"), model: name, objective, standing });
         }
     }
     if cases.len() < stages.len() {
-        cases.push(Case { place: format!("all enforced stages, model {name}"), objective, standing: together });
+        cases.push(Case {
+            place: format!("all enforced stages, model {name}"),
+            model: name,
+            objective,
+            standing: together,
+        });
     }
     cases
 }
@@ -184,12 +209,12 @@ fn failures(counts: &Counts<FailureClass>) -> impl Iterator<Item = String> {
     counts.0.iter().map(|(class, count)| format!("{count} failed as {class}"))
 }
 
-fn passed(ledger: &Ledger, cases: &[Case<'_>]) -> Verdict {
+fn passed(stages: &[(Step, &FinishedStage)], cases: &[Case<'_>]) -> Verdict {
     if let Some(closest) = cases.iter().min_by(|a, b| a.margin(0).total_cmp(&b.margin(0))) {
         return Reason::SloMet.because(format!("closest to its target was {}", closest.describe()));
     }
     let mut all = Standing::default();
-    ledger.stages.iter().flat_map(|stage| &stage.standings).for_each(|standing| all.merge(standing));
+    stages.iter().flat_map(|(_, stage)| &stage.standings).for_each(|standing| all.merge(standing));
     match all.succeeded.requests {
         0 => Reason::NothingSucceeded
             .because(format!("no request succeeded: {}", failures(&all.failures).collect::<Vec<_>>().join(", "))),

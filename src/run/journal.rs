@@ -1,4 +1,4 @@
-//! The files of a local run.
+//! The files of a run.
 
 use std::{
     fs::{self, File},
@@ -71,6 +71,15 @@ impl Output {
         let place = |name| fs::rename(self.partial(name), self.directory.join(name));
         let placed = reported.and_then(|()| [RECORDS, SAMPLES, REPORT].into_iter().try_for_each(place));
         placed.and(journaled).with_context(|| format!("cannot write to {}", self.directory.display()))
+    }
+
+    /// The finished files and their names.
+    /// Each of several workers has its own part of the records, and the first of them has the report.
+    pub fn files(&self, worker: Option<usize>) -> Vec<(PathBuf, String)> {
+        let part = |name: &str| worker.map_or(name.to_owned(), |worker| name.replace('.', &format!("-{worker}.")));
+        let report = (worker.unwrap_or(0) == 0).then(|| (REPORT, REPORT.to_owned()));
+        let files = [RECORDS, SAMPLES].map(|name| (name, part(name))).into_iter().chain(report);
+        files.map(|(file, name)| (self.directory.join(file), name)).collect()
     }
 
     fn partial(&self, name: &str) -> PathBuf {

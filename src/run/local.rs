@@ -2,11 +2,12 @@
 
 use futures::future::try_join_all;
 
-use super::{Journal, Next, Output, Plan, Vocabulary, Worker};
+use super::{Journal, Next, Output, Plan, Supplies, Worker};
 use crate::{
     api::Report,
     load::Step,
     report::{Ledger, Reason, StageTally, Verdict},
+    workload::NoRows,
 };
 
 pub struct Ended {
@@ -15,26 +16,30 @@ pub struct Ended {
 }
 
 /// Runs `plan` until it ends or `interrupt` does. Either way, every request that has ended is in the report.
+/// It fails only for a file that leaves nothing to send.
 pub async fn run_locally(
     plan: &Plan,
-    vocabulary: Vocabulary,
+    supplies: Supplies,
     output: Option<&Output>,
     interrupt: impl Future<Output = ()>,
-) -> Ended {
-    let mut run = Run { plan, ledger: Ledger::default(), journal: None, tallies: Vec::new() };
+) -> anyhow::Result<Ended> {
+    let mut run = Run { plan, ledger: Ledger::default(), journal: None, step: Step::Warmup, tallies: Vec::new() };
     let verdict = tokio::select! {
-        ended = run.all_steps(vocabulary, output) => ended.unwrap_or_else(|error| Reason::StartFailed.because(format!("{error:#}"))),
+        ended = run.all_steps(supplies, output) => match ended {
+            Err(error) if error.is::<NoRows>() => return Err(error),
+            ended => ended.unwrap_or_else(|error| Reason::StartFailed.because(format!("{error:#}"))),
+        },
         () = interrupt => Reason::Interrupted.because("interrupted by a signal"),
     };
-    let Run { mut ledger, journal, tallies, .. } = run;
-    let cut_short =
-        tallies.iter().any(|tally| tally.ended_and_failed().0 > 0).then_some(Step::Stage(ledger.stages.len()));
-    cut_short.into_iter().for_each(|step| plan.fold(&mut ledger, step, &tallies));
+    let Run { mut ledger, journal, step, tallies, .. } = run;
+    let so_far = StageTally::merged(&tallies);
+    let cut_short = Some(step).filter(|step| *step != Step::Warmup && so_far.ended_and_failed().0 > 0);
+    cut_short.into_iter().for_each(|step| ledger.add(&step.stage(&plan.spec.load), &so_far));
     let mut report = ledger.report(plan.seed, Some(&verdict));
     report.warnings.extend(cut_short.map(|step| {
         format!("{step} was cut short, and lacks the requests that were in flight, which tend to be the slowest")
     }));
-    Ended { report, journal }
+    Ok(Ended { report, journal })
 }
 
 /// What outlives an interruption.
@@ -42,27 +47,28 @@ struct Run<'a> {
     plan: &'a Plan,
     ledger: Ledger,
     journal: Option<Journal>,
-    /// Each worker's tally of the step in progress.
+    /// The step in progress, and each worker's tally of it.
+    step: Step,
     tallies: Vec<StageTally>,
 }
 
 impl Run<'_> {
-    async fn all_steps(&mut self, vocabulary: Vocabulary, output: Option<&Output>) -> anyhow::Result<Verdict> {
+    async fn all_steps(&mut self, supplies: Supplies, output: Option<&Output>) -> anyhow::Result<Verdict> {
         let plan = self.plan;
         let seats: Vec<_> = (0..plan.workers).map(|worker| plan.seat(worker)).collect();
-        let worker = Worker::prepare(plan.clone(), vocabulary, &seats).await?;
-        self.ledger = Ledger::new(worker.models().to_vec());
-        self.journal =
-            output.map(|output| output.journal(worker.models().to_vec(), worker.objectives.clone())).transpose()?;
+        let worker = Worker::prepare(plan.clone(), supplies, &seats).await?;
+        self.ledger = Ledger::new(worker.models(), worker.rows());
+        self.journal = output.map(|output| output.journal(worker.models(), worker.objectives.clone())).transpose()?;
         loop {
             let step = match plan.next(&self.ledger) {
                 Next::Run(step) => step,
                 Next::End(verdict) => return Ok(verdict),
             };
             tracing::info!("starting {step}");
-            let keep = |record| {
-                if let (Some(journal), Step::Stage(index)) = (&self.journal, step) {
-                    journal.add(index, record);
+            self.step = step;
+            let keep = |stage, record| {
+                if let Some(journal) = &self.journal {
+                    journal.add(stage, record);
                 }
             };
             self.tallies.resize_with(seats.len(), StageTally::default);

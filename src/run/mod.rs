@@ -1,11 +1,14 @@
 //! A run without Kubernetes: its plan, the rule for the next stage, and the worker.
 
+mod bucket;
 mod journal;
 mod local;
 mod plan;
+mod supplies;
 mod worker;
 
 pub use journal::{Journal, Output};
 pub use local::run_locally;
 pub use plan::{Next, Plan};
-pub use worker::{Vocabulary, Worker};
+pub use supplies::{API_KEY_VARIABLE, Need, Sources, Supplies, check};
+pub use worker::Worker;

@@ -6,7 +6,7 @@ use crate::{
     api::BenchmarkRunSpec,
     client::Access,
     load::{Seat, Step},
-    report::{Ledger, StageTally, Verdict, judge},
+    report::{Ledger, StageTally, Verdict, judge, judge_search, next_probe, probe_requests, settle_probe},
 };
 
 /// All that the workers of a run are told before it starts.
@@ -30,25 +30,45 @@ impl Plan {
     }
 
     pub fn next(&self, ledger: &Ledger) -> Next {
-        if !ledger.warmed_up && self.spec.load.warmup.is_some_and(|warmup| !warmup.0.is_zero()) {
+        let spec = &self.spec;
+        if !ledger.warmed_up && spec.load.warmup.is_some_and(|warmup| !warmup.0.is_zero()) {
             Next::Run(Step::Warmup)
-        } else if ledger.stages.len() < self.spec.load.stages.len() {
+        } else if let Some(search) = &spec.load.search {
+            next_probe(spec, search, ledger).map_or_else(|| Next::End(judge_search(spec, ledger)), Next::Run)
+        } else if ledger.stages.len() < self.fixed_stages() {
             Next::Run(Step::Stage(ledger.stages.len()))
         } else {
-            Next::End(judge(&self.spec, ledger))
+            Next::End(judge(spec, ledger))
         }
     }
 
     /// Enters what the workers measured in the step that [`Self::next`] named.
     pub fn fold<'a>(&self, ledger: &mut Ledger, step: Step, tallies: impl IntoIterator<Item = &'a StageTally>) {
-        let Step::Stage(index) = step else {
+        if step == Step::Warmup {
             ledger.warmed_up = true;
             return;
-        };
-        let mut merged = StageTally::default();
-        tallies.into_iter().for_each(|tally| merged.merge(tally));
-        if let Some(stage) = self.spec.load.stages.get(index) {
-            ledger.add(stage, &merged);
         }
+        let merged = StageTally::merged(tallies);
+        ledger.add(&step.stage(&self.spec.load), &merged);
+        if let Some(search) = &self.spec.load.search {
+            settle_probe(&self.spec, search, ledger, &merged);
+        }
+    }
+
+    /// A trace is one stage.
+    pub fn fixed_stages(&self) -> usize {
+        self.spec.load.stages.len().max(1)
+    }
+
+    /// Of any one stage whose size can be told beforehand.
+    pub fn most_requests(&self) -> u64 {
+        let load = &self.spec.load;
+        let of_stages = (load.stages.iter()).filter_map(|stage| {
+            stage.requests.or_else(|| Some((stage.rate? * stage.duration?.0.as_secs_f64()) as u64))
+        });
+        of_stages
+            .chain(load.search.iter().map(|search| probe_requests(&self.spec, search, search.max_rate)))
+            .max()
+            .unwrap_or(0)
     }
 }

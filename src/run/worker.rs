@@ -1,19 +1,27 @@
 //! The work of a load pod, and of `inferslo run`, apart from how they are told and heard.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
 use futures::future::{OptionFuture, try_join_all};
+use tokio::time::{sleep, timeout};
 
-use super::Plan;
+use super::{Plan, Supplies};
 use crate::{
-    client::{self, Access, Client},
-    load::{self, Destination, Pulse, Record, Seat, Sender, Shape, Step},
+    api::{BenchmarkRunSpec, RowCounts},
+    client::{Catalog, Client, Composer, Model, template_tokens},
+    http::Server,
+    load::{self, Destination, Pulse, Record, Seat, Sender, Sessions, Shape, Step},
     process::make_room_for_sockets,
-    report::{Objective, StageTally},
+    report::{Limit, Objective, StageTally},
     telemetry::PodWatch,
-    workload::{Origin, Seed, Tokenizer, TokenizerError, Words, Workload},
+    workload::{Seed, Setting, Workload},
 };
+
+/// Room in the context for a chat template that the server would not measure for us.
+const TEMPLATE_ALLOWANCE: u32 = 64;
+const MAX_DRAIN: Duration = Duration::from_secs(300);
+const DRAIN_POLL: Duration = Duration::from_millis(200);
 
 pub struct Worker {
     plan: Plan,
@@ -22,55 +30,55 @@ pub struct Worker {
     pub objectives: Vec<Objective>,
 }
 
-/// The words that prompts are made of, and the tokenizer that vouches for them.
-pub struct Vocabulary {
-    words: Words,
-    tokenizer: Option<Tokenizer>,
-}
-
-impl Vocabulary {
-    pub async fn load(plan: &Plan, origin: Option<&Origin>) -> Result<Self, TokenizerError> {
-        let tokenizer = OptionFuture::from(origin.map(Tokenizer::load)).await.transpose()?;
-        let special_tokens = client::protocol(plan.spec.target.protocol).adds_special_tokens();
-        let exact = tokenizer.as_ref().map(|tokenizer| Words::exact(tokenizer, special_tokens)).transpose()?;
-        Ok(Self { words: exact.unwrap_or_else(Words::common), tokenizer })
-    }
-}
-
 impl Worker {
     /// Gets ready to fill `seats`. It requests no completion.
-    pub async fn prepare(plan: Plan, vocabulary: Vocabulary, seats: &[Seat]) -> anyhow::Result<Self> {
+    pub async fn prepare(plan: Plan, supplies: Supplies, seats: &[Seat]) -> anyhow::Result<Self> {
         make_room_for_sockets();
-        let destinations = destinations(&plan.access, seats).await?;
-        let spec = &plan.spec;
-        let client = Client {
-            protocol: client::protocol(spec.target.protocol),
-            timeout: spec.load.request_timeout.0,
-            keep_text: vocabulary.tokenizer.is_some(),
+        let Supplies { composer, credentials, mut words, tokenizer, recording } = supplies;
+        let (spec, access) = (&plan.spec, &plan.access);
+        let first = access.server(access.endpoints.first().context("the target has no endpoint")?, &credentials)?;
+        let objectives = Objective::all(spec);
+        let (models, mut context) =
+            models_and_context(spec, &objectives, &first, &composer, recording.is_some()).await?;
+
+        let has_roles = composer.protocol.habits().has_roles;
+        if has_roles {
+            let measured =
+                OptionFuture::from(tokenizer.as_ref().map(|_| template_tokens(&first, &composer, &models[0].name)));
+            match measured.await.flatten() {
+                Some(tokens) => words.overhead = tokens,
+                None => context = context.map(|tokens| tokens.saturating_sub(TEMPLATE_ALLOWANCE)),
+            }
+        }
+        let shares = (0..models.len()).map(|index| spec.models.get(index).and_then(|model| model.share).unwrap_or(1.0));
+        let (seed, shares, most_requests) = (Seed(plan.seed), shares.collect(), plan.most_requests());
+        let setting = Setting { seed, words, tokenizer: tokenizer.clone(), shares, has_roles, context, most_requests };
+        let workload_spec = spec.workload.clone();
+        let workload = tokio::task::spawn_blocking(move || Workload::new(&workload_spec, recording, setting));
+        let workload = Arc::new(workload.await?.context("spec.workload")?);
+
+        let destination = async |(index, endpoint)| {
+            let server = access.server(endpoint, &credentials)?;
+            server.resolve().await;
+            let head = |model| server.post_head(&composer.path(model), &composer.headers(model)?);
+            let heads = models.iter().map(head).collect::<anyhow::Result<_>>()?;
+            let metrics =
+                access.metrics(endpoint, &credentials)?.filter(|_| seats.iter().any(|seat| seat.owns_endpoint(index)));
+            anyhow::Ok(Destination { server, heads, watch: OptionFuture::from(metrics.map(PodWatch::start)).await })
         };
-        let (models, shares) = match &spec.models[..] {
-            [] => (vec![first_model(&destinations).await?], vec![1.0]),
-            models => models.iter().map(|model| (model.name.clone(), model.share.unwrap_or(1.0))).unzip(),
-        };
-        let workload = Workload::new(&spec.workload, shares, vocabulary.words, Seed(plan.seed));
-        let sender = Sender {
-            destinations,
-            client,
-            models,
-            ignore_eos: spec.target.ignore_eos,
-            tokenizer: vocabulary.tokenizer.map(Arc::new),
-            pulse: Pulse::start(),
-        };
-        Ok(Self {
-            sender: Arc::new(sender),
-            workload: Arc::new(workload.context("spec.workload names no workload")?),
-            objectives: Objective::all(spec),
-            plan,
-        })
+        let destinations = try_join_all(access.endpoints.iter().enumerate().map(destination)).await?;
+        let keep_text = tokenizer.is_some() || spec.workload.shared_prefix.iter().any(|shared| shared.turns > Some(1));
+        let client = Client { composer, credentials, timeout: spec.load.request_timeout.0, keep_text };
+        let sender = Arc::new(Sender { client, destinations, models, tokenizer, pulse: Pulse::start() });
+        Ok(Self { plan, sender, workload, objectives })
     }
 
-    pub fn models(&self) -> &[String] {
-        &self.sender.models
+    pub fn models(&self) -> Vec<String> {
+        self.sender.models.iter().map(|model| model.name.clone()).collect()
+    }
+
+    pub fn rows(&self) -> Option<RowCounts> {
+        self.workload.rows().cloned()
     }
 
     /// Sends `seat`'s part of `step`, and adds it to `tally`. Dropping the future stops the load at once.
@@ -79,34 +87,68 @@ impl Worker {
         seat: Seat,
         step: Step,
         tally: &mut StageTally,
-        mut on_record: impl FnMut(Record),
+        mut on_record: impl FnMut(usize, Record),
     ) -> anyhow::Result<()> {
-        let shape = Shape::of(&self.plan.spec.load, step, Seed(self.plan.seed))
-            .with_context(|| format!("there is no {step}"))?;
+        let spec = &self.plan.spec;
+        let shape = Shape::of(&spec.load, step, Seed(self.plan.seed), self.workload.timeline());
+        let shape = shape.with_context(|| format!("there is no {step}"))?;
         *tally = StageTally::new(self.objectives.len());
         let measure = |record: Record| {
-            if step != Step::Warmup {
-                tally.add(&record, &self.objectives);
-                on_record(record);
+            tally.add(&record, &self.objectives);
+            if let Some(stage) = step.index() {
+                on_record(stage, record);
             }
         };
-        load::run_stage(Arc::clone(&self.sender), self.workload.stream(shape.seed), seat, shape, measure).await
+        let (asks, sessions) = (self.workload.stream(shape.seed), Sessions::of(&spec.workload));
+        load::run_stage(Arc::clone(&self.sender), asks, sessions, seat, shape, measure).await?;
+        if !matches!(step, Step::Stage(index) if index + 1 >= spec.load.stages.len()) {
+            self.drain(seat, tally.backlog(spec.load.request_timeout.0)).await;
+        }
+        Ok(())
+    }
+
+    /// A server may go on with requests that we gave up on, and they would slow the next stage down.
+    async fn drain(&self, seat: Seat, backlog: Duration) {
+        let own = || self.sender.destinations.iter().enumerate().filter(|(index, _)| seat.owns_endpoint(*index));
+        let is_idle = || own().all(|(_, pod)| pod.watch.as_ref().is_some_and(|watch| watch.is_idle()));
+        let until_idle = async {
+            sleep(DRAIN_POLL).await;
+            while !is_idle() {
+                sleep(DRAIN_POLL).await;
+            }
+        };
+        let _ = timeout(backlog.min(MAX_DRAIN).mul_f64(1.5).min(MAX_DRAIN), until_idle).await;
     }
 }
 
-async fn first_model(destinations: &[Destination]) -> anyhow::Result<String> {
-    let first = destinations.first().context("the target has no endpoint")?;
-    client::first_model(&first.server)
-        .await
-        .context("spec.models is not set, and the server's models could not be listed")
-}
-
-async fn destinations(access: &Access, seats: &[Seat]) -> anyhow::Result<Vec<Destination>> {
-    let destination = async |(index, endpoint)| {
-        let server = access.server(endpoint)?;
-        server.resolve().await;
-        let metrics = endpoint.metrics()?.filter(|_| seats.iter().any(|seat| seat.owns_endpoint(index)));
-        Ok(Destination { server, watch: OptionFuture::from(metrics.map(PodWatch::start)).await })
-    };
-    try_join_all(access.endpoints.iter().enumerate().map(destination)).await
+/// The server is asked only for what the spec leaves open.
+async fn models_and_context(
+    spec: &BenchmarkRunSpec,
+    objectives: &[Objective],
+    server: &Server,
+    composer: &Composer,
+    needs_context: bool,
+) -> anyhow::Result<(Vec<Model>, Option<u32>)> {
+    let must_ask = spec.models.is_empty() || (needs_context && spec.target.context_tokens.is_none());
+    let catalog = if must_ask { Catalog::fetch(server, composer.protocol).await } else { Ok(Catalog::default()) };
+    let mut models: Vec<_> = (spec.models.iter())
+        .map(|model| Model {
+            name: model.name.clone(),
+            is_adapter: model.adapter,
+            objective: model.objective.clone(),
+            ..Model::default()
+        })
+        .collect();
+    if models.is_empty() {
+        let listed = catalog.as_ref().map_err(|error| anyhow::anyhow!("{error:#}")).and_then(Catalog::first);
+        let name = listed.or_else(|error| composer.protocol.habits().default_model.ok_or(error));
+        let name = name.context("spec.models is not set, and the server's models could not be listed")?;
+        models.push(Model { name: name.to_owned(), ..Model::default() });
+    }
+    for (model, objective) in models.iter_mut().zip(objectives) {
+        [model.ttft, model.tpot] = [Limit::Ttft, Limit::Tpot].map(|limit| objective.limits.get(&limit).copied());
+    }
+    let names: Vec<_> = models.iter().map(|model| model.name.as_str()).collect();
+    let context = spec.target.context_tokens.or_else(|| catalog.ok()?.context(&names));
+    Ok((models, context))
 }

@@ -42,6 +42,11 @@ impl PodWatch {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Whether the pod is known to have no request, running or waiting.
+    pub fn is_idle(&self) -> bool {
+        self.state().is_idle(Instant::now())
+    }
+
     async fn keep_scraping(watch: Weak<Self>, metrics: Server, mut has_gauges: bool) {
         loop {
             sleep(if has_gauges { SCRAPE_INTERVAL } else { RETRY_INTERVAL }).await;

@@ -41,6 +41,12 @@ impl PodState {
         self.scraped = Some((gauges, now));
     }
 
+    pub fn is_idle(&self, now: Instant) -> bool {
+        self.scraped.is_some_and(|(gauges, at)| {
+            now.duration_since(at) <= GAUGES_LAST && gauges.running == 0 && gauges.waiting == 0
+        })
+    }
+
     pub fn admit(&mut self, model: &str, prompt: &[u8], now: Instant) -> Admission {
         let prompt = self.prefixes.as_mut().map(|prefixes| prefixes.admit(model, prompt));
         let situation = match (&prompt, self.scraped) {

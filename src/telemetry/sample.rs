@@ -41,4 +41,6 @@ pub enum Dropped {
     ForeignLoad,
     #[strum(to_string = "the worker was too busy to time the reply; give it more CPU")]
     ClientLate,
+    #[strum(to_string = "replies that are not streamed have no TTFT or TPOT")]
+    NotStreamed,
 }

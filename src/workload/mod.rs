@@ -1,114 +1,132 @@
 //! What to send: each request's prompt, reply length and model, as a function of the seed and its position.
 
+mod ask;
+mod census;
+mod dataset;
 mod deck;
+mod exchange;
+mod hub;
+mod length;
 mod seed;
+mod spool;
+mod synthetic;
 #[cfg(test)]
 mod tests;
 mod tokenizer;
+mod trace;
 mod words;
 
-use std::sync::Arc;
+use std::{io::Read, sync::Arc};
 
-use rand::Rng;
-use rand_distr::StandardNormal;
+use anyhow::Context;
 
+pub use ask::{Ask, Message, OutputLength, Question, Role};
+pub use census::NoRows;
+use dataset::{Dataset, DatasetFile};
 pub use deck::Deck;
 use deck::Split;
+pub use hub::tokenizer_on_hub;
 pub use seed::Seed;
-pub use tokenizer::{Origin, Tokenizer, TokenizerError};
+use synthetic::Synthetic;
+pub use tokenizer::Tokenizer;
+pub use trace::Timeline;
+use trace::{Trace, TraceFile};
 pub use words::Words;
 
-use crate::api::{self, Length, MAX_TOKENS};
+use crate::api::{self, RowCounts};
 
-/// One request's content.
-#[derive(Debug, PartialEq)]
-pub struct Ask {
-    /// An index into the run's models.
-    pub model: usize,
-    pub prompt: String,
-    /// Exact with a tokenizer, but for a chat template; otherwise an estimate.
-    pub input_tokens: u32,
-    pub output_tokens: u32,
+/// A workload's file, read and found sound before anything is known of the server.
+pub enum Recording {
+    Dataset(DatasetFile),
+    Trace(TraceFile),
+}
+
+/// What a workload has to fit.
+pub struct Setting {
+    pub seed: Seed,
+    pub words: Words,
+    pub tokenizer: Option<Arc<Tokenizer>>,
+    pub shares: Vec<f64>,
+    /// Whether the API takes messages.
+    pub has_roles: bool,
+    /// The most tokens in a prompt and its reply, where that is known.
+    pub context: Option<u32>,
+    /// Of any one stage, as far as that can be told.
+    pub most_requests: u64,
 }
 
 pub struct Workload {
-    seed: Seed,
     words: Words,
     shares: Vec<f64>,
-    prefixes: Option<Prefixes>,
-    fresh_tokens: Length,
-    output_tokens: Length,
+    source: Source,
 }
 
-struct Prefixes {
-    groups: usize,
-    tokens: Length,
+enum Source {
+    Synthetic(Synthetic),
+    Dataset(Dataset),
+    Trace(Trace),
+}
+
+impl Recording {
+    pub fn read(source: impl Read, spec: &api::Workload) -> anyhow::Result<Self> {
+        match (&spec.dataset, &spec.trace) {
+            (Some(dataset), _) => DatasetFile::read(source, dataset).map(Self::Dataset),
+            (_, trace) => {
+                TraceFile::read(source, trace.as_ref().context("the workload takes no file")?).map(Self::Trace)
+            }
+        }
+    }
 }
 
 impl Workload {
-    /// `None` if `spec` names no workload, which validation rules out.
-    pub fn new(spec: &api::Workload, shares: Vec<f64>, words: Words, seed: Seed) -> Option<Self> {
-        let (prefixes, fresh, output) = match (&spec.random, &spec.shared_prefix) {
-            (Some(random), _) => (None, &random.input_tokens, &random.output_tokens),
-            (_, Some(shared)) => {
-                let prefixes = Prefixes { groups: shared.groups.max(1) as usize, tokens: shared.prefix_tokens.clone() };
-                (Some(prefixes), &shared.question_tokens, &shared.output_tokens)
-            }
-            _ => return None,
+    /// It may take seconds to tokenize a dataset.
+    pub fn new(spec: &api::Workload, recording: Option<Recording>, setting: Setting) -> anyhow::Result<Self> {
+        let source = match recording {
+            Some(Recording::Dataset(file)) => Source::Dataset(file.choose(&setting)?),
+            Some(Recording::Trace(file)) => Source::Trace(file.choose(setting.context)?),
+            None => Source::Synthetic(Synthetic::of(spec, setting.seed).context("its file was not read")?),
         };
-        Some(Self { seed, words, shares, prefixes, fresh_tokens: fresh.clone(), output_tokens: output.clone() })
+        Ok(Self { words: setting.words, shares: setting.shares, source })
     }
 
-    /// The requests of one stage. Only the prefixes are the same in another.
+    pub fn rows(&self) -> Option<&RowCounts> {
+        match &self.source {
+            Source::Synthetic(_) => None,
+            Source::Dataset(Dataset { rows, .. }) | Source::Trace(Trace { rows, .. }) => Some(rows),
+        }
+    }
+
+    pub fn timeline(&self) -> Option<&Arc<Timeline>> {
+        if let Source::Trace(trace) = &self.source { Some(&trace.timeline) } else { None }
+    }
+
+    /// The requests of one stage. Only the prefixes of `sharedPrefix` are the same in another.
     pub fn stream(self: &Arc<Self>, stage: Seed) -> Asks {
-        let groups = self.prefixes.as_ref().map_or(1, |prefixes| prefixes.groups);
+        let cards = if let Source::Synthetic(synthetic) = &self.source { synthetic.deck_size() } else { 1 };
         Asks {
             workload: Arc::clone(self),
-            fresh: stage.named("text"),
+            text: stage.named("text"),
             models: Split::new(stage.named("models"), &self.shares),
-            // One card for each group would space its visits evenly, which no real traffic does.
-            groups: Deck::new(stage.named("groups"), groups * 4),
+            groups: Deck::new(stage.named("groups"), cards),
         }
     }
 }
 
 pub struct Asks {
     workload: Arc<Workload>,
-    fresh: Seed,
+    text: Seed,
     models: Split,
     groups: Deck,
 }
 
 impl Asks {
-    pub fn at(&mut self, position: u64) -> Ask {
-        let Workload { seed, words, prefixes, fresh_tokens, output_tokens, .. } = &*self.workload;
-        let mut prompt = String::new();
-        let mut input_tokens = words.overhead;
-        let mut overhead = words.overhead;
-        let mut append = |length: &Length, seed: Seed| {
-            let mut rng = seed.rng();
-            // The first part makes room for the tokens that the server adds.
-            let count = draw(length, &mut rng).saturating_sub(std::mem::take(&mut overhead)).max(1);
-            words.append(&mut prompt, count, &mut rng);
-            input_tokens += count;
+    pub fn at(&mut self, position: u64) -> anyhow::Result<Ask> {
+        let Workload { words, source, .. } = &*self.workload;
+        let ask = match source {
+            Source::Synthetic(synthetic) => synthetic.ask(words, &mut self.groups, self.text, position),
+            Source::Dataset(dataset) => dataset.ask(words, self.text, position)?,
+            Source::Trace(trace) => trace.ask(words, self.text, position)?,
         };
-        if let Some(prefixes) = prefixes {
-            let group = self.groups.card(position) % prefixes.groups;
-            append(&prefixes.tokens, seed.named("prefixes").nth(group as u64));
-        }
-        let own = self.fresh.nth(position);
-        append(fresh_tokens, own);
-        let output_tokens = draw(output_tokens, &mut own.named("output").rng());
-        Ask { model: self.models.choice(position), prompt, input_tokens, output_tokens }
+        Ok(Ask { model: self.models.choice(position), ..ask })
     }
-}
-
-fn draw(length: &Length, rng: &mut impl Rng) -> u32 {
-    let bounds = f64::from(length.min.unwrap_or(1))..=f64::from(length.max.unwrap_or(MAX_TOKENS));
-    let normal = || (f64::from(length.mean) + length.std_dev * rng.sample::<f64, _>(StandardNormal)).round();
-    // Drawing again, unlike clamping, piles nothing up at the bounds. Only bounds far narrower than the
-    // deviation use up the tries, and between such bounds the distribution is flat.
-    let drawn = std::iter::repeat_with(normal).take(200).find(|tokens| bounds.contains(tokens));
-    drawn.unwrap_or_else(|| bounds.start() + (rng.random::<f64>() * (bounds.end() - bounds.start() + 1.0)).floor())
-        as u32
 }

@@ -1,12 +1,29 @@
 use std::collections::HashSet;
 
-use proptest::prelude::*;
 use serde_json::{Value, json};
+use strum::IntoEnumIterator;
 
 use super::*;
 
+fn setting(seed: u64) -> Setting {
+    let (words, shares) = (Words::common(), vec![1.0]);
+    Setting { seed: Seed(seed), words, tokenizer: None, shares, has_roles: true, context: None, most_requests: 0 }
+}
+
 fn workload(spec: Value, words: Words, seed: u64) -> Arc<Workload> {
-    Arc::new(Workload::new(&serde_json::from_value(spec).unwrap(), vec![1.0], words, Seed(seed)).unwrap())
+    Arc::new(Workload::new(&serde_json::from_value(spec).unwrap(), None, Setting { words, ..setting(seed) }).unwrap())
+}
+
+/// A `dataset` or a `trace` with these options.
+fn recorded(kind: &str, mut options: Value, file: &str, setting: Setting) -> Result<Arc<Workload>, String> {
+    options["file"] = json!({"path": "unused"});
+    let spec = serde_json::from_value(json!({kind: options})).unwrap();
+    let workload = Recording::read(file.as_bytes(), &spec).and_then(|file| Workload::new(&spec, Some(file), setting));
+    workload.map(Arc::new).map_err(|error| format!("{error:#}"))
+}
+
+fn prompt(asks: &mut Asks, position: u64) -> String {
+    Message::joined(&asks.at(position).unwrap().messages)
 }
 
 fn two_groups() -> Value {
@@ -36,6 +53,10 @@ fn tokenizer(vocabulary: &[&str]) -> Tokenizer {
     Tokenizer::parse(file.to_string().as_bytes()).unwrap()
 }
 
+fn three_letter_tokenizer() -> Tokenizer {
+    tokenizer(&include_str!("words.txt").split_whitespace().filter(|word| word.len() == 3).collect::<Vec<_>>())
+}
+
 #[test]
 fn only_the_intended_prefixes_repeat_across_stages_and_runs() {
     let (mut prefixes, mut questions) = (HashSet::new(), HashSet::new());
@@ -43,7 +64,7 @@ fn only_the_intended_prefixes_repeat_across_stages_and_runs() {
         for stage in 0..3 {
             let mut asks = workload(two_groups(), Words::common(), run).stream(Seed(run).nth(stage));
             for position in 0..50 {
-                let prompt = asks.at(position).prompt;
+                let prompt = prompt(&mut asks, position);
                 let words: Vec<_> = prompt.split_whitespace().collect();
                 assert_eq!(words.len(), 128);
                 prefixes.insert(words[..64].join(" "));
@@ -58,41 +79,189 @@ fn only_the_intended_prefixes_repeat_across_stages_and_runs() {
 fn a_request_depends_only_on_the_seed_and_its_position() {
     let stream = || workload(two_groups(), Words::common(), 7).stream(Seed(1));
     let mut in_order = stream();
-    let thirtieth = (0..=30).map(|position| in_order.at(position)).last();
-    assert_eq!(thirtieth, Some(stream().at(30)));
+    let thirtieth = (0..=30).map(|position| in_order.at(position).unwrap()).last();
+    assert_eq!(thirtieth, Some(stream().at(30).unwrap()));
 }
 
 #[test]
 fn with_a_tokenizer_prompts_have_the_asked_length_with_or_without_a_start_marker() {
-    let three_letters: Vec<_> = include_str!("words.txt").split_whitespace().filter(|word| word.len() == 3).collect();
-    let tokenizer = tokenizer(&three_letters);
+    let tokenizer = three_letter_tokenizer();
     for marker in [true, false] {
-        let mut asks = workload(two_groups(), Words::exact(&tokenizer, marker).unwrap(), 1).stream(Seed(1));
-        for ask in (0..20).map(|position| asks.at(position)) {
-            assert_eq!((tokenizer.count(&ask.prompt, marker).unwrap(), ask.input_tokens), (128, 128));
+        let mut asks = workload(two_groups(), Words::exact(&tokenizer, !marker).unwrap(), 1).stream(Seed(1));
+        for ask in (0..20).map(|position| asks.at(position).unwrap()) {
+            assert_eq!(
+                (tokenizer.count(&Message::joined(&ask.messages), marker).unwrap(), ask.input_tokens),
+                (128, Some(128))
+            );
         }
     }
 }
 
 #[test]
 fn a_tokenizer_that_spells_words_out_is_refused() {
-    assert!(matches!(Words::exact(&tokenizer(&["the"]), true), Err(TokenizerError::SplitsWords)));
+    assert!(Words::exact(&tokenizer(&["the"]), false).is_err_and(|error| error.to_string().contains("one token each")));
 }
 
 #[test]
-fn lengths_have_the_asked_mean_and_deviation() {
-    let length = Length { mean: 500, std_dev: 50.0, min: None, max: None };
-    let mut rng = Seed(3).rng();
-    let drawn: Vec<_> = (0..10_000).map(|_| f64::from(draw(&length, &mut rng))).collect();
-    let mean = drawn.iter().sum::<f64>() / 1e4;
-    let deviation = (drawn.iter().map(|tokens| (tokens - mean).powi(2)).sum::<f64>() / 1e4).sqrt();
-    assert!((mean - 500.0).abs() < 2.0 && (deviation - 50.0).abs() < 2.0, "{mean} {deviation}");
+fn every_format_of_dataset_gives_its_messages_and_its_reply_length() {
+    use OutputLength::*;
+    let turns = |roles: &str, [role, content]: [&str; 2]| -> Vec<Value> {
+        roles
+            .split(' ')
+            .zip(1..)
+            .map(|(name, number)| json!({role: name, content: format!("{number}").repeat(4 * number)}))
+            .collect()
+    };
+    let share_gpt = |roles| json!([{"id": 1, "conversations": turns(roles, ["from", "value"])}]).to_string();
+    let messages = |roles| json!({"messages": turns(roles, ["role", "content"])}).to_string();
+    for (file, said, output) in [
+        (share_gpt("human gpt human gpt"), "user:1111", Exactly(2)),
+        (share_gpt("system gpt human bard"), "system:1111 user:333333333333", Exactly(4)),
+        (messages("user assistant user assistant"), "user:1111 assistant:22222222 user:333333333333", Exactly(4)),
+        (messages("user"), "user:1111", AtMost(1024)),
+        (
+            r#"{"messages": [{"role": "user", "content": [{"text": "a"}, {"text": "b"}]}], "max_tokens": 7}"#.into(),
+            "user:ab",
+            Exactly(7),
+        ),
+        ("Messages\n\"[{\"\"role\"\": \"\"user\"\", \"\"content\"\": \"\"a\"\"}]\"".into(), "user:a", AtMost(1024)),
+        ("id;Prompt;Output tokens\r\n1;\" a;\r\nb \";9\r\n".into(), "user: a;\nb ", Exactly(9)),
+        (r#"{"instruction": "Sum", "input": "1 2", "output": "three"}"#.into(), "user:Sum\n\n1 2", Exactly(2)),
+    ] {
+        let mut ask = recorded("dataset", json!({}), &file, setting(1)).unwrap().stream(Seed(1)).at(0).unwrap();
+        ask.messages[0].content = ask.messages[0].content.split_once('\n').unwrap().1.into();
+        let lines: Vec<_> =
+            ask.messages.iter().map(|message| format!("{}:{}", <&str>::from(message.role), message.content)).collect();
+        assert_eq!((&*lines.join(" "), ask.output, ask.input_tokens), (said, output, None), "{file}");
+    }
 }
 
-proptest! {
-    #[test]
-    fn lengths_stay_within_their_bounds(seed: u64, min in 1..100u32, width in 0..50u32, std_dev in 0.0..1e6) {
-        let length = Length { mean: min, std_dev, min: Some(min), max: Some(min + width) };
-        prop_assert!((min..=min + width).contains(&draw(&length, &mut Seed(seed).rng())));
+#[test]
+fn each_pass_sends_every_row_once_and_no_two_passes_start_alike() {
+    let file: String = (0..10).map(|row| format!("{{\"prompt\": \"{row}\"}}\n")).collect();
+    let mut tags = HashSet::new();
+    for (run, stage, pass) in [(0, 0, 0), (0, 0, 1), (0, 0, 2), (0, 1, 0), (1, 0, 0)] {
+        let mut asks = recorded("dataset", json!({}), &file, setting(run)).unwrap().stream(Seed(run).nth(stage));
+        let prompts: Vec<_> = (0..10).map(|row| prompt(&mut asks, pass * 10 + row)).collect();
+        let (pass_tags, mut rows): (HashSet<_>, Vec<_>) =
+            prompts.iter().map(|prompt| prompt.split_once('\n').unwrap()).unzip();
+        assert!(!rows.is_sorted() && pass_tags.len() == 1);
+        rows.sort();
+        assert_eq!(rows.concat(), "0123456789");
+        tags.extend(pass_tags.into_iter().map(str::to_owned));
     }
+    assert_eq!(tags.len(), 5);
+}
+
+#[test]
+fn a_datasets_rows_are_measured_as_they_are_sent_and_each_is_accounted_for() {
+    let row = |(input, output)| {
+        json!({"prompt": " the".repeat(input), "response": " the".repeat(output), "max_tokens": (output == 0).then_some(0)}).to_string()
+    };
+    let file = [(0, 5), (5, 0), (1, 5), (5, 1), (16, 5), (5, 13), (15, 11), (2, 12), (15, 10)].map(row).concat();
+    let options = json!({"shuffle": false, "minInputTokens": 2, "maxInputTokens": 20, "minOutputTokens": 2, "maxOutputTokens": 12});
+    let tokenizer = Arc::new(three_letter_tokenizer());
+    let words = Words::exact(&tokenizer, false).unwrap();
+    let setting =
+        Setting { words, tokenizer: Some(tokenizer.clone()), has_roles: false, context: Some(30), ..setting(1) };
+    let workload = recorded("dataset", options, &file, setting).unwrap();
+    let left_out = json!({"noPrompt": 1, "noReply": 1, "tooShort": 2, "tooLong": 2, "pastContext": 1});
+    assert_eq!(json!(workload.rows()), json!({"read": 9, "used": 2, "leftOut": left_out}));
+    for (position, input) in [(0, 7), (1, 20), (2, 7)] {
+        let ask = workload.stream(Seed(position)).at(position).unwrap();
+        assert_eq!(
+            (ask.input_tokens, tokenizer.count(&Message::joined(&ask.messages), true).unwrap()),
+            (Some(input), input)
+        );
+    }
+}
+
+#[test]
+fn every_format_of_trace_gives_the_same_times_and_lengths_in_order() {
+    for file in [
+        r#"{"timestamp": 3500, "input_length": 20, "output_length": 2, "hash_ids": [1]}
+           {"timestamp": 500, "input_length": 10, "output_length": 1}"#,
+        "TIMESTAMP,ContextTokens,GeneratedTokens\r\n2023-11-17 00:00:01.0000000,20,2\r\n2023-11-16 23:59:58.0000000,10,1\r\n",
+        "Trace\nGenerated Tokens;Context Tokens;Timestamp\n1;10;16.11.2023 23:59:58,5\n;;\n2;20;17.11.2023 00:00:01,5",
+        "Timestamp,Session ID,Model,Request tokens,Response tokens,Log Type\n5,,GPT-4,10,1,API log\n6,,GPT-4,9,0,API log\n8,a,GPT-4,20,2,API log",
+    ] {
+        let workload = recorded("trace", json!({"speed": 2}), file, setting(1)).unwrap();
+        let request = |position| {
+            let due = workload.timeline().unwrap().due(position)?;
+            let ask = workload.stream(Seed(1)).at(position).unwrap();
+            Some((due.as_millis(), Message::joined(&ask.messages).split_whitespace().count(), ask.output.max()))
+        };
+        assert_eq!([0, 1, 2].map(request), [Some((0, 10, 1)), Some((1500, 20, 2)), None], "{file}");
+    }
+}
+
+#[test]
+fn a_traces_window_counts_from_its_earliest_row_and_rows_past_the_context_are_counted() {
+    let file = "Timestamp,Request tokens,Response tokens\n130,1,1\n100,1,1\n112,90,11\n115,90,10\n109,1,1";
+    let options = json!({"window": {"start": "10s", "end": "30s"}});
+    let workload = recorded("trace", options, file, Setting { context: Some(100), ..setting(1) }).unwrap();
+    assert_eq!(
+        json!(workload.rows()),
+        json!({"read": 5, "used": 1, "leftOut": {"outsideWindow": 3, "pastContext": 1}})
+    );
+    assert_eq!(workload.rows().unwrap().warning().unwrap(), "rows were left out: 1 as pastContext of 5");
+    assert_eq!(workload.timeline().unwrap().due(0).unwrap().as_secs(), 5);
+}
+
+#[test]
+fn equal_block_ids_give_equal_text_on_the_servers_own_boundaries_within_a_stage() {
+    let row = |(input, ids): (u32, &[i64])| {
+        json!({"timestamp": 0, "input_length": input, "output_length": 1, "hash_ids": ids}).to_string()
+    };
+    let file = [(40, &[7, 8, 9][..]), (35, &[7, 8, 1]), (20, &[7, 8]), (16, &[8])].map(row).concat();
+    let mut words = Words::common();
+    words.overhead = 1;
+    let workload = recorded("trace", json!({"blockTokens": 16}), &file, Setting { words, ..setting(1) }).unwrap();
+    let words = |stage, row| {
+        prompt(&mut workload.stream(Seed(stage)), row).split_whitespace().map(String::from).collect::<Vec<_>>()
+    };
+    let shared =
+        |other: Vec<String>| words(1, 0).iter().zip(&other).take_while(|(ours, theirs)| ours == theirs).count();
+    assert_eq!([0, 1, 2, 3].map(|row| words(1, row).len()), [39, 34, 19, 15]);
+    assert_eq!([words(1, 1), words(1, 2), words(1, 3), words(2, 0)].map(shared), [31, 19, 0, 0]);
+}
+
+#[test]
+fn a_file_that_is_wrong_is_refused_with_its_line_and_cause() {
+    let azure = "TIMESTAMP,ContextTokens,GeneratedTokens\n";
+    let mooncake = |ids| format!(r#"{{"timestamp": 0, "input_length": 600, "output_length": 1, "hash_ids": {ids}}}"#);
+    for (kind, file, error) in [
+        ("dataset", "[]".into(), "no row is left to send: the file has none"),
+        ("dataset", "prompt,n\n,1".into(), "no row is left to send: 1 as noPrompt of 1"),
+        (
+            "dataset",
+            "{\"prompt\": \"a\"}\n{\"body\": \"b\"}".into(),
+            "line 2: it has none of conversations, messages, prompt",
+        ),
+        ("dataset", r#"{"prompt": [1, 2]}"#.into(), "line 1: prompt is [1,2], not text"),
+        ("dataset", r#"{"prompt": "a", "max_tokens": -1}"#.into(), "line 1: max_tokens is -1, outside 0 to"),
+        ("dataset", r#"{"messages": "hello"}"#.into(), "line 1: messages is not a JSON list"),
+        (
+            "dataset",
+            r#"{"messages": [{"role": "tool", "content": ""}]}"#.into(),
+            "line 1: messages[0]: the role \"tool\"",
+        ),
+        ("dataset", r#"{"messages": [{"role": "user", "content": [{"image_url": ""}]}]}"#.into(), "not all text"),
+        ("trace", "timestamp,tokens\n1,2".into(), "line 2: it needs exactly one of input_length (Mooncake)"),
+        ("trace", format!("{azure}2023-11-16 10:00,5,"), "line 2: GeneratedTokens is missing"),
+        ("trace", format!("{azure}2023-11-16 10:00,5.5,1"), "line 2: ContextTokens is 5.5, not a whole number"),
+        ("trace", format!("{azure}12.5,5,1"), "set timeUnit"),
+        ("trace", mooncake("[1, 2, 3]"), "line 1: 600 tokens are 2 blocks of 512, and hash_ids has 3"),
+        ("trace", mooncake("[1.5]"), "line 1: hash_ids is not a list of whole numbers"),
+    ] as [(_, String, _); _]
+    {
+        let refusal = recorded(kind, json!({}), &file, setting(1)).err().unwrap_or_default();
+        assert!(refusal.contains(error), "{file}: {refusal}");
+    }
+}
+
+#[test]
+fn every_reason_for_leaving_a_row_out_is_in_the_manual() {
+    let manual = std::fs::read_to_string("docs/workloads.md").unwrap();
+    assert_eq!(census::LeftOut::iter().find(|reason| !manual.contains(&format!("`{reason}`"))), None);
 }

@@ -1,8 +1,9 @@
 //! Prompt text of a given length in tokens.
 
+use anyhow::ensure;
 use rand::{Rng, seq::IndexedRandom};
 
-use super::{Tokenizer, TokenizerError};
+use super::Tokenizer;
 
 /// Short, common words, which nearly every tokenizer keeps whole. With their spaces they average a little over
 /// four bytes, as English tokens do. That matters to latency models, since the gateway measures prompts in bytes.
@@ -14,7 +15,7 @@ const FEWEST_WORDS: usize = 32;
 /// Words of one token each.
 pub struct Words {
     words: Vec<&'static str>,
-    /// The tokens that a prompt has beyond its words, such as a start marker.
+    /// The tokens that a prompt has beyond its words, such as a start marker or a chat template.
     pub overhead: u32,
 }
 
@@ -24,20 +25,23 @@ impl Words {
     }
 
     /// Keeps the words that are one token to `tokenizer`, so no prompt needs tokenizing while a run lasts.
-    pub fn exact(tokenizer: &Tokenizer, with_special_tokens: bool) -> Result<Self, TokenizerError> {
-        let count = |text: &str| tokenizer.count(text, with_special_tokens);
+    pub fn exact(tokenizer: &Tokenizer, has_roles: bool) -> anyhow::Result<Self> {
+        // A chat template brings its own special tokens.
+        let count = |text: &str| tokenizer.count(text, !has_roles);
         let first_word = count(" the")?;
         let mut words = Vec::new();
         for word in Self::common().words {
-            if count(&format!(" the {word}"))? == first_word + 1 {
+            // Some templates trim the space before the first word.
+            if count(&format!(" the {word}"))? == first_word + 1 && (!has_roles || count(word)? == 1) {
                 words.push(word);
             }
         }
         let overhead = first_word.saturating_sub(1);
         let counts_add_up = count(&format!(" {}", words.join(" ")))? == words.len() as u32 + overhead;
-        if words.len() < FEWEST_WORDS || !counts_add_up {
-            return Err(TokenizerError::SplitsWords);
-        }
+        ensure!(
+            words.len() >= FEWEST_WORDS && counts_add_up,
+            "it does not keep common English words as one token each, so exact lengths cannot be made; leave it out"
+        );
         Ok(Self { words, overhead })
     }
 

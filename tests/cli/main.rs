@@ -1,13 +1,20 @@
 //! The commands, run as a user runs them, against servers on real sockets.
 
+mod bucket;
 #[path = "../common/mod.rs"]
 mod common;
+mod credentials;
 mod formats;
 mod load;
 mod manifests;
 mod models;
+mod protocols;
 mod runner;
+mod search;
 mod server;
 mod simulator;
+mod tokenizers;
+mod traces;
 mod transport;
 mod verdicts;
+mod workloads;

@@ -17,7 +17,7 @@ fn bad_input_names_its_cause_prints_nothing_and_keeps_the_old_model() {
     for (arguments, input, cause) in [
         (&["train", "-", "-o", output][..], first, "training needs 10 samples"),
         (&["train", SAMPLES, "-", "-o", output], &format!("{first}\n{{}}"), "-: line 2: it has neither"),
-        (&["train", "Cargo.lock", "-o", output], "", "Cargo.lock: line"),
+        (&["train", "Cargo.lock", "-o", output], "", "Cargo.lock: it is neither JSON nor a table"),
         (&["train", SAMPLES, "-o", output, "--quantile", "90"], "", "--quantile must be from 0.5 to 0.999"),
         (&["train", output, "-o", output], "", "would overwrite the samples"),
         (&["train", SAMPLES, "-o", "nowhere/model.json"], "", "cannot write nowhere/model.json"),

@@ -13,6 +13,7 @@ use crate::common::{Finished, inferslo, manifest, with};
 
 pub struct Run {
     directory: TempDir,
+    flags: String,
 }
 
 pub struct Ended {
@@ -24,9 +25,7 @@ pub struct Ended {
 
 /// Runs a small spec against `url`, with the top-level fields of `changes` in place of its own.
 pub fn run(url: &str, changes: Value) -> Ended {
-    let run = Run::new(url, changes);
-    let child = run.spawn(inferslo());
-    run.wait(child)
+    Run::new(url, changes).finish(inferslo())
 }
 
 impl Run {
@@ -39,7 +38,7 @@ impl Run {
         let mut spec = with(base, &changes);
         // Tests share a small machine, and must not depend on its speed.
         spec["load"] = with(json!({"maxSendLag": "1m"}), &spec["load"]);
-        let run = Self { directory: tempfile::tempdir().unwrap() };
+        let run = Self { directory: tempfile::tempdir().unwrap(), flags: String::new() };
         fs::write(run.path("run.json"), manifest("BenchmarkRun", "test", spec).to_string()).unwrap();
         run
     }
@@ -48,8 +47,25 @@ impl Run {
         self.directory.path().join(name)
     }
 
+    /// Puts a file beside the manifest.
+    pub fn with_file(self, name: &str, content: impl AsRef<[u8]>) -> Self {
+        fs::write(self.path(name), content).unwrap();
+        self
+    }
+
+    pub fn with_flags(mut self, flags: &str) -> Self {
+        self.flags = flags.into();
+        self
+    }
+
+    pub fn finish(self, inferslo: Command) -> Ended {
+        let child = self.spawn(inferslo);
+        self.wait(child)
+    }
+
     pub fn spawn(&self, mut inferslo: Command) -> Child {
         inferslo.args(["run", "-f"]).arg(self.path("run.json")).arg("--output").arg(self.path("out"));
+        inferslo.args(self.flags.split_whitespace()).current_dir(&self.directory);
         inferslo.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }
 
@@ -77,6 +93,12 @@ impl Ended {
         );
         assert!(stdout.contains(&format!("{outcome}: ")), "{stdout}");
         self
+    }
+
+    #[track_caller]
+    pub fn refused(&self, code: i32, cause: &str) {
+        let Finished { stderr, .. } = &self.finished;
+        assert!(self.finished.code == Some(code) && stderr.contains(cause), "{cause}: {stderr}");
     }
 
     #[track_caller]

@@ -32,6 +32,8 @@ pub struct Server {
 pub struct Exchange<'a> {
     /// In order of arrival.
     pub number: usize,
+    pub head: String,
+    pub body: Value,
     /// Set by a script that has answered in full and wants another request on the connection.
     pub keep_alive: bool,
     log: &'a Mutex<Log>,
@@ -78,6 +80,11 @@ impl Server {
         self.log.lock().unwrap().bodies.clone()
     }
 
+    /// The heads of the requests that start with `start`.
+    pub fn heads(&self, start: &str) -> Vec<String> {
+        self.log.lock().unwrap().heads.iter().filter(|head| head.starts_with(start)).cloned().collect()
+    }
+
     pub fn prompts(&self) -> Vec<String> {
         self.bodies().iter().map(|body| body["prompt"].as_str().unwrap().to_owned()).collect()
     }
@@ -97,7 +104,9 @@ fn serve(socket: impl Read + Write, pages: &[(String, String)], script: &impl Fn
             return;
         }
         log.lock().unwrap().heads.push(head.join("\n"));
-        let mut exchange = Exchange { number: 0, keep_alive: false, log, socket: reader.get_mut() };
+        let body = serde_json::from_slice(&body).unwrap_or_else(|_| String::from_utf8_lossy(&body).into());
+        let mut exchange =
+            Exchange { number: 0, head: head.join("\n"), body, keep_alive: false, log, socket: reader.get_mut() };
         if head[0].starts_with("GET") {
             return match pages.iter().find(|(start, _)| head[0].starts_with(start)) {
                 Some((_, page)) => exchange.status(200, page),
@@ -107,7 +116,7 @@ fn serve(socket: impl Read + Write, pages: &[(String, String)], script: &impl Fn
         {
             let mut log = log.lock().unwrap();
             exchange.number = log.bodies.len();
-            log.bodies.push(serde_json::from_slice(&body).unwrap());
+            log.bodies.push(exchange.body.clone());
             log.connections += usize::from(earlier_requests == 0);
             log.in_flight += 1;
             log.peak = log.peak.max(log.in_flight);

@@ -63,3 +63,22 @@ pub fn cold_and_warm_ttft(model: &std::path::Path) -> [f64; 2] {
     let ttft = |line| serde_json::from_str::<Value>(line).unwrap()["ttft_ms"].as_f64().unwrap();
     lines.lines().map(ttft).collect::<Vec<_>>().try_into().unwrap()
 }
+
+/// A private certificate authority.
+pub struct Pki {
+    pub authority: rcgen::CertifiedIssuer<'static, rcgen::KeyPair>,
+}
+
+impl Pki {
+    pub fn new() -> Self {
+        let mut params = rcgen::CertificateParams::default();
+        params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+        params.distinguished_name.push(rcgen::DnType::CommonName, "authority");
+        Self { authority: rcgen::CertifiedIssuer::self_signed(params, rcgen::KeyPair::generate().unwrap()).unwrap() }
+    }
+
+    pub fn issue(&self, name: &str) -> (rcgen::Certificate, rcgen::KeyPair) {
+        let key = rcgen::KeyPair::generate().unwrap();
+        (rcgen::CertificateParams::new([name.to_owned()]).unwrap().signed_by(&key, &self.authority).unwrap(), key)
+    }
+}

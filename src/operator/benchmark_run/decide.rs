@@ -9,6 +9,7 @@ use super::{
     names,
     observe::{Orders, Seen},
     status::{Progress, State, enter},
+    upload,
 };
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus},
@@ -19,9 +20,9 @@ use crate::{
         pass::Decision,
         target::{Obstacle, Resolved},
     },
-    pod::{Command, Phase},
+    pod::{Command, Phase, Shipment},
     report::{Ledger, Reason, Verdict},
-    run::{Next, Plan},
+    run::{Need, Next, Plan, check},
 };
 
 /// Long enough for a large model to be downloaded and loaded.
@@ -40,6 +41,7 @@ pub enum Action {
     Launch(Box<Orders>),
     SaveLedger(Box<Ledger>),
     Order(Command),
+    StopAndShip(Box<Shipment>),
 }
 
 pub fn decide(run: &BenchmarkRun, seen: &Seen, now: Timestamp) -> Decision<BenchmarkRunStatus, Action> {
@@ -71,10 +73,11 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     fn launch(&mut self) -> Going {
-        if self.run.spec.tokenizer.iter().flat_map(|source| &source.file).any(|file| file.path.is_some()) {
+        if let Some((_, field, _)) = Need::all(&self.run.spec).find(|(.., file)| file.path.is_some()) {
             return Err(Reason::StartFailed
-                .because("spec.tokenizer.file.path is only for `inferslo run`; use configMap, pvc or url"));
+                .because(format!("{field}.path is only for `inferslo run`; use configMap, pvc or url")));
         }
+        check(&self.run.spec).map_err(|error| Reason::StartFailed.because(format!("{error:#}")))?;
         if self.is_past(&self.status.requested_at, TARGET_DEADLINE) {
             let cause = self.status.report.message.as_deref().unwrap_or_default();
             return Err(Reason::StartFailed.because(format!("could not start in {TARGET_DEADLINE:#}: {cause}")));
@@ -112,7 +115,7 @@ impl Pass<'_> {
             Some(ledger) => ledger.clone(),
             None if *command != Command::Prepare => return Err(Reason::WorkerLost.because("the ledger was emptied")),
             None => match self.all_ready()? {
-                Ok(models) => Ledger::new(models),
+                Ok(ledger) => ledger,
                 Err(waiting) => return Ok((Progress::Starting, waiting)),
             },
         };
@@ -140,24 +143,27 @@ impl Pass<'_> {
         if *command != Command::Run(step) {
             self.actions.push(Action::Order(Command::Run(step)));
         }
-        Ok((Progress::Running, self.progress(step)))
+        Ok((Progress::Running, self.progress(plan, step)))
     }
 
-    /// The models that the workers will ask for, or what they are waiting for.
-    fn all_ready(&self) -> Result<Result<Vec<String>, String>, Verdict> {
+    /// A ledger of what the workers will send, or what they are waiting for.
+    fn all_ready(&self) -> Result<Result<Ledger, String>, Verdict> {
         if let Some(loss) = self.loss() {
             return Err(Reason::StartFailed.because(loss));
         }
         let ready: Vec<_> = (self.phases())
-            .filter_map(|phase| if let Phase::Ready { models } = phase { Some(models) } else { None })
+            .filter_map(|phase| if let Phase::Ready { models, rows } = phase { Some((models, rows)) } else { None })
             .collect();
         if let Some(pair) = ready.windows(2).find(|pair| pair[0] != pair[1]) {
-            let message =
-                format!("the servers list different first models, {:?} and {:?}; set spec.models", pair[0], pair[1]);
-            return Err(Reason::StartFailed.because(message));
+            return Err(Reason::StartFailed.because(match (pair[0].0, pair[1].0) {
+                (one, other) if one != other => {
+                    format!("the servers list different first models, {one:?} and {other:?}; set spec.models")
+                }
+                _ => "the workers chose different rows: the file changed, or set spec.target.contextTokens".into(),
+            }));
         }
-        if let Some(models) = ready.first().filter(|_| ready.len() == self.seen.workers.len()) {
-            return Ok(Ok((*models).clone()));
+        if let Some((models, rows)) = ready.first().copied().filter(|_| ready.len() == self.seen.workers.len()) {
+            return Ok(Ok(Ledger::new(models.clone(), rows.clone())));
         }
         let mut waiting = format!("{} of {} workers are ready", ready.len(), self.seen.workers.len());
         if let JobState::Active(Some(trouble)) = &self.seen.job {
@@ -214,29 +220,31 @@ impl Pass<'_> {
         silent.map(|index| format!("worker {index} has not been heard from for {SILENCE_DEADLINE:#}"))
     }
 
-    fn progress(&self, step: Step) -> String {
+    fn progress(&self, plan: &Plan, step: Step) -> String {
         let counts = self.phases().filter_map(|phase| match phase {
             Phase::Running { step: running, ended, failed, .. } if *running == step => Some((*ended, *failed)),
             Phase::Finished { step: finished, tally, .. } if *finished == step => Some(tally.ended_and_failed()),
             _ => None,
         });
         let (ended, failed) = counts.fold((0, 0), |(ended, failed), worker| (ended + worker.0, failed + worker.1));
+        let counts = format!("{ended} requests have ended, {failed} of them failed");
         match step {
             Step::Warmup => "warming up".into(),
-            Step::Stage(_) => format!(
-                "{step} of {}: {ended} requests have ended, {failed} of them failed",
-                self.run.spec.load.stages.len()
-            ),
+            Step::Stage(_) => format!("{step} of {}: {counts}", plan.fixed_stages()),
+            Step::Probe { .. } => format!("{step}: {counts}"),
         }
     }
 
     /// The Job is kept for its logs, unless its pods will not end, as with a sidecar.
     fn wind_down(mut self) -> Decision<BenchmarkRunStatus, Action> {
+        let shipment = upload::follow(self.run, self.seen, &mut self.status, self.now);
+        let (lingers, is_uploading) = (matches!(self.seen.job, JobState::Active(_)), shipment.is_some());
         if self.seen.orders.as_ref().is_some_and(|orders| orders.command != Command::Stop) {
-            self.actions.push(Action::Order(Command::Stop));
+            self.actions
+                .push(shipment.map_or(Action::Order(Command::Stop), |shipment| Action::StopAndShip(shipment.into())));
         }
-        let lingers = matches!(self.seen.job, JobState::Active(_));
-        if lingers && self.is_past(&self.status.completed_at, EXIT_DEADLINE) {
+        let last_heard = self.seen.workers.iter().filter_map(|worker| worker.last_contact).max().map(Time);
+        if lingers && !is_uploading && self.is_past(&self.status.completed_at.clone().max(last_heard), EXIT_DEADLINE) {
             self.actions.push(Action::Remove(Leftover::Job(names(self.run).0)));
         }
         // A new generation can ask for the same measurement, such as 60s for 1m.

@@ -6,6 +6,8 @@ mod observe;
 mod status;
 #[cfg(test)]
 mod tests;
+mod upload;
+mod workers;
 
 use std::time::Duration;
 

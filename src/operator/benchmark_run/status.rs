@@ -6,7 +6,7 @@ use kube::ResourceExt;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::{
-    api::{BenchmarkRun, BenchmarkRunStatus, MAX_SEED, Outcome, RERUN_ANNOTATION},
+    api::{BenchmarkRun, BenchmarkRunSpec, BenchmarkRunStatus, MAX_SEED, Outcome, RERUN_ANNOTATION},
     operator::{
         conditions::{Conditions, READY, RECONCILING, STALLED},
         family::short_hash,
@@ -32,7 +32,8 @@ pub enum State {
 /// A blank status if what is to be measured has changed.
 pub fn of_new_run(run: &BenchmarkRun, now: Timestamp) -> Option<BenchmarkRunStatus> {
     let old = run.status.clone().unwrap_or_default();
-    let spec_hash = Some(short_hash(&(&run.spec, run.annotations().get(RERUN_ANNOTATION))));
+    let measured = BenchmarkRunSpec { output: None, ..run.spec.clone() };
+    let spec_hash = Some(short_hash(&(measured, run.annotations().get(RERUN_ANNOTATION))));
     if old.spec_hash == spec_hash {
         return None;
     }

@@ -17,7 +17,7 @@ use crate::{
         job::JobState,
         target::{Obstacle, Resolved},
     },
-    pod::{Command, Phase},
+    pod::{Command, Phase, Shipment},
     report::{Objective, Reason, StageTally},
     testing::{answered, spec},
 };
@@ -30,6 +30,7 @@ struct World {
     now: Timestamp,
     launches: usize,
     ordered: Vec<Command>,
+    shipped: Vec<Shipment>,
 }
 
 impl World {
@@ -44,7 +45,7 @@ impl World {
             sighting: Default::default(),
         };
         let seen = Seen { target: Some(Ok(target)), ..Seen::default() };
-        Self { run, seen, now: Timestamp::UNIX_EPOCH, launches: 0, ordered: Vec::new() }
+        Self { run, seen, now: Timestamp::UNIX_EPOCH, launches: 0, ordered: Vec::new(), shipped: Vec::new() }
     }
 
     /// Runs on until `command` has been ordered.
@@ -99,13 +100,17 @@ impl World {
                     self.seen.orders.as_mut().unwrap().command = command;
                     self.ordered.push(command);
                 }
+                Action::StopAndShip(shipment) => {
+                    self.seen.orders.as_mut().unwrap().command = Command::Stop;
+                    self.shipped.push(*shipment);
+                }
             }
         }
     }
 
     fn obey(&mut self) {
         let phase = match self.seen.orders.as_ref().map(|orders| orders.command) {
-            Some(Command::Prepare) => Phase::Ready { models: vec!["m".into()] },
+            Some(Command::Prepare) => Phase::Ready { models: vec!["m".into()], rows: None },
             Some(Command::Run(step)) => self.finished(step, 0),
             _ => return,
         };
@@ -170,7 +175,7 @@ fn no_load_is_ordered_until_every_worker_is_ready() {
 fn workers_that_cannot_prepare_or_agree_abort_the_run() {
     for (phase, mention) in [
         (Phase::Failed { message: "no tokenizer".into() }, "worker 1 failed: no tokenizer"),
-        (Phase::Ready { models: vec!["other".into()] }, "different first models"),
+        (Phase::Ready { models: vec!["other".into()], rows: None }, "different first models"),
     ] {
         let mut world = World::at(Command::Prepare);
         world.obey();
@@ -278,10 +283,51 @@ fn the_hash_of_a_spec_never_changes_so_an_upgrade_reruns_nothing() {
 }
 
 #[test]
+fn however_an_upload_ends_it_is_a_condition_that_stays_and_the_verdict_stands() {
+    fn report(world: &mut World, errors: [Option<&str>; 2]) {
+        let phases = errors.map(|error| Some(Phase::Uploaded { error: error.map(String::from) }));
+        world.seen.workers.iter_mut().zip(phases).for_each(|(worker, phase)| worker.phase = phase);
+    }
+    let mut uploading = World::new();
+    uploading.run.spec.output = serde_json::from_value(json!({"bucket": {"url": "s3://bench"}})).unwrap();
+    for _ in 0..10 {
+        uploading.obey();
+        uploading.pass();
+    }
+    uploading.wait_minutes(5);
+    assert_eq!(
+        uploading.shipped.iter().map(|shipment| &shipment.report).collect::<Vec<_>>(),
+        [&uploading.status().report]
+    );
+    type Ending = fn(&mut World);
+    let endings: [(Ending, &str, &str); 5] = [
+        (|_| {}, "Uploading", "to s3://bench/run/19700101T000000Z-"),
+        (|world| report(world, [None, None]), "Uploaded", "to s3://bench/run/"),
+        (|world| report(world, [None, Some("denied")]), "UploadFailed", "denied"),
+        (|world| world.seen.job = JobState::Failed("evicted".into()), "UploadFailed", "ended before"),
+        (|world| world.wait_minutes(6), "UploadFailed", "not done in 10m"),
+    ];
+    for (end, reason, mention) in endings {
+        let mut world = uploading.clone();
+        end(&mut world);
+        assert_eq!([world.pass().0, world.pass().0], ["SloMet", "SloMet"]);
+        let status = world.status();
+        let uploaded = find(&status.conditions, "Uploaded").unwrap();
+        assert!(uploaded.reason == reason && uploaded.message.contains(mention), "{uploaded:?}");
+        assert_eq!(
+            (status.uploaded_to.is_some(), matches!(world.seen.job, JobState::Active(_))),
+            (reason == "Uploaded", reason == "Uploading")
+        );
+    }
+}
+
+#[test]
 fn every_reason_is_in_the_manual() {
     let manual = std::fs::read_to_string("docs/benchmark-run.md").unwrap();
-    for reason in
-        Reason::iter().map(|reason| reason.to_string()).chain(status::Progress::iter().map(|reason| reason.to_string()))
+    for reason in Reason::iter()
+        .map(|reason| reason.to_string())
+        .chain(status::Progress::iter().map(|reason| reason.to_string()))
+        .chain(upload::Upload::iter().map(|reason| reason.to_string()))
     {
         assert!(manual.contains(&format!("`{reason}`")), "{reason}");
     }

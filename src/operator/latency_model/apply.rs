@@ -51,7 +51,7 @@ async fn launch(names: &Names, order: &TrainingOrder, family: &Family, pods: &Po
         reads: order.sources.iter().flat_map(|source| source.config_maps.clone()).collect(),
         writes: vec![names.result(0)],
         env: Vec::new(),
-        volumes: Vec::new(),
+        volumes: Default::default(),
     };
     trainer.start(family, pods).await
 }

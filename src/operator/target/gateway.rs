@@ -21,6 +21,7 @@ pub(super) async fn access(
     pool: &PoolTarget,
     pool_group: &str,
     api_path: &str,
+    needs_tls: bool,
 ) -> anyhow::Result<Access> {
     if let (Some(address), None) = (&pool.address, &pool.http_route) {
         return Ok(Access::single(Endpoint { url: address.clone(), metrics_url: None }));
@@ -37,7 +38,7 @@ pub(super) async fn access(
         let gateways =
             cluster.dynamic(parent["namespace"].as_str().unwrap_or(cluster.namespace), GROUP, "v1", "Gateway");
         let gateway = found(gateways.get(name).await)?.ok_or_else(|| missing(&format!("Gateway {name}")));
-        match gateway.and_then(|gateway| way.through_gateway(&gateway, parent)) {
+        match gateway.and_then(|gateway| way.through_gateway(&gateway, parent, needs_tls)) {
             Ok(access) => return Ok(access),
             Err(next) => obstacle = next,
         }
@@ -134,7 +135,12 @@ impl<'a> Way<'a> {
         can_meet.then_some(Self { route, path_prefix, headers })
     }
 
-    pub fn through_gateway(&self, gateway: &DynamicObject, parent: &Value) -> Result<Access, Obstacle> {
+    pub fn through_gateway(
+        &self,
+        gateway: &DynamicObject,
+        parent: &Value,
+        needs_tls: bool,
+    ) -> Result<Access, Obstacle> {
         let wait = |what: &str| Obstacle::Wait(format!("Gateway {} has no {what}", gateway.name_any()));
         let attached = |listener: &&Value| {
             (parent["sectionName"].is_null() || parent["sectionName"] == listener["name"])
@@ -143,9 +149,10 @@ impl<'a> Way<'a> {
         };
         let listeners = || items(&gateway.data["spec"]["listeners"]).filter(attached);
         let listener = |protocol| listeners().find(|listener| listener["protocol"] == protocol);
-        let (scheme, listener) = (listener("HTTP").map(|listener| ("http", listener)))
+        let wanted = if needs_tls { "HTTPS" } else { "HTTP or HTTPS" };
+        let (scheme, listener) = (listener("HTTP").filter(|_| !needs_tls).map(|listener| ("http", listener)))
             .or_else(|| listener("HTTPS").map(|listener| ("https", listener)))
-            .ok_or_else(|| wait(&format!("HTTP or HTTPS listener for HTTPRoute {}", self.route.name_any())))?;
+            .ok_or_else(|| wait(&format!("{wanted} listener for HTTPRoute {}", self.route.name_any())))?;
         let port = listener["port"].as_u64().and_then(|port| port.try_into().ok()).ok_or_else(|| wait("port"))?;
         let address = gateway.data["status"]["addresses"][0]["value"].as_str().ok_or_else(|| wait("address yet"))?;
         Ok(self.through(&url(scheme, address, port), listener["hostname"].as_str()))

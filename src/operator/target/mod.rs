@@ -105,7 +105,8 @@ impl Cluster<'_> {
             }
             None => port,
         };
-        let mut endpoint = Endpoint::server(&format!("http://{}.{}.svc:{port}", target.name, self.namespace));
+        let mut endpoint =
+            Endpoint::server(&format!("{}://{}.{}.svc:{port}", scheme(spec), target.name, self.namespace));
         endpoint.metrics_url.take_if(|_| servers.as_ref().is_none_or(|servers| servers.pods.len() > 1));
         Ok(behind_one_address(Access::single(endpoint), servers.as_ref(), spec))
     }
@@ -114,7 +115,8 @@ impl Cluster<'_> {
         let title = format!("InferencePool {}", target.name);
         let pool = Pool::get(self, &target.name).await?.ok_or_else(|| missing(&title))?;
         let servers = self.servers(&pool.selector, &title).await?;
-        let endpoints = pool.endpoints(&servers.pods);
+        // A gateway's TLS says nothing of the pods behind it.
+        let endpoints = pool.endpoints(&servers.pods, if target.route == Route::Pods { scheme(spec) } else { "http" });
         if endpoints.is_empty() {
             return Err(Obstacle::Wait(format!("{title} has no pod with an active port")).into());
         }
@@ -127,8 +129,10 @@ impl Cluster<'_> {
                 sighting: servers.sighting(),
             });
         }
-        let mut access =
-            gateway::access(self, target, pool.group, client::protocol(spec.target.protocol).path()).await?;
+        let protocol = client::protocol(spec.target.protocol);
+        let model = spec.models.first().map(|model| model.name.as_str()).or(protocol.habits().default_model);
+        let api_path = protocol.path(model.unwrap_or_default(), spec.target.stream);
+        let mut access = gateway::access(self, target, pool.group, &api_path, spec.target.tls.is_some()).await?;
         if let ([gateway], [only]) = (&mut access.endpoints[..], &endpoints[..]) {
             gateway.metrics_url.clone_from(&only.metrics_url);
         }
@@ -157,6 +161,10 @@ fn behind_one_address(mut access: Access, servers: Option<&Servers>, spec: &Benc
         sighting.status.url = Some(endpoint.url.clone());
     }
     Resolved { access, workers, sighting }
+}
+
+fn scheme(spec: &BenchmarkRunSpec) -> &'static str {
+    if spec.target.tls.is_some() { "https" } else { "http" }
 }
 
 fn missing(title: &str) -> Obstacle {

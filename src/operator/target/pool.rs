@@ -46,14 +46,14 @@ impl Pool {
     }
 
     /// Each port of each pod is an endpoint of its own.
-    pub fn endpoints(&self, pods: &[Pod]) -> Vec<Endpoint> {
+    pub fn endpoints(&self, pods: &[Pod], scheme: &str) -> Vec<Endpoint> {
         let mut endpoints = Vec::new();
         for pod in pods {
             let Some(ip) = pod.status.as_ref().and_then(|status| status.pod_ip.as_ref()) else { continue };
             let active = ACTIVE_PORTS.iter().find_map(|name| pod.annotations().get(*name));
             let is_active =
                 |port: &&u16| active.is_none_or(|list| list.split(',').any(|item| item.trim().parse() == Ok(**port)));
-            endpoints.extend(self.ports.iter().filter(is_active).map(|port| Endpoint::server(&url("http", ip, *port))));
+            endpoints.extend(self.ports.iter().filter(is_active).map(|port| Endpoint::server(&url(scheme, ip, *port))));
         }
         endpoints
     }

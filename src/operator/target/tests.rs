@@ -39,8 +39,11 @@ fn both_versions_of_a_pool_read_alike_and_an_empty_selector_is_none() {
 fn each_active_port_of_each_pod_is_an_endpoint() {
     let pool = Pool { group: GROUP, selector: [].into(), ports: vec![8000, 8001] };
     let narrowed = pod("b", "fd00::2", json!({"/metadata/annotations": {"llm-d.ai/active-ports": "8001, 9000"}}));
-    let urls: Vec<_> =
-        pool.endpoints(&[pod("a", "10.0.0.1", json!({})), narrowed]).into_iter().map(|endpoint| endpoint.url).collect();
+    let urls: Vec<_> = pool
+        .endpoints(&[pod("a", "10.0.0.1", json!({})), narrowed], "http")
+        .into_iter()
+        .map(|endpoint| endpoint.url)
+        .collect();
     assert_eq!(urls, ["http://10.0.0.1:8000", "http://10.0.0.1:8001", "http://[fd00::2]:8001"]);
 }
 
@@ -102,7 +105,7 @@ fn follow(routes: &[DynamicObject], http_route: Option<&str>, parent: Value) -> 
         "status": {"addresses": [{"value": "10.0.0.9"}]},
     });
     let pool = from_value(json!({"name": "llm", "httpRoute": http_route})).unwrap();
-    Way::choose(routes, &pool, GROUP, "/v1/completions")?.through_gateway(&from_value(gateway).unwrap(), &parent)
+    Way::choose(routes, &pool, GROUP, "/v1/completions")?.through_gateway(&from_value(gateway).unwrap(), &parent, false)
 }
 
 #[test]

@@ -1,15 +1,11 @@
-//! OpenAI's completions and chat APIs, streamed.
+//! OpenAI's completions and chat APIs.
 
-use std::{borrow::Cow, fmt::Display};
+use std::borrow::Cow;
 
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{
-    Failure, FailureClass,
-    failure::error_message,
-    protocol::{Choice, Event, Protocol, Request, Usage},
-};
+use super::{Choice, Event, Failure, FailureClass, Habits, Protocol, Request, Text, Usage, decode};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OpenAi {
@@ -18,51 +14,35 @@ pub enum OpenAi {
 }
 
 impl Protocol for OpenAi {
-    fn path(&self) -> &'static str {
-        match self {
-            Self::Completions => "/v1/completions",
-            Self::Chat => "/v1/chat/completions",
-        }
+    fn habits(&self) -> Habits {
+        Habits { has_roles: *self == Self::Chat, catalog: Some("/v1/models"), ..Habits::default() }
     }
 
-    fn body(&self, request: &Request<'_>) -> Vec<u8> {
+    fn path(&self, _: &str, _: bool) -> String {
+        if *self == Self::Chat { "/v1/chat/completions" } else { "/v1/completions" }.into()
+    }
+
+    fn body(&self, request: &Request<'_>) -> Value {
         let mut body = match self {
-            Self::Completions => json!({"prompt": request.prompt, "max_tokens": request.output_tokens}),
-            Self::Chat => json!({
-                "messages": [{"role": "user", "content": request.prompt}],
-                "max_completion_tokens": request.output_tokens,
-            }),
+            Self::Completions => json!({"prompt": request.prompt(), "max_tokens": request.output_tokens}),
+            Self::Chat => json!({"messages": request.messages, "max_completion_tokens": request.output_tokens}),
         };
         body["model"] = request.model.into();
-        body["stream"] = true.into();
-        body["stream_options"] = json!({"include_usage": true});
+        body["stream"] = request.stream.into();
+        if request.stream {
+            body["stream_options"] = json!({"include_usage": true});
+        }
         if request.ignore_eos {
             body["ignore_eos"] = true.into();
         }
-        body.to_string().into_bytes()
-    }
-
-    fn routing_prefix(&self) -> &'static str {
-        if *self == Self::Chat { "user" } else { "" }
-    }
-
-    fn adds_special_tokens(&self) -> bool {
-        *self == Self::Completions
+        body
     }
 
     fn parse<'a>(&self, data: &'a [u8]) -> Result<Event<'a>, Failure> {
         if data == b"[DONE]" {
             return Ok(Event { done: true, ..Event::default() });
         }
-        let malformed = |error: &dyn Display| {
-            FailureClass::Malformed.because(format!("{error} in the event {}", String::from_utf8_lossy(data)))
-        };
-        // Checking the encoding once is cheaper than letting the parser check each string.
-        let text = str::from_utf8(data).map_err(|error| malformed(&error))?;
-        let chunk: Chunk<'a> = serde_json::from_str(text).map_err(|error| malformed(&error))?;
-        if chunk.error.is_some() || chunk.object.as_deref() == Some("error") {
-            return Err(FailureClass::StreamError.because(error_message(data)));
-        }
+        let chunk = decode(data, |chunk: &Chunk| chunk.error.is_some() || chunk.object.as_deref() == Some("error"))?;
         let choice = chunk.choices.into_iter().flatten().next().map(Choice::try_from).transpose()?;
         let usage = chunk.usage.map(|usage| Usage {
             input: usage.prompt_tokens,
@@ -70,18 +50,6 @@ impl Protocol for OpenAi {
             cached: usage.prompt_tokens_details.and_then(|details| details.cached_tokens),
         });
         Ok(Event { choice, usage, done: false })
-    }
-}
-
-/// Serde borrows into a `Cow` only where it is a field's whole type, so `Option<Cow>` would copy.
-#[derive(Deserialize)]
-struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-
-impl std::ops::Deref for Text<'_> {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
     }
 }
 
@@ -99,6 +67,7 @@ struct ChunkChoice<'a> {
     #[serde(borrow)]
     text: Option<Text<'a>>,
     delta: Option<Delta<'a>>,
+    message: Option<Box<Delta<'a>>>,
     finish_reason: Option<Text<'a>>,
 }
 
@@ -145,12 +114,22 @@ impl<'a> TryFrom<ChunkChoice<'a>> for Choice<'a> {
         if matches!(finish_reason, "error" | "abort") {
             return Err(FailureClass::StreamError.because(format!("the reply finished with reason {finish_reason}")));
         }
-        let delta = choice.delta.unwrap_or_default();
+        let delta = choice.delta.or(choice.message.map(|message| *message)).unwrap_or_default();
         let functions = delta.tool_calls.into_iter().flatten().filter_map(|call| call.function);
         // Servers that moved from one name for reasoning to the other send both.
-        let parts = [choice.text, delta.reasoning.or(delta.reasoning_content), delta.content].into_iter();
-        let parts = parts.chain(functions.flat_map(|function| [function.name, function.arguments])).flatten();
-        let text = parts.fold(Cow::Borrowed(""), |text, part| text + part.0);
-        Ok(Self { text, names_role: delta.role.is_some(), finishes: !finish_reason.is_empty() })
+        let reasoning = delta.reasoning.or(delta.reasoning_content);
+        let asides =
+            reasoning.into_iter().chain(functions.flat_map(|function| [function.name, function.arguments]).flatten());
+        Ok(Self {
+            text: joined([choice.text, delta.content].into_iter().flatten()),
+            aside: joined(asides),
+            count: None,
+            names_role: delta.role.is_some(),
+            finishes: !finish_reason.is_empty(),
+        })
     }
+}
+
+fn joined<'a>(parts: impl Iterator<Item = Text<'a>>) -> Cow<'a, str> {
+    parts.fold(Cow::Borrowed(""), |text, part| text + part.0)
 }

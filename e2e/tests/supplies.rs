@@ -1,0 +1,86 @@
+//! Files and keys, from the cluster's own objects to the workers.
+
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use serde_json::{Value, json};
+
+use crate::{
+    common::Pki,
+    namespace::Namespace,
+    node::{Daemon, NODE_IP},
+};
+
+const KEY: &str = "sk-0123456789abcdef";
+
+#[test]
+#[ignore = "needs the cluster"]
+fn a_server_behind_mutual_tls_and_a_key_is_sent_a_dataset() {
+    let (namespace, pki) = (Namespace::with_pool(), Pki::new());
+    let (authority, (certificate, key)) = (pki.authority.pem(), pki.issue("llm.internal"));
+    let server = format!(
+        r#"server {{
+          listen {NODE_IP}:8443 ssl; ssl_certificate tls.crt; ssl_certificate_key tls.key;
+          ssl_client_certificate ca.crt; ssl_verify_client on;
+          if ($http_authorization != "Bearer {KEY}") {{ return 401; }}
+          location / {{ proxy_pass http://pool; }}
+        }}"#
+    );
+    let files = [("ca.crt", &*authority), ("tls.crt", &certificate.pem()), ("tls.key", &key.serialize_pem())];
+    let _proxy = Daemon::nginx(&namespace, &server, &files, 8443);
+
+    let (certificate, key) = pki.issue("client");
+    namespace.secret("client", json!({"tls.crt": certificate.pem(), "tls.key": key.serialize_pem(), "api-key": KEY}));
+    let data = json!({"ca.crt": authority, "rows.csv": "prompt,output_tokens\none two,3\n,1\n"});
+    namespace.apply(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "files"}, "data": data}));
+    let file = |key| json!({"configMap": {"name": "files", "key": key}});
+    let target = json!({
+        "url": format!("https://{NODE_IP}:8443"),
+        "tls": {"ca": file("ca.crt"), "serverName": "llm.internal", "clientCertSecret": "client"},
+        "apiKey": {"secretKeyRef": {"name": "client", "key": "api-key"}},
+        "extraBody": {"max_completion_tokens": 2, "nested": {"list": [1]}},
+    });
+    namespace.start_run("run", json!({"target": target, "workload": {"dataset": {"file": file("rows.csv")}}}));
+    let status = namespace.outcome("run", "SloMet");
+    assert_eq!(status["rows"], json!({"read": 2, "used": 1, "leftOut": {"noPrompt": 1}}));
+    // The simulator prefers the field that extraBody adds.
+    assert_eq!([&status["summary"]["tokens"]["input"], &status["summary"]["tokens"]["output"]], [40 * 6, 40 * 2]);
+    assert!(!namespace.kubectl("get benchmarkruns,configmaps,jobs,pods,events -ojson").contains(KEY));
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn a_trace_is_replayed_from_a_claim_or_a_url_and_a_bad_one_sends_nothing() {
+    let namespace = Namespace::with_pool();
+    let row = |index| format!("{},{},2\n", f64::from(index) / 20.0, if index == 7 { 300_000 } else { 10 });
+    let trace: String =
+        ["Timestamp,Request tokens,Response tokens\n".into()].into_iter().chain((0..31).map(row)).collect();
+    let files = [("trace.csv", &*trace), ("bad.csv", &format!("{trace}soon,1,1\n"))];
+    let host = Daemon::nginx(&namespace, &format!("server {{ listen {NODE_IP}:8089; root .; }}"), &files, 8089);
+    fs::set_permissions(host.path(""), fs::Permissions::from_mode(0o755)).unwrap();
+
+    let size = json!({"storage": "1Mi"});
+    let volume = json!({"accessModes": ["ReadOnlyMany"], "capacity": size, "hostPath": {"path": host.path("")}});
+    let claim = json!({"accessModes": ["ReadOnlyMany"], "resources": {"requests": size}, "volumeName": namespace.0});
+    namespace.apply(
+        &json!({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": namespace.0}, "spec": volume}),
+    );
+    namespace.apply(
+        &json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"}, "spec": claim}),
+    );
+    let replay = |name, file: Value, outcome| {
+        namespace.start_run(name, json!({"workload": {"trace": {"file": file}}, "load": {"stages": null}}));
+        namespace.outcome(name, outcome)
+    };
+    let refused = replay("bad", json!({"url": format!("http://{NODE_IP}:8089/bad.csv")}), "Aborted");
+    assert!(refused["message"].as_str().unwrap().contains("bad.csv: line 33: timestamp is \"soon\""), "{refused}");
+    for (name, file) in [
+        ("claim", json!({"pvc": {"name": "data", "path": "trace.csv"}})),
+        ("url", json!({"url": format!("http://{NODE_IP}:8089/trace.csv")})),
+    ] {
+        assert_eq!(
+            replay(name, file, "SloMet")["rows"],
+            json!({"read": 31, "used": 30, "leftOut": {"pastContext": 1}})
+        );
+    }
+    assert_eq!(namespace.answered().iter().sum::<u64>(), 60);
+}

@@ -1,0 +1,114 @@
+//! Writes the parts of a request that the spec decides: its body, and the headers that the gateway reads.
+
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use serde_json::{Map, Value};
+
+use super::protocols::{Protocol, Request, protocol};
+use crate::{
+    api::{Target, TimeUnit},
+    http::Headers,
+    workload::{Ask, Message},
+};
+
+/// Each has the gateway's current name and its older one. A gateway that knows both takes the first.
+const TTFT_HEADERS: [&str; 2] = ["x-llm-d-slo-ttft-ms", "x-slo-ttft-ms"];
+const TPOT_HEADERS: [&str; 2] = ["x-llm-d-slo-tpot-ms", "x-slo-tpot-ms"];
+const OBJECTIVE_HEADERS: [&str; 2] = ["x-llm-d-inference-objective", "x-gateway-inference-objective"];
+
+/// A model as requests name it.
+#[derive(Clone, Default)]
+pub struct Model {
+    pub name: String,
+    pub is_adapter: bool,
+    pub objective: Option<String>,
+    pub ttft: Option<Duration>,
+    pub tpot: Option<Duration>,
+}
+
+pub struct Composer {
+    pub protocol: &'static dyn Protocol,
+    pub target: Target,
+}
+
+impl Composer {
+    /// Refuses an `extraBody` that would change what is measured.
+    pub fn new(target: &Target) -> anyhow::Result<Self> {
+        let composer = Self { protocol: protocol(target.protocol), target: target.clone() };
+        let (ignore_eos, stream) = (target.ignore_eos, target.stream);
+        let request =
+            Request { model: "", is_adapter: true, messages: &[], output_tokens: u32::MAX, ignore_eos, stream };
+        check_extras(&composer.protocol.body(&request), &target.extra_body, "spec.target.extraBody")?;
+        composer.headers(&Model { ttft: Some(Duration::MAX), tpot: Some(Duration::MAX), ..Model::default() })?;
+        Ok(composer)
+    }
+
+    pub fn path(&self, model: &Model) -> String {
+        self.protocol.path(&model.name, self.target.stream)
+    }
+
+    pub fn body(&self, model: &Model, ask: &Ask) -> Vec<u8> {
+        self.with_extras(self.protocol.body(&Request {
+            model: &model.name,
+            is_adapter: model.is_adapter,
+            messages: &ask.messages,
+            output_tokens: ask.output.max(),
+            ignore_eos: self.target.ignore_eos && ask.output.exact().is_some(),
+            stream: self.target.stream,
+        }))
+    }
+
+    pub fn with_extras(&self, mut body: Value) -> Vec<u8> {
+        merge(&mut body, &self.target.extra_body);
+        body.to_string().into_bytes()
+    }
+
+    /// The prompt as the gateway measures and hashes it.
+    pub fn routing_text(&self, messages: &[Message]) -> String {
+        let role = |message: &Message| if self.protocol.habits().has_roles { message.role.into() } else { "" };
+        messages.iter().flat_map(|message| [role(message), &message.content]).collect()
+    }
+
+    pub fn headers(&self, model: &Model) -> anyhow::Result<Headers> {
+        let (target, mut headers) = (&self.target, Headers::default());
+        if let Some(objective) = model.objective.as_ref().or(target.objective.as_ref()) {
+            OBJECTIVE_HEADERS.iter().try_for_each(|name| headers.set(name, objective))?;
+        }
+        let (names, unit) = match &target.slo_headers {
+            _ if !target.send_slo_headers => return Ok(headers),
+            Some(own) => ([&own.ttft, &own.tpot].map(|name| Vec::from_iter(name.as_deref())), own.unit),
+            None => ([TTFT_HEADERS.to_vec(), TPOT_HEADERS.to_vec()], None),
+        };
+        for (names, limit) in names.iter().zip([model.ttft, model.tpot]) {
+            let Some(limit) = limit else { continue };
+            // A whole number prints with no point, which one of the gateway's plugins needs.
+            let value = (limit.as_nanos() as f64 / unit.unwrap_or(TimeUnit::Ms).nanos()).to_string();
+            names.iter().try_for_each(|name| headers.set(name, &value)).context("spec.target.sloHeaders")?;
+        }
+        Ok(headers)
+    }
+}
+
+fn check_extras(ours: &Value, extras: &Map<String, Value>, path: &str) -> anyhow::Result<()> {
+    for (name, extra) in extras {
+        let asks_for_several = ["n", "num_return_sequences"].contains(&&**name) && extra.as_u64() > Some(1);
+        ensure!(!asks_for_several, "{path}.{name}: several replies to one request cannot be timed");
+        match (&ours[name], extra) {
+            (ours @ Value::Object(_), Value::Object(extras)) => check_extras(ours, extras, &format!("{path}.{name}"))?,
+            (ours, extra) if ours.is_null() || extra.is_null() || ours == extra => {}
+            _ => bail!("{path}.{name}: inferslo sets this field itself"),
+        }
+    }
+    Ok(())
+}
+
+fn merge(body: &mut Value, extras: &Map<String, Value>) {
+    // A manifest's nulls may not reach us, so none means anything.
+    for (name, extra) in extras.iter().filter(|(_, extra)| !extra.is_null()) {
+        match (&mut body[name], extra) {
+            (ours @ Value::Object(_), Value::Object(extras)) => merge(ours, extras),
+            (ours, _) => *ours = extra.clone(),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! What a server says of itself. None of this asks for a completion.
+
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use serde_json::{Value, json};
+use tokio::time::timeout;
+
+use super::{Composer, Protocol};
+use crate::{
+    http::{Headers, Server},
+    workload::Message,
+};
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_PAGE_BYTES: usize = 4 << 20;
+
+/// The models that a server lists, with the context of those that have one.
+#[derive(Default)]
+pub struct Catalog(Vec<(String, Option<u32>)>);
+
+impl Catalog {
+    pub async fn fetch(server: &Server, protocol: &dyn Protocol) -> anyhow::Result<Self> {
+        let path = protocol.habits().catalog.context("the API lists no models")?;
+        let page: Value = serde_json::from_slice(&timeout(TIMEOUT, server.get(path, MAX_PAGE_BYTES)).await??)?;
+        // OpenAI's list as vLLM and SGLang extend it, or TGI's one model.
+        let model = |model: &Value| {
+            let context = model["max_model_len"].as_u64().or(model["max_total_tokens"].as_u64());
+            let name = model["id"].as_str().or(model["model_id"].as_str())?;
+            Some((name.to_owned(), context.and_then(|tokens| tokens.try_into().ok())))
+        };
+        Ok(Self(
+            page["data"]
+                .as_array()
+                .map_or(std::slice::from_ref(&page), Vec::as_slice)
+                .iter()
+                .filter_map(model)
+                .collect(),
+        ))
+    }
+
+    pub fn first(&self) -> anyhow::Result<&str> {
+        let (name, _) = self.0.first().context("the server lists no model")?;
+        ensure!(name.len() <= 1024, "the server's first model has a name of {} bytes", name.len());
+        Ok(name)
+    }
+
+    /// The shortest of these models'. An adapter has none of its own, and gets its base model's.
+    pub fn context(&self, names: &[&str]) -> Option<u32> {
+        let shortest = |all: bool| {
+            self.0
+                .iter()
+                .filter(|(name, _)| all || names.contains(&name.as_str()))
+                .filter_map(|(_, context)| *context)
+                .min()
+        };
+        shortest(false).or(shortest(true))
+    }
+}
+
+/// The tokens that the chat template adds to a lone message, if the server has vLLM's route for counting them.
+pub async fn template_tokens(server: &Server, composer: &Composer, model: &str) -> Option<u32> {
+    let body = composer.with_extras(json!({"model": model, "messages": [Message::user(" the".into())]}));
+    let head = server.post_head("/tokenize", &Headers::default()).ok()?;
+    let exchange = async { server.post(&head, body, || ()).await?.body(MAX_PAGE_BYTES).await };
+    let counted: Value = serde_json::from_slice(&timeout(TIMEOUT, exchange).await.ok()?.ok()?).ok()?;
+    u16::try_from(counted["count"].as_u64()?.checked_sub(1)?).ok().map(u32::from)
+}

@@ -1,0 +1,74 @@
+//! Rows from JSON: objects one after another, as in JSON lines, or in one array. One is held at a time.
+
+use std::io::BufRead;
+
+use anyhow::{Context, anyhow, bail, ensure};
+
+use super::rows::{MAX_ROW_BYTES, Row};
+use crate::json::ObjectScanner;
+
+pub fn read(source: impl BufRead, mut on_row: impl FnMut(Row) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    let mut objects = Objects { source, line: 1, after_carriage_return: false, in_array: false };
+    while objects.reach_next().with_context(|| format!("line {}", objects.line))? {
+        let line = objects.line;
+        objects.row().and_then(&mut on_row).with_context(|| format!("line {line}"))?;
+    }
+    Ok(())
+}
+
+struct Objects<R> {
+    source: R,
+    line: usize,
+    after_carriage_return: bool,
+    in_array: bool,
+}
+
+impl<R: BufRead> Objects<R> {
+    /// Whether there is another object.
+    fn reach_next(&mut self) -> anyhow::Result<bool> {
+        loop {
+            match self.source.fill_buf()?.first() {
+                None if self.in_array => bail!("the array is never closed, so the file seems cut short"),
+                None => return Ok(false),
+                Some(b'{') => return Ok(true),
+                Some(b'[') if !self.in_array => self.in_array = true,
+                Some(b']') if self.in_array => self.in_array = false,
+                Some(byte) if *byte == b',' || byte.is_ascii_whitespace() => {}
+                Some(_) => bail!("each row must be a JSON object"),
+            }
+            self.consume(1)?;
+        }
+    }
+
+    fn row(&mut self) -> anyhow::Result<Row> {
+        let (line, mut scanner, mut object) = (self.line, ObjectScanner::default(), Vec::new());
+        loop {
+            let buffer = self.source.fill_buf()?;
+            ensure!(!buffer.is_empty(), "the object is never closed");
+            let end = scanner.end_within(buffer);
+            let taken = end.unwrap_or(buffer.len());
+            object.extend_from_slice(&buffer[..taken]);
+            ensure!(
+                object.len() <= MAX_ROW_BYTES,
+                "the object is never closed, or is over {} MiB",
+                MAX_ROW_BYTES >> 20
+            );
+            self.consume(taken)?;
+            if end.is_some() {
+                let fields = serde_json::from_slice(&object).map_err(|error| anyhow!("{error} of the object"))?;
+                return Ok(Row { line, fields, ..Row::default() });
+            }
+        }
+    }
+
+    fn consume(&mut self, count: usize) -> std::io::Result<()> {
+        let bytes = &self.source.fill_buf()?[..count];
+        for at in memchr::memchr2_iter(b'\n', b'\r', bytes) {
+            let follows_return = at.checked_sub(1).map_or(self.after_carriage_return, |before| bytes[before] == b'\r');
+            self.line += usize::from(bytes[at] == b'\r' || !follows_return);
+        }
+        self.after_carriage_return = bytes.ends_with(b"\r");
+        self.source.consume(count);
+        Ok(())
+    }
+}

@@ -1,0 +1,156 @@
+//! A column of times, in any common spelling. Only the whole column can tell whether 03/04 is in March or in April.
+
+use std::sync::LazyLock;
+
+use anyhow::{Context, bail, ensure};
+use jiff::{
+    civil::{Date, Time},
+    fmt::temporal::Pieces,
+    tz::Offset,
+};
+use regex::Regex;
+
+use super::rows::{Row, shown};
+use crate::api::TimeUnit;
+
+const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const WEEKDAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
+/// 2001 to 2096 in Unix seconds. No two units overlap within it.
+const UNIX_SECONDS: std::ops::Range<f64> = 1e9..4e9;
+
+/// Nanoseconds from the Unix epoch, or for plain numbers from their own zero. A time with no zone is UTC.
+pub struct Times {
+    column: &'static str,
+    /// Without one, a number must be a Unix time.
+    unit: Option<TimeUnit>,
+    /// With the month first and with the day first, each until a row rules it out.
+    readings: [Option<Vec<i64>>; 2],
+    first: Option<(Spelling, usize)>,
+    /// Whether any time had no zone, and whether any was in a zone other than UTC.
+    zones: (bool, bool),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Spelling {
+    Number,
+    Date,
+    /// Such as 03/04/2026.
+    EitherOrder,
+}
+
+struct Spelt {
+    spelling: Spelling,
+    dates: [Option<Date>; 2],
+    time: Time,
+    offset: Option<Offset>,
+}
+
+impl Times {
+    pub fn new(column: &'static str, unit: Option<TimeUnit>) -> Self {
+        Self { column, unit, readings: [Some(Vec::new()), Some(Vec::new())], first: None, zones: (false, false) }
+    }
+
+    pub fn push(&mut self, row: &Row) -> anyhow::Result<()> {
+        let column = self.column;
+        let value = row.get(column).with_context(|| format!("{column} is missing"))?;
+        let not_a_time = || format!("{column} is {}, not a time such as 2026-01-31T09:30:00Z", shown(value));
+        let (spelling, nanos) =
+            match value.as_str().map(str::trim).filter(|text| text.contains([':', '-'])).and_then(spelt) {
+                Some(Spelt { spelling, dates, time, offset }) => {
+                    self.zones.0 |= offset.is_none();
+                    self.zones.1 |= offset.is_some_and(|offset| !offset.is_zero());
+                    ensure!(self.zones != (true, true), "{column} has times with a zone and times with none");
+                    let instant = |date: Date| offset.unwrap_or(Offset::UTC).to_timestamp(date.to_datetime(time)).ok();
+                    (spelling, dates.map(|date| instant(date?)?.as_nanosecond().try_into().ok()))
+                }
+                None => {
+                    let looks_numeric =
+                        value.as_str().is_none_or(|text| text.replacen(',', ".", 1).trim().parse::<f64>().is_ok());
+                    ensure!(looks_numeric, not_a_time());
+                    let number = row.number(column)?;
+                    (Spelling::Number, [number.and_then(|number| self.nanos(number)), None])
+                }
+            };
+        ensure!(nanos != [None, None], not_a_time());
+        let (first_spelling, first_line) = *self.first.get_or_insert((spelling, row.line));
+        ensure!(spelling == first_spelling, "{column} is {}, which is not spelt as on line {first_line}", shown(value));
+        for (reading, nanos) in self.readings.iter_mut().zip(nanos) {
+            match (reading.as_mut(), nanos) {
+                (Some(times), Some(nanos)) => times.push(nanos),
+                _ => *reading = None,
+            }
+        }
+        let consistent = self.readings.iter().any(Option::is_some);
+        ensure!(consistent, "{column} is {}, whose day and month are not in the order of earlier rows", shown(value));
+        Ok(())
+    }
+
+    /// Where both orders of day and month give the same gaps, it does not matter which is meant.
+    pub fn finish(self) -> anyhow::Result<Vec<i64>> {
+        if let [Some(one), Some(other)] = &self.readings
+            && let Some((_, line)) = self.first
+            && one.iter().zip(other).any(|(this, that)| this.wrapping_sub(*that) != one[0].wrapping_sub(other[0]))
+        {
+            bail!(
+                "line {line}: no {} tells whether the day or the month comes first; write them as 2026-01-31",
+                self.column
+            );
+        }
+        Ok(self.readings.into_iter().flatten().next().unwrap_or_default())
+    }
+
+    fn nanos(&self, number: f64) -> Option<i64> {
+        let unix = || [1e9, 1e6, 1e3, 1.0].into_iter().find(|nanos| UNIX_SECONDS.contains(&(number * nanos / 1e9)));
+        let nanos = (number * self.unit.map(TimeUnit::nanos).or_else(unix)?).round();
+        (nanos.abs() < i64::MAX as f64).then_some(nanos as i64)
+    }
+}
+
+fn spelt(text: &str) -> Option<Spelt> {
+    static PARTS: LazyLock<Regex> = LazyLock::new(|| {
+        let clock = r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,]([0-9]+))?)?\s*(?:([ap])\.?m\.?)?";
+        let zone = r"(z|utc|gmt)?(?:([-+])([0-9]{2}):?([0-9]{2})?)?(?: utc)?";
+        Regex::new(&format!(r"^(.+?)[\s,t_]+{clock}\s*{zone}$")).expect("the pattern is valid")
+    });
+    if let Ok(iso) = Pieces::parse(text) {
+        let (dates, time) = ([Some(iso.date()), None], iso.time().unwrap_or_default());
+        return Some(Spelt { spelling: Spelling::Date, dates, time, offset: iso.to_numeric_offset() });
+    }
+    let text = text.to_lowercase();
+    let parts = PARTS.captures(&text)?;
+    let part = |index| parts.get(index).map(|part| part.as_str());
+    let number = |index| part(index).and_then(|digits| digits.parse::<i8>().ok()).unwrap_or(0);
+    let hour = match (number(2), part(6)) {
+        (hour, None) => hour,
+        (hour @ 1..=12, Some(half)) => hour % 12 + if half == "p" { 12 } else { 0 },
+        _ => return None,
+    };
+    let nanos = format!("{:0<9.9}", part(5).unwrap_or_default()).parse().ok()?;
+    let east = (i32::from(number(9)) * 60 + i32::from(number(10))) * if part(8) == Some("-") { -60 } else { 60 };
+    let offset = part(7).or(part(8)).map(|_| Offset::from_seconds(east)).transpose().ok()?;
+    let (spelling, dates) = dates(part(1)?)?;
+    Some(Spelt { spelling, dates, time: Time::new(hour, number(3), number(4), nanos).ok()?, offset })
+}
+
+fn dates(text: &str) -> Option<(Spelling, [Option<Date>; 2])> {
+    let is_weekday = |field: &str| WEEKDAYS.iter().any(|day| field.starts_with(day));
+    let fields: Vec<_> =
+        text.split(|c: char| !c.is_alphanumeric()).filter(|field| !field.is_empty() && !is_weekday(field)).collect();
+    let [first, second, third] = fields[..] else { return None };
+    let named = |field: &str| (1..).zip(MONTHS).find(|(_, name)| field.starts_with(name)).map(|(month, _)| month);
+    let date = |year: &str, month: &str, day: &str| {
+        let year = year.parse::<i16>().ok()? + if year.len() == 2 { 2000 } else { 0 };
+        Date::new(year, named(month).or(month.parse().ok())?, day.parse().ok()?).ok()
+    };
+    let only = |date| Some((Spelling::Date, [date, None]));
+    if named(first).is_some() {
+        only(date(third, first, second))
+    } else if first.len() == 4 {
+        only(date(first, second, third))
+    } else if named(second).is_some() || text.contains('.') {
+        // Nobody writes the month first with dots.
+        only(date(third, second, first))
+    } else {
+        Some((Spelling::EitherOrder, [date(third, first, second), date(third, second, first)]))
+    }
+}

@@ -1,0 +1,67 @@
+//! How the copy of a finished run to its bucket fares. The workers make it, since the operator reads no Secret.
+
+use jiff::{SignedDuration, Timestamp};
+use kube::ResourceExt;
+
+use super::observe::Seen;
+use crate::{
+    api::{BenchmarkRun, BenchmarkRunStatus},
+    operator::{
+        conditions::{Conditions, find},
+        family::short_hash,
+        job::JobState,
+    },
+    pod::{Phase, Shipment},
+    text::clip,
+};
+
+const UPLOADED: &str = "Uploaded";
+const DEADLINE: SignedDuration = SignedDuration::from_mins(10);
+
+/// The reasons of the condition.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumIter)]
+pub enum Upload {
+    Uploading,
+    Uploaded,
+    UploadFailed,
+}
+
+/// Brings the condition up to date, and gives what the workers are to upload for as long as that is awaited.
+pub fn follow(run: &BenchmarkRun, seen: &Seen, status: &mut BenchmarkRunStatus, now: Timestamp) -> Option<Shipment> {
+    let spec = seen.orders.as_ref().map_or(&run.spec, |orders| &orders.plan.spec);
+    let bucket = spec.output.as_ref()?.bucket.as_ref()?;
+    let completed = status.completed_at.as_ref()?.0;
+    if find(&status.conditions, UPLOADED).is_some_and(|condition| condition.status != "Unknown") {
+        return None;
+    }
+    let folder = bucket.folder(&run.name_any(), completed, &short_hash(&(run.uid(), status.run)));
+    let (state, message) = match progress(seen) {
+        Err(cause) => (Upload::UploadFailed, cause),
+        Ok(true) => (Upload::Uploaded, format!("uploaded to {folder}")),
+        Ok(false) if now.duration_since(completed) > DEADLINE => {
+            (Upload::UploadFailed, format!("not done in {DEADLINE:#}"))
+        }
+        Ok(false) => (Upload::Uploading, format!("uploading to {folder}")),
+    };
+    let mut conditions = Conditions::replacing(status.conditions.clone(), status.observed_generation, now);
+    let truth = (state != Upload::Uploading).then_some(state == Upload::Uploaded);
+    conditions.set(UPLOADED, truth, state, &clip(&message, 800));
+    status.conditions.retain(|condition| condition.type_ != UPLOADED);
+    status.conditions.extend(conditions.list);
+    status.uploaded_to = (state == Upload::Uploaded).then(|| folder.clone());
+    (state == Upload::Uploading).then(|| Shipment { folder, report: status.report.clone() })
+}
+
+/// Whether it is done. A failure waits for the other workers, so that what can be uploaded is.
+fn progress(seen: &Seen) -> Result<bool, String> {
+    let phases = || seen.workers.iter().map(|worker| &worker.phase);
+    if seen.workers.is_empty() || phases().any(Option::is_none) {
+        return Err("the workers, which upload, never started or are gone".into());
+    }
+    let errors = phases().map(|phase| if let Some(Phase::Uploaded { error }) = phase { Some(error) } else { None });
+    match errors.collect::<Option<Vec<_>>>() {
+        Some(errors) => errors.into_iter().flatten().next().map_or(Ok(true), |error| Err(error.clone())),
+        None if matches!(seen.job, JobState::Active(_)) => Ok(false),
+        None => Err("the workers ended before they could upload".into()),
+    }
+}

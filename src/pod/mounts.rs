@@ -1,0 +1,42 @@
+//! Where a load pod has the files that its spec names.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::{
+    api::{BenchmarkRunSpec, FileSource},
+    run::{Need, Sources},
+};
+
+pub const CLIENT_IDENTITY_MOUNT: &str = "/client-identity";
+
+pub struct Mount {
+    pub folder: String,
+    pub volume: Value,
+    file: PathBuf,
+}
+
+impl Mount {
+    /// `None` for a file that is not in the cluster.
+    pub fn of(file: &FileSource) -> Option<Self> {
+        let (folder, volume, path) = match (&file.config_map, &file.pvc) {
+            (Some(map), _) => (format!("/configmaps/{}", map.name), json!({"configMap": {"name": map.name}}), &map.key),
+            (_, Some(claim)) => {
+                let volume = json!({"persistentVolumeClaim": {"claimName": claim.name, "readOnly": true}});
+                (format!("/claims/{}", claim.name), volume, &claim.path)
+            }
+            _ => return None,
+        };
+        Some(Self { file: Path::new(&folder).join(path.trim_start_matches('/')), folder, volume })
+    }
+}
+
+pub fn sources(spec: &BenchmarkRunSpec) -> Sources {
+    let has_identity = spec.target.tls.iter().any(|tls| tls.client_cert_secret.is_some());
+    Sources {
+        files: Need::all(spec).filter_map(|(need, _, file)| Some((need, Mount::of(file)?.file))).collect(),
+        client_identity: has_identity
+            .then(|| ["tls.crt", "tls.key"].map(|key| Path::new(CLIENT_IDENTITY_MOUNT).join(key))),
+    }
+}

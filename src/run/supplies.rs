@@ -1,0 +1,118 @@
+//! The files and keys of a run, read and checked before its server is called.
+
+use std::{path::PathBuf, sync::Arc};
+
+use anyhow::{Context, ensure};
+use futures::future::OptionFuture;
+
+use crate::{
+    api::{BenchmarkRunSpec, FileSource},
+    client::{Composer, Credentials},
+    http::Tls,
+    input::Origin,
+    workload::{Recording, Tokenizer, Words, tokenizer_on_hub},
+};
+
+pub const API_KEY_VARIABLE: &str = "INFERSLO_API_KEY";
+const MAX_PEM_MEBIBYTES: u64 = 4;
+
+/// A file that a spec can name.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    Tokenizer,
+    Workload,
+    Ca,
+}
+
+impl Need {
+    /// Those that `spec` names, each with its field.
+    pub fn all(spec: &BenchmarkRunSpec) -> impl Iterator<Item = (Self, &'static str, &FileSource)> {
+        let named = [
+            (Self::Tokenizer, "spec.tokenizer.file", spec.tokenizer.as_ref().and_then(|source| source.file.as_ref())),
+            (Self::Workload, "spec.workload.dataset.file", spec.workload.dataset.as_ref().map(|dataset| &dataset.file)),
+            (Self::Workload, "spec.workload.trace.file", spec.workload.trace.as_ref().map(|trace| &trace.file)),
+            (Self::Ca, "spec.target.tls.ca", spec.target.tls.as_ref().and_then(|tls| tls.ca.as_ref())),
+        ];
+        named.into_iter().filter_map(|(need, field, file)| Some((need, field, file?)))
+    }
+}
+
+/// Where this process finds what the spec names.
+pub struct Sources {
+    /// These come before the spec's own URLs.
+    pub files: Vec<(Need, PathBuf)>,
+    /// A certificate and its key.
+    pub client_identity: Option<[PathBuf; 2]>,
+}
+
+pub struct Supplies {
+    pub composer: Composer,
+    pub credentials: Credentials,
+    pub words: Words,
+    pub tokenizer: Option<Arc<Tokenizer>>,
+    pub recording: Option<Recording>,
+}
+
+/// What is wrong with a spec that its schema cannot say.
+pub fn check(spec: &BenchmarkRunSpec) -> anyhow::Result<()> {
+    Composer::new(&spec.target)?;
+    Credentials::new(&spec.target, Some("key"), Tls::default()).map(drop)
+}
+
+impl Sources {
+    fn origin(&self, need: Need, spec: &BenchmarkRunSpec) -> Option<Origin> {
+        let file = self.files.iter().find(|(given, _)| *given == need).map(|(_, path)| Origin::File(path.clone()));
+        let url = Need::all(spec).find(|(named, ..)| *named == need).and_then(|(.., file)| file.url.clone());
+        file.or(url.map(|url| Origin::Url { url, token: None }))
+    }
+
+    async fn tls(&self, spec: &BenchmarkRunSpec) -> anyhow::Result<Tls> {
+        let read = async |origin: Origin| origin.read(MAX_PEM_MEBIBYTES).await;
+        let authorities = OptionFuture::from(self.origin(Need::Ca, spec).map(read)).await.transpose()?;
+        let identity = match self.client_identity.clone().map(|paths| paths.map(Origin::File)) {
+            Some([certificate, key]) => Some([read(certificate).await?, read(key).await?]),
+            None => None,
+        };
+        let identity = identity.as_ref().map(|pair| pair.each_ref().map(Vec::as_slice));
+        match (authorities, identity, spec.target.tls.as_ref().and_then(|tls| tls.server_name.as_deref())) {
+            (None, None, None) => Ok(Tls::default()),
+            (authorities, identity, server_name) => Tls::new(authorities.as_deref(), identity, server_name),
+        }
+    }
+}
+
+impl Supplies {
+    pub async fn load(spec: &BenchmarkRunSpec, sources: &Sources) -> anyhow::Result<Self> {
+        let composer = Composer::new(&spec.target)?;
+        let api_key = std::env::var(API_KEY_VARIABLE).ok().filter(|key| !key.trim().is_empty());
+        ensure!(
+            api_key.is_some() || spec.target.api_key.is_none(),
+            "spec.target.apiKey: there is no key in {API_KEY_VARIABLE}"
+        );
+        let tls = sources.tls(spec).await.context("spec.target.tls")?;
+        let credentials = Credentials::new(&spec.target, api_key.as_deref(), tls)?;
+
+        let on_hub = || spec.tokenizer.as_ref()?.hugging_face.as_ref().map(tokenizer_on_hub);
+        let (words, tokenizer) = match sources.origin(Need::Tokenizer, spec).or_else(on_hub) {
+            Some(origin) => {
+                let tokenizer = Tokenizer::load(&origin).await.context("spec.tokenizer")?;
+                let words = Words::exact(&tokenizer, composer.protocol.habits().has_roles).context("spec.tokenizer")?;
+                (words, Some(Arc::new(tokenizer)))
+            }
+            None => (Words::common(), None),
+        };
+        let recording = OptionFuture::from(sources.origin(Need::Workload, spec).map(|origin| recording(origin, spec)));
+        Ok(Self {
+            composer,
+            credentials,
+            words,
+            tokenizer,
+            recording: recording.await.transpose().context("spec.workload")?,
+        })
+    }
+}
+
+async fn recording(origin: Origin, spec: &BenchmarkRunSpec) -> anyhow::Result<Recording> {
+    let (file, workload) = (origin.open().await?, spec.workload.clone());
+    tokio::task::spawn_blocking(move || Recording::read(file, &workload)).await?.with_context(|| origin.to_string())
+}

@@ -1,0 +1,137 @@
+//! Prompts from a file. Each pass over it has a tag of its own before every prompt, and so misses the prefix cache.
+
+use std::io::Read;
+
+use anyhow::{Context, ensure};
+use rand::seq::SliceRandom;
+
+use super::{
+    Ask, Message, OutputLength, Seed, Setting, Words,
+    census::{LeftOut, MAX_ROWS},
+    exchange::{Exchange, PROMPT_COLUMNS, Reply},
+    length::draw,
+    spool::Spool,
+};
+use crate::{
+    api::{DatasetWorkload, RowCounts},
+    input::read_rows,
+};
+
+const TAG_WORDS: u32 = 4;
+const DEFAULT_MAX_OUTPUT_TOKENS: u32 = 1024;
+/// Tokenizing a large file whole would take minutes, so rows are measured only until there are enough.
+const FEWEST_ROWS_WANTED: u64 = 10_000;
+
+/// A file whose every row has been read.
+pub struct DatasetFile {
+    spec: DatasetWorkload,
+    exchanges: Spool<Exchange>,
+}
+
+pub struct Dataset {
+    exchanges: Spool<Exchange>,
+    chosen: Vec<Chosen>,
+    has_roles: bool,
+    pub rows: RowCounts,
+}
+
+struct Chosen {
+    index: u32,
+    input_tokens: Option<u32>,
+    output: OutputLength,
+}
+
+impl DatasetFile {
+    pub fn read(source: impl Read, spec: &DatasetWorkload) -> anyhow::Result<Self> {
+        let mut exchanges = Spool::new()?;
+        read_rows(source, &PROMPT_COLUMNS, |row| {
+            ensure!(exchanges.len() < MAX_ROWS, "a file has at most {MAX_ROWS} rows");
+            exchanges.push(&Exchange::of(&row)?)
+        })?;
+        exchanges.flush()?;
+        Ok(Self { spec: spec.clone(), exchanges })
+    }
+
+    pub fn choose(self, setting: &Setting) -> anyhow::Result<Dataset> {
+        let mut order: Vec<_> = (0..self.exchanges.len() as u32).collect();
+        if self.spec.shuffle {
+            order.shuffle(&mut setting.seed.named("rows").rng());
+        }
+        let wanted = setting.most_requests.max(FEWEST_ROWS_WANTED);
+        let (mut chosen, mut rows) = (Vec::new(), RowCounts::default());
+        for index in order {
+            let measured = if rows.used < wanted { self.measure(index, setting)? } else { Err(LeftOut::NotNeeded) };
+            rows.count(measured.map(|row| chosen.push(row)).err());
+        }
+        Ok(Dataset { exchanges: self.exchanges, chosen, has_roles: setting.has_roles, rows: rows.some_used()? })
+    }
+
+    fn measure(&self, index: u32, setting: &Setting) -> anyhow::Result<Result<Chosen, LeftOut>> {
+        let (spec, Exchange { messages, reply }) = (&self.spec, self.exchanges.get(index as usize)?);
+        if messages.is_empty() {
+            return Ok(Err(LeftOut::NoPrompt));
+        }
+        let count = |text: &str| match &setting.tokenizer {
+            Some(tokenizer) => tokenizer.count(text, false),
+            None => Ok(text.len().div_ceil(4) as u32),
+        };
+        let output = match (&spec.output_tokens, reply) {
+            (Some(length), _) => {
+                OutputLength::Exactly(draw(length, &mut setting.seed.named("output").nth(index.into()).rng()))
+            }
+            (_, Some(Reply::Tokens(tokens))) => OutputLength::Exactly(tokens),
+            (_, Some(Reply::Text(text))) => OutputLength::Exactly(count(&text)?),
+            (_, None) => OutputLength::AtMost(spec.max_output_tokens.unwrap_or(DEFAULT_MAX_OUTPUT_TOKENS)),
+        };
+        // Any tag has as many tokens as any other.
+        let messages = tagged(messages, &setting.words, setting.seed, setting.has_roles);
+        let counted = messages.iter().map(|message| count(&message.content)).sum::<anyhow::Result<u32>>()?;
+        let input = counted + setting.words.overhead;
+        let room = setting.context.map_or(u32::MAX, |context| context.saturating_sub(input));
+        let is_over = |tokens, max: Option<u32>| max.is_some_and(|max| tokens > max);
+        Ok(match output {
+            OutputLength::Exactly(0) => Err(LeftOut::NoReply),
+            _ if Some(counted.saturating_sub(count(&tag(&setting.words, setting.seed))?)) < spec.min_input_tokens => {
+                Err(LeftOut::TooShort)
+            }
+            OutputLength::Exactly(tokens) if Some(tokens) < spec.min_output_tokens => Err(LeftOut::TooShort),
+            _ if is_over(input, spec.max_input_tokens) || is_over(output.max(), spec.max_output_tokens) => {
+                Err(LeftOut::TooLong)
+            }
+            _ if output.exact().unwrap_or(1) > room => Err(LeftOut::PastContext),
+            _ => Ok(Chosen {
+                index,
+                input_tokens: setting.tokenizer.as_ref().map(|_| input),
+                output: output.exact().map_or(OutputLength::AtMost(output.max().min(room)), OutputLength::Exactly),
+            }),
+        })
+    }
+}
+
+impl Dataset {
+    pub fn ask(&self, words: &Words, stage: Seed, position: u64) -> anyhow::Result<Ask> {
+        let size = self.chosen.len() as u64;
+        let row = &self.chosen[position.checked_rem(size).context("the dataset has no rows")? as usize];
+        let exchange = self.exchanges.get(row.index as usize)?;
+        let messages = tagged(exchange.messages, words, stage.nth(position / size), self.has_roles);
+        Ok(Ask { model: 0, messages, input_tokens: row.input_tokens, output: row.output, question: None })
+    }
+}
+
+/// Rows that start alike still do within a pass, as under a system prompt.
+fn tagged(mut messages: Vec<Message>, words: &Words, pass: Seed, has_roles: bool) -> Vec<Message> {
+    if !has_roles {
+        let contents: Vec<_> = messages.iter().map(|message| message.content.as_str()).collect();
+        messages = vec![Message::user(contents.join("\n\n"))];
+    }
+    if let Some(first) = messages.first_mut() {
+        first.content.insert_str(0, &tag(words, pass));
+    }
+    messages
+}
+
+fn tag(words: &Words, pass: Seed) -> String {
+    let mut tag = String::new();
+    words.append(&mut tag, TAG_WORDS, &mut pass.rng());
+    tag + "\n"
+}

@@ -1,0 +1,107 @@
+//! A dataset's row, in any of its formats, as a prompt and what is known of its reply.
+
+use std::borrow::Cow;
+
+use anyhow::{Context, bail, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Message, Role};
+use crate::{api::MAX_TOKENS, input::Row, text::clip};
+
+/// Each list is in order of preference.
+pub const PROMPT_COLUMNS: [&str; 7] =
+    ["conversations", "messages", "prompt", "instruction", "question", "text", "input"];
+const REPLY_COLUMNS: [&str; 4] = ["completion", "response", "output", "answer"];
+const REPLY_LENGTH_COLUMNS: [&str; 4] = ["output_tokens", "output_length", "max_completion_tokens", "max_tokens"];
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Exchange {
+    /// They end with the user's, or there are none.
+    pub messages: Vec<Message>,
+    pub reply: Option<Reply>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub enum Reply {
+    Text(String),
+    Tokens(u32),
+}
+
+impl Exchange {
+    pub fn of(row: &Row) -> anyhow::Result<Self> {
+        let column = PROMPT_COLUMNS.into_iter().find(|name| row.has(name));
+        let column = column.with_context(|| format!("it has none of {}", PROMPT_COLUMNS.join(", ")))?;
+        let mut exchange = match column {
+            // Other tools send the first exchange of a ShareGPT conversation, and so do we, to be comparable.
+            "conversations" => Self::ending_at(|said| said.iter().position(is_question), transcript(row, column)?),
+            "messages" => Self::ending_at(|said| said.iter().rposition(is_question), transcript(row, column)?),
+            _ => {
+                // Alpaca's format puts what an instruction is about in a column of its own.
+                let subject = if column == "instruction" { row.text("input")? } else { None };
+                let prompt = row.text(column)?.map(|prompt| [prompt].into_iter().chain(subject).collect::<Vec<_>>());
+                Self {
+                    messages: prompt.map(|parts| Message::user(parts.join("\n\n"))).into_iter().collect(),
+                    reply: None,
+                }
+            }
+        };
+        if let Some(name) = REPLY_LENGTH_COLUMNS.into_iter().find(|name| row.get(name).is_some()) {
+            row.within(name, MAX_TOKENS.into())?;
+            exchange.reply = row.count(name)?.map(Reply::Tokens);
+        } else if let Some(name) = REPLY_COLUMNS.into_iter().find(|name| row.get(name).is_some_and(Value::is_string)) {
+            exchange.reply = row.text(name)?.map(|text| Reply::Text(text.into()));
+        }
+        Ok(exchange)
+    }
+
+    fn ending_at(question: impl Fn(&[Message]) -> Option<usize>, mut messages: Vec<Message>) -> Self {
+        let after = messages.split_off(question(&messages).map_or(0, |at| at + 1));
+        // Long conversations come cut into parts, which may open with a reply.
+        let first_question = messages.iter().position(is_question).unwrap_or(0);
+        let is_wanted = |(at, message): &(usize, Message)| *at >= first_question || message.role == Role::System;
+        Self {
+            messages: messages.into_iter().enumerate().filter(is_wanted).map(|(_, message)| message).collect(),
+            reply: after
+                .into_iter()
+                .next()
+                .filter(|next| next.role == Role::Assistant)
+                .map(|next| Reply::Text(next.content)),
+        }
+    }
+}
+
+fn is_question(message: &Message) -> bool {
+    message.role == Role::User && !message.content.trim().is_empty()
+}
+
+fn transcript(row: &Row, column: &str) -> anyhow::Result<Vec<Message>> {
+    let list = match row.get(column) {
+        None => return Ok(Vec::new()),
+        // A table holds the list as JSON in a cell.
+        Some(Value::String(_)) => {
+            Cow::Owned(serde_json::from_str(row.text(column)?.unwrap_or_default()).unwrap_or_default())
+        }
+        Some(list) => Cow::Borrowed(list),
+    };
+    let items = list.as_array().with_context(|| format!("{column} is not a JSON list of messages"))?;
+    items.iter().enumerate().map(|(index, item)| message(item).with_context(|| format!("{column}[{index}]"))).collect()
+}
+
+fn message(item: &Value) -> anyhow::Result<Message> {
+    let either = |one, other| item.get(one).or(item.get(other));
+    let role = either("role", "from").and_then(Value::as_str).context("it has no role")?;
+    let role = match role.to_lowercase().as_str() {
+        "system" | "developer" => Role::System,
+        "user" | "human" => Role::User,
+        "assistant" | "gpt" | "chatgpt" | "bing" | "bard" | "model" => Role::Assistant,
+        _ => bail!("the role {:?} is none of system, user and assistant", clip(role, 40)),
+    };
+    ensure!(item["tool_calls"].as_array().is_none_or(Vec::is_empty), "tool calls cannot be sent");
+    let content = match either("content", "value") {
+        Some(Value::String(text)) => Some(text.clone()),
+        Some(Value::Array(parts)) => parts.iter().map(|part| part["text"].as_str()).collect(),
+        _ => None,
+    };
+    Ok(Message { role, content: content.context("its content is not all text")? })
+}

@@ -1,0 +1,69 @@
+//! Made-up prompts, with or without shared prefixes.
+
+use super::{Ask, Deck, Message, OutputLength, Question, Seed, Words, length::draw};
+use crate::api::{self, Length};
+
+pub struct Synthetic {
+    prefixes: Option<Prefixes>,
+    fresh_tokens: Length,
+    output_tokens: Length,
+    has_sessions: bool,
+}
+
+struct Prefixes {
+    seed: Seed,
+    groups: usize,
+    tokens: Length,
+}
+
+impl Synthetic {
+    /// `None` if `spec` names another workload.
+    pub fn of(spec: &api::Workload, run: Seed) -> Option<Self> {
+        let random = spec.random.clone().map(|random| Self {
+            prefixes: None,
+            fresh_tokens: random.input_tokens,
+            output_tokens: random.output_tokens,
+            has_sessions: false,
+        });
+        random.or(spec.shared_prefix.clone().map(|shared| Self {
+            prefixes: Some(Prefixes {
+                seed: run.named("prefixes"),
+                groups: shared.groups.max(1) as usize,
+                tokens: shared.prefix_tokens,
+            }),
+            fresh_tokens: shared.question_tokens,
+            output_tokens: shared.output_tokens,
+            has_sessions: shared.turns > Some(1),
+        }))
+    }
+
+    /// One card for each group would space its visits evenly, which no real traffic does.
+    pub fn deck_size(&self) -> usize {
+        self.prefixes.as_ref().map_or(1, |prefixes| prefixes.groups * 4)
+    }
+
+    pub fn ask(&self, words: &Words, groups: &mut Deck, stage: Seed, position: u64) -> Ask {
+        let (mut prompt, mut input_tokens) = (String::new(), words.overhead);
+        let mut overhead = words.overhead;
+        let mut append = |length: &Length, seed: Seed| {
+            let (start, mut rng) = (prompt.len(), seed.rng());
+            // The first part makes room for the tokens that the server adds.
+            let count = draw(length, &mut rng).saturating_sub(std::mem::take(&mut overhead)).max(1);
+            words.append(&mut prompt, count, &mut rng);
+            input_tokens += count;
+            (start, count)
+        };
+        if let Some(prefixes) = &self.prefixes {
+            append(&prefixes.tokens, prefixes.seed.nth((groups.card(position) % prefixes.groups) as u64));
+        }
+        let own = stage.nth(position);
+        let (start, tokens) = append(&self.fresh_tokens, own);
+        Ask {
+            model: 0,
+            question: self.has_sessions.then(|| Question { text: prompt[start..].to_owned(), tokens }),
+            messages: vec![Message::user(prompt)],
+            input_tokens: Some(input_tokens),
+            output: OutputLength::Exactly(draw(&self.output_tokens, &mut own.named("output").rng())),
+        }
+    }
+}

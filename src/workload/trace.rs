@@ -1,0 +1,178 @@
+//! Recorded arrival times and lengths, and for Mooncake which prompts start alike.
+
+use std::{io::Read, sync::Arc, time::Duration};
+
+use anyhow::{Context, ensure};
+
+use super::{
+    Ask, Message, OutputLength, Seed, Words,
+    census::{LeftOut, MAX_ROWS},
+    spool::Spool,
+};
+use crate::{
+    api::{MAX_TOKENS, RowCounts, Span, TimeUnit, TraceWorkload},
+    input::{Row, Times, read_rows},
+};
+
+const TIME_COLUMN: &str = "timestamp";
+const BLOCKS_COLUMN: &str = "hash_ids";
+const DEFAULT_BLOCK_TOKENS: u32 = 512;
+
+/// A publisher's columns, and the unit of its times where they are numbers.
+struct Format {
+    input: &'static str,
+    output: &'static str,
+    unit: Option<TimeUnit>,
+}
+
+const MOONCAKE: Format = Format { input: "input_length", output: "output_length", unit: Some(TimeUnit::Ms) };
+const AZURE: Format = Format { input: "ContextTokens", output: "GeneratedTokens", unit: None };
+const BURST_GPT: Format = Format { input: "Request tokens", output: "Response tokens", unit: Some(TimeUnit::S) };
+
+/// A file whose every row has been read, in the file's order.
+pub struct TraceFile {
+    spec: TraceWorkload,
+    times: Vec<i64>,
+    requests: Requests,
+}
+
+struct Requests {
+    /// Input and output.
+    lengths: Vec<[u32; 2]>,
+    /// Empty for a format that has none.
+    blocks: Spool<Vec<i64>>,
+    block_tokens: u32,
+}
+
+pub struct Trace {
+    requests: Requests,
+    pub timeline: Arc<Timeline>,
+    pub rows: RowCounts,
+}
+
+/// The rows to send, in order of time.
+#[derive(Debug)]
+pub struct Timeline {
+    order: Vec<u32>,
+    times: Vec<i64>,
+    start: i64,
+    speed: f64,
+}
+
+impl Format {
+    fn of(row: &Row) -> anyhow::Result<Self> {
+        let mut matching = [MOONCAKE, AZURE, BURST_GPT].into_iter().filter(|format| row.has(format.input));
+        let columns =
+            || format!("{} (Mooncake), {} (Azure) and {} (BurstGPT)", MOONCAKE.input, AZURE.input, BURST_GPT.input);
+        matching
+            .next()
+            .filter(|_| matching.next().is_none())
+            .with_context(|| format!("it needs exactly one of {}", columns()))
+    }
+}
+
+impl TraceFile {
+    pub fn read(source: impl Read, spec: &TraceWorkload) -> anyhow::Result<Self> {
+        let block_tokens = spec.block_tokens.unwrap_or(DEFAULT_BLOCK_TOKENS);
+        let mut requests = Requests { lengths: Vec::new(), blocks: Spool::new()?, block_tokens };
+        let mut reading = None;
+        read_rows(source, &[TIME_COLUMN], |row| {
+            let (format, times) = match &mut reading {
+                Some(reading) => reading,
+                None => {
+                    let format = Format::of(&row)?;
+                    let times = Times::new(TIME_COLUMN, spec.time_unit.or(format.unit));
+                    reading.insert((format, times))
+                }
+            };
+            times.push(&row).map_err(|error| match (spec.time_unit.or(format.unit), row.number(TIME_COLUMN)) {
+                (None, Ok(Some(_))) => anyhow::anyhow!("{error}; if it counts from the start, set timeUnit"),
+                _ => error,
+            })?;
+            requests.push(&row, format)
+        })?;
+        requests.blocks.flush()?;
+        let times = reading.map_or(Ok(Vec::new()), |(_, times)| times.finish())?;
+        Ok(Self { spec: spec.clone(), times, requests })
+    }
+
+    pub fn choose(self, context: Option<u32>) -> anyhow::Result<Trace> {
+        let Self { spec, times, requests } = self;
+        let (window, earliest) = (spec.window.unwrap_or_default(), times.iter().copied().min().unwrap_or(0));
+        let at = |Span(offset)| earliest.saturating_add(offset.as_nanos().try_into().unwrap_or(i64::MAX));
+        let window = window.start.map_or(earliest, at)..window.end.map_or(i64::MAX, at);
+        let (mut order, mut rows) = (Vec::new(), RowCounts::default());
+        for (index, (time, [input, output])) in (0..).zip(times.iter().zip(&requests.lengths)) {
+            let faults = [
+                (!window.contains(time), LeftOut::OutsideWindow),
+                (*input == 0, LeftOut::NoPrompt),
+                // This is how BurstGPT marks a request that failed.
+                (*output == 0, LeftOut::NoReply),
+                (context.is_some_and(|context| input + output > context), LeftOut::PastContext),
+            ];
+            let left_out = faults.into_iter().find_map(|(applies, reason)| applies.then_some(reason));
+            order.extend(left_out.is_none().then_some(index));
+            rows.count(left_out);
+        }
+        order.sort_unstable_by_key(|index| (times[*index as usize], *index));
+        let timeline = Timeline { order, times, start: window.start, speed: spec.speed.unwrap_or(1.0) };
+        Ok(Trace { requests, timeline: Arc::new(timeline), rows: rows.some_used()? })
+    }
+}
+
+impl Requests {
+    fn push(&mut self, row: &Row, format: &Format) -> anyhow::Result<()> {
+        ensure!(self.lengths.len() < MAX_ROWS, "a file has at most {MAX_ROWS} rows");
+        let tokens = |name| {
+            row.within(name, MAX_TOKENS.into()).and(row.count(name))?.with_context(|| format!("{name} is missing"))
+        };
+        let [input, output] = [tokens(format.input)?, tokens(format.output)?];
+        self.lengths.push([input, output]);
+        if format.input != MOONCAKE.input {
+            return Ok(());
+        }
+        let ids: Vec<i64> = match row.get(BLOCKS_COLUMN) {
+            None => Ok(Vec::new()),
+            Some(serde_json::Value::String(cell)) => serde_json::from_str(cell),
+            Some(list) => serde::Deserialize::deserialize(list),
+        }
+        .ok()
+        .with_context(|| format!("{BLOCKS_COLUMN} is not a list of whole numbers"))?;
+        let (found, needed) = (ids.len(), input.div_ceil(self.block_tokens) as usize);
+        ensure!(
+            found == 0 || found == needed,
+            "{input} tokens are {needed} blocks of {}, and {BLOCKS_COLUMN} has {found}; for another size, set blockTokens",
+            self.block_tokens
+        );
+        self.blocks.push(&ids)
+    }
+}
+
+impl Timeline {
+    pub fn due(&self, position: u64) -> Option<Duration> {
+        let time = self.times[*self.order.get(position as usize)? as usize];
+        Some(Duration::from_nanos((time.abs_diff(self.start) as f64 / self.speed) as u64))
+    }
+}
+
+impl Trace {
+    pub fn ask(&self, words: &Words, stage: Seed, position: u64) -> anyhow::Result<Ask> {
+        let Requests { lengths, blocks, block_tokens } = &self.requests;
+        let index = *self.timeline.order.get(position as usize).context("the trace has no such row")? as usize;
+        let [input, output] = lengths[index];
+        let ids = if index < blocks.len() { blocks.get(index)? } else { Vec::new() };
+        let (mut prompt, mut tokens) = (String::new(), words.overhead);
+        // The first block makes room for the tokens that the server adds, so the others fall on its own blocks.
+        let mut fill = |end: u32, seed: Seed| {
+            let count = end.min(input).saturating_sub(tokens).max(prompt.is_empty().into());
+            words.append(&mut prompt, count, &mut seed.rng());
+            tokens += count;
+        };
+        for (number, id) in (1..).zip(ids) {
+            fill(block_tokens.saturating_mul(number), stage.named("blocks").nth(id as u64));
+        }
+        fill(input, stage.nth(position));
+        let (messages, output) = (vec![Message::user(prompt)], OutputLength::Exactly(output));
+        Ok(Ask { model: 0, messages, input_tokens: Some(tokens), output, question: None })
+    }
+}

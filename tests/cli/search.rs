@@ -1,0 +1,101 @@
+//! The search for capacity.
+
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use serde_json::{Value, json};
+
+use crate::{
+    common::inferslo,
+    runner::{Ended, Run, run},
+    server::{Server, sleep_ms},
+};
+
+/// Searches a server whose model `small` takes `limit` requests a second, whatever the speed of this machine: it tells
+/// the steps apart by the dataset's tag, and counts.
+fn search(limit: usize, min_rate: u32, max_rate: u32) -> Ended {
+    let counts = Mutex::new(HashMap::<String, usize>::new());
+    let server = Server::start(move |request| {
+        let tag = request.body["prompt"].as_str().unwrap().lines().next().unwrap().to_owned();
+        let is_small = request.body["model"] == "small";
+        let count = *counts
+            .lock()
+            .unwrap()
+            .entry(tag)
+            .and_modify(|count| *count += usize::from(is_small))
+            .or_insert(is_small.into());
+        if is_small && count > limit / 2 { request.status(429, "") } else { request.answer(0) }
+    });
+    let changes = json!({
+        "models": [{"name": "large"}, {"name": "small"}],
+        "workload": {"dataset": {"file": {"path": "rows.csv"}}},
+        "load": {"workers": 2, "search": {"minRate": min_rate, "maxRate": max_rate, "stepDuration": "500ms"}},
+        "slo": {"attainmentPercent": 100, "minRequests": 5},
+    });
+    Run::new(&server.url, changes).with_file("rows.csv", "prompt\n".repeat(1000)).finish(inferslo())
+}
+
+fn column(list: &Value, field: &str) -> Vec<Value> {
+    list.as_array().unwrap().iter().map(|item| item[field].clone()).collect()
+}
+
+#[test]
+fn a_search_lands_on_a_known_limit_and_its_headline_is_the_winning_step() {
+    let ended = search(120, 40, 1000).with_outcome("SloMet", 0);
+    let (report, rate) = (&ended.report, ended.figure("/capacity/rate"));
+    assert!((rate / 240.0 - 1.0).abs() < 0.1, "{rate}");
+    assert_eq!(report["capacity"], json!({"rate": rate, "limitedBy": "Slo", "model": "small"}));
+
+    let stages = report["stages"].as_array().unwrap();
+    let winner = stages.iter().find(|stage| stage["rate"] == rate).unwrap();
+    assert!(stages.len() <= 8 && stages.iter().all(|stage| stage["sloMet"] == (stage["rate"].as_f64() <= Some(rate))));
+    assert_eq!(
+        (&report["summary"], &report["models"][1]["summary"]["requests"]["sent"]),
+        (&winner["summary"], &winner["models"][1]["sent"])
+    );
+    let rates = column(&report["curve"], "stage")
+        .into_iter()
+        .map(|stage| stages[stage.as_u64().unwrap() as usize - 1]["rate"].as_f64());
+    assert!(rates.len() == stages.len() && rates.is_sorted());
+    assert_eq!(
+        ended.records.len() as u64,
+        stages.iter().map(|stage| stage["summary"]["requests"]["sent"].as_u64().unwrap()).sum::<u64>()
+    );
+}
+
+#[test]
+fn a_search_misses_at_once_if_its_least_rate_does_and_says_when_its_greatest_passes() {
+    let missed = search(2, 40, 1000).with_outcome("SloMissed", 1);
+    assert_eq!(missed.report["capacity"], json!({"limitedBy": "Slo", "model": "small"}));
+    assert_eq!(column(&missed.report["stages"], "rate"), [40.0]);
+
+    let unbounded = search(1000, 20, 320).with_outcome("SloMet", 0);
+    assert_eq!(unbounded.report["capacity"], json!({"rate": 320.0, "limitedBy": "MaxRate"}));
+    assert_eq!(column(&unbounded.report["stages"], "rate"), [20.0, 80.0, 160.0, 320.0]);
+    // Ten requests would fill the first step, and be too few to judge two models on.
+    assert_eq!(unbounded.figure("/stages/0/summary/requests/sent"), 16.0);
+}
+
+#[test]
+fn the_next_stage_waits_for_a_server_that_goes_on_with_abandoned_requests() {
+    let (busy, overlapped) = (AtomicBool::new(false), Arc::new(AtomicBool::new(false)));
+    let seen = Arc::clone(&overlapped);
+    let server = Server::start(move |request| {
+        seen.fetch_or(busy.swap(true, Ordering::SeqCst), Ordering::SeqCst);
+        sleep_ms(if request.number == 0 { 3000 } else { 0 });
+        busy.store(false, Ordering::SeqCst);
+        request.answer(0);
+    });
+    let stage = json!({"concurrency": 1, "requests": 1});
+    let ended = run(&server.url, json!({"load": {"requestTimeout": "2s", "stages": [stage, stage]}}));
+    assert_eq!(
+        (&ended.report["summary"]["failures"], overlapped.load(Ordering::SeqCst)),
+        (&json!({"timeout": 1}), false)
+    );
+    assert_eq!(column(&ended.report["curve"], "attainmentPercent"), [0.0, 100.0]);
+}
