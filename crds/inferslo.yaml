@@ -1177,7 +1177,7 @@ spec:
             - message: set exactly one of load.stages, load.search and workload.trace
               rule: "[has(self.load.stages), has(self.load.search), has(self.workload.trace)].exists_one(present, present)"
             - message: load.search needs an slo that is enforced
-              rule: "!has(self.load.search) || (!has(self.models) || self.models.size() == 0 ? has(self.slo) : self.models.exists(m, m.enforce) && (has(self.slo) || self.models.exists(m, has(m.slo))))"
+              rule: "!has(self.load.search) || (!has(self.models) || self.models.size() == 0 ? has(self.slo) : self.models.exists(m, m.enforce && (!has(m.share) || double(m.share) > 0.0) && (has(self.slo) || has(m.slo))))"
             - message: load.arrival does not apply to workload.trace
               rule: "!has(self.workload.trace) || self.load.arrival == 'Poisson'"
             - message: "with target.stream: false there is no ttft or tpot to limit; use slo.e2e"
@@ -1204,7 +1204,9 @@ spec:
                     - Client
                     type: string
                   model:
-                    description: The model that missed its SLO at the next rate up.
+                    description: >-
+                      The model that missed its SLO at the next rate up. Absent if none had yet, but
+                      the queue was growing.
                     type: string
                   rate:
                     description: >-
@@ -1723,7 +1725,7 @@ spec:
                       description: The rate that was asked for.
                       type: number
                     sloMet:
-                      description: "Of a search's step: whether it met the SLO. Absent if the client could not keep up."
+                      description: "Of a search's step: whether it met the SLO, with no queue growing. Absent if the client could not keep up."
                       type: boolean
                     summary:
                       description: The figures of a set of requests.

@@ -41,7 +41,7 @@ pub const RERUN_ANNOTATION: &str = "inferslo.dev/rerun";
 ))]
 #[x_kube(validation = rule(
     "!has(self.load.search) || (!has(self.models) || self.models.size() == 0 ? has(self.slo) : \
-     self.models.exists(m, m.enforce) && (has(self.slo) || self.models.exists(m, has(m.slo))))",
+     self.models.exists(m, m.enforce && (!has(m.share) || double(m.share) > 0.0) && (has(self.slo) || has(m.slo))))",
     "load.search needs an slo that is enforced",
 ))]
 #[x_kube(validation = rule(

@@ -83,7 +83,7 @@ pub struct Capacity {
     pub rate: Option<f64>,
     /// What stood in the way of a higher one. Unless it is `Slo`, the server may take more.
     pub limited_by: LimitedBy,
-    /// The model that missed its SLO at the next rate up.
+    /// The model that missed its SLO at the next rate up. Absent if none had yet, but the queue was growing.
     pub model: Option<String>,
 }
 
@@ -254,7 +254,7 @@ pub struct StageReport {
     pub concurrency: Option<u32>,
     /// The requests that were sent, per second.
     pub achieved_rate: Option<f64>,
-    /// Of a search's step: whether it met the SLO. Absent if the client could not keep up.
+    /// Of a search's step: whether it met the SLO, with no queue growing. Absent if the client could not keep up.
     pub slo_met: Option<bool>,
     pub summary: Summary,
     pub models: Vec<StageModelReport>,

@@ -92,7 +92,7 @@ impl Composer {
 
 fn check_extras(ours: &Value, extras: &Map<String, Value>, path: &str) -> anyhow::Result<()> {
     for (name, extra) in extras {
-        let asks_for_several = ["n", "num_return_sequences"].contains(&&**name) && extra.as_u64() > Some(1);
+        let asks_for_several = ["n", "num_return_sequences"].contains(&&**name) && !extra.is_null() && *extra != 1;
         ensure!(!asks_for_several, "{path}.{name}: several replies to one request cannot be timed");
         match (&ours[name], extra) {
             (ours @ Value::Object(_), Value::Object(extras)) => check_extras(ours, extras, &format!("{path}.{name}"))?,

@@ -36,11 +36,14 @@ pub enum FailureClass {
 pub struct Failure {
     pub class: FailureClass,
     pub message: String,
+    /// Whether we or a proxy stopped waiting, so that the server may still be at work on it.
+    pub abandoned: bool,
 }
 
 impl FailureClass {
     pub fn because(self, message: impl AsRef<str>) -> Failure {
-        Failure { class: self, message: clip(message.as_ref(), MAX_MESSAGE_CHARS) }
+        let abandoned = matches!(self, Self::Timeout | Self::Truncated);
+        Failure { class: self, message: clip(message.as_ref(), MAX_MESSAGE_CHARS), abandoned }
     }
 }
 

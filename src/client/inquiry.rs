@@ -2,22 +2,22 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context as _, ensure};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::{Composer, Protocol};
 use crate::{
     http::{Headers, Server},
-    workload::Message,
+    workload::{Context, Message},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_PAGE_BYTES: usize = 4 << 20;
 
-/// The models that a server lists, with the context of those that have one.
+/// The models that a server lists.
 #[derive(Default)]
-pub struct Catalog(Vec<(String, Option<u32>)>);
+pub struct Catalog(Vec<(String, Context)>);
 
 impl Catalog {
     pub async fn fetch(server: &Server, protocol: &dyn Protocol) -> anyhow::Result<Self> {
@@ -25,9 +25,12 @@ impl Catalog {
         let page: Value = serde_json::from_slice(&timeout(TIMEOUT, server.get(path, MAX_PAGE_BYTES)).await??)?;
         // OpenAI's list as vLLM and SGLang extend it, or TGI's one model.
         let model = |model: &Value| {
-            let context = model["max_model_len"].as_u64().or(model["max_total_tokens"].as_u64());
-            let name = model["id"].as_str().or(model["model_id"].as_str())?;
-            Some((name.to_owned(), context.and_then(|tokens| tokens.try_into().ok())))
+            let either = |names: [&str; 2]| names.iter().find_map(|name| model[name].as_u64()?.try_into().ok());
+            let context = Context {
+                total: either(["max_model_len", "max_total_tokens"]),
+                input: either(["max_input_tokens", "max_input_length"]),
+            };
+            Some((model["id"].as_str().or(model["model_id"].as_str())?.to_owned(), context))
         };
         Ok(Self(
             page["data"]
@@ -46,15 +49,13 @@ impl Catalog {
     }
 
     /// The shortest of these models'. An adapter has none of its own, and gets its base model's.
-    pub fn context(&self, names: &[&str]) -> Option<u32> {
+    pub fn context(&self, names: &[&str]) -> Context {
         let shortest = |all: bool| {
-            self.0
-                .iter()
-                .filter(|(name, _)| all || names.contains(&name.as_str()))
-                .filter_map(|(_, context)| *context)
-                .min()
+            let chosen =
+                self.0.iter().filter(|(name, context)| context.total.is_some() && (all || names.contains(&&**name)));
+            chosen.map(|(_, context)| *context).min_by_key(|context| context.total)
         };
-        shortest(false).or(shortest(true))
+        shortest(false).or(shortest(true)).unwrap_or_default()
     }
 }
 

@@ -109,10 +109,11 @@ async fn refusal(response: Response) -> Failure {
         _ => FailureClass::Malformed,
     };
     let body = timeout(LINGER, response.body(MAX_ERROR_BYTES)).await.ok().and_then(Result::ok);
-    class.because(match failure::error_message(&body.unwrap_or_default()) {
+    let failure = class.because(match failure::error_message(&body.unwrap_or_default()) {
         message if message.is_empty() => status.to_string(),
         message => format!("{status}: {message}"),
-    })
+    });
+    Failure { abandoned: matches!(status, StatusCode::GATEWAY_TIMEOUT | StatusCode::REQUEST_TIMEOUT), ..failure }
 }
 
 impl From<http::Error> for Failure {

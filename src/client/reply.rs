@@ -202,7 +202,8 @@ impl Progress<'_> {
     }
 
     fn conclude(mut self, at: Duration) -> Result<Reply, Failure> {
-        if !self.done && !self.finished && !(self.stream && self.protocol.habits().ends_unmarked) {
+        let ends_unmarked = self.stream && self.protocol.habits().ends_unmarked;
+        if !(self.done || self.finished || ends_unmarked) {
             return Err(FailureClass::Truncated.because("the reply ended with no finish reason and no end marker"));
         }
         let output = self.reply.usage.output.or(self.counted);

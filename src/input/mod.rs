@@ -1,6 +1,7 @@
 //! Files as people save them: gzipped or not, in UTF-8 or UTF-16, with any line ending.
 
 mod manifest;
+mod marks;
 mod objects;
 mod origin;
 mod rows;
@@ -21,7 +22,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use manifest::read_manifests;
 pub use origin::{DownloadError, Origin};
 pub use rows::{Row, read_rows};
-pub use times::Times;
+pub use times::{Times, UNIX_SECONDS};
 
 use crate::gzip;
 

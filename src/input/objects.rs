@@ -1,19 +1,22 @@
 //! Rows from JSON: objects one after another, as in JSON lines, or in one array. One is held at a time.
 
-use std::io::BufRead;
+use std::{io::BufRead, rc::Rc};
 
 use anyhow::{Context, anyhow, bail, ensure};
 
-use super::rows::{MAX_ROW_BYTES, Row};
+use super::{
+    marks::Marks,
+    rows::{MAX_ROW_BYTES, Row},
+};
 use crate::json::ObjectScanner;
 
 pub fn read(source: impl BufRead, mut on_row: impl FnMut(Row) -> anyhow::Result<()>) -> anyhow::Result<()> {
-    let mut objects = Objects { source, line: 1, after_carriage_return: false, in_array: false };
+    let mut objects = Objects { source, line: 1, after_carriage_return: false, in_array: false, marks: Rc::default() };
     while objects.reach_next().with_context(|| format!("line {}", objects.line))? {
         let line = objects.line;
         objects.row().and_then(&mut on_row).with_context(|| format!("line {line}"))?;
     }
-    Ok(())
+    objects.marks.settle(false)
 }
 
 struct Objects<R> {
@@ -21,6 +24,7 @@ struct Objects<R> {
     line: usize,
     after_carriage_return: bool,
     in_array: bool,
+    marks: Rc<Marks>,
 }
 
 impl<R: BufRead> Objects<R> {
@@ -56,7 +60,7 @@ impl<R: BufRead> Objects<R> {
             self.consume(taken)?;
             if end.is_some() {
                 let fields = serde_json::from_slice(&object).map_err(|error| anyhow!("{error} of the object"))?;
-                return Ok(Row { line, fields, ..Row::default() });
+                return Ok(Row { line, fields, marks: Rc::clone(&self.marks), garbled: Vec::new() });
             }
         }
     }

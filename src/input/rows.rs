@@ -1,24 +1,26 @@
 //! Rows of named fields, from JSON or from a delimited table. They are streamed, and none is passed over.
 
-use std::io::Read;
+use std::{io::Read, rc::Rc};
 
 use anyhow::{Context, bail, ensure};
 use serde_json::{Map, Value};
 
-use super::{objects, table};
+use super::{
+    marks::{Marks, could_group_thousands},
+    objects, table,
+};
 use crate::text::clip;
 
 pub(super) const MAX_ROW_BYTES: usize = 16 << 20;
 /// Enough of a file to tell its format by.
 const OPENING_BYTES: u64 = 4096;
 
-#[derive(Default)]
 pub struct Row {
     /// Where it starts.
     pub line: usize,
     pub(super) fields: Map<String, Value>,
-    /// Whether a comma in a number can only be a decimal one.
-    pub(super) decimal_commas: bool,
+    /// The file's.
+    pub(super) marks: Rc<Marks>,
     /// The fields that were not valid UTF-8, which matters only if their text is wanted.
     pub(super) garbled: Vec<String>,
 }
@@ -43,11 +45,7 @@ impl Row {
     pub fn number(&self, name: &str) -> anyhow::Result<Option<f64>> {
         let Some(value) = self.get(name) else { return Ok(None) };
         let number = match value.as_str().map(str::trim) {
-            Some(text) => {
-                let ambiguous = !self.decimal_commas && groups_thousands(text, ',');
-                ensure!(!ambiguous, "{name} is {value}, whose comma could mark decimals or thousands");
-                text.replacen(',', ".", 1).parse().ok()
-            }
+            Some(text) => self.marks.parse(text, || format!("line {}: {name} is {value}", self.line)),
             None => value.as_f64(),
         };
         let number = number.filter(|number: &f64| number.is_finite());
@@ -64,8 +62,7 @@ impl Row {
     pub fn count(&self, name: &str) -> anyhow::Result<Option<u32>> {
         // A count is whole, so 2.000 is more likely two thousand than two.
         if let Some(text) = self.get(name).and_then(Value::as_str).map(str::trim) {
-            let ambiguous = groups_thousands(text, '.') || groups_thousands(text, ',');
-            ensure!(!ambiguous, "{name} is {text:?}, whose mark could be for decimals or thousands");
+            ensure!(!could_group_thousands(text), "{name} is {text:?}, whose mark could be for decimals or thousands");
         }
         match self.within(name, u32::MAX.into())? {
             Some(number) if number.fract() != 0.0 => bail!("{name} is {number}, not a whole number"),
@@ -105,8 +102,4 @@ pub(super) fn same_name(one: &str, other: &str) -> bool {
 
 pub(super) fn shown(value: &Value) -> String {
     clip(&value.to_string(), 60)
-}
-
-fn groups_thousands(text: &str, mark: char) -> bool {
-    text.split_once(mark).is_some_and(|(whole, rest)| whole != "0" && whole.len() <= 3 && rest.len() == 3)
 }

@@ -1,11 +1,17 @@
 //! Rows from a delimited table, as spreadsheets save them.
 
-use std::io::{self, BufRead};
+use std::{
+    io::{self, BufRead},
+    rc::Rc,
+};
 
 use anyhow::{Context, bail, ensure};
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
 
-use super::rows::{MAX_ROW_BYTES, Row, same_name};
+use super::{
+    marks::Marks,
+    rows::{MAX_ROW_BYTES, Row, same_name},
+};
 
 /// How far down the header may be, under a title and notes.
 const MAX_HEADER_LINE: usize = 20;
@@ -28,7 +34,7 @@ pub fn read(
             Ok(true)
         };
         if !step().with_context(|| format!("line {number}"))? {
-            return Ok(());
+            return table.marks.settle(table.delimiter == b';');
         }
     }
 }
@@ -37,6 +43,7 @@ struct Table {
     delimiter: u8,
     parser: Reader,
     columns: Vec<String>,
+    marks: Rc<Marks>,
 }
 
 impl Table {
@@ -60,8 +67,12 @@ impl Table {
     }
 
     fn new(header: &[u8], delimiter: u8) -> Self {
-        let mut table =
-            Self { delimiter, parser: ReaderBuilder::new().delimiter(delimiter).build(), columns: Vec::new() };
+        let mut table = Self {
+            delimiter,
+            parser: ReaderBuilder::new().delimiter(delimiter).build(),
+            columns: Vec::new(),
+            marks: Rc::default(),
+        };
         table.columns =
             table.cells(header).iter().map(|name| String::from_utf8_lossy(name).trim().to_owned()).collect();
         table
@@ -69,11 +80,12 @@ impl Table {
 
     /// `None` for a row of empty cells.
     fn row(&mut self, mut record: Vec<u8>, lines: &mut Lines<impl BufRead>) -> anyhow::Result<Option<Row>> {
-        let mut row = Row { line: lines.number, decimal_commas: self.delimiter == b';', ..Row::default() };
-        let mut in_quotes = self.ends_in_quotes(&record, false);
+        let mut row =
+            Row { line: lines.number, fields: Default::default(), marks: Rc::clone(&self.marks), garbled: Vec::new() };
+        let mut in_quotes = self.ends_in_quotes(&record, false)?;
         while in_quotes {
             let more = lines.next()?.filter(|_| record.len() <= MAX_ROW_BYTES).context("a quote is never closed")?;
-            in_quotes = self.ends_in_quotes(&more, true);
+            in_quotes = self.ends_in_quotes(&more, true)?;
             record.push(b'\n');
             record.extend(more);
         }
@@ -81,7 +93,7 @@ impl Table {
         let Some(last_filled) = cells.iter().rposition(|cell| !cell.trim_ascii().is_empty()) else { return Ok(None) };
         let named = self.columns.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         ensure!(
-            cells.len() >= named && last_filled < self.columns.len(),
+            cells.len() >= named && last_filled < named,
             "it has {} cells, and the header has {named}",
             cells.len()
         );
@@ -96,14 +108,21 @@ impl Table {
     }
 
     /// A quote opens a cell only at its start; elsewhere, as in `5" disk`, it is text.
-    fn ends_in_quotes(&self, line: &[u8], mut in_quotes: bool) -> bool {
-        let mut may_open = true;
+    fn ends_in_quotes(&self, line: &[u8], mut in_quotes: bool) -> anyhow::Result<bool> {
+        let (mut may_open, mut has_closed) = (true, false);
         for byte in line {
             let toggles = *byte == b'"' && (in_quotes || may_open);
+            let ends_cell = *byte == self.delimiter;
+            // A stray quote would otherwise take in every row up to the next one.
+            ensure!(
+                !has_closed || toggles || ends_cell || *byte == b' ',
+                "a quoted cell goes on after its closing quote"
+            );
             in_quotes ^= toggles;
-            may_open = toggles || *byte == self.delimiter;
+            has_closed = !in_quotes && (toggles || (has_closed && !ends_cell));
+            may_open = toggles || ends_cell;
         }
-        in_quotes
+        Ok(in_quotes)
     }
 
     fn cells(&mut self, record: &[u8]) -> Vec<Vec<u8>> {

@@ -21,7 +21,7 @@ fn files_as_people_save_them_read_like_the_clean_one() {
         "[\n  {\n    \"A B\": 1.5,\n    \"c\": 2\n  },{\"c\": 4, \"note\": \"}]\"}\n]\n",
         "[Export]\na_b,c\r1.5,2\r,4\r",
         "a_b;c\n1,500;2\n;\n;4\n",
-        "a_b\tc\n1,5\t2\n\t4\n",
+        "a_b\tc\n1,500\t2\n\t4,0\n",
         "Exported samples\n\n C ,note, A B,\n2,\"two\n\"\"lines\"\", one cell\",\"1,5\",\n4,5\" disk,\n",
     ];
     for file in texts.map(|text| text.as_bytes().to_vec()).into_iter().chain([utf16, gzip::compress(clean.as_bytes())])
@@ -59,7 +59,11 @@ fn what_is_wrong_or_ambiguous_is_refused_with_its_line() {
         ("a_b,c\n1\n", "line 2: it has 1 cells, and the header has 2"),
         ("a_b,c\n1,\"2\n3,4\n", "line 2: a quote is never closed"),
         ("a_b,c\n1,NaN\n", "line 2: c is \"NaN\", not a number"),
-        ("a_b,c\n\"1,500\",2\n", "line 2: a_b is \"1,500\", whose comma could mark decimals or thousands"),
+        ("a_b,c\n\"1,500\",2\n", "line 2: a_b is \"1,500\", whose mark could be for decimals or thousands"),
+        ("a_b;c\n1.500;2\n0,5;2\n", "line 2: a_b is \"1.500\", whose mark could be for decimals or thousands"),
+        ("a_b;c\n0.5;1,500\n", "line 2: c is \"1,500\", whose mark could be for decimals or thousands"),
+        ("c,a_b,note\n1,2,\"To be\n3,4,5\" disk\n", "line 2: a quoted cell goes on after its closing quote"),
+        ("A B,\nc,a_b\n", "line 2: it has 2 cells, and the header has 1"),
     ] {
         assert_eq!(read(file.as_bytes()), Err(error.into()));
     }
@@ -119,7 +123,9 @@ fn the_whole_column_settles_the_order_of_day_and_month() {
 #[test]
 fn times_that_are_wrong_or_ambiguous_are_refused_with_their_line() {
     for (texts, error) in [
-        (["03/04/2023 10:00", "04/04/2023 10:00"], "line 2: no t tells whether the day or the month"),
+        (["03/04/2023 10:00", "04/04/2023 10:00"], "line 2: no t tells the order of day, month and year"),
+        (["23/11/16 23:59", "23/11/17 00:00"], "no t tells the order"),
+        (["1.70016E+12", ""], "which a spreadsheet has rounded"),
         (["13/04/2023 10:00", "04/13/2023 10:00"], "line 3: t is \"04/13/2023 10:00\", whose day and month"),
         (["2023-04-03 10:00", "04/03/2023 10:00"], "not spelt as on line 2"),
         (["2023-04-03 10:00", "2023-04-03 10:00+02:00"], "line 3: t has times with a zone and times with none"),

@@ -16,15 +16,15 @@ use crate::api::TimeUnit;
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const WEEKDAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 /// 2001 to 2096 in Unix seconds. No two units overlap within it.
-const UNIX_SECONDS: std::ops::Range<f64> = 1e9..4e9;
+pub const UNIX_SECONDS: std::ops::Range<f64> = 1e9..4e9;
 
 /// Nanoseconds from the Unix epoch, or for plain numbers from their own zero. A time with no zone is UTC.
 pub struct Times {
     column: &'static str,
     /// Without one, a number must be a Unix time.
     unit: Option<TimeUnit>,
-    /// With the month first and with the day first, each until a row rules it out.
-    readings: [Option<Vec<i64>>; 2],
+    /// With the month, the day and the year first, each until a row rules it out.
+    readings: [Option<Vec<i64>>; 3],
     first: Option<(Spelling, usize)>,
     /// Whether any time had no zone, and whether any was in a zone other than UTC.
     zones: (bool, bool),
@@ -35,19 +35,19 @@ enum Spelling {
     Number,
     Date,
     /// Such as 03/04/2026.
-    EitherOrder,
+    AnyOrder,
 }
 
 struct Spelt {
     spelling: Spelling,
-    dates: [Option<Date>; 2],
+    dates: [Option<Date>; 3],
     time: Time,
     offset: Option<Offset>,
 }
 
 impl Times {
     pub fn new(column: &'static str, unit: Option<TimeUnit>) -> Self {
-        Self { column, unit, readings: [Some(Vec::new()), Some(Vec::new())], first: None, zones: (false, false) }
+        Self { column, unit, readings: [(); 3].map(|()| Some(Vec::new())), first: None, zones: (false, false) }
     }
 
     pub fn push(&mut self, row: &Row) -> anyhow::Result<()> {
@@ -67,11 +67,12 @@ impl Times {
                     let looks_numeric =
                         value.as_str().is_none_or(|text| text.replacen(',', ".", 1).trim().parse::<f64>().is_ok());
                     ensure!(looks_numeric, not_a_time());
-                    let number = row.number(column)?;
-                    (Spelling::Number, [number.and_then(|number| self.nanos(number)), None])
+                    let is_rounded = value.as_str().is_some_and(|text| text.contains("E+"));
+                    ensure!(!is_rounded, "{column} is {value}, which a spreadsheet has rounded");
+                    (Spelling::Number, [row.number(column)?.and_then(|number| self.nanos(number)), None, None])
                 }
             };
-        ensure!(nanos != [None, None], not_a_time());
+        ensure!(nanos != [None; 3], not_a_time());
         let (first_spelling, first_line) = *self.first.get_or_insert((spelling, row.line));
         ensure!(spelling == first_spelling, "{column} is {}, which is not spelt as on line {first_line}", shown(value));
         for (reading, nanos) in self.readings.iter_mut().zip(nanos) {
@@ -85,18 +86,16 @@ impl Times {
         Ok(())
     }
 
-    /// Where both orders of day and month give the same gaps, it does not matter which is meant.
+    /// Where all the orders that are left give the same gaps, it does not matter which is meant.
     pub fn finish(self) -> anyhow::Result<Vec<i64>> {
-        if let [Some(one), Some(other)] = &self.readings
-            && let Some((_, line)) = self.first
-            && one.iter().zip(other).any(|(this, that)| this.wrapping_sub(*that) != one[0].wrapping_sub(other[0]))
-        {
-            bail!(
-                "line {line}: no {} tells whether the day or the month comes first; write them as 2026-01-31",
-                self.column
-            );
+        let mut readings = self.readings.into_iter().flatten();
+        let chosen = readings.next().unwrap_or_default();
+        let gaps = |times: &[i64], index: usize| times[index].wrapping_sub(times[0]);
+        if readings.any(|other| (0..chosen.len()).any(|index| gaps(&chosen, index) != gaps(&other, index))) {
+            let line = self.first.map_or(0, |(_, line)| line);
+            bail!("line {line}: no {} tells the order of day, month and year; write them as 2026-01-31", self.column);
         }
-        Ok(self.readings.into_iter().flatten().next().unwrap_or_default())
+        Ok(chosen)
     }
 
     fn nanos(&self, number: f64) -> Option<i64> {
@@ -113,7 +112,7 @@ fn spelt(text: &str) -> Option<Spelt> {
         Regex::new(&format!(r"^(.+?)[\s,t_]+{clock}\s*{zone}$")).expect("the pattern is valid")
     });
     if let Ok(iso) = Pieces::parse(text) {
-        let (dates, time) = ([Some(iso.date()), None], iso.time().unwrap_or_default());
+        let (dates, time) = ([Some(iso.date()), None, None], iso.time().unwrap_or_default());
         return Some(Spelt { spelling: Spelling::Date, dates, time, offset: iso.to_numeric_offset() });
     }
     let text = text.to_lowercase();
@@ -132,7 +131,7 @@ fn spelt(text: &str) -> Option<Spelt> {
     Some(Spelt { spelling, dates, time: Time::new(hour, number(3), number(4), nanos).ok()?, offset })
 }
 
-fn dates(text: &str) -> Option<(Spelling, [Option<Date>; 2])> {
+fn dates(text: &str) -> Option<(Spelling, [Option<Date>; 3])> {
     let is_weekday = |field: &str| WEEKDAYS.iter().any(|day| field.starts_with(day));
     let fields: Vec<_> =
         text.split(|c: char| !c.is_alphanumeric()).filter(|field| !field.is_empty() && !is_weekday(field)).collect();
@@ -142,7 +141,7 @@ fn dates(text: &str) -> Option<(Spelling, [Option<Date>; 2])> {
         let year = year.parse::<i16>().ok()? + if year.len() == 2 { 2000 } else { 0 };
         Date::new(year, named(month).or(month.parse().ok())?, day.parse().ok()?).ok()
     };
-    let only = |date| Some((Spelling::Date, [date, None]));
+    let only = |date| Some((Spelling::Date, [date, None, None]));
     if named(first).is_some() {
         only(date(third, first, second))
     } else if first.len() == 4 {
@@ -151,6 +150,7 @@ fn dates(text: &str) -> Option<(Spelling, [Option<Date>; 2])> {
         // Nobody writes the month first with dots.
         only(date(third, second, first))
     } else {
-        Some((Spelling::EitherOrder, [date(third, first, second), date(third, second, first)]))
+        let year_first = date(first, second, third).filter(|_| first.len() == 2);
+        Some((Spelling::AnyOrder, [date(third, first, second), date(third, second, first), year_first]))
     }
 }

@@ -106,7 +106,7 @@ impl Sender {
                         place,
                         model,
                         messages: ask.messages,
-                        tokens: ask.input_tokens.unwrap_or(0).saturating_add(replied),
+                        tokens: input_tokens.or(ask.input_tokens).unwrap_or(0).saturating_add(replied),
                     }
                 });
                 Ok(Success { input_tokens, output, sample: sample(situation, &reply, timestamp), reply })

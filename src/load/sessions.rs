@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use crate::{
     api::Workload,
-    workload::{Ask, Message},
+    workload::{Ask, Context, Message, TOKENS_OF_A_ROLE},
 };
 
 /// A request's place in its session.
@@ -33,16 +33,18 @@ pub struct History {
 pub struct Sessions {
     turns: u32,
     think_time: Duration,
+    context: Context,
     /// By model and endpoint, since a session keeps to both. Oldest first, each with the time of its reply.
     waiting: HashMap<(usize, usize), VecDeque<(History, Instant)>>,
 }
 
 impl Sessions {
-    pub fn of(workload: &Workload) -> Self {
+    pub fn of(workload: &Workload, context: Context) -> Self {
         let shared = workload.shared_prefix.as_ref();
         Self {
             turns: shared.and_then(|shared| shared.turns).unwrap_or(1),
             think_time: shared.and_then(|shared| shared.think_time).map_or(Duration::ZERO, |span| span.0),
+            context,
             waiting: HashMap::new(),
         }
     }
@@ -53,15 +55,18 @@ impl Sessions {
         }
     }
 
-    /// `opener`'s question as the next turn of a session, if one is ready for it.
+    /// `opener`'s question as the next turn of a session, if one is ready for it. One that has no room for it ends.
     pub fn resume(&mut self, opener: &Ask, endpoint: usize, now: Instant) -> Option<(Ask, Place)> {
         let question = opener.question.as_ref()?;
         let has_thought = |(_, replied): &mut (History, Instant)| now.duration_since(*replied) >= self.think_time;
         let (History { place, model, mut messages, tokens }, _) =
             self.waiting.get_mut(&(opener.model, endpoint))?.pop_front_if(has_thought)?;
+        let input = tokens.saturating_add(question.tokens);
+        if self.context.less(2 * TOKENS_OF_A_ROLE).room(input) < opener.output.max() {
+            return None;
+        }
         messages.push(Message::user(question.text.clone()));
-        let input_tokens = Some(tokens.saturating_add(question.tokens));
-        let ask = Ask { model, messages, input_tokens, output: opener.output, question: None };
+        let ask = Ask { model, messages, input_tokens: Some(input), output: opener.output, question: None };
         Some((ask, Place { turn: place.turn + 1, ..place }))
     }
 }
@@ -72,12 +77,17 @@ mod tests {
     use crate::workload::{OutputLength, Question};
 
     #[test]
-    fn a_session_resumes_once_on_its_own_model_and_endpoint_after_thinking_and_within_its_turns() {
+    fn a_session_resumes_once_on_its_own_model_and_endpoint_after_thinking_and_within_its_turns_and_context() {
         let (start, second) = (Instant::now(), Duration::from_secs(1));
-        let mut sessions = Sessions { turns: 3, think_time: second, waiting: HashMap::new() };
-        for turn in [3, 2] {
+        let mut sessions = Sessions {
+            turns: 3,
+            think_time: second,
+            context: Context { total: Some(29), input: None },
+            waiting: HashMap::new(),
+        };
+        for (turn, tokens) in [(3, 10), (2, 10), (2, 11)] {
             let messages = vec![Message::user("before".into())];
-            sessions.keep(History { place: Place { session: 7, turn }, model: 1, messages, tokens: 10 }, 4, start);
+            sessions.keep(History { place: Place { session: 7, turn }, model: 1, messages, tokens }, 4, start);
         }
         let mut resume = |model, endpoint, now| {
             let question = Some(Question { text: " next".into(), tokens: 1 });

@@ -9,9 +9,12 @@ use super::{
     summary::{length_warnings, per_second, percent, summarize},
     tally::{StageTally, Standing},
 };
-use crate::api::{
-    Capacity, CurvePoint, ModelReport, REPORT_SCHEMA_VERSION, Report, RowCounts, SampleCounts, Stage, StageModelReport,
-    StageReport, Summary,
+use crate::{
+    api::{
+        Capacity, CurvePoint, ModelReport, REPORT_SCHEMA_VERSION, Report, RowCounts, SampleCounts, Stage,
+        StageModelReport, StageReport, Summary,
+    },
+    load::Step,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -51,6 +54,15 @@ pub struct FinishedStage {
     /// By model.
     pub standings: Vec<Standing>,
     pub report: StageReport,
+    /// Under a rate only.
+    pub queue_growth: Option<Duration>,
+}
+
+impl FinishedStage {
+    pub fn overload(&self) -> Option<String> {
+        let growth = self.queue_growth?.as_millis();
+        Some(format!("the server fell behind: with each second, requests waited {growth} ms longer"))
+    }
 }
 
 impl Ledger {
@@ -81,7 +93,8 @@ impl Ledger {
             summary,
             models,
         };
-        self.stages.push(FinishedStage { enforced: stage.enforce, standings, report });
+        let queue_growth = stage.rate.and(tally.queue_growth());
+        self.stages.push(FinishedStage { enforced: stage.enforce, standings, report, queue_growth });
         self.totals.merge(tally);
         self.window += tally.window();
     }
@@ -108,7 +121,13 @@ impl Ledger {
                 .iter()
                 .map(|(class, text)| (class.to_string(), text.clone()))
                 .collect(),
-            warnings: self.rows.iter().filter_map(RowCounts::warning).chain(length_warnings).collect(),
+            warnings: self
+                .rows
+                .iter()
+                .filter_map(RowCounts::warning)
+                .chain(self.load_warnings())
+                .chain(length_warnings)
+                .collect(),
             samples: summary.as_ref().map(|_| SampleCounts {
                 taken: succeeded.saturating_sub(dropped),
                 dropped,
@@ -116,6 +135,16 @@ impl Ledger {
             }),
             summary,
         }
+    }
+
+    fn load_warnings(&self) -> impl Iterator<Item = String> {
+        // A search's misses are meant to be overloads.
+        let stages = self.stages.iter().enumerate().filter(|(_, stage)| stage.report.slo_met != Some(false));
+        let overloads = stages.filter_map(|(index, stage)| {
+            Some(format!("in {}, {}; a longer stage would be slower", Step::Stage(index), stage.overload()?))
+        });
+        let undrained = "the server did not drain after a stage, so later ones may have waited for its requests";
+        overloads.chain(self.totals.left_busy.then(|| undrained.into()))
     }
 
     fn curve(&self) -> Vec<CurvePoint> {

@@ -10,6 +10,7 @@ mod tally;
 mod terminal;
 #[cfg(test)]
 mod tests;
+mod trend;
 mod verdict;
 
 pub use ledger::Ledger;

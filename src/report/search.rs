@@ -2,7 +2,7 @@
 
 use super::{
     Objective, Reason, StageTally, Verdict,
-    ledger::{Headline, Ledger},
+    ledger::{FinishedStage, Headline, Ledger},
     verdict::judge_alone,
 };
 use crate::{
@@ -68,17 +68,27 @@ pub fn probe_requests(spec: &BenchmarkRunSpec, search: &Search, rate: f64) -> u6
     needs.fold(rate * search.step_duration.0.as_secs_f64(), f64::max).ceil() as u64
 }
 
+/// A rate that passes only because its step ended before the queue had grown is no capacity. The first step is the
+/// run's verdict, and so is judged by the SLO alone.
+fn judge_probe(spec: &BenchmarkRunSpec, ledger: &Ledger, index: usize) -> (Verdict, Option<String>) {
+    let (verdict, model) = judge_alone(spec, ledger, index);
+    match ledger.stages.get(index).and_then(FinishedStage::overload) {
+        Some(overload) if index > 0 && verdict.reason == Reason::SloMet => (Reason::SloMissed.because(overload), None),
+        _ => (verdict, model),
+    }
+}
+
 /// Judges the ledger's last stage, whose merged tally is `tally`.
 pub fn settle_probe(spec: &BenchmarkRunSpec, search: &Search, ledger: &mut Ledger, tally: &StageTally) {
     let Some(index) = ledger.stages.len().checked_sub(1) else { return };
-    let outcome = judge_alone(spec, ledger, index).0.outcome();
+    let outcome = judge_probe(spec, ledger, index).0.outcome();
     ledger.stages[index].report.slo_met = outcome.is_valid().then_some(outcome != Outcome::SloMissed);
     if ledger.stages[index].report.slo_met == Some(true) {
         ledger.headline = Some(Headline::of(&ledger.models, tally, tally.window()));
     }
     let bracket @ Bracket { passed, missed } = Bracket::of(ledger);
     if bracket.next_rate(search, index + 1).is_none() {
-        let (limited_by, model) = match missed.map(|(index, _)| judge_alone(spec, ledger, index)) {
+        let (limited_by, model) = match missed.map(|(index, _)| judge_probe(spec, ledger, index)) {
             None => (LimitedBy::MaxRate, None),
             Some((verdict, model)) if verdict.outcome().is_valid() => (LimitedBy::Slo, model),
             Some(_) => (LimitedBy::Client, None),
@@ -91,10 +101,10 @@ pub fn settle_probe(spec: &BenchmarkRunSpec, search: &Search, ledger: &mut Ledge
 pub fn judge_search(spec: &BenchmarkRunSpec, ledger: &Ledger) -> Verdict {
     let Bracket { passed, missed } = Bracket::of(ledger);
     let Some((_, rate)) = passed else {
-        let (first, _) = judge_alone(spec, ledger, 0);
+        let (first, _) = judge_probe(spec, ledger, 0);
         return first.reason.because(format!("at minRate, {}", first.message));
     };
-    Reason::SloMet.because(match missed.map(|(index, above)| (above, judge_alone(spec, ledger, index).0)) {
+    Reason::SloMet.because(match missed.map(|(index, above)| (above, judge_probe(spec, ledger, index).0)) {
         None => format!("the capacity is at least maxRate, {rate} requests a second"),
         Some((above, verdict)) => {
             let bound = if verdict.outcome().is_valid() { "" } else { "at least " };

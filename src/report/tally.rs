@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     distribution::Distribution,
     objective::{Limit, Objective},
+    trend::Trend,
 };
 use crate::{
     client::FailureClass,
@@ -183,11 +184,15 @@ impl Tally {
 
 /// The tallies of one stage, by model. Its times count from the start of the stage.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", default)]
 pub struct StageTally {
     pub models: Vec<Tally>,
     pub failure_examples: BTreeMap<FailureClass, Vec<String>>,
     pub dropped_samples: Counts<Dropped>,
+    /// Whether the server was still busy when the wait for it to drain ran out.
+    pub left_busy: bool,
+    abandoned: u64,
+    waits: Trend,
     first_send: Option<Duration>,
     last_send: Duration,
     last_success: Duration,
@@ -211,9 +216,13 @@ impl StageTally {
         match &record.result {
             Ok(success) => {
                 self.last_success = self.last_success.max(record.sent + success.e2e());
+                self.waits.add(record.sent, success.ttft().unwrap_or(success.e2e()));
                 success.sample.err().into_iter().for_each(|reason| self.dropped_samples.add(reason, 1));
             }
-            Err(failure) => self.add_example(failure.class, &failure.message),
+            Err(failure) => {
+                self.abandoned += u64::from(failure.abandoned);
+                self.add_example(failure.class, &failure.message);
+            }
         }
     }
 
@@ -224,6 +233,9 @@ impl StageTally {
             messages.iter().for_each(|message| self.add_example(*class, message));
         }
         self.dropped_samples.merge(&other.dropped_samples);
+        self.left_busy |= other.left_busy;
+        self.abandoned += other.abandoned;
+        self.waits.merge(&other.waits);
         self.first_send = combine(self.first_send, other.first_send, Duration::min);
         self.last_send = self.last_send.max(other.last_send);
         self.last_success = self.last_success.max(other.last_success);
@@ -247,16 +259,16 @@ impl StageTally {
         (standings().map(Standing::sent).sum(), standings().map(|standing| standing.failures.total()).sum())
     }
 
-    /// How long the server may need for the requests that we gave up on, at the pace at which it finished the others.
-    pub fn backlog(&self, if_none_finished: Duration) -> Duration {
-        let Standing { succeeded, failures, .. } = self.all_models().standing;
-        let abandoned = (failures.get(FailureClass::Timeout) + failures.get(FailureClass::Truncated)) as f64;
-        let each = self.last_success.as_secs_f64() / succeeded.requests as f64;
-        if abandoned == 0.0 {
-            Duration::ZERO
-        } else {
-            Duration::try_from_secs_f64(abandoned * each).unwrap_or(if_none_finished)
-        }
+    /// How long the server may need for abandoned requests, at the pace at which it finished the others.
+    pub fn backlog(&self, if_none_finished: Duration) -> Option<Duration> {
+        let (ended, failed) = self.ended_and_failed();
+        let seconds = self.abandoned as f64 * self.last_success.as_secs_f64() / (ended - failed) as f64;
+        (self.abandoned > 0).then(|| Duration::try_from_secs_f64(seconds).unwrap_or(if_none_finished))
+    }
+
+    /// By how much each second added to the wait for a first token, if it clearly did.
+    pub fn queue_growth(&self) -> Option<Duration> {
+        self.waits.growth(self.sending_time())
     }
 
     /// From the first send to the last.

@@ -3,6 +3,7 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, ensure};
+use axum::http::Uri;
 use jiff::Timestamp;
 use object_store::{
     ObjectStore, RetryConfig,
@@ -11,6 +12,7 @@ use object_store::{
     gcp::{GoogleCloudStorageBuilder, GoogleConfigKey},
     path::Path,
 };
+use reqwest::Url;
 use tokio::io::AsyncWriteExt;
 
 use crate::api::Bucket;
@@ -42,10 +44,20 @@ impl Bucket {
                 tokio::io::copy(&mut tokio::fs::File::open(file).await?, &mut object).await?;
                 object.shutdown().await
             };
-            // Its message has its causes in it already.
-            copy.await.map_err(|error| anyhow::anyhow!("{error}")).with_context(|| format!("cannot upload {name}"))?;
+            // The message has its causes in it already, and the server's answer, which may quote a key.
+            let conceal = |message: String, (_, key): (_, String)| message.replace(&key, "[key]");
+            copy.await
+                .map_err(|error| anyhow::anyhow!(self.keys().fold(error.to_string(), conceal)))
+                .with_context(|| format!("cannot upload {name}"))?;
         }
         Ok(())
+    }
+
+    /// A Secret that was made with `echo` ends in a newline.
+    fn keys(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let keys =
+            self.key_names().iter().filter_map(|name| Some((*name, std::env::var(name).ok()?.trim().to_owned())));
+        keys.filter(|(_, key)| !key.is_empty())
     }
 
     fn is_s3(&self) -> bool {
@@ -55,12 +67,20 @@ impl Bucket {
     fn store(&self) -> anyhow::Result<Arc<dyn ObjectStore>> {
         // The library would go on to ask the cloud for an identity, which is not what the spec says to use.
         let key = self.key_names()[0];
-        let has_key = std::env::var(key).is_ok_and(|value| !value.is_empty());
+        let has_key = self.keys().any(|(name, _)| name == key);
         ensure!(has_key || self.credentials_secret.is_none(), "credentialsSecret is set, and there is no {key}");
         let retry = RetryConfig { max_retries: 5, retry_timeout: Duration::from_secs(60), ..RetryConfig::default() };
         let is_plain = self.endpoint.as_ref().is_some_and(|endpoint| endpoint.starts_with("http:"));
+        // The library panics on an address or a key that cannot go into a request.
+        if let Some(endpoint) = &self.endpoint {
+            ensure!(endpoint.parse::<Url>().is_ok() && endpoint.parse::<Uri>().is_ok(), "endpoint is not a valid URL");
+        }
         if self.is_s3() {
             let mut s3 = AmazonS3Builder::from_env().with_url(&self.url).with_retry(retry);
+            for (name, key) in self.keys() {
+                ensure!(key.bytes().all(|byte| byte.is_ascii_graphic()), "{name} has a character that no key has");
+                s3 = s3.with_config(name.to_lowercase().parse()?, key);
+            }
             if let Some(endpoint) = &self.endpoint {
                 s3 = s3.with_endpoint(endpoint).with_allow_http(is_plain);
             }

@@ -2,9 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::Context;
+use anyhow::Context as _;
 use futures::future::{OptionFuture, try_join_all};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep};
 
 use super::{Plan, Supplies};
 use crate::{
@@ -15,18 +15,20 @@ use crate::{
     process::make_room_for_sockets,
     report::{Limit, Objective, StageTally},
     telemetry::PodWatch,
-    workload::{Seed, Setting, Workload},
+    workload::{Context, Seed, Setting, Workload},
 };
 
 /// Room in the context for a chat template that the server would not measure for us.
 const TEMPLATE_ALLOWANCE: u32 = 64;
 const MAX_DRAIN: Duration = Duration::from_secs(300);
+const GUESS_MARGIN: f64 = 1.5;
 const DRAIN_POLL: Duration = Duration::from_millis(200);
 
 pub struct Worker {
     plan: Plan,
     sender: Arc<Sender>,
     workload: Arc<Workload>,
+    context: Context,
     pub objectives: Vec<Objective>,
 }
 
@@ -38,8 +40,9 @@ impl Worker {
         let (spec, access) = (&plan.spec, &plan.access);
         let first = access.server(access.endpoints.first().context("the target has no endpoint")?, &credentials)?;
         let objectives = Objective::all(spec);
+        let has_sessions = spec.workload.shared_prefix.iter().any(|shared| shared.turns > Some(1));
         let (models, mut context) =
-            models_and_context(spec, &objectives, &first, &composer, recording.is_some()).await?;
+            models_and_context(spec, &objectives, &first, &composer, recording.is_some() || has_sessions).await?;
 
         let has_roles = composer.protocol.habits().has_roles;
         if has_roles {
@@ -47,7 +50,7 @@ impl Worker {
                 OptionFuture::from(tokenizer.as_ref().map(|_| template_tokens(&first, &composer, &models[0].name)));
             match measured.await.flatten() {
                 Some(tokens) => words.overhead = tokens,
-                None => context = context.map(|tokens| tokens.saturating_sub(TEMPLATE_ALLOWANCE)),
+                None => context = context.less(TEMPLATE_ALLOWANCE),
             }
         }
         let shares = (0..models.len()).map(|index| spec.models.get(index).and_then(|model| model.share).unwrap_or(1.0));
@@ -67,10 +70,10 @@ impl Worker {
             anyhow::Ok(Destination { server, heads, watch: OptionFuture::from(metrics.map(PodWatch::start)).await })
         };
         let destinations = try_join_all(access.endpoints.iter().enumerate().map(destination)).await?;
-        let keep_text = tokenizer.is_some() || spec.workload.shared_prefix.iter().any(|shared| shared.turns > Some(1));
+        let keep_text = tokenizer.is_some() || has_sessions;
         let client = Client { composer, credentials, timeout: spec.load.request_timeout.0, keep_text };
         let sender = Arc::new(Sender { client, destinations, models, tokenizer, pulse: Pulse::start() });
-        Ok(Self { plan, sender, workload, objectives })
+        Ok(Self { plan, sender, workload, context, objectives })
     }
 
     pub fn models(&self) -> Vec<String> {
@@ -99,25 +102,29 @@ impl Worker {
                 on_record(stage, record);
             }
         };
-        let (asks, sessions) = (self.workload.stream(shape.seed), Sessions::of(&spec.workload));
+        let (asks, sessions) = (self.workload.stream(shape.seed), Sessions::of(&spec.workload, self.context));
         load::run_stage(Arc::clone(&self.sender), asks, sessions, seat, shape, measure).await?;
-        if !matches!(step, Step::Stage(index) if index + 1 >= spec.load.stages.len()) {
-            self.drain(seat, tally.backlog(spec.load.request_timeout.0)).await;
+        let is_last = matches!(step, Step::Stage(index) if index + 1 >= spec.load.stages.len());
+        if let Some(backlog) = tally.backlog(spec.load.request_timeout.0).filter(|_| !is_last) {
+            tally.left_busy = !self.drain(seat, backlog).await;
         }
         Ok(())
     }
 
-    /// A server may go on with requests that we gave up on, and they would slow the next stage down.
-    async fn drain(&self, seat: Seat, backlog: Duration) {
-        let own = || self.sender.destinations.iter().enumerate().filter(|(index, _)| seat.owns_endpoint(*index));
-        let is_idle = || own().all(|(_, pod)| pod.watch.as_ref().is_some_and(|watch| watch.is_idle()));
-        let until_idle = async {
+    /// A server may go on with abandoned requests, and they would slow the next stage down. Where its gauges do not
+    /// say when it is through, `backlog` is a guess at that. False if it is known to be busy still.
+    async fn drain(&self, seat: Seat, backlog: Duration) -> bool {
+        let start = Instant::now();
+        loop {
             sleep(DRAIN_POLL).await;
-            while !is_idle() {
-                sleep(DRAIN_POLL).await;
+            let own = self.sender.destinations.iter().enumerate().filter(|(index, _)| seat.owns_endpoint(*index));
+            let busy: Vec<_> = own.map(|(_, pod)| pod.watch.as_ref()?.is_busy()).collect();
+            let (is_busy, waited) = (busy.contains(&Some(true)), start.elapsed());
+            let may_be_busy = busy.contains(&None) && waited.div_f64(GUESS_MARGIN) < backlog;
+            if !(is_busy || may_be_busy) || waited >= MAX_DRAIN {
+                return !is_busy;
             }
-        };
-        let _ = timeout(backlog.min(MAX_DRAIN).mul_f64(1.5).min(MAX_DRAIN), until_idle).await;
+        }
     }
 }
 
@@ -128,7 +135,7 @@ async fn models_and_context(
     server: &Server,
     composer: &Composer,
     needs_context: bool,
-) -> anyhow::Result<(Vec<Model>, Option<u32>)> {
+) -> anyhow::Result<(Vec<Model>, Context)> {
     let must_ask = spec.models.is_empty() || (needs_context && spec.target.context_tokens.is_none());
     let catalog = if must_ask { Catalog::fetch(server, composer.protocol).await } else { Ok(Catalog::default()) };
     let mut models: Vec<_> = (spec.models.iter())
@@ -149,6 +156,7 @@ async fn models_and_context(
         [model.ttft, model.tpot] = [Limit::Ttft, Limit::Tpot].map(|limit| objective.limits.get(&limit).copied());
     }
     let names: Vec<_> = models.iter().map(|model| model.name.as_str()).collect();
-    let context = spec.target.context_tokens.or_else(|| catalog.ok()?.context(&names));
+    let listed = catalog.unwrap_or_default().context(&names);
+    let context = spec.target.context_tokens.map_or(listed, |total| Context { total: Some(total), input: None });
     Ok((models, context))
 }

@@ -42,9 +42,9 @@ impl PodWatch {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Whether the pod is known to have no request, running or waiting.
-    pub fn is_idle(&self) -> bool {
-        self.state().is_idle(Instant::now())
+    /// Whether the pod has any request, running or waiting. `None` if its gauges do not say.
+    pub fn is_busy(&self) -> Option<bool> {
+        self.state().is_busy(Instant::now())
     }
 
     async fn keep_scraping(watch: Weak<Self>, metrics: Server, mut has_gauges: bool) {

@@ -41,10 +41,9 @@ impl PodState {
         self.scraped = Some((gauges, now));
     }
 
-    pub fn is_idle(&self, now: Instant) -> bool {
-        self.scraped.is_some_and(|(gauges, at)| {
-            now.duration_since(at) <= GAUGES_LAST && gauges.running == 0 && gauges.waiting == 0
-        })
+    pub fn is_busy(&self, now: Instant) -> Option<bool> {
+        let (gauges, _) = self.scraped.filter(|(_, at)| now.duration_since(*at) <= GAUGES_LAST)?;
+        Some(gauges.running > 0 || gauges.waiting > 0)
     }
 
     pub fn admit(&mut self, model: &str, prompt: &[u8], now: Instant) -> Admission {

@@ -2,8 +2,8 @@
 
 use crate::api::RowCounts;
 
-/// Enough for the largest public trace, and a few hundred megabytes to keep track of.
-pub const MAX_ROWS: usize = 10_000_000;
+/// Keeping track of so many takes most of a load pod's default memory.
+pub const MAX_ROWS: usize = 50_000_000;
 
 /// Why a row that could be read is not sent.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumIter)]

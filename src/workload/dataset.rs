@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use rand::seq::SliceRandom;
 
 use super::{
-    Ask, Message, OutputLength, Seed, Setting, Words,
+    Ask, Message, OutputLength, Seed, Setting, TOKENS_OF_A_ROLE, Words,
     census::{LeftOut, MAX_ROWS},
     exchange::{Exchange, PROMPT_COLUMNS, Reply},
     length::draw,
@@ -87,7 +87,10 @@ impl DatasetFile {
         let messages = tagged(messages, &setting.words, setting.seed, setting.has_roles);
         let counted = messages.iter().map(|message| count(&message.content)).sum::<anyhow::Result<u32>>()?;
         let input = counted + setting.words.overhead;
-        let room = setting.context.map_or(u32::MAX, |context| context.saturating_sub(input));
+        let room = setting.context.room(input + TOKENS_OF_A_ROLE * (messages.len() as u32 - 1));
+        // A cap of our own choosing must not be what the server refuses, so an estimate is given a wide berth.
+        let safe_room =
+            if setting.tokenizer.is_some() { room } else { room.saturating_sub(input).max(room.div_ceil(2)) };
         let is_over = |tokens, max: Option<u32>| max.is_some_and(|max| tokens > max);
         Ok(match output {
             OutputLength::Exactly(0) => Err(LeftOut::NoReply),
@@ -102,7 +105,7 @@ impl DatasetFile {
             _ => Ok(Chosen {
                 index,
                 input_tokens: setting.tokenizer.as_ref().map(|_| input),
-                output: output.exact().map_or(OutputLength::AtMost(output.max().min(room)), OutputLength::Exactly),
+                output: output.exact().map_or(OutputLength::AtMost(output.max().min(safe_room)), OutputLength::Exactly),
             }),
         })
     }

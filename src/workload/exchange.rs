@@ -12,6 +12,7 @@ use crate::{api::MAX_TOKENS, input::Row, text::clip};
 /// Each list is in order of preference.
 pub const PROMPT_COLUMNS: [&str; 7] =
     ["conversations", "messages", "prompt", "instruction", "question", "text", "input"];
+const SYSTEM_COLUMNS: [&str; 2] = ["system", "system_prompt"];
 const REPLY_COLUMNS: [&str; 4] = ["completion", "response", "output", "answer"];
 const REPLY_LENGTH_COLUMNS: [&str; 4] = ["output_tokens", "output_length", "max_completion_tokens", "max_tokens"];
 
@@ -30,15 +31,18 @@ pub enum Reply {
 
 impl Exchange {
     pub fn of(row: &Row) -> anyhow::Result<Self> {
-        let column = PROMPT_COLUMNS.into_iter().find(|name| row.has(name));
+        let column = filled(row, &PROMPT_COLUMNS).or_else(|| PROMPT_COLUMNS.into_iter().find(|name| row.has(name)));
         let column = column.with_context(|| format!("it has none of {}", PROMPT_COLUMNS.join(", ")))?;
         let mut exchange = match column {
             // Other tools send the first exchange of a ShareGPT conversation, and so do we, to be comparable.
-            "conversations" => Self::ending_at(|said| said.iter().position(is_question), transcript(row, column)?),
-            "messages" => Self::ending_at(|said| said.iter().rposition(is_question), transcript(row, column)?),
+            "conversations" => {
+                Self::ending_at(|said| said.iter().position(is_question), transcript(row, column, true)?)
+            }
+            "messages" => Self::ending_at(|said| said.iter().rposition(is_question), transcript(row, column, false)?),
             _ => {
-                // Alpaca's format puts what an instruction is about in a column of its own.
-                let subject = if column == "instruction" { row.text("input")? } else { None };
+                // Alpaca and Dolly put what an instruction is about in a column of its own.
+                let subject = filled(row, &["context", "input"]).filter(|name| *name != column);
+                let subject = subject.map(|name| row.text(name)).transpose()?.flatten();
                 let prompt = row.text(column)?.map(|prompt| [prompt].into_iter().chain(subject).collect::<Vec<_>>());
                 Self {
                     messages: prompt.map(|parts| Message::user(parts.join("\n\n"))).into_iter().collect(),
@@ -46,10 +50,19 @@ impl Exchange {
                 }
             }
         };
-        if let Some(name) = REPLY_LENGTH_COLUMNS.into_iter().find(|name| row.get(name).is_some()) {
+        if let Some(name) = filled(row, &SYSTEM_COLUMNS)
+            && exchange.messages.first().is_some_and(|first| first.role != Role::System)
+        {
+            exchange
+                .messages
+                .insert(0, Message { role: Role::System, content: row.text(name)?.unwrap_or_default().into() });
+        }
+        if let Some(name) = filled(row, &REPLY_LENGTH_COLUMNS) {
             row.within(name, MAX_TOKENS.into())?;
             exchange.reply = row.count(name)?.map(Reply::Tokens);
-        } else if let Some(name) = REPLY_COLUMNS.into_iter().find(|name| row.get(name).is_some_and(Value::is_string)) {
+        } else if exchange.reply.is_none()
+            && let Some(name) = filled(row, &REPLY_COLUMNS).filter(|name| row.get(name).is_some_and(Value::is_string))
+        {
             exchange.reply = row.text(name)?.map(|text| Reply::Text(text.into()));
         }
         Ok(exchange)
@@ -71,11 +84,15 @@ impl Exchange {
     }
 }
 
+fn filled(row: &Row, names: &[&'static str]) -> Option<&'static str> {
+    names.iter().copied().find(|name| row.get(name).is_some())
+}
+
 fn is_question(message: &Message) -> bool {
     message.role == Role::User && !message.content.trim().is_empty()
 }
 
-fn transcript(row: &Row, column: &str) -> anyhow::Result<Vec<Message>> {
+fn transcript(row: &Row, column: &str, only_first_exchange: bool) -> anyhow::Result<Vec<Message>> {
     let list = match row.get(column) {
         None => return Ok(Vec::new()),
         // A table holds the list as JSON in a cell.
@@ -85,7 +102,15 @@ fn transcript(row: &Row, column: &str) -> anyhow::Result<Vec<Message>> {
         Some(list) => Cow::Borrowed(list),
     };
     let items = list.as_array().with_context(|| format!("{column} is not a JSON list of messages"))?;
-    items.iter().enumerate().map(|(index, item)| message(item).with_context(|| format!("{column}[{index}]"))).collect()
+    let mut messages = Vec::new();
+    for (index, item) in items.iter().enumerate() {
+        let is_answer = messages.last().is_some_and(is_question);
+        messages.push(message(item).with_context(|| format!("{column}[{index}]"))?);
+        if is_answer && only_first_exchange {
+            break;
+        }
+    }
+    Ok(messages)
 }
 
 fn message(item: &Value) -> anyhow::Result<Message> {

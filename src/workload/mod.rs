@@ -2,6 +2,7 @@
 
 mod ask;
 mod census;
+mod context;
 mod dataset;
 mod deck;
 mod exchange;
@@ -18,10 +19,11 @@ mod words;
 
 use std::{io::Read, sync::Arc};
 
-use anyhow::Context;
+use anyhow::Context as _;
 
 pub use ask::{Ask, Message, OutputLength, Question, Role};
 pub use census::NoRows;
+pub use context::{Context, TOKENS_OF_A_ROLE};
 use dataset::{Dataset, DatasetFile};
 pub use deck::Deck;
 use deck::Split;
@@ -49,8 +51,7 @@ pub struct Setting {
     pub shares: Vec<f64>,
     /// Whether the API takes messages.
     pub has_roles: bool,
-    /// The most tokens in a prompt and its reply, where that is known.
-    pub context: Option<u32>,
+    pub context: Context,
     /// Of any one stage, as far as that can be told.
     pub most_requests: u64,
 }

@@ -47,8 +47,10 @@ impl Synthetic {
         let mut overhead = words.overhead;
         let mut append = |length: &Length, seed: Seed| {
             let (start, mut rng) = (prompt.len(), seed.rng());
-            // The first part makes room for the tokens that the server adds.
-            let count = draw(length, &mut rng).saturating_sub(std::mem::take(&mut overhead)).max(1);
+            // The parts make room for the tokens that the server adds, the first as far as it can.
+            let drawn = draw(length, &mut rng);
+            let count = drawn.saturating_sub(overhead).max(1);
+            overhead -= drawn - count;
             words.append(&mut prompt, count, &mut rng);
             input_tokens += count;
             (start, count)

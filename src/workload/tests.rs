@@ -7,7 +7,15 @@ use super::*;
 
 fn setting(seed: u64) -> Setting {
     let (words, shares) = (Words::common(), vec![1.0]);
-    Setting { seed: Seed(seed), words, tokenizer: None, shares, has_roles: true, context: None, most_requests: 0 }
+    Setting {
+        seed: Seed(seed),
+        words,
+        tokenizer: None,
+        shares,
+        has_roles: true,
+        context: Context::default(),
+        most_requests: 0,
+    }
 }
 
 fn workload(spec: Value, words: Words, seed: u64) -> Arc<Workload> {
@@ -98,6 +106,21 @@ fn with_a_tokenizer_prompts_have_the_asked_length_with_or_without_a_start_marker
 }
 
 #[test]
+fn a_template_that_is_longer_than_the_prefix_comes_out_of_the_question() {
+    let mut words = Words::common();
+    words.overhead = 100;
+    let ask = workload(two_groups(), words, 1).stream(Seed(1)).at(0).unwrap();
+    assert_eq!((ask.input_tokens, Message::joined(&ask.messages).split_whitespace().count()), (Some(128), 28));
+}
+
+#[test]
+fn an_open_reply_is_capped_to_fit_even_if_its_prompt_has_twice_the_estimated_tokens() {
+    let setting = Setting { context: Context { total: Some(1024), input: None }, ..setting(1) };
+    let workload = recorded("dataset", json!({}), &format!("prompt\n{}", "1 ".repeat(200)), setting).unwrap();
+    assert!((800..=1024 - 205).contains(&workload.stream(Seed(1)).at(0).unwrap().output.max()));
+}
+
+#[test]
 fn a_tokenizer_that_spells_words_out_is_refused() {
     assert!(Words::exact(&tokenizer(&["the"]), false).is_err_and(|error| error.to_string().contains("one token each")));
 }
@@ -118,6 +141,9 @@ fn every_format_of_dataset_gives_its_messages_and_its_reply_length() {
         (share_gpt("human gpt human gpt"), "user:1111", Exactly(2)),
         (share_gpt("system gpt human bard"), "system:1111 user:333333333333", Exactly(4)),
         (messages("user assistant user assistant"), "user:1111 assistant:22222222 user:333333333333", Exactly(4)),
+        (share_gpt("human gpt function_call"), "user:1111", Exactly(2)),
+        (messages("user assistant").replacen('{', r#"{"answer": "42","#, 1), "user:1111", Exactly(2)),
+        (r#"{"messages": null, "system_prompt": "s", "question": "q"}"#.into(), "system:s user:q", AtMost(1024)),
         (messages("user"), "user:1111", AtMost(1024)),
         (
             r#"{"messages": [{"role": "user", "content": [{"text": "a"}, {"text": "b"}]}], "max_tokens": 7}"#.into(),
@@ -162,8 +188,13 @@ fn a_datasets_rows_are_measured_as_they_are_sent_and_each_is_accounted_for() {
     let options = json!({"shuffle": false, "minInputTokens": 2, "maxInputTokens": 20, "minOutputTokens": 2, "maxOutputTokens": 12});
     let tokenizer = Arc::new(three_letter_tokenizer());
     let words = Words::exact(&tokenizer, false).unwrap();
-    let setting =
-        Setting { words, tokenizer: Some(tokenizer.clone()), has_roles: false, context: Some(30), ..setting(1) };
+    let setting = Setting {
+        words,
+        tokenizer: Some(tokenizer.clone()),
+        has_roles: false,
+        context: Context { total: Some(30), input: None },
+        ..setting(1)
+    };
     let workload = recorded("dataset", options, &file, setting).unwrap();
     let left_out = json!({"noPrompt": 1, "noReply": 1, "tooShort": 2, "tooLong": 2, "pastContext": 1});
     assert_eq!(json!(workload.rows()), json!({"read": 9, "used": 2, "leftOut": left_out}));
@@ -181,6 +212,7 @@ fn every_format_of_trace_gives_the_same_times_and_lengths_in_order() {
     for file in [
         r#"{"timestamp": 3500, "input_length": 20, "output_length": 2, "hash_ids": [1]}
            {"timestamp": 500, "input_length": 10, "output_length": 1}"#,
+        "timestamp,input_length,output_length\n1700157906,10,1\n1700157909,20,2",
         "TIMESTAMP,ContextTokens,GeneratedTokens\r\n2023-11-17 00:00:01.0000000,20,2\r\n2023-11-16 23:59:58.0000000,10,1\r\n",
         "Trace\nGenerated Tokens;Context Tokens;Timestamp\n1;10;16.11.2023 23:59:58,5\n;;\n2;20;17.11.2023 00:00:01,5",
         "Timestamp,Session ID,Model,Request tokens,Response tokens,Log Type\n5,,GPT-4,10,1,API log\n6,,GPT-4,9,0,API log\n8,a,GPT-4,20,2,API log",
@@ -197,14 +229,20 @@ fn every_format_of_trace_gives_the_same_times_and_lengths_in_order() {
 
 #[test]
 fn a_traces_window_counts_from_its_earliest_row_and_rows_past_the_context_are_counted() {
-    let file = "Timestamp,Request tokens,Response tokens\n130,1,1\n100,1,1\n112,90,11\n115,90,10\n109,1,1";
+    let file = "Timestamp,Request tokens,Response tokens\n130,1,1\n100,1,1\n112,90,11\n115,90,10\n109,1,1\n116,91,1";
     let options = json!({"window": {"start": "10s", "end": "30s"}});
-    let workload = recorded("trace", options, file, Setting { context: Some(100), ..setting(1) }).unwrap();
+    let workload = recorded(
+        "trace",
+        options,
+        file,
+        Setting { context: Context { total: Some(100), input: Some(90) }, ..setting(1) },
+    )
+    .unwrap();
     assert_eq!(
         json!(workload.rows()),
-        json!({"read": 5, "used": 1, "leftOut": {"outsideWindow": 3, "pastContext": 1}})
+        json!({"read": 6, "used": 1, "leftOut": {"outsideWindow": 3, "pastContext": 2}})
     );
-    assert_eq!(workload.rows().unwrap().warning().unwrap(), "rows were left out: 1 as pastContext of 5");
+    assert_eq!(workload.rows().unwrap().warning().unwrap(), "rows were left out: 2 as pastContext of 6");
     assert_eq!(workload.timeline().unwrap().due(0).unwrap().as_secs(), 5);
 }
 

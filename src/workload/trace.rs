@@ -2,16 +2,16 @@
 
 use std::{io::Read, sync::Arc, time::Duration};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context as _, ensure};
 
 use super::{
-    Ask, Message, OutputLength, Seed, Words,
+    Ask, Context, Message, OutputLength, Seed, Words,
     census::{LeftOut, MAX_ROWS},
     spool::Spool,
 };
 use crate::{
     api::{MAX_TOKENS, RowCounts, Span, TimeUnit, TraceWorkload},
-    input::{Row, Times, read_rows},
+    input::{Row, Times, UNIX_SECONDS, read_rows},
 };
 
 const TIME_COLUMN: &str = "timestamp";
@@ -81,7 +81,8 @@ impl TraceFile {
                 Some(reading) => reading,
                 None => {
                     let format = Format::of(&row)?;
-                    let times = Times::new(TIME_COLUMN, spec.time_unit.or(format.unit));
+                    let is_unix = row.number(TIME_COLUMN).is_ok_and(|time| time >= Some(UNIX_SECONDS.start));
+                    let times = Times::new(TIME_COLUMN, spec.time_unit.or(format.unit.filter(|_| !is_unix)));
                     reading.insert((format, times))
                 }
             };
@@ -96,7 +97,7 @@ impl TraceFile {
         Ok(Self { spec: spec.clone(), times, requests })
     }
 
-    pub fn choose(self, context: Option<u32>) -> anyhow::Result<Trace> {
+    pub fn choose(self, context: Context) -> anyhow::Result<Trace> {
         let Self { spec, times, requests } = self;
         let (window, earliest) = (spec.window.unwrap_or_default(), times.iter().copied().min().unwrap_or(0));
         let at = |Span(offset)| earliest.saturating_add(offset.as_nanos().try_into().unwrap_or(i64::MAX));
@@ -108,7 +109,7 @@ impl TraceFile {
                 (*input == 0, LeftOut::NoPrompt),
                 // This is how BurstGPT marks a request that failed.
                 (*output == 0, LeftOut::NoReply),
-                (context.is_some_and(|context| input + output > context), LeftOut::PastContext),
+                (*output > context.room(*input), LeftOut::PastContext),
             ];
             let left_out = faults.into_iter().find_map(|(applies, reason)| applies.then_some(reason));
             order.extend(left_out.is_none().then_some(index));
@@ -116,6 +117,9 @@ impl TraceFile {
         }
         order.sort_unstable_by_key(|index| (times[*index as usize], *index));
         let timeline = Timeline { order, times, start: window.start, speed: spec.speed.unwrap_or(1.0) };
+        if let Some(last) = timeline.due(rows.used.wrapping_sub(1)) {
+            tracing::info!("the trace has {} requests over {:.0} s", rows.used, last.as_secs_f64());
+        }
         Ok(Trace { requests, timeline: Arc::new(timeline), rows: rows.some_used()? })
     }
 }

@@ -119,7 +119,7 @@ fn a_body_or_a_header_that_would_spoil_the_measurement_is_refused() {
         ("extraBody", json!({"stream": false}), "spec.target.extraBody.stream: inferslo sets this field itself"),
         ("extraBody", json!({"stream_options": {"include_usage": false}}), "extraBody.stream_options.include_usage"),
         ("extraBody", json!({"max_tokens": 5}), "extraBody.max_tokens"),
-        ("extraBody", json!({"n": 2}), "several replies"),
+        ("extraBody", json!({"n": "2"}), "several replies"),
         (
             "headers",
             json!({"Accept-Encoding": "gzip"}),

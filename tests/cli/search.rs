@@ -83,19 +83,29 @@ fn a_search_misses_at_once_if_its_least_rate_does_and_says_when_its_greatest_pas
 
 #[test]
 fn the_next_stage_waits_for_a_server_that_goes_on_with_abandoned_requests() {
-    let (busy, overlapped) = (AtomicBool::new(false), Arc::new(AtomicBool::new(false)));
-    let seen = Arc::clone(&overlapped);
-    let server = Server::start(move |request| {
-        seen.fetch_or(busy.swap(true, Ordering::SeqCst), Ordering::SeqCst);
-        sleep_ms(if request.number == 0 { 3000 } else { 0 });
-        busy.store(false, Ordering::SeqCst);
-        request.answer(0);
-    });
-    let stage = json!({"concurrency": 1, "requests": 1});
-    let ended = run(&server.url, json!({"load": {"requestTimeout": "2s", "stages": [stage, stage]}}));
-    assert_eq!(
-        (&ended.report["summary"]["failures"], overlapped.load(Ordering::SeqCst)),
-        (&json!({"timeout": 1}), false)
-    );
-    assert_eq!(column(&ended.report["curve"], "attainmentPercent"), [0.0, 100.0]);
+    for (class, proxy_gives_up) in [("timeout", false), ("http5xx", true)] {
+        let (busy, overlapped) = (AtomicBool::new(false), Arc::new(AtomicBool::new(false)));
+        let seen = Arc::clone(&overlapped);
+        let server = Server::start(move |request| {
+            if request.number > 0 {
+                seen.store(busy.load(Ordering::SeqCst), Ordering::SeqCst);
+                return request.answer(0);
+            }
+            busy.store(true, Ordering::SeqCst);
+            if proxy_gives_up {
+                request.status(504, "")
+            } else {
+                sleep_ms(2000)
+            }
+            sleep_ms(1000);
+            busy.store(false, Ordering::SeqCst);
+        });
+        let stage = json!({"concurrency": 1, "requests": 1});
+        let ended = run(&server.url, json!({"load": {"requestTimeout": "2s", "stages": [stage, stage]}}));
+        assert_eq!(
+            (&ended.report["summary"]["failures"], overlapped.load(Ordering::SeqCst)),
+            (&json!({class: 1}), false)
+        );
+        assert_eq!(column(&ended.report["curve"], "attainmentPercent"), [0.0, 100.0]);
+    }
 }

@@ -58,7 +58,7 @@ fn the_live_check_finds_the_totals_equal_to_the_counters() {
     let simulator = Simulator::start(&[]);
     let mut check = Command::new("e2e/check-live");
     let lines = finish(check.arg(&simulator.url).env("INFERSLO", inferslo().get_program()), "").succeeded();
-    assert_eq!(lines.matches(": equal").count(), 6, "{lines}");
+    assert_eq!(lines.matches(": equal").count(), 12, "{lines}");
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn the_live_check_fails_if_the_counters_disagree() {
     let server = Server::with_pages(&pages, |request| request.answer(0));
     let finished =
         finish(Command::new("e2e/check-live").arg(&server.url).env("INFERSLO", inferslo().get_program()), "");
-    assert_eq!((finished.code, finished.stdout.matches("DIFFERENT").count()), (Some(1), 6), "{}", finished.stdout);
+    assert_eq!((finished.code, finished.stdout.matches("DIFFERENT").count()), (Some(1), 12), "{}", finished.stdout);
 }
 
 #[test]

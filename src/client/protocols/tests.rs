@@ -10,7 +10,9 @@ use crate::{
 };
 
 /// The protocol and its file, with the token events, and the input, output and cached tokens, that the server gives.
-const REPLIES: [(api::Protocol, &str, Option<u32>, [Option<u32>; 3]); 11] = [
+type Case = (api::Protocol, &'static str, Option<u32>, [Option<u32>; 3]);
+
+const REPLIES: [Case; 11] = [
     (Tgi, "tgi.stream", Some(3), [Some(5), Some(3), None]),
     (Tgi, "tgi.json", None, [None, Some(3), None]),
     (SgLang, "sglang.stream", Some(3), [Some(5), Some(3), Some(4)]),

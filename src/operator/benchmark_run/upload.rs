@@ -20,7 +20,7 @@ const DEADLINE: SignedDuration = SignedDuration::from_mins(10);
 
 /// The reasons of the condition.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumIter)]
-pub enum Upload {
+pub enum Transfer {
     Uploading,
     Uploaded,
     UploadFailed,
@@ -36,20 +36,20 @@ pub fn follow(run: &BenchmarkRun, seen: &Seen, status: &mut BenchmarkRunStatus, 
     }
     let folder = bucket.folder(&run.name_any(), completed, &short_hash(&(run.uid(), status.run)));
     let (state, message) = match progress(seen) {
-        Err(cause) => (Upload::UploadFailed, cause),
-        Ok(true) => (Upload::Uploaded, format!("uploaded to {folder}")),
+        Err(cause) => (Transfer::UploadFailed, cause),
+        Ok(true) => (Transfer::Uploaded, format!("uploaded to {folder}")),
         Ok(false) if now.duration_since(completed) > DEADLINE => {
-            (Upload::UploadFailed, format!("not done in {DEADLINE:#}"))
+            (Transfer::UploadFailed, format!("not done in {DEADLINE:#}"))
         }
-        Ok(false) => (Upload::Uploading, format!("uploading to {folder}")),
+        Ok(false) => (Transfer::Uploading, format!("uploading to {folder}")),
     };
     let mut conditions = Conditions::replacing(status.conditions.clone(), status.observed_generation, now);
-    let truth = (state != Upload::Uploading).then_some(state == Upload::Uploaded);
+    let truth = (state != Transfer::Uploading).then_some(state == Transfer::Uploaded);
     conditions.set(UPLOADED, truth, state, &clip(&message, 800));
     status.conditions.retain(|condition| condition.type_ != UPLOADED);
     status.conditions.extend(conditions.list);
-    status.uploaded_to = (state == Upload::Uploaded).then(|| folder.clone());
-    (state == Upload::Uploading).then(|| Shipment { folder, report: status.report.clone() })
+    status.uploaded_to = (state == Transfer::Uploaded).then(|| folder.clone());
+    (state == Transfer::Uploading).then(|| Shipment { folder, report: status.report.clone() })
 }
 
 /// Whether it is done. A failure waits for the other workers, so that what can be uploaded is.
