@@ -1,6 +1,6 @@
 //! Rows of named fields, from JSON or from a delimited table. They are streamed, and none is passed over.
 
-use std::{io::Read, rc::Rc};
+use std::{borrow::Cow, io::Read, rc::Rc};
 
 use anyhow::{Context, bail, ensure};
 use serde_json::{Map, Value};
@@ -40,6 +40,16 @@ impl Row {
         self.get(name)
             .map(|value| value.as_str().with_context(|| format!("{name} is {}, not text", shown(value))))
             .transpose()
+    }
+
+    /// Empty if it is missing. A table holds a list as JSON in a cell.
+    pub fn list(&self, name: &str) -> anyhow::Result<Cow<'_, [Value]>> {
+        let list = match self.get(name) {
+            None => Some(Cow::default()),
+            Some(Value::String(_)) => serde_json::from_str(self.text(name)?.unwrap_or_default()).ok().map(Cow::Owned),
+            Some(value) => value.as_array().map(Cow::from),
+        };
+        list.with_context(|| format!("{name} is not a JSON list"))
     }
 
     pub fn number(&self, name: &str) -> anyhow::Result<Option<f64>> {

@@ -106,6 +106,7 @@ fn every_spelling_of_a_time_is_the_same_time() {
         "November 16, 2023 6:05:06.5 p.m.",
         "1700157906.5",
         "1700157906500",
+        "1.7001579065E+09",
     ] {
         assert_eq!(times(None, &[text]), Ok(vec![1_700_157_906_500]), "{text}");
     }

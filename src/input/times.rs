@@ -67,8 +67,10 @@ impl Times {
                     let looks_numeric =
                         value.as_str().is_none_or(|text| text.replacen(',', ".", 1).trim().parse::<f64>().is_ok());
                     ensure!(looks_numeric, not_a_time());
-                    let is_rounded = value.as_str().is_some_and(|text| text.contains("E+"));
-                    ensure!(!is_rounded, "{column} is {value}, which a spreadsheet has rounded");
+                    ensure!(
+                        !value.as_str().is_some_and(is_rounded),
+                        "{column} is {value}, which a spreadsheet has rounded"
+                    );
                     (Spelling::Number, [row.number(column)?.and_then(|number| self.nanos(number)), None, None])
                 }
             };
@@ -103,6 +105,12 @@ impl Times {
         let nanos = (number * self.unit.map(TimeUnit::nanos).or_else(unix)?).round();
         (nanos.abs() < i64::MAX as f64).then_some(nanos as i64)
     }
+}
+
+/// Such as 1.70016E+12: a Unix time that has lost its last digits.
+fn is_rounded(text: &str) -> bool {
+    let Some((digits, exponent)) = text.trim().split_once("E+") else { return false };
+    exponent.parse().is_ok_and(|exponent: usize| exponent >= 9 && digits.len() < exponent + 2)
 }
 
 fn spelt(text: &str) -> Option<Spelt> {

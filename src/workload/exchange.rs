@@ -1,7 +1,5 @@
 //! A dataset's row, in any of its formats, as a prompt and what is known of its reply.
 
-use std::borrow::Cow;
-
 use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -93,17 +91,8 @@ fn is_question(message: &Message) -> bool {
 }
 
 fn transcript(row: &Row, column: &str, only_first_exchange: bool) -> anyhow::Result<Vec<Message>> {
-    let list = match row.get(column) {
-        None => return Ok(Vec::new()),
-        // A table holds the list as JSON in a cell.
-        Some(Value::String(_)) => {
-            Cow::Owned(serde_json::from_str(row.text(column)?.unwrap_or_default()).unwrap_or_default())
-        }
-        Some(list) => Cow::Borrowed(list),
-    };
-    let items = list.as_array().with_context(|| format!("{column} is not a JSON list of messages"))?;
     let mut messages = Vec::new();
-    for (index, item) in items.iter().enumerate() {
+    for (index, item) in row.list(column)?.iter().enumerate() {
         let is_answer = messages.last().is_some_and(is_question);
         messages.push(message(item).with_context(|| format!("{column}[{index}]"))?);
         if is_answer && only_first_exchange {
@@ -116,7 +105,7 @@ fn transcript(row: &Row, column: &str, only_first_exchange: bool) -> anyhow::Res
 fn message(item: &Value) -> anyhow::Result<Message> {
     let either = |one, other| item.get(one).or(item.get(other));
     let role = either("role", "from").and_then(Value::as_str).context("it has no role")?;
-    let role = match role.to_lowercase().as_str() {
+    let role = match role.trim().to_lowercase().as_str() {
         "system" | "developer" => Role::System,
         "user" | "human" => Role::User,
         "assistant" | "gpt" | "chatgpt" | "bing" | "bard" | "model" => Role::Assistant,

@@ -210,7 +210,7 @@ fn a_datasets_rows_are_measured_as_they_are_sent_and_each_is_accounted_for() {
 #[test]
 fn every_format_of_trace_gives_the_same_times_and_lengths_in_order() {
     for file in [
-        r#"{"timestamp": 3500, "input_length": 20, "output_length": 2, "hash_ids": [1]}
+        r#"{"timestamp": 3500, "input_length": 20, "output_length": 2, "hash_ids": [1.0]}
            {"timestamp": 500, "input_length": 10, "output_length": 1}"#,
         "timestamp,input_length,output_length\n1700157906,10,1\n1700157909,20,2",
         "TIMESTAMP,ContextTokens,GeneratedTokens\r\n2023-11-17 00:00:01.0000000,20,2\r\n2023-11-16 23:59:58.0000000,10,1\r\n",

@@ -3,6 +3,7 @@
 use std::{io::Read, sync::Arc, time::Duration};
 
 use anyhow::{Context as _, ensure};
+use serde_json::Value;
 
 use super::{
     Ask, Context, Message, OutputLength, Seed, Words,
@@ -135,13 +136,10 @@ impl Requests {
         if format.input != MOONCAKE.input {
             return Ok(());
         }
-        let ids: Vec<i64> = match row.get(BLOCKS_COLUMN) {
-            None => Ok(Vec::new()),
-            Some(serde_json::Value::String(cell)) => serde_json::from_str(cell),
-            Some(list) => serde::Deserialize::deserialize(list),
-        }
-        .ok()
-        .with_context(|| format!("{BLOCKS_COLUMN} is not a list of whole numbers"))?;
+        let id =
+            |id: &Value| id.as_i64().or_else(|| id.to_string().trim_matches('"').trim_end_matches(".0").parse().ok());
+        let ids: Option<Vec<_>> = row.list(BLOCKS_COLUMN)?.iter().map(id).collect();
+        let ids = ids.with_context(|| format!("{BLOCKS_COLUMN} is not a list of whole numbers"))?;
         let (found, needed) = (ids.len(), input.div_ceil(self.block_tokens) as usize);
         ensure!(
             found == 0 || found == needed,
