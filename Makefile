@@ -16,14 +16,16 @@ test: ## Run every test, on a throwaway cluster too if one can start
 	cargo test --locked
 	@e2e/test
 
-bench: ## Measure the load generator beside its peers; PARTS picks some of: peers memory streams prompts
-	cargo bench --locked --bench load --no-run
-	@taskset -c 0 cargo bench --locked --quiet --bench load -- $(PARTS)
+bench: ## Measure the load generator and the models beside their peers; PARTS picks some of: peers memory streams prompts accuracy training serving
+	cargo bench --locked --bench load --bench models --no-run
+	@taskset -c 0 cargo bench --locked --quiet --bench load --bench models -- $(PARTS)
 
 lint: ## Check the formatting, the Rust, the scripts, the chart and that the CRDs are current
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	shellcheck $$(git grep -lI '^#!/usr/bin/env bash')
+	ruff check --no-cache benches && ruff format --no-cache --check --line-length 120 benches
+	mypy --strict --ignore-missing-imports --cache-dir /dev/null benches
 	helm lint --strict charts/inferslo
 	cargo test --locked --test cli committed_crds
 

@@ -43,8 +43,8 @@ spec:
         properties:
           spec:
             description: >-
-              What to measure. Any change but to `output` starts a new run and withdraws the
-              old verdict.
+              What to measure. Any change but to `output` and `pod` starts a new run and
+              withdraws the old verdict.
             properties:
               load:
                 default:
@@ -310,6 +310,52 @@ spec:
                     x-kubernetes-validations:
                     - message: region applies only to s3://
                       rule: self.url.startsWith('s3:') || !has(self.region)
+                type: object
+              pod:
+                description: >-
+                  Settings for the pods that inferslo makes, each as in a pod's own spec. A
+                  change starts no run.
+                properties:
+                  affinity:
+                    description: An object that the API server checks when it makes the pod.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  imagePullSecrets:
+                    items:
+                      description: An object that the API server checks when it makes the pod.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: inferslo's own labels come before these.
+                    type: object
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  resources:
+                    description: In place of the chart's `jobs.resources`.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  serviceAccountName:
+                    description: >-
+                      An account to run as, such as one with a cloud identity. It is given the Role
+                      that the pods need.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  tolerations:
+                    items:
+                      description: An object that the API server checks when it makes the pod.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
                 type: object
               revision:
                 description: Free text. Change it in the commit that changes the server, to measure again.
@@ -2387,6 +2433,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Stale")].status
+      name: Stale
+      type: string
     - jsonPath: .status.samples
       name: Samples
       type: integer
@@ -2414,20 +2463,110 @@ spec:
           spec:
             description: What to learn from, and where to publish. Any change trains the model again.
             properties:
+              algorithm:
+                default: Auto
+                description: How to fit a latency. `Auto` takes whichever does best on held-out time.
+                enum:
+                - Auto
+                - BoostedTrees
+                - BayesianRidge
+                - Ridge
+                type: string
               gate:
                 default:
                   minSamples: 200
                 description: What a model needs to be published.
                 properties:
+                  maxErrorPercent:
+                    description: "The highest held-out MAPE, of TTFT and of TPOT. Default: no limit."
+                    minimum: 0.0
+                    type: number
                   minSamples:
                     default: 200
                     description: The fewest samples to train on.
                     maximum: 100000.0
                     minimum: 10.0
                     type: integer
+                  minSamplesPerPrefixBucket:
+                    description: The fewest in each quarter of the prefix score.
+                    maximum: 100000.0
+                    minimum: 0.0
+                    type: integer
+                type: object
+              objective:
+                default: Quantile
+                description: The estimate that the gateway gets.
+                enum:
+                - Quantile
+                - Median
+                type: string
+              pod:
+                description: >-
+                  Settings for the pods that inferslo makes, each as in a pod's own spec. A
+                  change starts no run.
+                properties:
+                  affinity:
+                    description: An object that the API server checks when it makes the pod.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  imagePullSecrets:
+                    items:
+                      description: An object that the API server checks when it makes the pod.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: inferslo's own labels come before these.
+                    type: object
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  resources:
+                    description: In place of the chart's `jobs.resources`.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  serviceAccountName:
+                    description: >-
+                      An account to run as, such as one with a cloud identity. It is given the Role
+                      that the pods need.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  tolerations:
+                    items:
+                      description: An object that the API server checks when it makes the pod.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                type: object
+              predictor:
+                description: >-
+                  A Deployment that answers the endpoint picker, behind the Service
+                  `<name>-predictor`.
+                properties:
+                  replicas:
+                    default: 1
+                    maximum: 64.0
+                    minimum: 1.0
+                    type: integer
+                  whenStale:
+                    default: Serve
+                    description: "`Refuse` answers 503 while the model is stale, and the gateway then routes without predictions."
+                    enum:
+                    - Serve
+                    - Refuse
+                    type: string
                 type: object
               publish:
-                default: {}
+                default:
+                  llmdJoblib: false
                 description: Where the model goes.
                 properties:
                   configMap:
@@ -2435,6 +2574,17 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
+                  llmdJoblib:
+                    default: false
+                    description: Adds `ttft.joblib` and `tpot.joblib`, which llm-d's own prediction server loads.
+                    type: boolean
+                  pin:
+                    description: >-
+                      A version from `status.history` to publish in place of the newest. Nothing is
+                      trained while it is set.
+                    maximum: 4294967295.0
+                    minimum: 1.0
+                    type: integer
                 type: object
               quantile:
                 default: 0.9
@@ -2445,9 +2595,220 @@ spec:
                 x-kubernetes-validations:
                 - message: must be at least 0.5
                   rule: double(self) >= 0.5
+              revision:
+                description: Free text. Changing it discards the samples, other than those of files.
+                maxLength: 256
+                type: string
               sources:
-                description: Where samples come from.
+                description: Where samples come from, in any mix.
                 properties:
+                  calibration:
+                    description: Runs of the model's own, on servers that are otherwise idle.
+                    properties:
+                      budget:
+                        default: 10m
+                        description: How long the runs may take together.
+                        maxLength: 32
+                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be at least 5s
+                          rule: duration(self) >= duration('5s')
+                      maxInputTokens:
+                        default: 4096
+                        description: The longest prompt to send.
+                        maximum: 2000000.0
+                        minimum: 64.0
+                        type: integer
+                      model:
+                        description: "The model that requests name. Default: the first that the server lists."
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      schedule:
+                        description: "When to calibrate again: a cron expression of five fields, in UTC."
+                        maxLength: 100
+                        type: string
+                      tokenizer:
+                        description: >-
+                          The model's `tokenizer.json`, which makes prompt lengths exact. Set exactly one
+                          of `huggingFace` and `file`.
+                        properties:
+                          file:
+                            description: A file, gzipped or not.
+                            properties:
+                              configMap:
+                                description: A key of a ConfigMap in this namespace.
+                                properties:
+                                  key:
+                                    description: The key within it.
+                                    maxLength: 253
+                                    pattern: ^[-._a-zA-Z0-9]+$
+                                    type: string
+                                  name:
+                                    description: The object's name.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                              path:
+                                description: A local file, relative to the manifest. Only for `inferslo run`.
+                                maxLength: 4096
+                                minLength: 1
+                                type: string
+                              pvc:
+                                description: A file on a PersistentVolumeClaim in this namespace, which is mounted read-only.
+                                properties:
+                                  name:
+                                    description: The claim's name.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  path:
+                                    description: The file's path from the root of the volume.
+                                    maxLength: 1024
+                                    minLength: 1
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must not contain ..
+                                      rule: "!self.matches('(^|/)[.][.](/|$)')"
+                                required:
+                                - name
+                                - path
+                                type: object
+                              url:
+                                description: A file to download. Messages leave out its query, which may hold a signature.
+                                maxLength: 4096
+                                pattern: ^https?://[^\s/?#@]+(/[^\s#]*)?$
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of configMap, pvc, url, path
+                              rule: "[has(self.configMap), has(self.pvc), has(self.url), has(self.path)].exists_one(present, present)"
+                          huggingFace:
+                            description: A repository on the Hugging Face hub.
+                            properties:
+                              endpoint:
+                                description: "A mirror's URL. Default: `HF_ENDPOINT`, or else the public hub."
+                                maxLength: 2048
+                                pattern: ^https?://[^\s/?#@]+(/[^\s?#]*)?$
+                                type: string
+                              repo:
+                                description: Such as `openai-community/gpt2`.
+                                maxLength: 200
+                                pattern: ^[a-zA-Z0-9][-\w.]*(/[a-zA-Z0-9][-\w.]*)?$
+                                type: string
+                              revision:
+                                description: "A branch, tag or commit. Default: `main`."
+                                maxLength: 200
+                                pattern: ^[a-zA-Z0-9][-\w./]*$
+                                type: string
+                              tokenSecretRef:
+                                description: The Secret that holds an access token. Outside a cluster, set `HF_TOKEN`.
+                                properties:
+                                  key:
+                                    description: The key within it.
+                                    maxLength: 253
+                                    pattern: ^[-._a-zA-Z0-9]+$
+                                    type: string
+                                  name:
+                                    description: The object's name.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                            required:
+                            - repo
+                            type: object
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of huggingFace, file
+                          rule: "[has(self.huggingFace), has(self.file)].exists_one(present, present)"
+                    type: object
+                  endpointPicker:
+                    description: The samples that the gateway's endpoint picker posts to the predictor.
+                    properties:
+                      retrainAfter:
+                        default: 10m
+                        description: >-
+                          How long to gather samples before training again. For a first model, it is a
+                          minute at most.
+                        maxLength: 32
+                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        type: string
+                      streamingMode:
+                        description: "Your word that the picker has `streamingMode: true`."
+                        type: boolean
+                        x-kubernetes-validations:
+                        - message: without streamingMode, the picker reports a whole request's time as its TTFT
+                          rule: self
+                    required:
+                    - streamingMode
+                    type: object
+                  files:
+                    description: JSON lines or tables, in the gateway's columns.
+                    items:
+                      description: Where a file is. Set exactly one field.
+                      properties:
+                        configMap:
+                          description: A key of a ConfigMap in this namespace.
+                          properties:
+                            key:
+                              description: The key within it.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                            name:
+                              description: The object's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        path:
+                          description: A local file, relative to the manifest. Only for `inferslo run`.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                        pvc:
+                          description: A file on a PersistentVolumeClaim in this namespace, which is mounted read-only.
+                          properties:
+                            name:
+                              description: The claim's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            path:
+                              description: The file's path from the root of the volume.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must not contain ..
+                                rule: "!self.matches('(^|/)[.][.](/|$)')"
+                          required:
+                          - name
+                          - path
+                          type: object
+                        url:
+                          description: A file to download. Messages leave out its query, which may hold a signature.
+                          maxLength: 4096
+                          pattern: ^https?://[^\s/?#@]+(/[^\s#]*)?$
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of configMap, pvc, url, path
+                        rule: "[has(self.configMap), has(self.pvc), has(self.url), has(self.path)].exists_one(present, present)"
+                    maxItems: 16
+                    type: array
                   runs:
                     description: >-
                       BenchmarkRuns in this namespace. Each that ends with a valid measurement trains
@@ -2463,17 +2824,282 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: name a source, such as runs
-                  rule: has(self.runs)
+                  rule: >-
+                    has(self.runs) || has(self.calibration) || has(self.endpointPicker) ||
+                    (has(self.files) && self.files.size() > 0)
+              target:
+                description: >-
+                  The servers that are modelled. It is needed to calibrate, and to notice that
+                  they have changed.
+                properties:
+                  apiKey:
+                    description: The server's API key. Outside a cluster, set `INFERSLO_API_KEY`.
+                    properties:
+                      header:
+                        description: "A header that takes the bare key. Default: `Authorization`, after `Bearer`."
+                        maxLength: 128
+                        pattern: ^[-!#$%&'*+.^_`|~0-9a-zA-Z]+$
+                        type: string
+                      secretKeyRef:
+                        description: One key of a ConfigMap or a Secret.
+                        properties:
+                          key:
+                            description: The key within it.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    required:
+                    - secretKeyRef
+                    type: object
+                  contextTokens:
+                    description: "The most tokens of prompt and reply together. Rows of a file past it are left out. Default: what the server says."
+                    maximum: 100000000.0
+                    minimum: 2.0
+                    type: integer
+                  extraBody:
+                    description: More fields for each request's body, such as `temperature`. Objects are merged.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  headers:
+                    additionalProperties:
+                      type: string
+                    description: More headers for each request. Whoever can read this resource can read them.
+                    maxProperties: 32
+                    type: object
+                  ignoreEos:
+                    default: true
+                    description: Sends `ignore_eos`, so that replies have the length that the workload asks for.
+                    type: boolean
+                  inferencePool:
+                    description: An InferencePool in this namespace, of version v1 or v1alpha2.
+                    properties:
+                      address:
+                        description: The gateway's URL, in place of the address in the Gateway's status.
+                        maxLength: 2048
+                        pattern: ^https?://[^\s/?#@]+(/[^\s?#]*)?$
+                        type: string
+                      httpRoute:
+                        description: The HTTPRoute to follow. Needed only if several lead to the pool.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      name:
+                        description: The InferencePool's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      route:
+                        default: Gateway
+                        description: "`Gateway` measures what clients see. `Pods` calls each pod directly, which gives samples."
+                        enum:
+                        - Gateway
+                        - Pods
+                        type: string
+                    required:
+                    - name
+                    type: object
+                    x-kubernetes-validations:
+                    - message: "httpRoute and address apply only to route: Gateway"
+                      rule: self.route == 'Gateway' || !(has(self.httpRoute) || has(self.address))
+                  objective:
+                    description: The InferenceObjective that requests name to the gateway.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  protocol:
+                    default: OpenAICompletions
+                    description: The API to call.
+                    enum:
+                    - OpenAICompletions
+                    - OpenAIChat
+                    - JetStream
+                    - JetStreamV1
+                    - TGI
+                    - Triton
+                    - SGLang
+                    type: string
+                  sendSloHeaders:
+                    description: "Tells the gateway each request's TTFT and TPOT limits. Default: false."
+                    type: boolean
+                  service:
+                    description: A Service in this namespace.
+                    properties:
+                      name:
+                        description: The Service's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      port:
+                        description: The Service's port. May be left out if it has only one.
+                        maximum: 65535.0
+                        minimum: 1.0
+                        type: integer
+                    required:
+                    - name
+                    type: object
+                  sloHeaders:
+                    description: Headers for the limits, in place of the gateway's.
+                    properties:
+                      tpot:
+                        description: The header for the TPOT limit.
+                        maxLength: 128
+                        pattern: ^[-!#$%&'*+.^_`|~0-9a-zA-Z]+$
+                        type: string
+                      ttft:
+                        description: The header for the TTFT limit.
+                        maxLength: 128
+                        pattern: ^[-!#$%&'*+.^_`|~0-9a-zA-Z]+$
+                        type: string
+                      unit:
+                        description: "Default: `ms`."
+                        enum:
+                        - s
+                        - ms
+                        - us
+                        - null
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: name a header for ttft, tpot or both
+                      rule: has(self.ttft) || has(self.tpot)
+                  stream:
+                    description: "Whether replies are streamed. If not, there is no TTFT or TPOT. Default: true."
+                    type: boolean
+                  tls:
+                    description: Calls the target over TLS.
+                    properties:
+                      ca:
+                        description: The authorities to trust, in PEM, in place of the public ones.
+                        properties:
+                          configMap:
+                            description: A key of a ConfigMap in this namespace.
+                            properties:
+                              key:
+                                description: The key within it.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              name:
+                                description: The object's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          path:
+                            description: A local file, relative to the manifest. Only for `inferslo run`.
+                            maxLength: 4096
+                            minLength: 1
+                            type: string
+                          pvc:
+                            description: A file on a PersistentVolumeClaim in this namespace, which is mounted read-only.
+                            properties:
+                              name:
+                                description: The claim's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              path:
+                                description: The file's path from the root of the volume.
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must not contain ..
+                                  rule: "!self.matches('(^|/)[.][.](/|$)')"
+                            required:
+                            - name
+                            - path
+                            type: object
+                          url:
+                            description: A file to download. Messages leave out its query, which may hold a signature.
+                            maxLength: 4096
+                            pattern: ^https?://[^\s/?#@]+(/[^\s#]*)?$
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of configMap, pvc, url, path
+                          rule: "[has(self.configMap), has(self.pvc), has(self.url), has(self.path)].exists_one(present, present)"
+                      clientCertSecret:
+                        description: A Secret with a client certificate in `tls.crt` and its key in `tls.key`.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      serverName:
+                        description: "The name that the server's certificate must have. Default: the one that is called."
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    type: object
+                  url:
+                    description: >-
+                      The address of one server, such as `http://vllm:8000`. A final `/v1` may be
+                      left out.
+                    maxLength: 2048
+                    pattern: ^https?://[^\s/?#@]+(/[^\s?#]*)?$
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of url, service, inferencePool
+                  rule: "[has(self.url), has(self.service), has(self.inferencePool)].exists_one(present, present)"
+                - message: tls needs a url or an address that starts with https
+                  rule: "!has(self.tls) || ((!has(self.url) || self.url.startsWith('https:')) && (!has(self.inferencePool) || !has(self.inferencePool.address) || self.inferencePool.address.startsWith('https:')))"
+                - message: "sloHeaders needs sendSloHeaders: true"
+                  rule: "!has(self.sloHeaders) || (has(self.sendSloHeaders) && self.sendSloHeaders)"
+                - message: JetStreamV1 always streams
+                  rule: self.protocol != 'JetStreamV1' || !has(self.stream) || self.stream
+              weightByPrefixBucket:
+                default: false
+                description: >-
+                  Gives each quarter of the prefix score equal weight in the TTFT model, however
+                  few samples it has.
+                type: boolean
             required:
             - sources
             type: object
+            x-kubernetes-validations:
+            - message: sources.calibration needs a target
+              rule: has(self.target) || !has(self.sources.calibration)
+            - message: sources.endpointPicker needs a predictor, which the picker posts its samples to
+              rule: has(self.predictor) || !has(self.sources.endpointPicker)
+            - message: publish.llmdJoblib needs the algorithm Auto or BoostedTrees
+              rule: "!self.publish.llmdJoblib || self.algorithm in ['Auto', 'BoostedTrees']"
+            - message: sources.calibration needs streamed replies
+              rule: "!has(self.sources.calibration) || !has(self.target) || !has(self.target.stream) || self.target.stream"
           status:
             default:
               observedGeneration: -1
             description: The published model, and the state of training.
             properties:
+              calibration:
+                description: The latest calibration.
+                properties:
+                  complete:
+                    type: boolean
+                  id:
+                    description: The value of the label `inferslo.dev/calibration` on its runs.
+                    type: string
+                  rounds:
+                    minimum: 0.0
+                    type: integer
+                required:
+                - complete
+                - id
+                - rounds
+                type: object
               conditions:
-                description: "`Ready` while a model is published; `Reconciling` and `Stalled` for GitOps tools."
+                description: "`Ready` while a model is published and, if asked, served; `Trained` and `Stale`; `Reconciling` and `Stalled` for GitOps tools."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -2525,6 +3151,33 @@ spec:
               configMap:
                 description: The ConfigMap that holds it.
                 type: string
+              history:
+                description: The models that `publish.pin` can go back to, newest first.
+                items:
+                  description: A model that was published, in a ConfigMap of its own.
+                  properties:
+                    configMap:
+                      type: string
+                    samples:
+                      minimum: 0.0
+                      type: integer
+                    trainedAt:
+                      description: >-
+                        Time is a wrapper around time.Time which supports correct marshaling to YAML
+                        and JSON.  Wrappers are provided for many of the factory methods that the time
+                        package offers.
+                      format: date-time
+                      type: string
+                    version:
+                      minimum: 0.0
+                      type: integer
+                  required:
+                  - configMap
+                  - samples
+                  - trainedAt
+                  - version
+                  type: object
+                type: array
               message:
                 description: What happened last, or what is awaited.
                 type: string
@@ -2534,6 +3187,9 @@ spec:
                   The generation that this status describes; -1 until the operator has seen the
                   resource.
                 type: integer
+              predictorURL:
+                description: For the endpoint picker's `PREDICTION_SERVER_URL` and `TRAINING_SERVER_URL`.
+                type: string
               samples:
                 description: How many samples it was trained on.
                 minimum: 0.0
@@ -2584,10 +3240,47 @@ spec:
                     - pinballMs
                     type: object
                 type: object
+              subject:
+                description: What is being modelled. Samples from before each of its times are not used.
+                properties:
+                  drift:
+                    description: The last drift that was found, and the newest sample before it.
+                    type: string
+                  driftedAt:
+                    description: >-
+                      Time is a wrapper around time.Time which supports correct marshaling to YAML
+                      and JSON.  Wrappers are provided for many of the factory methods that the time
+                      package offers.
+                    format: date-time
+                    type: string
+                  revisedAt:
+                    description: >-
+                      Time is a wrapper around time.Time which supports correct marshaling to YAML
+                      and JSON.  Wrappers are provided for many of the factory methods that the time
+                      package offers.
+                    format: date-time
+                    type: string
+                  revision:
+                    type: string
+                  server:
+                    description: The fingerprint of the server's pods, or its URL.
+                    type: string
+                  serverSince:
+                    description: >-
+                      Time is a wrapper around time.Time which supports correct marshaling to YAML
+                      and JSON.  Wrappers are provided for many of the factory methods that the time
+                      package offers.
+                    format: date-time
+                    type: string
+                type: object
               trainedAt:
                 description: When the published model was trained.
                 format: date-time
                 type: string
+              version:
+                description: Its number in `history`.
+                minimum: 0.0
+                type: integer
             type: object
         required:
         - spec

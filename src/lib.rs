@@ -24,6 +24,7 @@ mod load;
 
 mod report;
 
+mod predictor;
 mod run;
 mod sim;
 

@@ -1,4 +1,4 @@
-# The one image of the operator, the load pods and the trainers. `make image` builds it.
+# The one image of the operator and of the pods that it makes. `make image` builds it.
 image:
   repository: inferslo
   # Default: the chart's appVersion.
@@ -14,7 +14,7 @@ resources:
   requests: {cpu: 10m, memory: 64Mi}
   limits: {memory: 512Mi}
 
-# Load pods and trainers. They have no CPU limit, since a throttled client measures itself.
+# Load pods, trainers and predictors. They have no CPU limit, since a throttled client measures itself.
 jobs:
   resources:
     requests: {cpu: 100m, memory: 128Mi}

@@ -38,6 +38,7 @@ fn the_operator_and_the_workers_can_do_only_what_they_need() {
         (&operator, "get secrets".into(), false),
         (&operator, "update benchmarkruns".into(), false),
         (&operator, "escalate roles".into(), false),
+        (&operator, "create pods".into(), false),
         (&operator, "bind roles".into(), false),
         (&worker, format!("update configmap/{job}-result-0"), true),
         (&worker, format!("update configmap/{job}-orders"), false),

@@ -9,5 +9,6 @@ mod models;
 mod namespace;
 mod node;
 mod runs;
+mod serving;
 mod supplies;
 mod targets;

@@ -22,7 +22,7 @@ fn runs_train_a_published_model_that_knows_the_prefix_cache() {
         namespace.outcome(name, outcome)["samples"]["taken"].as_u64().unwrap()
     };
     let first = measure("met", "1m", "SloMet");
-    namespace.await_message("latencymodel/llama", &format!("gave {first} samples, and spec.gate.minSamples is 200"));
+    namespace.await_message("latencymodel/llama", &format!("gave {first} samples, and gate.minSamples is 200"));
     let second = measure("missed", "1us", "SloMissed");
 
     namespace.kubectl("wait --for=condition=Ready latencymodel/llama --timeout=3m");

@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::{
-    Load, OBJECT_NAME, Output, Report, Span, Target, TargetStatus, TokenizerSource, Workload, is_default,
+    Load, OBJECT_NAME, Output, PodOptions, Report, Span, Target, TargetStatus, TokenizerSource, Workload, is_default,
     longer_than_zero, never_observed, rule, yes,
 };
 
 /// Changing this annotation's value runs the benchmark again.
 pub const RERUN_ANNOTATION: &str = "inferslo.dev/rerun";
 
-/// What to measure. Any change but to `output` starts a new run and withdraws the old verdict.
+/// What to measure. Any change but to `output` and `pod` starts a new run and withdraws the old verdict.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, CustomResource, KubeSchema)]
 #[kube(
@@ -92,6 +92,7 @@ pub struct BenchmarkRunSpec {
     pub load: Load,
     pub slo: Option<Slo>,
     pub output: Option<Output>,
+    pub pod: Option<PodOptions>,
 }
 
 /// A model and its part of the load.

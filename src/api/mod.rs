@@ -9,7 +9,9 @@ mod file;
 mod latency_model;
 mod length;
 mod load;
+mod model_status;
 mod output;
+mod pod;
 mod recorded;
 mod report;
 mod span;
@@ -23,7 +25,9 @@ pub use file::*;
 pub use latency_model::*;
 pub use length::*;
 pub use load::*;
+pub use model_status::*;
 pub use output::*;
+pub use pod::*;
 pub use recorded::*;
 pub use report::*;
 pub use span::{Span, TimeUnit};
@@ -72,4 +76,8 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 fn never_observed() -> i64 {
     -1
+}
+
+fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }

@@ -9,7 +9,8 @@ use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 
 use super::{
-    BASE_URL, FileSource, HEADER_NAME, KeyRef, OBJECT_NAME, TimeUnit, exactly_one_of, is_default, is_yes, rule, yes,
+    BASE_URL, FileSource, HEADER_NAME, KeyRef, OBJECT_NAME, TimeUnit, any_object, exactly_one_of, is_default, is_yes,
+    rule, yes,
 };
 
 /// The servers to measure. Set exactly one of `url`, `service` and `inferencePool`.
@@ -112,10 +113,6 @@ pub struct SloHeaders {
     pub tpot: Option<String>,
     /// Default: `ms`.
     pub unit: Option<TimeUnit>,
-}
-
-fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-    schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
 
 /// A Service and one of its ports.

@@ -6,6 +6,7 @@ mod operator;
 mod pods;
 mod predict;
 mod run;
+mod serve;
 mod sim;
 mod train;
 mod validate;
@@ -37,6 +38,8 @@ enum Command {
     Train(train::Args),
     /// Predicts TTFT and TPOT for each row of a file
     Predict(predict::Args),
+    /// Serves a latency model to the gateway's endpoint picker
+    Serve(serve::Args),
     /// Serves a stand-in for vLLM that needs no GPU
     Sim(sim::Args),
     /// Prints the CustomResourceDefinitions
@@ -47,6 +50,8 @@ enum Command {
     Worker(pods::WorkerArgs),
     /// What a training pod runs
     Trainer(pods::TrainerArgs),
+    /// What a predictor pod runs
+    Predictor(pods::PredictorArgs),
 }
 
 /// An error and the exit code that it ends in. `?` takes an error for a refusal.
@@ -74,6 +79,8 @@ pub fn main() -> ExitCode {
         Command::Train(args) => train::run(&args),
         Command::Predict(args) => predict::run(&args),
         Command::Sim(args) => block_on(sim::run(args)),
+        Command::Serve(args) => block_on(serve::run(args)),
+        Command::Predictor(args) => block_on(pods::predictor(args)),
         Command::Crds => crds::run(),
         Command::Operator(args) => block_on(operator::run(args)),
         Command::Worker(args) => block_on(pods::worker(args)),

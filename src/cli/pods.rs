@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 
-use super::{Ending, aborted};
+use super::{Ending, aborted, listen::listen};
 use crate::{
     pod::{self, Mailbox, Names},
     process::stop_requested,
@@ -26,6 +26,25 @@ pub struct TrainerArgs {
     /// The name of the Job, which the name of its ConfigMap starts with
     #[arg(long)]
     job: String,
+}
+
+#[derive(clap::Args)]
+pub struct PredictorArgs {
+    /// The ConfigMap that the model is published in
+    #[arg(long, value_name = "NAME")]
+    config_map: String,
+    /// The ConfigMap to add the endpoint picker's samples to
+    #[arg(long, value_name = "NAME")]
+    samples: Option<String>,
+    #[arg(long, value_name = "ADDR")]
+    listen: String,
+}
+
+pub async fn predictor(args: PredictorArgs) -> Ending {
+    let (stop, listener) = (stop_requested().map_err(aborted)?, listen(&args.listen).await?);
+    let mailbox = Mailbox::new(kube::Client::try_default().await.map_err(aborted)?);
+    pod::predict(&mailbox, &args.config_map, args.samples.as_deref(), listener, stop).await.map_err(aborted)?;
+    Ok(ExitCode::SUCCESS)
 }
 
 pub async fn worker(args: WorkerArgs) -> Ending {

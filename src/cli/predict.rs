@@ -5,7 +5,7 @@ use anyhow::Context;
 use super::{Ending, print};
 use crate::{
     input,
-    latency::{self, MODEL_FILE, Model},
+    latency::{self, Model},
 };
 
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Ending {
-    let file = if args.model.is_dir() { args.model.join(MODEL_FILE) } else { args.model.clone() };
+    let file = latency::model_file(&args.model);
     let model = Model::read(input::open(&file)?).with_context(|| file.display().to_string())?;
     // All rows are read first, so that a bad one leaves no partial output.
     let situations =

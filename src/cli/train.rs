@@ -1,9 +1,20 @@
-use std::{fs, path::PathBuf, process::ExitCode};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::ExitCode,
+    str::FromStr,
+};
 
 use anyhow::{Context, anyhow};
 
-use super::{Ending, print};
-use crate::{api::DEFAULT_QUANTILE, gzip, input, latency};
+use super::{Ending, Exit, print};
+use crate::{
+    api::{Algorithm, DEFAULT_QUANTILE, Gate, Objective},
+    gzip, input,
+    latency::{self, Recipe},
+};
+
+const FAILED_THE_GATE: u8 = 1;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,13 +24,37 @@ pub struct Args {
     /// The model file to write; gzipped if its name ends in .gz
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
+    /// Auto, BoostedTrees, BayesianRidge or Ridge
+    #[arg(long, value_name = "A", default_value = "Auto", value_parser = named::<Algorithm>)]
+    algorithm: Algorithm,
     /// The quantile to estimate beside the median, from 0.5 to 0.999
     #[arg(long, value_name = "Q", default_value_t = DEFAULT_QUANTILE)]
     quantile: f64,
+    /// Quantile or Median: the estimate that the gateway is served
+    #[arg(long, default_value = "Quantile", value_parser = named::<Objective>)]
+    objective: Objective,
+    /// Give each quarter of the prefix score equal weight
+    #[arg(long)]
+    weight_by_prefix_bucket: bool,
+    /// Write no model from fewer samples
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    min_samples: u64,
+    /// Write no model if a quarter of the prefix score has fewer samples
+    #[arg(long, value_name = "N")]
+    min_samples_per_prefix_bucket: Option<u64>,
+    /// Write no model whose held-out MAPE is higher
+    #[arg(long, value_name = "PERCENT")]
+    max_error_percent: Option<f64>,
+    /// A directory for files that llm-d's own prediction server loads
+    #[arg(long, value_name = "DIR")]
+    llmd_joblib: Option<PathBuf>,
 }
 
-pub fn run(Args { files, output, quantile }: &Args) -> Ending {
-    if !(0.5..=0.999).contains(quantile) {
+pub fn run(args: &Args) -> Ending {
+    let Args { algorithm, objective, quantile, weight_by_prefix_bucket, .. } = *args;
+    let Args { min_samples, min_samples_per_prefix_bucket, max_error_percent, .. } = *args;
+    let (files, output) = (&args.files, &args.output);
+    if !(0.5..=0.999).contains(&quantile) {
         return Err(anyhow!("--quantile must be from 0.5 to 0.999, not {quantile}").into());
     }
     let mut samples = Vec::new();
@@ -29,18 +64,36 @@ pub fn run(Args { files, output, quantile }: &Args) -> Ending {
         }
         samples.extend(latency::read_samples(input::open(file)?).with_context(|| file.display().to_string())?);
     }
-    let (model, card) =
-        latency::train(samples, *quantile, files.iter().map(|file| file.display().to_string()).collect())?;
+    let gate = Gate { min_samples, min_samples_per_prefix_bucket, max_error_percent };
+    let pass = |objection: Option<String>| objection.map_or(Ok(()), |cause| Err(Exit(FAILED_THE_GATE, anyhow!(cause))));
+    pass(gate.lack(&samples))?;
+    let algorithm = algorithm.exportable_if(args.llmd_joblib.is_some());
+    let recipe = Recipe { algorithm, objective, quantile, weight_by_prefix_bucket };
+    let candidate = latency::train(samples, recipe, files.iter().map(|file| file.display().to_string()).collect())?;
+    pass(gate.objection(&candidate))?;
 
-    let json = model.to_json()?.into_bytes();
-    let content =
-        if output.extension().is_some_and(|extension| extension == "gz") { gzip::compress(&json) } else { json };
-    // Whoever is reading the old model never sees half of the new one.
-    let partial = output.with_added_extension("partial");
-    let written = fs::write(&partial, content).and_then(|()| fs::rename(&partial, output));
-    written
-        .inspect_err(|_| _ = fs::remove_file(&partial))
-        .with_context(|| format!("cannot write {}", output.display()))?;
-    print(card.to_yaml()?)?;
+    if let Some(directory) = &args.llmd_joblib {
+        let files = candidate.model.joblib_files()?;
+        fs::create_dir_all(directory).with_context(|| format!("cannot write {}", directory.display()))?;
+        files.iter().try_for_each(|(name, content)| replace(&directory.join(name), content))?;
+    }
+    let json = candidate.model.to_json()?.into_bytes();
+    replace(
+        output,
+        &if output.extension().is_some_and(|extension| extension == "gz") { gzip::compress(&json) } else { json },
+    )?;
+    print(candidate.card.to_yaml()?)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Whoever is reading the old file never sees half of the new one.
+fn replace(path: &Path, content: &[u8]) -> anyhow::Result<()> {
+    let partial = path.with_added_extension("partial");
+    let written = fs::write(&partial, content).and_then(|()| fs::rename(&partial, path));
+    written.inspect_err(|_| _ = fs::remove_file(&partial)).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// As in a manifest, or as flags are usually spelt.
+fn named<T: FromStr + strum::VariantNames>(name: &str) -> Result<T, String> {
+    name.replace(['-', '_'], "").parse().map_err(|_| format!("it must be one of {}", T::VARIANTS.join(", ")))
 }

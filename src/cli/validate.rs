@@ -46,7 +46,7 @@ fn check(kind: &str, manifest: &Value) -> anyhow::Result<()> {
     api::check_name(manifest)?;
     match kind {
         "BenchmarkRun" => crate::run::check(&api::parse::<BenchmarkRun>(manifest)?.spec),
-        "LatencyModel" => Ok(api::parse::<LatencyModel>(manifest).map(drop)?),
+        "LatencyModel" => api::parse::<LatencyModel>(manifest)?.spec.check(),
         _ => Err(anyhow!("kind: must be BenchmarkRun or LatencyModel")),
     }
 }

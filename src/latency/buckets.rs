@@ -2,10 +2,14 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::features::Feature;
+use super::features::prefix_bucket;
 use crate::telemetry::{Sample, Situation};
 
+/// The longest queue of each band but the last.
+pub const QUEUE_BANDS: [u32; 4] = [0, 2, 5, 10];
+
 /// Samples by queue depth, KV use and prefix score. When full, the fullest bucket loses its oldest.
+#[derive(Clone)]
 pub struct Buckets {
     capacity: usize,
     len: usize,
@@ -15,6 +19,15 @@ pub struct Buckets {
 impl Buckets {
     pub fn new(capacity: usize) -> Self {
         Self { capacity, len: 0, buckets: BTreeMap::new() }
+    }
+
+    /// Of samples that have times, in any order. One that comes by two ways counts once.
+    pub fn of(mut samples: Vec<Sample>, capacity: usize) -> Self {
+        samples.sort_by_key(|it| (it.timestamp, it.actual_ttft_ms.to_bits(), it.actual_tpot_ms.to_bits()));
+        samples.dedup();
+        let mut buckets = Self::new(capacity);
+        samples.into_iter().for_each(|sample| buckets.add(sample));
+        buckets
     }
 
     pub fn add(&mut self, sample: Sample) {
@@ -38,14 +51,10 @@ impl Buckets {
     }
 }
 
-/// The gateway's own grid.
-fn bucket(situation: &Situation) -> [u8; 3] {
-    let queue = [0, 2, 5, 10].partition_point(|deepest| *deepest < situation.num_request_waiting);
-    [
-        queue as u8,
-        (situation.kv_cache_percentage * 20.0).min(19.0) as u8,
-        Feature::PrefillScoreBucket.of(situation) as u8,
-    ]
+/// The gateway's own grid: the band of the queue, the twentieth of the KV cache and the quarter of the prefix score.
+pub fn bucket(situation: &Situation) -> [u8; 3] {
+    let queue = QUEUE_BANDS.partition_point(|deepest| *deepest < situation.num_request_waiting);
+    [queue as u8, (situation.kv_cache_percentage * 20.0).min(19.0) as u8, prefix_bucket(situation) as u8]
 }
 
 #[cfg(test)]

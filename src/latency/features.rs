@@ -33,7 +33,7 @@ impl Feature {
             PrefillTokensInFlight => situation.prefill_tokens_in_flight.into(),
             PrefixCacheScore => score,
             EffectiveInputTokens => (1.0 - score) * f64::from(situation.input_token_length),
-            PrefillScoreBucket => (4.0 * score).floor().min(3.0),
+            PrefillScoreBucket => prefix_bucket(situation) as f64,
         }
     }
 
@@ -43,14 +43,22 @@ impl Feature {
     }
 }
 
+pub fn prefix_bucket(situation: &Situation) -> usize {
+    ((4.0 * situation.prefix_cache_score) as usize).min(3)
+}
+
 /// A latency that is modelled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum Metric {
     Ttft,
     Tpot,
 }
 
 impl Metric {
+    pub const ALL: [Self; 2] = [Self::Ttft, Self::Tpot];
+
     pub fn features(self) -> &'static [Feature] {
         const ALL: [Feature; 9] = [
             IsQueued,
@@ -73,7 +81,7 @@ impl Metric {
     /// The sample as an example of this latency, if it measured it.
     pub fn example(self, sample: &Sample) -> Option<Example> {
         let millis = if self == Self::Ttft { sample.actual_ttft_ms } else { sample.actual_tpot_ms };
-        (millis > 0.0).then_some(Example { situation: sample.situation, millis })
+        (millis > 0.0).then_some(Example { situation: sample.situation, millis, weight: 1.0 })
     }
 }
 
@@ -81,6 +89,7 @@ impl Metric {
 pub struct Example {
     pub situation: Situation,
     pub millis: f64,
+    pub weight: f64,
 }
 
 /// Trees compare in single precision.

@@ -1,23 +1,39 @@
 //! Boosted trees for one quantile of one latency. We store and evaluate them ourselves, so that a model's
 //! format outlives the library that trained it.
 
+use std::sync::OnceLock;
+
+use anyhow::ensure;
 use hessboost::{config::Monotone, objective::Quantiles, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::features::{Example, Metric, row};
+use super::{
+    features::{Example, Metric, row},
+    leaves::{LeafIndex, MAX_LEAVES},
+};
 
 const TREES: usize = 200;
+/// In a file. The index of more could take any amount of memory.
+const MAX_TREES: usize = 1000;
 
 /// The logarithm of the latency in milliseconds is `base` plus one leaf of each tree.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Forest {
-    base: f32,
-    trees: Vec<Node>,
+    pub(super) base: f32,
+    pub(super) trees: Vec<Node>,
+    #[serde(skip)]
+    index: OnceLock<LeafIndex>,
+}
+
+impl PartialEq for Forest {
+    fn eq(&self, other: &Self) -> bool {
+        (self.base, &self.trees) == (other.base, &other.trees)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
-enum Node {
+pub enum Node {
     Leaf(f32),
     /// A feature's index, a threshold, the branch for values under it, and the branch for the rest.
     Split(usize, f32, Box<Node>, Box<Node>),
@@ -45,20 +61,31 @@ impl Forest {
             .nthread(1)
             .build()?;
         let data = DMatrix::from_dense(&rows, examples.len(), features.len())?.with_labels(&labels)?;
-        let model = train(&params, &data, TREES)?;
+        let weights: Vec<f32> = examples.iter().map(|example| example.weight as f32).collect();
+        let model = train(&params, &data.with_weights(&weights)?, TREES)?;
         Ok(Self {
             base: model.base_score(),
             trees: model.trees().iter().map(|tree| Node::copy(tree.nodes(), 0)).collect(),
+            index: OnceLock::new(),
         })
     }
 
-    /// `row` must have every feature that [`Self::needs_features`] counts.
+    /// `row` must have as many features as [`Self::check`] was told of.
     pub fn millis(&self, row: &[f32]) -> f64 {
-        self.trees.iter().fold(f64::from(self.base), |sum, tree| sum + f64::from(tree.leaf(row))).exp()
+        (f64::from(self.base) + self.index.get_or_init(|| LeafIndex::new(&self.trees, row.len())).sum(row)).exp()
     }
 
-    pub fn needs_features(&self) -> usize {
-        self.trees.iter().map(Node::needs_features).max().unwrap_or(0)
+    pub fn check(&self, features: usize) -> anyhow::Result<()> {
+        let is_small = self.trees.len() <= MAX_TREES && self.trees.iter().all(|tree| tree.splits().len() < MAX_LEAVES);
+        ensure!(is_small, "a forest has over {MAX_TREES} trees, or a tree over {MAX_LEAVES} leaves");
+        let mut splits = self.trees.iter().flat_map(Node::splits);
+        ensure!(splits.all(|(feature, _)| feature < features), "a tree uses a feature that is not listed");
+        Ok(())
+    }
+
+    pub fn highest_threshold(&self, feature: usize) -> f32 {
+        let splits = self.trees.iter().flat_map(Node::splits).filter(|(used, _)| *used == feature);
+        splits.map(|(_, threshold)| threshold).fold(0.0, f32::max)
     }
 }
 
@@ -72,20 +99,11 @@ impl Node {
         Self::Split(node.split_feature as usize, node.split_cond, under, rest)
     }
 
-    fn leaf(&self, row: &[f32]) -> f32 {
+    fn splits(&self) -> Vec<(usize, f32)> {
         match self {
-            Self::Leaf(value) => *value,
+            Self::Leaf(_) => Vec::new(),
             Self::Split(feature, threshold, under, rest) => {
-                if row[*feature] < *threshold { under } else { rest }.leaf(row)
-            }
-        }
-    }
-
-    fn needs_features(&self) -> usize {
-        match self {
-            Self::Leaf(_) => 0,
-            Self::Split(feature, _, under, rest) => {
-                feature.saturating_add(1).max(under.needs_features()).max(rest.needs_features())
+                [vec![(*feature, *threshold)], under.splits(), rest.splits()].concat()
             }
         }
     }

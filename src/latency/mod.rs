@@ -1,16 +1,24 @@
 //! Models of TTFT and TPOT: their features, their samples, their training and their file.
 
+mod bayes;
 mod buckets;
+mod estimator;
 mod features;
 mod forest;
+mod joblib;
+mod leaves;
+mod line;
 mod model;
 mod queues;
+mod review;
 mod samples;
+mod score;
 #[cfg(test)]
 mod tests;
 mod train;
 
-pub use buckets::Buckets;
-pub use model::{MODEL_FILE, Model};
-pub use samples::{read_samples, read_situations, to_json_lines};
-pub use train::{Card, train};
+pub use buckets::{Buckets, QUEUE_BANDS, bucket};
+pub use model::{MAX_MODEL_MEBIBYTES, MODEL_FILE, Model, model_file};
+pub use review::drift;
+pub use samples::{MAX_LATENCY_MS, read_samples, read_situations, to_json_lines};
+pub use train::{Candidate, Card, Recipe, train};

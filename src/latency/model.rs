@@ -1,45 +1,37 @@
 //! A trained model, its predictions and its file.
 
-use std::io::Read;
+use std::{
+    io::Read,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{
-    features::{Example, Feature, Metric, row},
-    forest::Forest,
-    queues,
-};
-use crate::{input, telemetry::Situation};
+use super::{estimator::Estimator, features::Metric};
+use crate::{api::Objective, input, telemetry::Situation};
 
 /// The model's name in a ConfigMap, and so in a directory where one is mounted.
 pub const MODEL_FILE: &str = "model.json.gz";
-pub(super) const FORMAT_VERSION: u32 = 1;
-const MAX_BYTES: u64 = 32 << 20;
+pub(super) const FORMAT_VERSION: u32 = 2;
+pub const MAX_MODEL_MEBIBYTES: u64 = 32;
+const MAX_BYTES: u64 = MAX_MODEL_MEBIBYTES << 20;
+
+pub fn model_file(file_or_directory: &Path) -> PathBuf {
+    if file_or_directory.is_dir() { file_or_directory.join(MODEL_FILE) } else { file_or_directory.to_owned() }
+}
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Model {
     pub(super) format_version: u32,
-    pub(super) quantile: f64,
+    pub quantile: f64,
+    #[serde(default)]
+    pub objective: Objective,
     pub(super) ttft: Option<Estimator>,
     pub(super) tpot: Option<Estimator>,
-}
-
-/// The median and the quantile of one latency.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Estimator {
-    features: Vec<Feature>,
-    median: Forest,
-    quantile: Forest,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Estimate {
-    pub median: f64,
-    pub quantile: f64,
 }
 
 /// A latency that no sample measured is absent.
@@ -52,28 +44,17 @@ pub struct Prediction {
     pub tpot_median_ms: Option<f64>,
 }
 
-impl Estimator {
-    pub fn fit(metric: Metric, mut examples: Vec<Example>, quantile: f64) -> anyhow::Result<Self> {
-        if metric == Metric::Ttft {
-            examples.extend(queues::stretched(&examples));
-        }
-        Ok(Self {
-            features: metric.features().to_vec(),
-            median: Forest::fit(metric, &examples, 0.5)?,
-            quantile: Forest::fit(metric, &examples, quantile)?,
-        })
-    }
-
-    pub fn estimate(&self, situation: &Situation) -> Estimate {
-        let row: Vec<_> = row(&self.features, situation).collect();
-        let millis = |forest: &Forest| (forest.millis(&row).clamp(1e-3, 1e12) * 1000.0).round() / 1000.0;
-        let median = millis(&self.median);
-        // The two forests are fitted apart, and can cross where samples are thin.
-        Estimate { median, quantile: millis(&self.quantile).max(median) }
-    }
-}
-
 impl Model {
+    pub(super) fn estimator(&self, metric: Metric) -> Option<&Estimator> {
+        if metric == Metric::Ttft { self.ttft.as_ref() } else { self.tpot.as_ref() }
+    }
+
+    /// TTFT and TPOT by the model's objective, if it has both.
+    pub fn for_gateway(&self, situation: &Situation) -> Option<[f64; 2]> {
+        let estimates = [self.ttft.as_ref()?, self.tpot.as_ref()?].map(|estimator| estimator.estimate(situation));
+        Some(estimates.map(|it| if self.objective == Objective::Median { it.median } else { it.quantile }))
+    }
+
     pub fn predict(&self, situation: &Situation) -> Prediction {
         let [ttft, tpot] =
             [&self.ttft, &self.tpot].map(|estimator| estimator.as_ref().map(|it| it.estimate(situation)));
@@ -102,14 +83,13 @@ impl Model {
         ensure!(json.len() as u64 <= MAX_BYTES, "it is over {} MiB", MAX_BYTES >> 20);
         let Header { format_version } = serde_json::from_slice(&json).context("it is not an inferslo model")?;
         ensure!(
-            format_version == FORMAT_VERSION,
-            "it has format version {format_version}, and this build reads {FORMAT_VERSION}"
+            (1..=FORMAT_VERSION).contains(&format_version),
+            "it has format version {format_version}, and this build reads up to {FORMAT_VERSION}"
         );
         let model: Self = serde_json::from_slice(&json).context("it is damaged")?;
         let estimators: Vec<_> = model.ttft.iter().chain(&model.tpot).collect();
         ensure!(!estimators.is_empty(), "it is damaged: it has neither ttft nor tpot");
-        let whole = |it: &&Estimator| it.median.needs_features().max(it.quantile.needs_features()) <= it.features.len();
-        ensure!(estimators.iter().all(whole), "it is damaged: a tree uses a feature that is not listed");
+        estimators.into_iter().try_for_each(Estimator::check).context("it is damaged")?;
         Ok(model)
     }
 }

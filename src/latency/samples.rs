@@ -13,7 +13,7 @@ use crate::{
 const KEY_COLUMN: &str = "input_token_length";
 const TIME_COLUMN: &str = "timestamp";
 /// A day. Anything longer is a mistake of units.
-const MAX_LATENCY_MS: f64 = 86_400_000.0;
+pub const MAX_LATENCY_MS: f64 = 86_400_000.0;
 
 pub fn read_samples(source: impl Read) -> anyhow::Result<Vec<Sample>> {
     let (mut samples, mut times) = (Vec::new(), Times::new(TIME_COLUMN, None));

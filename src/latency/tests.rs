@@ -4,9 +4,13 @@ use proptest::prelude::*;
 use rand::Rng;
 use serde_json::json;
 
-use super::{features::Example, model::Estimate, *};
+use super::{
+    estimator::Estimate,
+    features::{Example, Metric},
+    *,
+};
 use crate::{
-    api::Score,
+    api::{Algorithm, Score},
     gzip,
     telemetry::{Sample, Situation},
     workload::Seed,
@@ -43,28 +47,150 @@ fn true_ttft(situation: &Situation) -> f64 {
     20.0 + 0.1 * uncached + 50.0 * f64::from(situation.num_request_waiting)
 }
 
-static TRAINED: LazyLock<(Model, Card)> = LazyLock::new(|| train(samples(2000), 0.9, Vec::new()).unwrap());
+const ALGORITHMS: [Algorithm; 3] = [Algorithm::BoostedTrees, Algorithm::BayesianRidge, Algorithm::Ridge];
+
+fn fit(samples: Vec<Sample>, algorithm: Algorithm) -> anyhow::Result<Candidate> {
+    train(samples, Recipe { algorithm, ..Recipe::default() }, Vec::new())
+}
+
+static TRAINED: LazyLock<[Candidate; 3]> =
+    LazyLock::new(|| ALGORITHMS.map(|algorithm| fit(samples(2000), algorithm).unwrap()));
 
 #[test]
-fn a_known_law_is_learnt_down_to_its_noise() {
-    let (model, card) = &*TRAINED;
-    for score in [card.scores.ttft.unwrap(), card.scores.tpot.unwrap()] {
-        assert!(
-            (4.0..8.0).contains(&score.mape_percent) && (82.0..95.0).contains(&score.coverage_percent),
-            "{score:?}"
-        );
-    }
-    for situation in [situation(3500, 0.05, 0), situation(3500, 0.9, 0), situation(500, 0.5, 6)] {
-        let median = model.predict(&situation).ttft_median_ms.unwrap();
-        assert!((median / true_ttft(&situation) - 1.0).abs() < 0.15, "{median} for {situation:?}");
+fn each_algorithm_learns_a_known_law_down_to_its_noise() {
+    for Candidate { model, card, .. } in &*TRAINED {
+        for score in [card.scores.ttft.unwrap(), card.scores.tpot.unwrap()] {
+            assert!(
+                (4.0..8.0).contains(&score.mape_percent) && (86.0..94.0).contains(&score.coverage_percent),
+                "{card:?}"
+            );
+        }
+        for situation in
+            [situation(3500, 0.05, 0), situation(3500, 0.9, 0), situation(500, 0.5, 6), situation(500, 0.5, 16)]
+        {
+            let median = model.predict(&situation).ttft_median_ms.unwrap();
+            assert!((median / true_ttft(&situation) - 1.0).abs() < 0.2, "{median} for {situation:?}");
+        }
+        let is_linear = card.algorithms[&Metric::Ttft] != Algorithm::BoostedTrees;
+        assert_ne!(model.to_json().unwrap().contains("prefill_score_bucket"), is_linear);
     }
 }
 
 #[test]
-fn queues_longer_than_any_seen_keep_getting_slower() {
-    let unseen = situation(500, 0.5, 16);
-    let median = TRAINED.0.predict(&unseen).ttft_median_ms.unwrap();
-    assert!((median / true_ttft(&unseen) - 1.0).abs() < 0.2, "{median}");
+fn queues_longer_than_any_seen_keep_getting_slower_even_if_none_was_seen() {
+    let never_queued = |sample: &Sample| sample.situation.num_request_waiting == 0;
+    let idle =
+        ALGORITHMS.map(|algorithm| fit(samples(800).into_iter().filter(never_queued).collect(), algorithm).unwrap());
+    for Candidate { model, .. } in TRAINED.iter().chain(&idle) {
+        let queue = |num_request_waiting| Situation { num_request_waiting, ..situation(500, 0.5, 7) };
+        let predictions = [7, 30, 31, 1000, u32::MAX].map(|waiting| model.predict(&queue(waiting)));
+        assert!(
+            predictions
+                .windows(2)
+                .all(|it| it[0].ttft_ms < it[1].ttft_ms && it[0].ttft_median_ms < it[1].ttft_median_ms)
+        );
+    }
+}
+
+#[test]
+fn auto_takes_a_line_for_a_straight_law_and_trees_for_a_cliff() {
+    let with_cliff = |mut sample: Sample| {
+        sample.actual_tpot_ms *= if sample.situation.input_token_length > 2000 { 5.0 } else { 1.0 };
+        sample
+    };
+    let chosen = fit(samples(500).into_iter().map(with_cliff).collect(), Algorithm::Auto).unwrap().card.algorithms;
+    assert_eq!(Metric::ALL.map(|metric| chosen[&metric] == Algorithm::BoostedTrees), [false, true]);
+}
+
+#[test]
+fn no_algorithm_follows_samples_that_point_the_wrong_way() {
+    let reversed = |sample: Sample| Sample { actual_ttft_ms: 900.0 - sample.actual_ttft_ms, ..sample };
+    for algorithm in ALGORITHMS {
+        let model = fit(samples(200).into_iter().map(reversed).collect(), algorithm).unwrap().model;
+        let [easy, hard] =
+            [situation(3000, 0.9, 0), situation(3000, 0.1, 6)].map(|it| model.predict(&it).ttft_median_ms);
+        assert!(Some(0.0) < easy && easy <= hard, "{algorithm:?}");
+    }
+}
+
+#[test]
+fn weights_follow_the_gateways_rule_and_reach_every_algorithm() {
+    let sample = |score, actual_ttft_ms| Sample {
+        situation: situation(100, score, 0),
+        actual_ttft_ms,
+        actual_tpot_ms: 1.0,
+        timestamp: None,
+    };
+    let weights = |metric| {
+        let examples = train::examples(metric, &[0.0, 0.1, 0.2, 0.9].map(|score| sample(score, 1.0)), true);
+        examples.iter().map(|example| score::thousandths(example.weight)).collect::<Vec<_>>()
+    };
+    assert_eq!(Metric::ALL.map(weights), [[0.8, 0.8, 0.8, 1.6], [1.0; 4]]);
+    // No model may rise with the score, so the three rare buckets pull it up only by their weight.
+    let rows: Vec<_> = (0..200)
+        .map(|row| if row % 20 < 3 { sample(0.3 + 0.25 * f64::from(row % 20), 200.0) } else { sample(0.0, 100.0) })
+        .collect();
+    for algorithm in ALGORITHMS {
+        let [plain, weighted] = [false, true].map(|weight_by_prefix_bucket| {
+            let recipe = Recipe { algorithm, weight_by_prefix_bucket, ..Recipe::default() };
+            train(rows.clone(), recipe, Vec::new())
+                .unwrap()
+                .model
+                .predict(&situation(100, 0.8, 0))
+                .ttft_median_ms
+                .unwrap()
+        });
+        assert!(weighted > plain * 1.1, "{algorithm:?}: {plain} {weighted}");
+    }
+}
+
+#[test]
+fn only_a_shift_in_states_that_the_model_knew_is_a_drift() {
+    let (all, newest) = (samples(2200), jiff::Timestamp::from_second(1999).unwrap());
+    let drift_of = |factor: f64, kv_cache_percentage| {
+        let mut all = all.clone();
+        all[2000..].iter_mut().for_each(|it| {
+            (it.actual_tpot_ms, it.situation.kv_cache_percentage) = (it.actual_tpot_ms * factor, kv_cache_percentage)
+        });
+        drift(&TRAINED[2].model, newest, &all)
+    };
+    assert!(drift_of(2.0, 0.0).unwrap().contains("TPOT was 2.0") && drift_of(0.5, 0.0).is_some());
+    assert_eq!([drift_of(1.2, 0.0), drift_of(2.0, 0.9)], [None, None]);
+}
+
+#[test]
+fn a_candidate_is_held_back_only_if_it_is_worse_on_fresh_rows() {
+    let (mut all, published) = (samples(2200), &TRAINED[2].model);
+    let regression = |all: &[Sample], fresh: usize| {
+        fit(all.to_vec(), Algorithm::Ridge).unwrap().regression(published, &all[2200 - fresh..])
+    };
+    assert_eq!(regression(&all, 200), None);
+    all[..1500].iter_mut().for_each(|sample| sample.actual_ttft_ms *= 3.0);
+    assert!(regression(&all, 200).unwrap().starts_with("on the latest 200 samples its TTFT error"));
+    assert_eq!(regression(&all, 20), None);
+}
+
+#[test]
+fn the_files_for_llm_d_hold_the_same_trees_under_its_columns() {
+    let [(_, ttft), _] = TRAINED[0].model.joblib_files().unwrap();
+    let pickle = gzip::read_all(&ttft[..], 32).unwrap();
+    let json = pickle.windows(10).position(|bytes| bytes == b"{\"learner\"").unwrap();
+    let learner =
+        serde_json::from_slice::<serde_json::Value>(&pickle[json..pickle.len() - 7]).unwrap()["learner"].take();
+    assert_eq!(pickle[json - 4..json], ((pickle.len() - 7 - json) as u32).to_le_bytes());
+    let row = [1.0, 0.0, 3000.0, 4.0, 6.0, 0.0, 0.0, 0.0, 0.0, 0.75, 750.0, 3.0, 0.0];
+    let leaf = |tree: &serde_json::Value| {
+        let mut node = 0;
+        while let Some(left) = tree["left_children"][node].as_u64() {
+            let is_under = row[tree["split_indices"][node].as_u64().unwrap() as usize]
+                < tree["split_conditions"][node].as_f64().unwrap();
+            node = if is_under { left } else { tree["right_children"][node].as_u64().unwrap() } as usize;
+        }
+        tree["split_conditions"][node].as_f64().unwrap()
+    };
+    let sum: f64 = learner["gradient_booster"]["model"]["trees"].as_array().unwrap().iter().map(leaf).sum();
+    let theirs = learner["learner_model_param"]["base_score"].as_str().unwrap().parse::<f64>().unwrap() * sum.exp();
+    assert!((theirs / TRAINED[0].model.predict(&situation(3000, 0.75, 4)).ttft_ms.unwrap() - 1.0).abs() < 1e-5);
 }
 
 #[test]
@@ -77,8 +203,9 @@ fn scores_hold_out_blocks_of_time_whatever_the_order_of_the_rows() {
         timestamp: jiff::Timestamp::from_second(row % 5).ok(),
     };
     let mut samples: Vec<_> = (0..200).map(sample).collect();
-    let error =
-        |samples: &[Sample]| train(samples.to_vec(), 0.9, Vec::new()).unwrap().1.scores.ttft.unwrap().mape_percent;
+    let error = |samples: &[Sample]| {
+        fit(samples.to_vec(), Algorithm::BoostedTrees).unwrap().card.scores.ttft.unwrap().mape_percent
+    };
     assert!(error(&samples) > 50.0);
     samples[0].timestamp = None;
     assert!(error(&samples) < 5.0);
@@ -86,25 +213,27 @@ fn scores_hold_out_blocks_of_time_whatever_the_order_of_the_rows() {
 
 #[test]
 fn scores_follow_their_definitions() {
-    let examples = [100.0, 200.0].map(|millis| Example { situation: Situation::default(), millis });
+    let examples = [100.0, 200.0].map(|millis| Example { situation: Situation::default(), millis, weight: 1.0 });
     let estimates = [Estimate { median: 110.0, quantile: 150.0 }; 2];
     let score = Score { mape_percent: 27.5, mae_ms: 50.0, pinball_ms: 25.0, coverage_percent: 50.0 };
-    assert_eq!(train::score(&examples, &estimates, 0.9), score);
+    assert_eq!(score::score(&examples, &estimates, 0.9), score);
 }
 
 #[test]
 fn a_latency_that_was_never_measured_is_not_predicted() {
     let ttft_only = samples(50).into_iter().map(|sample| Sample { actual_tpot_ms: 0.0, ..sample });
-    let (model, card) = train(ttft_only.collect(), 0.9, Vec::new()).unwrap();
+    let Candidate { model, card, .. } = fit(ttft_only.collect(), Algorithm::Auto).unwrap();
     assert_eq!((model.predict(&Situation::default()).tpot_ms, card.scores.tpot), (None, None));
-    assert!(train(samples(9), 0.9, Vec::new()).unwrap_err().to_string().contains("9 samples"));
+    assert!(fit(samples(9), Algorithm::Auto).err().unwrap().to_string().contains("9 samples"));
 }
 
 #[test]
 fn a_model_survives_its_file_and_fits_in_a_config_map() {
-    let file = gzip::compress(TRAINED.0.to_json().unwrap().as_bytes());
-    assert!(file.len() < 256 << 10);
-    assert_eq!(Model::read(&file[..]).unwrap(), TRAINED.0);
+    for Candidate { model, .. } in &*TRAINED {
+        let file = gzip::compress(model.to_json().unwrap().as_bytes());
+        assert!(file.len() < 256 << 10);
+        assert_eq!(Model::read(&file[..]).unwrap(), *model);
+    }
 }
 
 #[test]
@@ -112,7 +241,7 @@ fn a_damaged_or_newer_model_is_refused() {
     let forest = json!({"base": 1, "trees": [[1, 0.5, 0, 0]]});
     let unlisted = json!({"features": ["is_queued"], "median": forest, "quantile": forest});
     for (file, error) in [
-        (json!({"formatVersion": 2}), "it has format version 2, and this build reads 1"),
+        (json!({"formatVersion": 3}), "it has format version 3, and this build reads up to 2"),
         (json!({"learner": {}}), "it is not an inferslo model"),
         (json!({"formatVersion": 1, "quantile": 0.9, "ttft": 3}), "it is damaged"),
         (json!({"formatVersion": 1, "quantile": 0.9}), "it is damaged: it has neither ttft nor tpot"),
@@ -121,7 +250,7 @@ fn a_damaged_or_newer_model_is_refused() {
             "it is damaged: a tree uses a feature that is not listed",
         ),
     ] {
-        assert_eq!(Model::read(file.to_string().as_bytes()).unwrap_err().to_string(), error);
+        assert!(format!("{:#}", Model::read(file.to_string().as_bytes()).unwrap_err()).starts_with(error), "{error}");
     }
 }
 
@@ -135,16 +264,16 @@ fn on_real_gpu_samples_the_model_beats_a_constant_by_far() {
     ttfts.sort_by(f64::total_cmp);
     let constant_error =
         ttfts.iter().map(|ttft| (ttft - ttfts[ttfts.len() / 2]).abs()).sum::<f64>() / ttfts.len() as f64;
-    let score = train(samples, 0.9, Vec::new()).unwrap().1.scores.ttft.unwrap();
+    let score = fit(samples, Algorithm::Auto).unwrap().card.scores.ttft.unwrap();
     assert!(score.mae_ms < constant_error / 4.0, "{score:?} against {constant_error}");
 }
 
 proptest! {
     #[test]
     fn a_better_hit_is_never_slower_and_a_longer_queue_never_faster(
-        tokens in 0..10_000u32, scores in [0.0..=1.0, 0.0..=1.0], queues in [0..40u32, 0..40u32],
+        algorithm in 0..3usize, tokens in 0..10_000u32, scores in [0.0..=1.0, 0.0..=1.0], queues in [0..40u32, 0..40u32],
     ) {
-        let predict = |score: f64, waiting| TRAINED.0.predict(&situation(tokens, score, waiting));
+        let predict = |score: f64, waiting| TRAINED[algorithm].model.predict(&situation(tokens, score, waiting));
         let easy = predict(f64::max(scores[0], scores[1]), queues[0].min(queues[1]));
         let hard = predict(f64::min(scores[0], scores[1]), queues[0].max(queues[1]));
         prop_assert!(easy.ttft_ms <= hard.ttft_ms && easy.ttft_median_ms <= hard.ttft_median_ms && easy.tpot_ms <= hard.tpot_ms);

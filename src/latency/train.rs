@@ -1,30 +1,58 @@
 //! Trains a model, and scores it on time that it has not seen.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use super::{
-    features::{Example, Feature, Metric},
-    model::{Estimate, Estimator, FORMAT_VERSION, Model},
+    estimator::{Estimate, Estimator},
+    features::{Example, Feature, Metric, prefix_bucket},
+    model::{FORMAT_VERSION, Model},
+    score::{quantile_of, score, thousandths},
 };
 use crate::{
-    api::{Interval, Score, Scores},
+    api::{Algorithm, DEFAULT_QUANTILE, Interval, Objective, Score, Scores},
     telemetry::Sample,
 };
 
-const FOLDS: usize = 5;
+pub(super) const FOLDS: usize = 5;
 /// Two for each fold.
 const FEWEST_EXAMPLES: usize = 10;
+/// A quantile that covers this much less than it should on held-out time is raised, by `MAX_WIDENING` at most. Beyond
+/// that the fault is load that the other blocks lack, which the final model has seen.
+const COVERAGE_SHORTFALL: f64 = 0.02;
+const MAX_WIDENING: f64 = 1.25;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Recipe {
+    pub algorithm: Algorithm,
+    pub objective: Objective,
+    pub quantile: f64,
+    pub weight_by_prefix_bucket: bool,
+}
+
+impl Default for Recipe {
+    fn default() -> Self {
+        let (algorithm, objective) = Default::default();
+        Self { algorithm, objective, quantile: DEFAULT_QUANTILE, weight_by_prefix_bucket: false }
+    }
+}
 
 /// What a person needs to know before trusting a model.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Card {
     pub format_version: u32,
     pub quantile: f64,
+    #[serde(default)]
+    pub algorithms: BTreeMap<Metric, Algorithm>,
     pub samples: u64,
+    pub newest_sample: Option<Timestamp>,
     pub sources: Vec<String>,
     /// What the samples covered. Outside it, predictions are guesses.
     pub ranges: BTreeMap<Feature, Interval>,
@@ -37,15 +65,46 @@ impl Card {
     }
 }
 
+pub struct Candidate {
+    pub model: Model,
+    pub card: Card,
+    pub(super) held_out: BTreeMap<Metric, HeldOut>,
+}
+
+/// Each example in order, and what a model that had not seen its block made of it.
+pub(super) struct HeldOut {
+    pub examples: Vec<Example>,
+    pub estimates: Vec<Estimate>,
+}
+
+struct Trial {
+    algorithm: Algorithm,
+    estimates: Vec<Estimate>,
+    widening: f64,
+    score: Score,
+}
+
 /// Samples are taken in order of time if all have one, and otherwise as they come.
-pub fn train(mut samples: Vec<Sample>, quantile: f64, sources: Vec<String>) -> anyhow::Result<(Model, Card)> {
+pub fn train(mut samples: Vec<Sample>, recipe: Recipe, sources: Vec<String>) -> anyhow::Result<Candidate> {
     if samples.iter().all(|sample| sample.timestamp.is_some()) {
         samples.sort_by_key(|sample| sample.timestamp);
     }
-    let (ttft, ttft_score) = fit_and_score(Metric::Ttft, &samples, quantile)?.unzip();
-    let (tpot, tpot_score) = fit_and_score(Metric::Tpot, &samples, quantile)?.unzip();
+    let (mut estimators, mut scores, mut algorithms, mut held_out) =
+        <(BTreeMap<_, _>, BTreeMap<_, _>, BTreeMap<_, _>, BTreeMap<_, _>)>::default();
+    for metric in Metric::ALL {
+        let examples = examples(metric, &samples, recipe.weight_by_prefix_bucket);
+        if examples.len() >= FEWEST_EXAMPLES {
+            let Trial { algorithm, estimates, widening, score } = best_trial(metric, &examples, recipe)?;
+            let mut estimator = Estimator::fit(metric, algorithm, &examples, recipe.quantile)?;
+            estimator.widen(widening);
+            estimators.insert(metric, estimator);
+            scores.insert(metric, score);
+            algorithms.insert(metric, algorithm);
+            held_out.insert(metric, HeldOut { examples, estimates });
+        }
+    }
     ensure!(
-        ttft.is_some() || tpot.is_some(),
+        !estimators.is_empty(),
         "training needs {FEWEST_EXAMPLES} samples that measured the same latency, and there are {} samples in all",
         samples.len()
     );
@@ -53,50 +112,67 @@ pub fn train(mut samples: Vec<Sample>, quantile: f64, sources: Vec<String>) -> a
         let values = || samples.iter().map(|sample| thousandths(feature.of(&sample.situation)));
         (*feature, Interval { low: values().fold(f64::INFINITY, f64::min), high: values().fold(0.0, f64::max) })
     });
-    let scores = Scores { ttft: ttft_score, tpot: tpot_score };
     let card = Card {
         format_version: FORMAT_VERSION,
-        quantile,
+        quantile: recipe.quantile,
+        algorithms,
         samples: samples.len() as u64,
+        newest_sample: samples.iter().filter_map(|sample| sample.timestamp).max(),
         sources,
         ranges: ranges.collect(),
-        scores,
+        scores: Scores { ttft: scores.remove(&Metric::Ttft), tpot: scores.remove(&Metric::Tpot) },
     };
-    Ok((Model { format_version: FORMAT_VERSION, quantile, ttft, tpot }, card))
+    let [ttft, tpot] = Metric::ALL.map(|metric| estimators.remove(&metric));
+    let model =
+        Model { format_version: FORMAT_VERSION, quantile: recipe.quantile, objective: recipe.objective, ttft, tpot };
+    Ok(Candidate { model, card, held_out })
 }
 
-fn fit_and_score(metric: Metric, samples: &[Sample], quantile: f64) -> anyhow::Result<Option<(Estimator, Score)>> {
-    let examples: Vec<_> = samples.iter().filter_map(|sample| metric.example(sample)).collect();
-    if examples.len() < FEWEST_EXAMPLES {
-        return Ok(None);
+pub(super) fn examples(metric: Metric, samples: &[Sample], weight_by_prefix_bucket: bool) -> Vec<Example> {
+    let mut examples: Vec<_> = samples.iter().filter_map(|sample| metric.example(sample)).collect();
+    if weight_by_prefix_bucket && metric == Metric::Ttft {
+        let mut counts = [0.0; 4];
+        examples.iter().for_each(|example| counts[prefix_bucket(&example.situation)] += 1.0);
+        let mean = counts.iter().map(|count| count / (count + 1.0)).sum::<f64>() / examples.len() as f64;
+        examples.iter_mut().for_each(|it| it.weight = 1.0 / (counts[prefix_bucket(&it.situation)] + 1.0) / mean);
     }
+    examples
+}
+
+/// The median and the quantile count alike, each against the first algorithm's.
+fn best_trial(metric: Metric, examples: &[Example], recipe: Recipe) -> anyhow::Result<Trial> {
+    let algorithms = match recipe.algorithm {
+        Algorithm::Auto => vec![Algorithm::BoostedTrees, Algorithm::Ridge, Algorithm::BayesianRidge],
+        chosen => vec![chosen],
+    };
+    let trials = algorithms.into_iter().map(|algorithm| trial(metric, algorithm, examples, recipe.quantile));
+    let trials = trials.collect::<anyhow::Result<Vec<_>>>()?;
+    let first = trials[0].score;
+    let loss = |Trial { score, .. }: &Trial| {
+        score.mape_percent / first.mape_percent.max(1e-3) + score.pinball_ms / first.pinball_ms.max(1e-3)
+    };
+    trials.into_iter().min_by(|one, other| loss(one).total_cmp(&loss(other))).context("there is no algorithm")
+}
+
+fn trial(metric: Metric, algorithm: Algorithm, examples: &[Example], quantile: f64) -> anyhow::Result<Trial> {
     // Neighbouring requests share their load, so holding out shuffled rows would flatter the model.
-    let mut held_out = Vec::new();
-    for fold in 0..FOLDS {
-        let block = examples.len() * fold / FOLDS..examples.len() * (fold + 1) / FOLDS;
-        let estimator = Estimator::fit(metric, [&examples[..block.start], &examples[block.end..]].concat(), quantile)?;
-        held_out.extend(examples[block].iter().map(|example| estimator.estimate(&example.situation)));
+    let blocks = (0..FOLDS).map(|fold| examples.len() * fold / FOLDS..examples.len() * (fold + 1) / FOLDS);
+    let mut estimates = Vec::new();
+    for block in blocks.clone() {
+        let estimator =
+            Estimator::fit(metric, algorithm, &[&examples[..block.start], &examples[block.end..]].concat(), quantile)?;
+        estimates.extend(examples[block].iter().map(|example| estimator.estimate(&example.situation)));
     }
-    let score = score(&examples, &held_out, quantile);
-    Ok(Some((Estimator::fit(metric, examples, quantile)?, score)))
-}
-
-pub(super) fn score(examples: &[Example], estimates: &[Estimate], quantile: f64) -> Score {
-    let mean = |loss: &dyn Fn(f64, &Estimate) -> f64| {
-        let total: f64 = examples.iter().zip(estimates).map(|(example, estimate)| loss(example.millis, estimate)).sum();
-        thousandths(total / examples.len() as f64)
+    let ratios: Vec<_> =
+        examples.iter().zip(&estimates).map(|(example, estimate)| example.millis / estimate.quantile).collect();
+    let widening_without = |block: Range<usize>| {
+        let others = || ratios[..block.start].iter().chain(&ratios[block.end..]).copied();
+        let falls_short = quantile_of(others(), quantile - COVERAGE_SHORTFALL) > 1.0;
+        if falls_short { quantile_of(others(), quantile).min(MAX_WIDENING) } else { 1.0 }
     };
-    Score {
-        mape_percent: mean(&|actual, estimate| 100.0 * (estimate.median - actual).abs() / actual.max(1e-3)),
-        mae_ms: mean(&|actual, estimate| (estimate.median - actual).abs()),
-        pinball_ms: mean(&|actual, estimate| {
-            let excess = actual - estimate.quantile;
-            (quantile * excess).max((quantile - 1.0) * excess)
-        }),
-        coverage_percent: mean(&|actual, estimate| if actual <= estimate.quantile { 100.0 } else { 0.0 }),
+    for block in blocks {
+        let widening = widening_without(block.clone());
+        estimates[block].iter_mut().for_each(|estimate| estimate.quantile *= widening);
     }
-}
-
-fn thousandths(figure: f64) -> f64 {
-    (figure * 1000.0).round() / 1000.0
+    Ok(Trial { algorithm, widening: widening_without(0..0), score: score(examples, &estimates, quantile), estimates })
 }

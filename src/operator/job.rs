@@ -1,118 +1,48 @@
-//! The Jobs of load pods and trainers: starting one with no more rights than it needs, and seeing how it fares.
+//! The Jobs of load pods and trainers: starting one, and seeing how it fares.
 
-use std::collections::BTreeMap;
-
+use anyhow::Context;
 use k8s_openapi::api::{
     batch::v1::Job,
-    core::v1::{ConfigMap, Pod, ResourceRequirements, ServiceAccount},
-    rbac::v1::{Role, RoleBinding},
+    core::v1::{ConfigMap, Pod},
 };
 use kube::{Resource, ResourceExt, api::ObjectMeta};
-use serde_json::{Value, from_value, json};
+use serde_json::{from_value, json};
 
-use super::family::Family;
+use super::{PodSettings, family::Family, template::Template};
 use crate::{pod::Names, text::clip};
 
-/// What the operator's installer decides about the pods that it creates.
-#[derive(clap::Args, Clone, Debug)]
-pub struct PodSettings {
-    /// The image of load pods and trainers, which must be of this version
-    #[arg(long)]
-    pub image: String,
-    #[arg(long, default_value = "IfNotPresent", value_parser = ["Always", "IfNotPresent", "Never"])]
-    pub image_pull_policy: String,
-    /// Their requests and limits, as JSON
-    #[arg(long, value_name = "JSON", default_value = "{}", value_parser = |json: &str| serde_json::from_str::<ResourceRequirements>(json))]
-    pub pod_resources: ResourceRequirements,
-}
-
-/// A Job that runs one of our commands, and what it may touch.
+/// A Job whose pods take their orders from a ConfigMap.
 pub struct Errand<'a> {
     pub names: &'a Names,
-    /// The command, which is also the pods' `app.kubernetes.io/component`.
-    pub component: &'static str,
+    pub template: Template,
     pub pods: usize,
     pub retries: u32,
     pub deadline_seconds: Option<u32>,
-    /// ConfigMaps that it may read besides its orders, and ones that it may write.
-    pub reads: Vec<String>,
-    pub writes: Vec<String>,
-    pub env: Vec<Value>,
-    /// Mount paths and volume sources.
-    pub volumes: BTreeMap<String, Value>,
 }
 
 impl Errand<'_> {
     /// The orders must exist. They own the account and its role, which therefore need no deleting.
-    pub async fn start(&self, family: &Family, settings: &PodSettings) -> anyhow::Result<()> {
-        let name = &self.names.0;
-        let orders = family.api::<ConfigMap>().get(&self.names.orders()).await?;
+    pub async fn start(self, family: &Family, settings: &PodSettings) -> anyhow::Result<()> {
+        let (names, name) = (self.names, &self.names.0);
+        let template =
+            Template { args: vec!["--job".into(), name.clone()], follows: vec![names.orders()], ..self.template };
+        let orders = family.api::<ConfigMap>().get(&names.orders()).await?;
         let owner_references = Some(orders.owner_ref(&()).into_iter().collect());
-        let metadata = ObjectMeta { owner_references, ..family.metadata(name.clone(), Some(self.names)) };
+        template.grant(&ObjectMeta { owner_references, ..family.metadata(name.clone(), Some(names)) }, family).await?;
 
-        let rules = [(json!(["get", "list", "watch"]), &vec![orders.name_any()]), (json!(["get"]), &self.reads), (json!(["get", "update"]), &self.writes)]
-            .into_iter()
-            // A rule with no names would grant every ConfigMap.
-            .filter(|(_, names)| !names.is_empty())
-            .map(|(verbs, names)| json!({"apiGroups": [""], "resources": ["configmaps"], "verbs": verbs, "resourceNames": names}))
-            .collect::<Vec<_>>();
-        let binding = json!({
-            "metadata": metadata,
-            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": name},
-            "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": family.namespace}],
+        let mut pod = template.pod(name, family.labels(Some(names)), settings);
+        pod["spec"]["restartPolicy"] = "Never".into();
+        pod["spec"]["terminationGracePeriodSeconds"] = 5.into();
+        let spec = json!({
+            "completionMode": "Indexed",
+            "completions": self.pods,
+            "parallelism": self.pods,
+            "backoffLimit": self.retries,
+            "activeDeadlineSeconds": self.deadline_seconds,
+            "template": pod,
         });
-        family.create::<ServiceAccount>(&from_value(json!({"metadata": metadata}))?).await?;
-        family.create::<Role>(&from_value(json!({"metadata": metadata, "rules": rules}))?).await?;
-        family.create::<RoleBinding>(&from_value(binding)?).await?;
-        family.create::<Job>(&from_value(self.job(family, settings))?).await
-    }
-
-    fn job(&self, family: &Family, settings: &PodSettings) -> Value {
-        let mut labels = family.labels(Some(self.names));
-        labels.insert("app.kubernetes.io/name".into(), "inferslo".into());
-        labels.insert("app.kubernetes.io/component".into(), self.component.into());
-        let (mounts, volumes): (Vec<_>, Vec<_>) = (self.volumes.iter().enumerate())
-            .map(|(index, (path, source))| {
-                let mut volume = source.clone();
-                volume["name"] = format!("volume-{index}").into();
-                (json!({"name": volume["name"], "mountPath": path, "readOnly": source["emptyDir"].is_null()}), volume)
-            })
-            .unzip();
-        let container = json!({
-            "name": self.component,
-            "image": settings.image,
-            "imagePullPolicy": settings.image_pull_policy,
-            "args": [self.component, "--job", self.names.0],
-            "env": self.env,
-            "resources": settings.pod_resources,
-            "volumeMounts": mounts,
-            "terminationMessagePolicy": "FallbackToLogsOnError",
-            "securityContext": {
-                "allowPrivilegeEscalation": false,
-                "readOnlyRootFilesystem": true,
-                "capabilities": {"drop": ["ALL"]},
-            },
-        });
-        let pod = json!({
-            "restartPolicy": "Never",
-            "serviceAccountName": self.names.0,
-            "enableServiceLinks": false,
-            "terminationGracePeriodSeconds": 5,
-            "securityContext": {"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}},
-            "containers": [container],
-            "volumes": volumes,
-        });
-        json!({
-            "metadata": family.metadata(self.names.0.clone(), Some(self.names)),
-            "spec": {
-                "completionMode": "Indexed",
-                "completions": self.pods,
-                "parallelism": self.pods,
-                "backoffLimit": self.retries,
-                "activeDeadlineSeconds": self.deadline_seconds,
-                "template": {"metadata": {"labels": labels}, "spec": pod},
-            },
-        })
+        let job = json!({"metadata": family.metadata(name.clone(), Some(names)), "spec": spec});
+        family.create::<Job>(&from_value(job).context("spec.pod")?).await
     }
 }
 

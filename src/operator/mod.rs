@@ -7,6 +7,7 @@ mod job;
 mod latency_model;
 mod pass;
 mod target;
+mod template;
 
 use std::{sync::Arc, time::Duration};
 
@@ -20,8 +21,8 @@ use kube::{
 };
 use tokio::net::TcpListener;
 
-pub use job::PodSettings;
 use pass::{Context, Reconciled};
+pub use template::PodSettings;
 
 use crate::{
     api::{BenchmarkRun, LatencyModel},

@@ -84,7 +84,7 @@ mod tests {
             serde_json::from_str(include_str!("../../tests/fixtures/v1/benchmarkrun.json")).unwrap();
         let ttft = |report: crate::api::Report| report.summary.unwrap().ttft_ms;
         assert_eq!((plan.spec, ttft(report)), (run.spec, ttft(run.status.unwrap().report)));
-        assert_eq!((only(Command::get), only(TrainingOrder::get).min_samples), (Command::Stop, 200));
+        assert_eq!((only(Command::get), only(TrainingOrder::get).gate.min_samples), (Command::Stop, 200));
         assert!(!only(WorkerState::get).pod_uid.is_empty());
         assert_eq!(read_samples(&only(|config_map| file(config_map, SAMPLES_KEY))[..]).unwrap().len(), 210);
         let published = Model::read(&only(|config_map| file(config_map, MODEL_FILE))[..]).unwrap();

@@ -5,14 +5,16 @@ use serde::{Deserialize, Serialize};
 
 use super::Letter;
 use crate::{
-    api::{Report, RowCounts},
-    latency::{Card, Model},
+    api::{FileSource, Gate, Report, RowCounts},
+    latency::{Card, Model, Recipe},
     load::Step,
     report::{Ledger, StageTally},
     run::Plan,
 };
 
 pub const SAMPLES_KEY: &str = "samples.jsonl.gz";
+/// On a published ConfigMap whose model is not to be served.
+pub const WITHHELD_ANNOTATION: &str = "inferslo.dev/withheld";
 
 /// The name of a Job, from which those of its ConfigMaps follow.
 #[derive(Clone, Debug, PartialEq)]
@@ -94,13 +96,27 @@ pub struct Shipment {
 pub struct TrainingOrder {
     /// The LatencyModel's generation.
     pub generation: i64,
-    pub quantile: f64,
-    pub min_samples: u64,
+    #[serde(flatten)]
+    pub recipe: Recipe,
+    #[serde(flatten)]
+    pub gate: Gate,
     pub sources: Vec<SampleSource>,
+    /// The ConfigMap that keeps samples from one training to the next, as long as they are of `server`.
+    pub pool: Option<String>,
+    pub server: Option<String>,
+    pub revision: Option<String>,
+    /// Older samples are of another revision, or from before a drift.
+    pub discard_until: Option<Timestamp>,
+    /// The picker's older samples are of another server. Those of runs say so themselves.
+    pub server_since: Option<Timestamp>,
+    /// The ConfigMap of the published model, and the time of its newest sample.
+    pub rival: Option<(String, Timestamp)>,
+    #[serde(default)]
+    pub must_improve: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
 pub struct SampleSource {
     /// For the model's card.
     pub title: String,
@@ -108,13 +124,35 @@ pub struct SampleSource {
     /// The fingerprint or address of what was measured, and when.
     pub server: Option<String>,
     pub measured_at: Option<Timestamp>,
+    pub is_picker: bool,
+    pub file: Option<FileSource>,
+    /// That of a file's ConfigMap, so that a change of it is news.
+    pub resource_version: Option<String>,
+}
+
+/// Stands beside a training's result if the published model no longer fits the samples after its newest.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Drift {
+    pub since: Timestamp,
+    pub message: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum TrainingResult {
-    Trained { model: Box<Model>, card: Box<Card> },
-    TooFewSamples { found: u64 },
-    Failed { message: String },
+    Trained {
+        model: Box<Model>,
+        card: Box<Card>,
+    },
+    TooFewSamples {
+        #[serde(default)]
+        message: String,
+    },
+    Rejected {
+        message: String,
+    },
+    Failed {
+        message: String,
+    },
 }
 
 impl Letter for Plan {
@@ -143,4 +181,8 @@ impl Letter for TrainingOrder {
 
 impl Letter for TrainingResult {
     const KEY: &str = "result.json.gz";
+}
+
+impl Letter for Drift {
+    const KEY: &str = "drift.json";
 }

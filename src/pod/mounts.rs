@@ -14,7 +14,7 @@ pub const CLIENT_IDENTITY_MOUNT: &str = "/client-identity";
 pub struct Mount {
     pub folder: String,
     pub volume: Value,
-    file: PathBuf,
+    pub(super) file: PathBuf,
 }
 
 impl Mount {

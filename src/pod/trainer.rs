@@ -1,60 +1,110 @@
-//! A training pod: it reads the samples that its order names, and leaves a model for the operator to publish.
+//! A training pod: it gathers the samples that its order names, and leaves a model for the operator to publish.
 
 use anyhow::Context;
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
+use kube::ResourceExt;
 
-use super::{Letter, Mailbox, Names, SAMPLES_KEY, TrainingOrder, TrainingResult, letter::file};
+use super::{Drift, Letter, Mailbox, Mount, Names, SampleSource, TrainingOrder, TrainingResult, letter::file, store};
 use crate::{
-    latency::{self, Buckets, read_samples},
+    input::Origin,
+    latency::{self, Buckets, MODEL_FILE, Model, read_samples},
     telemetry::Sample,
     text::clip,
 };
 
 const MAX_SAMPLES: usize = 100_000;
+const MAX_POOLED: usize = 30_000;
+const SERVER_ANNOTATION: &str = "inferslo.dev/server";
 
+/// A fault that another try would not mend is a result. Any other fails the pod, and the Job tries again.
 pub async fn train(mailbox: &Mailbox, names: &Names) -> anyhow::Result<()> {
     let orders = mailbox.read(&names.orders()).await?.context("the orders are gone")?;
     let order = TrainingOrder::get(&orders)?.context("the orders are empty")?;
-    let mut buckets = Buckets::new(MAX_SAMPLES);
-    let mut titles = Vec::new();
-    for source in &order.sources {
-        let mut found = 0;
-        for name in &source.config_maps {
-            // A run that has been deleted or started again since the order takes its samples with it.
-            let Some(config_map) = mailbox.read(name).await? else { continue };
-            match samples_in(&config_map).with_context(|| format!("ConfigMap {name}")) {
-                Ok(samples) => {
-                    found += samples.len();
-                    samples.into_iter().for_each(|sample| buckets.add(sample));
-                }
-                Err(error) => return publish(mailbox, names, failed(&error)).await,
-            }
+    let (result, drift) = match attempt(mailbox, order).await {
+        Err(error) if error.is::<kube::Error>() => return Err(error),
+        ended => {
+            ended.unwrap_or_else(|error| (TrainingResult::Failed { message: clip(&format!("{error:#}"), 600) }, None))
         }
-        titles.extend((found > 0).then(|| source.title.clone()));
+    };
+    let publish =
+        |config_map: &mut _| result.put(config_map).and(drift.iter().try_for_each(|drift| drift.put(config_map)));
+    mailbox.update(&names.result(0), publish).await.map(drop)
+}
+
+async fn attempt(mailbox: &Mailbox, order: TrainingOrder) -> anyhow::Result<(TrainingResult, Option<Drift>)> {
+    let (mut measured, mut from_files, mut titles) = (pooled(mailbox, &order).await?, Vec::new(), Vec::new());
+    titles.extend((!measured.is_empty()).then(|| "the pool of earlier samples".to_owned()));
+    for source in &order.sources {
+        let mut found = read(mailbox, source).await.with_context(|| source.title.clone())?;
+        let cut_off = if source.is_picker { order.discard_until.max(order.server_since) } else { order.discard_until };
+        found.retain(|sample| source.file.is_some() || sample.timestamp > cut_off);
+        titles.extend((!found.is_empty()).then(|| source.title.clone()));
+        if source.file.is_some() { &mut from_files } else { &mut measured }.extend(found);
+    }
+    let mut measured = Buckets::of(measured, MAX_SAMPLES).samples();
+
+    let rival = rival(mailbox, &order).await?;
+    let drift = rival.as_ref().and_then(|(model, newest)| {
+        Some(Drift { since: *newest, message: latency::drift(model, *newest, &measured)? })
+    });
+    measured.retain(|sample| drift.as_ref().is_none_or(|drift| sample.timestamp > Some(drift.since)));
+    if let Some(pool) = &order.pool {
+        let refill = |config_map: &mut ConfigMap| {
+            config_map.annotations_mut().insert(SERVER_ANNOTATION.into(), order.server.clone().unwrap_or_default());
+            store::put(config_map, Buckets::of(measured.clone(), MAX_POOLED));
+            Ok(())
+        };
+        mailbox.update(pool, refill).await?;
     }
 
-    let samples = buckets.samples();
-    let result = match samples.len() as u64 {
-        found if found < order.min_samples => TrainingResult::TooFewSamples { found },
-        _ => match tokio::task::spawn_blocking(move || latency::train(samples, order.quantile, titles)).await? {
-            Ok((model, card)) => TrainingResult::Trained { model: Box::new(model), card: Box::new(card) },
-            Err(error) => failed(&error),
-        },
+    // Files may have no times, and then their order is all that tells what came when.
+    let samples = [from_files, measured].concat();
+    let judge = move || {
+        if let Some(message) = order.gate.lack(&samples) {
+            return anyhow::Ok(TrainingResult::TooFewSamples { message });
+        }
+        let is_fresh = |sample: &&Sample| rival.as_ref().is_some_and(|(_, newest)| sample.timestamp > Some(*newest));
+        let fresh: Vec<_> = samples.iter().filter(is_fresh).copied().collect();
+        let candidate = latency::train(samples, order.recipe, titles)?;
+        let regression = || candidate.regression(&rival.filter(|_| order.must_improve)?.0, &fresh);
+        Ok(match order.gate.objection(&candidate).or_else(regression) {
+            Some(message) => TrainingResult::Rejected { message },
+            None => TrainingResult::Trained { model: candidate.model.into(), card: candidate.card.into() },
+        })
     };
-    publish(mailbox, names, result).await
+    Ok((tokio::task::spawn_blocking(judge).await??, drift))
 }
 
-fn samples_in(config_map: &ConfigMap) -> anyhow::Result<Vec<Sample>> {
-    file(config_map, SAMPLES_KEY)?
-        .filter(|lines| !lines.is_empty())
-        .map_or(Ok(Vec::new()), |lines| read_samples(&lines[..]))
+async fn pooled(mailbox: &Mailbox, order: &TrainingOrder) -> anyhow::Result<Vec<Sample>> {
+    let Some(name) = &order.pool else { return Ok(Vec::new()) };
+    let server = order.server.clone().unwrap_or_default();
+    let pool = mailbox.read(name).await?.filter(|pool| pool.annotations().get(SERVER_ANNOTATION) == Some(&server));
+    let mut samples =
+        pool.as_ref().map_or(Ok(Vec::new()), store::samples_in).with_context(|| format!("ConfigMap {name}"))?;
+    samples.retain(|sample| sample.timestamp > order.discard_until);
+    Ok(samples)
 }
 
-/// A failure that another try would not mend is a result. Any other fails the pod, and the Job tries again.
-fn failed(error: &anyhow::Error) -> TrainingResult {
-    TrainingResult::Failed { message: clip(&format!("{error:#}"), 600) }
+async fn read(mailbox: &Mailbox, source: &SampleSource) -> anyhow::Result<Vec<Sample>> {
+    if let Some(file) = &source.file {
+        let origin = Mount::of(file).map(|mount| Origin::File(mount.file));
+        let origin = origin.or(file.url.clone().map(|url| Origin::Url { url, token: None }));
+        return read_samples(origin.context("a path is only for the command line")?.open().await?);
+    }
+    let mut samples = Vec::new();
+    for name in &source.config_maps {
+        // A run that has been deleted or started again since the order takes its samples with it.
+        if let Some(config_map) = mailbox.read(name).await? {
+            samples.extend(store::samples_in(&config_map).with_context(|| format!("ConfigMap {name}"))?);
+        }
+    }
+    Ok(samples)
 }
 
-async fn publish(mailbox: &Mailbox, names: &Names, result: TrainingResult) -> anyhow::Result<()> {
-    mailbox.update(&names.result(0), |config_map| result.put(config_map)).await.map(drop)
+/// The published model and the time of its newest sample. One that cannot be read is no reason to keep a new one back.
+async fn rival(mailbox: &Mailbox, order: &TrainingOrder) -> anyhow::Result<Option<(Model, Timestamp)>> {
+    let Some((name, newest)) = &order.rival else { return Ok(None) };
+    let read = |config_map| Model::read(&file(&config_map, MODEL_FILE).ok()??[..]).ok();
+    Ok(mailbox.read(name).await?.and_then(read).map(|model| (model, *newest)))
 }

@@ -14,12 +14,9 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use super::{
-    Command, Letter, Mailbox, Names, Phase, SAMPLES_KEY, Shipment, WorkerState, last_written, mounts, put_file,
-};
+use super::{Command, Letter, Mailbox, Names, Phase, Shipment, WorkerState, last_written, mounts, store};
 use crate::{
-    gzip,
-    latency::{Buckets, to_json_lines},
+    latency::Buckets,
     load::{Record, Seat, Step},
     run::{Journal, Output, Plan, Supplies, Worker},
     text::clip,
@@ -29,8 +26,6 @@ const PROGRESS_INTERVAL: Duration = Duration::from_secs(3);
 /// Longer than the operator waits for the other workers to start.
 const ORDER_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 const MAX_SAMPLES: usize = 20_000;
-/// Leaves room under the API's 1 MiB.
-const MAX_SAMPLE_BYTES: usize = 900 << 10;
 
 pub async fn work(mailbox: &Mailbox, names: &Names, index: usize, pod_uid: String) -> anyhow::Result<()> {
     let mut desk = Desk { mailbox, names, index, pod_uid, journal: OnceCell::new() };
@@ -149,9 +144,8 @@ impl Desk<'_> {
         let ((), started_at) = tokio::try_join!(load, report)?;
 
         // Samples go first: whoever sees the last result can count on them.
-        let lines = capped_json_lines(samples);
         let store = |config_map: &mut _| {
-            put_file(config_map, SAMPLES_KEY, lines.clone());
+            store::put(config_map, samples.clone());
             Ok(())
         };
         self.mailbox.update(&self.names.samples(self.index), store).await?;
@@ -173,47 +167,5 @@ impl Desk<'_> {
             state.put(config_map)
         };
         Ok(last_written(&self.mailbox.update(&self.names.result(self.index), write).await?))
-    }
-}
-
-fn capped_json_lines(buckets: &mut Buckets) -> String {
-    loop {
-        let samples = buckets.samples();
-        let lines = to_json_lines(&samples);
-        if gzip::compress(lines.as_bytes()).len() <= MAX_SAMPLE_BYTES {
-            return lines;
-        }
-        buckets.shrink_to(samples.len() * 3 / 4);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use rand::Rng;
-
-    use super::*;
-    use crate::{
-        telemetry::{Sample, Situation},
-        workload::Seed,
-    };
-
-    #[test]
-    fn samples_that_compress_badly_are_thinned_until_they_fit() {
-        let (mut buckets, mut rng) = (Buckets::new(MAX_SAMPLES), Seed(1).rng());
-        for _ in 0..MAX_SAMPLES {
-            let situation = Situation {
-                kv_cache_percentage: rng.random(),
-                prefix_cache_score: rng.random(),
-                ..Situation::default()
-            };
-            buckets.add(Sample {
-                situation,
-                actual_ttft_ms: rng.random(),
-                actual_tpot_ms: rng.random(),
-                timestamp: Some(Timestamp::now()),
-            });
-        }
-        let kept = capped_json_lines(&mut buckets).lines().count();
-        assert!((MAX_SAMPLES / 2..MAX_SAMPLES).contains(&kept), "{kept}");
     }
 }

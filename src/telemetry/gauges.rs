@@ -11,19 +11,75 @@ pub struct Gauges {
     pub blocks: Option<u32>,
 }
 
+/// A metric's name, and a label that its series must have.
+type Series = (&'static str, &'static str);
+
+/// An engine's names for its gauges, as the gateway reads them.
+struct Engine {
+    waiting: Series,
+    running: Series,
+    kv_usage: Series,
+    /// The size and number of its KV blocks.
+    cache: Cache,
+}
+
+enum Cache {
+    Labels(&'static str, [&'static str; 2]),
+    Values([Series; 2]),
+}
+
+const VLLM: Engine = Engine {
+    waiting: ("vllm:num_requests_waiting", ""),
+    running: ("vllm:num_requests_running", ""),
+    kv_usage: ("vllm:kv_cache_usage_perc", ""),
+    cache: Cache::Labels("vllm:cache_config_info", ["block_size", "num_gpu_blocks"]),
+};
+const TRITON_BLOCKS: &str = "nv_trt_llm_kv_cache_block_metrics";
+const ENGINES: [Engine; 5] = [
+    VLLM,
+    Engine { kv_usage: ("vllm:gpu_cache_usage_perc", ""), ..VLLM },
+    Engine {
+        waiting: ("sglang:num_queue_reqs", ""),
+        running: ("sglang:num_running_reqs", ""),
+        kv_usage: ("sglang:token_usage", ""),
+        cache: Cache::Labels("sglang:cache_config_info", ["page_size", "num_pages"]),
+    },
+    Engine {
+        waiting: ("trtllm_num_requests_waiting", ""),
+        running: ("trtllm_num_requests_running", ""),
+        kv_usage: ("trtllm_kv_cache_utilization", ""),
+        cache: Cache::Values([("trtllm_kv_cache_tokens_per_block", ""), ("trtllm_kv_cache_max_blocks", "")]),
+    },
+    Engine {
+        waiting: ("nv_trt_llm_request_metrics", r#"request_type="waiting""#),
+        running: ("nv_trt_llm_request_metrics", r#"request_type="scheduled""#),
+        kv_usage: (TRITON_BLOCKS, r#"kv_cache_block_type="fraction""#),
+        cache: Cache::Values([
+            (TRITON_BLOCKS, r#"kv_cache_block_type="tokens_per""#),
+            (TRITON_BLOCKS, r#"kv_cache_block_type="max""#),
+        ]),
+    },
+];
+
 impl Gauges {
-    /// `None` unless the page has the queue, batch and KV gauges: a missing gauge is not a 0.
+    /// `None` unless the page has an engine's queue, batch and KV gauges: a missing gauge is not a 0.
     pub fn parse(page: &str) -> Option<Self> {
+        let values = |(name, label): Series| {
+            series(page, name).filter(move |(labels, _)| labels.contains(label)).map(|(_, value)| value)
+        };
         // A data-parallel server has one series for each engine.
-        let total = |name| series(page, name).map(|(_, value)| value).reduce(|sum, value| sum + value);
-        let highest = |name| series(page, name).map(|(_, value)| value).reduce(f64::max);
-        let cache = series(page, "vllm:cache_config_info").next().map(|(labels, _)| labels);
-        Some(Self {
-            waiting: total("vllm:num_requests_waiting")? as u32,
-            running: total("vllm:num_requests_running")? as u32,
-            kv_usage: highest("vllm:kv_cache_usage_perc").or_else(|| highest("vllm:gpu_cache_usage_perc"))?.min(1.0),
-            block_tokens: cache.and_then(|labels| number_label(labels, "block_size")),
-            blocks: cache.and_then(|labels| number_label(labels, "num_gpu_blocks")),
+        let total = |series| values(series).reduce(|sum, value| sum + value).map(|sum| sum as u32);
+        ENGINES.iter().find_map(|engine| {
+            let (waiting, running) = (total(engine.waiting)?, total(engine.running)?);
+            let kv_usage = values(engine.kv_usage).reduce(f64::max)?.min(1.0);
+            let [block_tokens, blocks] = match engine.cache {
+                Cache::Labels(name, labels) => {
+                    let info = series(page, name).next();
+                    labels.map(|label| number_label(info?.0, label))
+                }
+                Cache::Values(both) => both.map(|series| values(series).next().map(|value| value as u32)),
+            };
+            Some(Self { waiting, running, kv_usage, block_tokens, blocks })
         })
     }
 }
@@ -67,6 +123,21 @@ mod tests {
         let page = include_str!("../../tests/fixtures/vllm/metrics.txt");
         let gauges = Gauges { waiting: 0, running: 0, kv_usage: 0.0, block_tokens: Some(128), blocks: Some(364) };
         assert_eq!(Gauges::parse(page), Some(gauges));
+    }
+
+    #[test]
+    fn each_engines_names_give_the_same_gauges() {
+        for page in [
+            r#"sglang:num_queue_reqs{tp_rank="0"} 2|sglang:num_running_reqs 7|sglang:token_usage 0.25|sglang:cache_config_info{num_pages="9",page_size="32"} 1"#,
+            "trtllm_num_requests_waiting 2|trtllm_num_requests_running 7|trtllm_kv_cache_utilization 0.25|\
+             trtllm_kv_cache_tokens_per_block 32|trtllm_kv_cache_max_blocks 9",
+            r#"R"max"} 64|R"waiting"} 2|R"scheduled"} 7|K"used"} 3|K"fraction"} 0.25|K"tokens_per"} 32|K"max"} 9"#,
+        ] {
+            let page = page.replace('R', "nv_trt_llm_request_metrics{model=\"m\",request_type=");
+            let page = page.replace('K', "nv_trt_llm_kv_cache_block_metrics{kv_cache_block_type=").replace('|', "\n");
+            let expected = Gauges { waiting: 2, running: 7, kv_usage: 0.25, block_tokens: Some(32), blocks: Some(9) };
+            assert_eq!(Gauges::parse(&page), Some(expected), "{page}");
+        }
     }
 
     #[test]

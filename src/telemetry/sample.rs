@@ -35,7 +35,7 @@ pub struct Sample {
 pub enum Dropped {
     #[strum(to_string = "the state of the serving pod is not known; use route: Pods, or one endpoint and one worker")]
     UnknownPod,
-    #[strum(to_string = "the server's /metrics did not give vLLM's queue, batch and KV gauges in time")]
+    #[strum(to_string = "the server's /metrics did not give its queue, batch and KV gauges in time")]
     NoGauges,
     #[strum(to_string = "the server was also serving requests that are not ours")]
     ForeignLoad,

@@ -1,4 +1,4 @@
-//! What earlier releases stored still opens whole. The files in `fixtures/v1` are never edited.
+//! What earlier releases stored still opens whole. The files in `fixtures/v1` and `v2` are never edited.
 
 use std::fs;
 
@@ -45,6 +45,8 @@ fn stored_reports_and_resources_open_whole_and_are_still_valid() {
 fn a_stored_model_predicts_what_it_did() {
     let predict = ["predict", "--model", "tests/fixtures/v1", "tests/fixtures/v1/samples.jsonl"];
     assert_eq!(finish(inferslo().args(predict), "").succeeded(), stored("predictions.jsonl"));
+    let predict = ["predict", "--model", "tests/fixtures/v2", "tests/fixtures/v2/rows.csv"];
+    assert_eq!(finish(inferslo().args(predict), "").succeeded(), stored("../v2/predictions.jsonl"));
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod protocols;
 mod runner;
 mod search;
 mod server;
+mod serving;
 mod simulator;
 mod tokenizers;
 mod traces;

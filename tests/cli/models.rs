@@ -21,6 +21,16 @@ fn bad_input_names_its_cause_prints_nothing_and_keeps_the_old_model() {
         (&["train", SAMPLES, "-o", output, "--quantile", "90"], "", "--quantile must be from 0.5 to 0.999"),
         (&["train", output, "-o", output], "", "would overwrite the samples"),
         (&["train", SAMPLES, "-o", "nowhere/model.json"], "", "cannot write nowhere/model.json"),
+        (
+            &["train", SAMPLES, "-o", output, "--algorithm", "Lasso"],
+            "",
+            "one of Auto, BoostedTrees, BayesianRidge, Ridge",
+        ),
+        (
+            &["train", SAMPLES, "-o", output, "--algorithm", "Ridge", "--llmd-joblib", "nowhere"],
+            "",
+            "only BoostedTrees",
+        ),
         (&["predict", "--model", output, SAMPLES], "", "it is not an inferslo model"),
         (&["predict", "--model", MODEL, "-"], &format!("{first}\n{{}}"), "-: line 2: kv_cache_percentage is missing"),
     ] {
@@ -28,4 +38,18 @@ fn bad_input_names_its_cause_prints_nothing_and_keeps_the_old_model() {
         assert!(finished.code == Some(2) && finished.stderr.contains(cause), "{cause}: {}", finished.stderr);
         assert_eq!((&*finished.stdout, &*fs::read_to_string(&old).unwrap()), ("", "the old model"));
     }
+}
+
+#[test]
+fn a_model_that_fails_a_gate_is_not_written() {
+    let folder = tempfile::tempdir().unwrap();
+    for (flag, cause) in [
+        ("--min-samples=100000", "gate.minSamples is 100000"),
+        ("--min-samples-per-prefix-bucket=100", "gate.minSamplesPerPrefixBucket is 100"),
+        ("--max-error-percent=0.1", "the held-out TTFT error is"),
+    ] {
+        let finished = finish(inferslo().args(["train", SAMPLES, flag, "-o"]).arg(folder.path().join("model")), "");
+        assert!(finished.code == Some(1) && finished.stderr.contains(cause), "{cause}: {}", finished.stderr);
+    }
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
 }

@@ -2,6 +2,7 @@
 
 use std::{
     fs,
+    io::{BufRead, BufReader},
     path::PathBuf,
     process::{Child, Command, Stdio},
 };
@@ -124,4 +125,25 @@ pub fn inferslo_under(limits: &str) -> Command {
     let mut shell = Command::new("sh");
     shell.args(["-c", &format!(r#"{limits} && exec "$0" "$@""#)]).arg(inferslo().get_program());
     shell
+}
+
+/// One of our servers, on a free port.
+pub struct Listening {
+    pub url: String,
+    process: Child,
+}
+
+impl Listening {
+    pub fn start(command: &mut Command) -> Self {
+        let mut process = command.args(["--listen", "127.0.0.1:0"]).stdout(Stdio::piped()).spawn().unwrap();
+        let url = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        Self { url, process }
+    }
+}
+
+impl Drop for Listening {
+    fn drop(&mut self) {
+        self.process.kill().unwrap();
+        self.process.wait().unwrap();
+    }
 }

@@ -177,7 +177,7 @@ pub fn sleep_ms(millis: u64) {
     thread::sleep(Duration::from_millis(millis));
 }
 
-fn wait_until(condition: impl Fn() -> bool) {
+pub fn wait_until(condition: impl Fn() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(60);
     while !condition() {
         assert!(Instant::now() < deadline, "waited a minute in vain");

@@ -1,42 +1,22 @@
 //! Runs against `inferslo sim`, which has gauges and so gives samples.
 
-use std::{
-    io::{BufRead, BufReader},
-    process::{Child, Command, Stdio},
-};
+use std::process::Command;
 
 use serde_json::json;
 
 use crate::{
     common::{cold_and_warm_ttft, finish, inferslo},
-    runner::run,
+    runner::{Listening, run},
     server::Server,
 };
 
-struct Simulator {
-    url: String,
-    process: Child,
-}
-
-impl Simulator {
-    fn start(flags: &[&str]) -> Self {
-        let mut process =
-            inferslo().args(["sim", "--listen", "127.0.0.1:0"]).args(flags).stdout(Stdio::piped()).spawn().unwrap();
-        let url = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        Self { url, process }
-    }
-}
-
-impl Drop for Simulator {
-    fn drop(&mut self) {
-        self.process.kill().unwrap();
-        self.process.wait().unwrap();
-    }
+fn simulator(flags: &[&str]) -> Listening {
+    Listening::start(inferslo().arg("sim").args(flags))
 }
 
 #[test]
 fn a_runs_samples_train_a_model_that_knows_the_prefix_cache() {
-    let simulator = Simulator::start(&[]);
+    let simulator = simulator(&[]);
     let lengths = json!({"groups": 20, "prefixTokens": {"mean": 1850}, "questionTokens": {"mean": 150}, "outputTokens": {"mean": 3}});
     let changes =
         json!({"workload": {"sharedPrefix": lengths}, "load": {"stages": [{"concurrency": 1, "requests": 80}]}});
@@ -55,7 +35,7 @@ fn a_runs_samples_train_a_model_that_knows_the_prefix_cache() {
 
 #[test]
 fn the_live_check_finds_the_totals_equal_to_the_counters() {
-    let simulator = Simulator::start(&[]);
+    let simulator = simulator(&[]);
     let mut check = Command::new("e2e/check-live");
     let lines = finish(check.arg(&simulator.url).env("INFERSLO", inferslo().get_program()), "").succeeded();
     assert_eq!(lines.matches(": equal").count(), 12, "{lines}");
@@ -72,7 +52,7 @@ fn the_live_check_fails_if_the_counters_disagree() {
 
 #[test]
 fn the_simulator_refuses_what_vllm_would() {
-    let simulator = Simulator::start(&["--model", "served", "--kv-cache-tokens", "64"]);
+    let simulator = simulator(&["--model", "served", "--kv-cache-tokens", "64"]);
     let too_long = json!({"random": {"inputTokens": {"mean": 60}, "outputTokens": {"mean": 5}}});
     for (changes, status) in [(json!({"models": [{"name": "other"}]}), "404"), (json!({"workload": too_long}), "400")] {
         let ended = run(&simulator.url, changes).with_outcome("SloMissed", 1);
@@ -95,7 +75,7 @@ fn a_run_that_gives_no_samples_says_why() {
 
 #[test]
 fn a_pinned_seed_repeats_the_prompts_and_the_report_shows_them_cached() {
-    let simulator = Simulator::start(&[]);
+    let simulator = simulator(&[]);
     let workload = json!({"seed": 7, "random": {"inputTokens": {"mean": 160}, "outputTokens": {"mean": 2}}});
     let changes = json!({"workload": workload, "load": {"workers": 2, "stages": [{"concurrency": 4, "requests": 12}]}});
     let cached = [(); 2].map(|()| run(&simulator.url, changes.clone()).figure("/summary/tokens/cachedPercent"));

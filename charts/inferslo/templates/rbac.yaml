@@ -11,13 +11,17 @@ metadata:
   name: {{ include "inferslo.name" . }}
   labels: {{- include "inferslo.labels" . | nindent 4 }}
 rules:
-  # It reads specs and writes only statuses.
+  # It reads specs, and writes statuses.
   - apiGroups: [inferslo.dev]
     resources: [benchmarkruns, latencymodels]
     verbs: [get, list, watch]
   - apiGroups: [inferslo.dev]
     resources: [benchmarkruns/status, latencymodels/status]
     verbs: [update]
+  # A calibration is made of runs.
+  - apiGroups: [inferslo.dev]
+    resources: [benchmarkruns]
+    verbs: [create, delete]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
@@ -55,6 +59,14 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [roles, rolebindings]
     verbs: [create]
+
+  # Predictors. It writes only those that it made.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [create, patch, delete]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [create, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

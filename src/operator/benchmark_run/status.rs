@@ -32,7 +32,7 @@ pub enum State {
 /// A blank status if what is to be measured has changed.
 pub fn of_new_run(run: &BenchmarkRun, now: Timestamp) -> Option<BenchmarkRunStatus> {
     let old = run.status.clone().unwrap_or_default();
-    let measured = BenchmarkRunSpec { output: None, ..run.spec.clone() };
+    let measured = BenchmarkRunSpec { output: None, pod: None, ..run.spec.clone() };
     let spec_hash = Some(short_hash(&(measured, run.annotations().get(RERUN_ANNOTATION))));
     if old.spec_hash == spec_hash {
         return None;

@@ -6,24 +6,22 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{BenchmarkRunSpec, KeyRef},
-    operator::job::Errand,
+    operator::{job::Errand, template::Template},
     pod::{CLIENT_IDENTITY_MOUNT, Mount, Names},
     run::{API_KEY_VARIABLE, Need, Plan},
 };
 
 pub fn errand<'a>(plan: &Plan, names: &'a Names) -> Errand<'a> {
-    Errand {
-        names,
+    let template = Template {
         component: "worker",
-        pods: plan.workers,
-        // A second pod would send its load again.
-        retries: 0,
-        deadline_seconds: None,
-        reads: Vec::new(),
+        options: plan.spec.pod.clone().unwrap_or_default(),
         writes: (0..plan.workers).flat_map(|worker| [names.result(worker), names.samples(worker)]).collect(),
         env: variables(&plan.spec),
         volumes: volumes(&plan.spec),
-    }
+        ..Template::default()
+    };
+    // A second pod would send its load again.
+    Errand { names, template, pods: plan.workers, retries: 0, deadline_seconds: None }
 }
 
 fn variables(spec: &BenchmarkRunSpec) -> Vec<Value> {

@@ -1,57 +1,110 @@
 //! Carries out the actions of a decision.
 
-use k8s_openapi::api::core::v1::ConfigMap;
-use kube::{ResourceExt, api::PostParams};
+use k8s_openapi::{ByteString, api::core::v1::ConfigMap};
+use kube::{
+    ResourceExt,
+    api::{DeleteParams, PostParams},
+};
+use serde_json::json;
 
-use super::{config_map_name, decide::Action, observe::PUBLICATION_ANNOTATION};
+use super::{
+    config_map_name,
+    decide::Action,
+    observe::{PUBLICATION_ANNOTATION, VERSION_LABEL},
+    version_name,
+};
 use crate::{
-    api::LatencyModel,
+    api::{BenchmarkRun, LatencyModel},
     latency::MODEL_FILE,
-    operator::{PodSettings, family::Family, job::Errand},
-    pod::{Letter, Names, TrainingOrder, put_file},
+    operator::{PodSettings, family::Family, job::Errand, template::Template},
+    pod::{Letter, Mount, Names, TrainingOrder, WITHHELD_ANNOTATION, put_file},
 };
 
 const CARD_FILE: &str = "card.yaml";
 
-pub async fn apply(
-    action: &Action,
-    owner: &LatencyModel,
-    published: Option<&ConfigMap>,
-    family: &Family,
-    pods: &PodSettings,
-) -> anyhow::Result<()> {
+pub async fn apply(action: &Action, owner: &LatencyModel, family: &Family, pods: &PodSettings) -> anyhow::Result<()> {
     match action {
         Action::Remove(leftover) => family.remove(leftover).await,
-        Action::Launch(names, order) => launch(names, order, family, pods).await,
-        Action::Publish(publication, model, card) => {
-            let mut config_map = published.cloned().unwrap_or_else(|| family.config_map(config_map_name(owner), None));
+        Action::Launch(names, order) => launch(names, order, owner, family, pods).await,
+        Action::Keep(publication, model, card) => {
+            let mut config_map = family.config_map(version_name(owner, publication.version), None);
+            config_map.labels_mut().insert(VERSION_LABEL.into(), publication.version.to_string());
             config_map.annotations_mut().insert(PUBLICATION_ANNOTATION.into(), serde_json::to_string(publication)?);
             put_file(&mut config_map, MODEL_FILE, model.to_json()?);
             put_file(&mut config_map, CARD_FILE, card.to_yaml()?);
-            match published {
-                Some(_) => family.replace(&config_map).await,
-                // The name is the user's, so one that has appeared since is not ours to take for done.
-                None => Ok(family.api().create(&PostParams::default(), &config_map).await.map(drop)?),
+            if owner.spec.publish.llmd_joblib {
+                let files = model.joblib_files()?.map(|(name, content)| (name.to_owned(), ByteString(content)));
+                config_map.binary_data.get_or_insert_default().extend(files);
             }
+            family.create(&config_map).await
+        }
+        Action::Publish(version) => {
+            let kept = family.api::<ConfigMap>().get(&version_name(owner, *version)).await?;
+            let copy = |published: &mut ConfigMap| {
+                published.annotations_mut().extend(kept.annotations().clone());
+                (published.data, published.binary_data) = (kept.data, kept.binary_data);
+            };
+            change_published(owner, family, copy).await
+        }
+        Action::Withhold(withheld) => {
+            let mark = |published: &mut ConfigMap| {
+                published.annotations_mut().remove(WITHHELD_ANNOTATION);
+                published.annotations_mut().extend(withheld.then(|| (WITHHELD_ANNOTATION.into(), "stale".into())));
+            };
+            change_published(owner, family, mark).await
+        }
+        Action::StartRun(run) => {
+            let mut metadata = family.metadata(run.name_any(), None);
+            metadata.labels.get_or_insert_default().extend(run.labels().clone());
+            family.create(&BenchmarkRun { metadata, ..(**run).clone() }).await
+        }
+        Action::RemoveRun(name) => {
+            Ok(family.api::<BenchmarkRun>().delete(name, &DeleteParams::default()).await.map(drop)?)
         }
     }
 }
 
-async fn launch(names: &Names, order: &TrainingOrder, family: &Family, pods: &PodSettings) -> anyhow::Result<()> {
+async fn change_published(
+    owner: &LatencyModel,
+    family: &Family,
+    change: impl FnOnce(&mut ConfigMap),
+) -> anyhow::Result<()> {
+    let ours = family.api::<ConfigMap>().get_opt(&config_map_name(owner)).await?.filter(|found| family.owns(found));
+    let mut config_map = ours.clone().unwrap_or_else(|| family.config_map(config_map_name(owner), None));
+    change(&mut config_map);
+    match ours {
+        Some(_) => family.replace(&config_map).await,
+        // The name is the user's, so one that has appeared since is not ours to take for done.
+        None => Ok(family.api().create(&PostParams::default(), &config_map).await.map(drop)?),
+    }
+}
+
+async fn launch(
+    names: &Names,
+    order: &TrainingOrder,
+    owner: &LatencyModel,
+    family: &Family,
+    pods: &PodSettings,
+) -> anyhow::Result<()> {
     let mut orders = family.config_map(names.orders(), Some(names));
     order.put(&mut orders)?;
     family.create(&orders).await?;
     family.create(&family.config_map(names.result(0), Some(names))).await?;
-    let trainer = Errand {
-        names,
+    if let Some(pool) = &order.pool {
+        family.create(&family.config_map(pool.clone(), None)).await?;
+    }
+    let sources = order.sources.iter().flat_map(|source| source.config_maps.clone());
+    let mounts = order.sources.iter().filter_map(|source| Mount::of(source.file.as_ref()?));
+    let template = Template {
         component: "trainer",
-        pods: 1,
-        retries: 3,
-        deadline_seconds: Some(30 * 60),
-        reads: order.sources.iter().flat_map(|source| source.config_maps.clone()).collect(),
-        writes: vec![names.result(0)],
-        env: Vec::new(),
-        volumes: Default::default(),
+        options: owner.spec.pod.clone().unwrap_or_default(),
+        reads: sources.chain(order.rival.clone().map(|(name, _)| name)).collect(),
+        writes: [names.result(0)].into_iter().chain(order.pool.clone()).collect(),
+        volumes: mounts
+            .map(|mount| (mount.folder, mount.volume))
+            .chain([("/tmp".into(), json!({"emptyDir": {}}))])
+            .collect(),
+        ..Template::default()
     };
-    trainer.start(family, pods).await
+    Errand { names, template, pods: 1, retries: 3, deadline_seconds: Some(30 * 60) }.start(family, pods).await
 }

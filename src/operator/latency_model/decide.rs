@@ -1,89 +1,166 @@
 //! What to do about a model, given what was seen. A published model stays until a new one takes its place.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::{
-    TRAINED, config_map_name,
+    calibration, config_map_name,
     observe::{Destination, Publication, Seen, Training},
+    pool_name,
+    predictor::Serving,
     sources::has_news,
+    status::{self, Freshness},
+    version_name,
 };
 use crate::{
-    api::{LatencyModel, LatencyModelStatus},
-    latency::{Card, Model},
+    api::{BenchmarkRun, KeptModel, LatencyModel, LatencyModelStatus, Subject, WhenStale},
+    latency::{Card, Model, Recipe},
     operator::{
-        conditions::{Conditions, READY, RECONCILING, STALLED},
         family::{self, Leftover, short_hash},
         job::JobState,
         pass::Decision,
     },
-    pod::{Names, TrainingOrder, TrainingResult},
-    text::clip,
+    pod::{Names, SampleSource, TrainingOrder, TrainingResult},
 };
 
-/// For what is not watched: pods that cannot start, and a ConfigMap that is somebody else's.
+/// For what is not watched: targets, files, predictors, pods that cannot start, and a ConfigMap that is somebody else's.
 const POLL_INTERVAL: Duration = Duration::from_secs(10);
+const HURRIED_POLL_INTERVAL: Duration = Duration::from_secs(2);
+/// The newest model, and three before it.
+const MODELS_KEPT: usize = 4;
 
 #[derive(Debug, PartialEq)]
 pub enum Action {
     Remove(Leftover),
-    Launch(Names, TrainingOrder),
-    Publish(Publication, Box<Model>, Box<Card>),
+    Launch(Names, Box<TrainingOrder>),
+    Keep(Publication, Box<Model>, Box<Card>),
+    /// Copies a kept model to the published ConfigMap.
+    Publish(u32),
+    Withhold(bool),
+    StartRun(Box<BenchmarkRun>),
+    RemoveRun(String),
 }
 
 /// The state of the latest training. These are the reasons of the conditions.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumIter)]
 pub enum Reason {
     WaitingForSamples,
+    Calibrating,
     Training,
     Published,
+    Pinned,
     TooFewSamples,
+    Rejected,
     TrainingFailed,
     ConfigMapTaken,
+    InvalidSpec,
 }
 
 pub fn decide(model: &LatencyModel, seen: &Seen, now: Timestamp) -> Decision<LatencyModelStatus, Action> {
-    let published =
-        if let Destination::Holds(publication) = &seen.destination { Some(publication.clone()) } else { None };
-    let actions = seen.leftovers.iter().cloned().map(Action::Remove).collect();
-    let mut pass = Pass { model, generation: model.metadata.generation.unwrap_or_default(), now, published, actions };
-    let (reason, message) = pass.advance(seen);
-    let wake = matches!(reason, Reason::Training | Reason::ConfigMapTaken).then_some(POLL_INTERVAL);
-    Decision { status: pass.status(reason, clip(&message, 800)), actions: pass.actions, wake }
+    let mut pass = Pass {
+        model,
+        seen,
+        generation: model.metadata.generation.unwrap_or_default(),
+        now,
+        subject: status::subject(model, seen.server.as_ref(), now),
+        published: if let Destination::Holds { publication, .. } = &seen.destination {
+            Some(publication.clone())
+        } else {
+            None
+        },
+        kept: seen.kept.clone(),
+        actions: seen.leftovers.iter().cloned().map(Action::Remove).collect(),
+    };
+    let mut calibration = model.status.as_ref().and_then(|status| status.calibration.clone());
+    let state = pass.hold().unwrap_or_else(|| {
+        let state = pass.train();
+        let step = calibration::advance(model, seen, &pass.subject, state.0 == Reason::Training, now);
+        pass.actions.extend(step.actions);
+        calibration = step.status;
+        step.progress.filter(|_| state.0 != Reason::Training).map_or(state, |progress| (Reason::Calibrating, progress))
+    });
+    if seen.destination != Destination::Foreign {
+        pass.publish();
+    }
+
+    let Pass { subject, published, kept, actions, .. } = pass;
+    let spec = &model.spec;
+    let polls = matches!(state.0, Reason::Training | Reason::ConfigMapTaken)
+        || spec.target.is_some()
+        || spec.predictor.is_some()
+        || !spec.sources.files.is_empty();
+    let is_starting = published.is_some() && matches!(seen.serving, Serving::Unavailable(_));
+    let describe = |kept: &Publication| KeptModel {
+        version: kept.version,
+        config_map: version_name(model, kept.version),
+        trained_at: Time(kept.trained_at),
+        samples: kept.samples,
+    };
+    let history = kept.values().rev().map(describe).collect();
+    let status = LatencyModelStatus {
+        calibration,
+        history,
+        ..status::of(model, state, published.as_ref(), (subject, &seen.serving), now)
+    };
+    Decision { status, actions, wake: polls.then_some(if is_starting { HURRIED_POLL_INTERVAL } else { POLL_INTERVAL }) }
 }
 
 struct Pass<'a> {
     model: &'a LatencyModel,
+    seen: &'a Seen,
     generation: i64,
     now: Timestamp,
+    subject: Subject,
     published: Option<Publication>,
+    kept: BTreeMap<u32, Publication>,
     actions: Vec<Action>,
 }
 
 impl Pass<'_> {
-    fn advance(&mut self, seen: &Seen) -> (Reason, String) {
-        if seen.destination == Destination::Foreign {
+    /// What keeps it from calibrating and training, if anything does.
+    fn hold(&self) -> Option<(Reason, String)> {
+        if self.seen.destination == Destination::Foreign {
             let advice = "delete it, or set spec.publish.configMap";
-            return (
+            return Some((
                 Reason::ConfigMapTaken,
                 format!("ConfigMap {} is not this model's; {advice}", config_map_name(self.model)),
-            );
+            ));
         }
+        if let Err(error) = self.model.spec.check() {
+            return Some((Reason::InvalidSpec, format!("{error:#}")));
+        }
+        self.model.spec.publish.pin.map(|version| match self.kept.contains_key(&version) {
+            true => (Reason::Pinned, format!("version {version} is pinned, so nothing is trained")),
+            false => (Reason::InvalidSpec, format!("spec.publish.pin: version {version} is not in status.history")),
+        })
+    }
+
+    fn train(&mut self) -> (Reason, String) {
+        let seen = self.seen;
         let current = seen.training.as_ref().filter(|training| training.order.generation == self.generation);
         let state = current.map(|training| self.follow(training));
         match (state, &seen.sources) {
             (Some(state @ (Reason::Training, _)), _) => state,
-            (_, Ok(sources)) if current.is_none_or(|training| has_news(sources, &training.order.sources)) => {
-                let (quantile, min_samples) = (self.model.spec.quantile, self.model.spec.gate.min_samples);
-                let order =
-                    TrainingOrder { generation: self.generation, quantile, min_samples, sources: sources.clone() };
+            (_, Ok(sources))
+                if current.is_none_or(|training| {
+                    has_news(self.model, sources, &training.order.sources, self.published.is_some())
+                }) =>
+            {
+                let order = self.order(sources);
                 let message = training_message(&order);
                 match &seen.training {
+                    // Drift that a training found is stored before its result goes.
+                    Some(_)
+                        if self
+                            .model
+                            .status
+                            .as_ref()
+                            .is_some_and(|status| status.subject.as_ref() != Some(&self.subject)) => {}
                     Some(old) => self.actions.extend(old.children.iter().cloned().map(Action::Remove)),
                     None if seen.leftovers.is_empty() => {
-                        self.actions.push(Action::Launch(family::names(self.model, short_hash(&order)), order));
+                        self.actions.push(Action::Launch(family::names(self.model, short_hash(&order)), order.into()));
                     }
                     None => {}
                 }
@@ -94,22 +171,68 @@ impl Pass<'_> {
         }
     }
 
-    fn follow(&mut self, Training { names, order, job, result, .. }: &Training) -> (Reason, String) {
+    fn order(&self, sources: &[SampleSource]) -> TrainingOrder {
+        let (spec, subject) = (&self.model.spec, &self.subject);
+        // A model of another server or revision is nothing to be measured against.
+        let is_comparable =
+            |it: &&Publication| matches!(status::freshness(it, subject).0, Freshness::Current | Freshness::Drifted);
+        let rival = self.published.as_ref().filter(is_comparable);
+        let through_second = |time: &Time| time.0 + Duration::from_secs(1);
+        TrainingOrder {
+            generation: self.generation,
+            recipe: Recipe {
+                algorithm: spec.algorithm.exportable_if(spec.publish.llmd_joblib),
+                objective: spec.objective,
+                quantile: spec.quantile,
+                weight_by_prefix_bucket: spec.weight_by_prefix_bucket,
+            },
+            gate: spec.gate.clone(),
+            sources: sources.to_vec(),
+            pool: Some(pool_name(self.model)),
+            server: subject.server.clone(),
+            revision: subject.revision.clone(),
+            server_since: subject.server_since.as_ref().map(|time| time.0),
+            discard_until: subject
+                .revised_at
+                .as_ref()
+                .map(|time| time.0)
+                .max(subject.drifted_at.as_ref().map(through_second)),
+            rival: rival.and_then(|rival| Some((config_map_name(self.model), rival.newest_sample?))),
+            // Whoever changed the spec wants the model that it describes.
+            must_improve: rival.is_some_and(|rival| rival.generation == self.generation),
+        }
+    }
+
+    fn follow(&mut self, Training { names, order, job, result, drift, .. }: &Training) -> (Reason, String) {
+        if let Some(drift) = drift {
+            self.subject.drifted_at = Timestamp::from_second(drift.since.as_second()).ok().map(Time);
+            self.subject.drift = Some(drift.message.clone());
+        }
         match (result, job) {
             (Some(TrainingResult::Trained { model, card }), _) => {
-                if self.published.as_ref().is_none_or(|published| published.job != names.0) {
-                    let (job, samples, scores) = (names.0.clone(), card.samples, card.scores);
-                    let publication =
-                        Publication { job, generation: self.generation, trained_at: self.now, samples, scores };
-                    self.actions.push(Action::Publish(publication.clone(), model.clone(), card.clone()));
-                    self.published = Some(publication);
+                if !self.kept.values().any(|kept| kept.job == names.0) {
+                    let versions =
+                        self.kept.keys().copied().chain(self.published.as_ref().map(|published| published.version));
+                    let publication = Publication {
+                        job: names.0.clone(),
+                        version: versions.max().unwrap_or(0).saturating_add(1),
+                        generation: self.generation,
+                        trained_at: self.now,
+                        samples: card.samples,
+                        scores: card.scores,
+                        newest_sample: card.newest_sample,
+                        server: order.server.clone(),
+                        revision: order.revision.clone(),
+                    };
+                    self.actions.push(Action::Keep(publication.clone(), model.clone(), card.clone()));
+                    self.kept.insert(publication.version, publication);
                 }
                 (Reason::Published, format!("trained on {} samples from {}", card.samples, card.sources.join("; ")))
             }
-            (Some(TrainingResult::TooFewSamples { found }), _) => (
-                Reason::TooFewSamples,
-                format!("the runs gave {found} samples, and spec.gate.minSamples is {}", order.min_samples),
-            ),
+            (Some(TrainingResult::TooFewSamples { message }), _) => (Reason::TooFewSamples, message.clone()),
+            (Some(TrainingResult::Rejected { message }), _) => {
+                (Reason::Rejected, format!("the new model is not published: {message}"))
+            }
             (Some(TrainingResult::Failed { message }), _) | (None, JobState::Failed(message)) => {
                 (Reason::TrainingFailed, message.clone())
             }
@@ -118,46 +241,34 @@ impl Pass<'_> {
                 (Reason::Training, trouble.clone().unwrap_or_else(|| training_message(order)))
             }
             (None, JobState::Missing) => {
-                self.actions.push(Action::Launch(names.clone(), order.clone()));
+                self.actions.push(Action::Launch(names.clone(), order.clone().into()));
                 (Reason::Training, training_message(order))
             }
         }
     }
 
-    fn status(&self, reason: Reason, message: String) -> LatencyModelStatus {
-        let trained = match reason {
-            Reason::Published => Some(true),
-            Reason::WaitingForSamples | Reason::Training => None,
-            Reason::TooFewSamples | Reason::TrainingFailed | Reason::ConfigMapTaken => Some(false),
+    /// Makes the published ConfigMap hold the pinned model, or else the newest.
+    fn publish(&mut self) {
+        let spec = &self.model.spec;
+        let wanted = spec.publish.pin.map_or(self.kept.values().next_back(), |version| self.kept.get(&version));
+        let is_due = |wanted: &&Publication| match &self.published {
+            Some(published) if spec.publish.pin.is_none() => published.version < wanted.version,
+            published => published.as_ref() != Some(wanted),
         };
-        let published = self.published.as_ref();
-        let before = self.model.status.clone().unwrap_or_default().conditions;
-        let mut conditions = Conditions::replacing(before, self.generation, self.now);
-        conditions.set(TRAINED, trained, reason, &message);
-        match published {
-            Some(_) => conditions.set(
-                READY,
-                Some(true),
-                Reason::Published,
-                &format!("the model is in ConfigMap {}", config_map_name(self.model)),
-            ),
-            None => conditions.set(READY, Some(false), reason, &message),
+        if let Some(wanted) = wanted.filter(is_due).cloned() {
+            self.actions.push(Action::Publish(wanted.version));
+            self.published = Some(wanted);
         }
-        // More samples may yet come from runs that have not finished, so too few is no reason to stall.
-        let is_stuck = matches!(reason, Reason::TrainingFailed | Reason::ConfigMapTaken);
-        match published {
-            None if is_stuck => conditions.set(STALLED, Some(true), reason, &message),
-            Some(published) if published.generation == self.generation || reason != Reason::Training => {}
-            _ => conditions.set(RECONCILING, Some(true), reason, &message),
+        while self.kept.len() > MODELS_KEPT
+            && let Some((oldest, _)) = self.kept.pop_first()
+        {
+            self.actions.push(Action::Remove(Leftover::ConfigMap(version_name(self.model, oldest))));
         }
-        LatencyModelStatus {
-            observed_generation: self.generation,
-            conditions: conditions.list,
-            message: Some(message),
-            trained_at: published.map(|published| Time(published.trained_at)),
-            samples: published.map(|published| published.samples),
-            scores: published.map(|published| published.scores),
-            config_map: published.map(|_| config_map_name(self.model)),
+        let Some(published) = &self.published else { return };
+        let refuses = spec.predictor.as_ref().is_some_and(|predictor| predictor.when_stale == WhenStale::Refuse);
+        let withhold = refuses && status::freshness(published, &self.subject).0 != Freshness::Current;
+        if withhold != matches!(self.seen.destination, Destination::Holds { is_withheld: true, .. }) {
+            self.actions.push(Action::Withhold(withhold));
         }
     }
 }

@@ -1,9 +1,13 @@
 //! The controller of LatencyModels.
 
 mod apply;
+mod calibration;
 mod decide;
 mod observe;
+mod predictor;
 mod sources;
+mod status;
+mod sweep;
 #[cfg(test)]
 mod tests;
 
@@ -16,7 +20,7 @@ use kube::ResourceExt;
 pub use sources::may_learn_from;
 
 use super::{
-    family::Family,
+    family::{self, Family},
     pass::{Context, Reconciled},
 };
 use crate::api::{LatencyModel, LatencyModelStatus};
@@ -25,6 +29,18 @@ const TRAINED: &str = "Trained";
 
 fn config_map_name(model: &LatencyModel) -> String {
     model.spec.publish.config_map.clone().unwrap_or_else(|| format!("{}-latency", model.name_any()))
+}
+
+fn version_name(model: &LatencyModel, version: u32) -> String {
+    family::names(model, format!("v{version}")).0
+}
+
+fn pool_name(model: &LatencyModel) -> String {
+    family::names(model, "pool").0
+}
+
+fn picker_samples_name(model: &LatencyModel) -> String {
+    family::names(model, "picker").0
 }
 
 impl Reconciled for LatencyModel {
@@ -36,10 +52,12 @@ impl Reconciled for LatencyModel {
         now: Timestamp,
     ) -> anyhow::Result<(LatencyModelStatus, Option<Duration>)> {
         let family = Family::of(self, &context.client)?;
-        let (seen, published) = observe::observe(self, &family).await?;
+        let mut seen = observe::observe(self, &family, &context.client).await?;
+        let has_model = matches!(seen.destination, observe::Destination::Holds { .. });
+        seen.serving = predictor::converge(self, has_model, &family, &context.pods).await;
         let decision = decide::decide(self, &seen, now);
         for action in &decision.actions {
-            apply::apply(action, self, published.as_ref(), &family, &context.pods).await?;
+            apply::apply(action, self, &family, &context.pods).await?;
         }
         Ok((decision.status, decision.wake))
     }

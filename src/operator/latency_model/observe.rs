@@ -1,21 +1,37 @@
 //! Reads all that a decision about a model rests on, live from the API server.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::api::ListParams;
+use kube::{Client, ResourceExt, api::ListParams};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::{config_map_name, sources};
+use super::{
+    calibration::CALIBRATION_LABEL,
+    config_map_name, picker_samples_name,
+    predictor::Serving,
+    sources,
+    sweep::{self, Round},
+};
 use crate::{
     api::{BenchmarkRun, LatencyModel, Scores},
     latency::MODEL_FILE,
     operator::{
+        benchmark_run,
         family::{Family, Leftover},
         job::JobState,
+        target,
     },
-    pod::{Letter, Names, SampleSource, TrainingOrder, TrainingResult},
+    pod::{
+        Drift, Letter, Names, SampleSource, TrainingOrder, TrainingResult, WITHHELD_ANNOTATION, newest_sample,
+        samples_in,
+    },
 };
 
+/// On the ConfigMap of each model that is kept.
+pub const VERSION_LABEL: &str = "inferslo.dev/model-version";
 pub const PUBLICATION_ANNOTATION: &str = "inferslo.dev/publication";
 
 #[derive(Clone, Debug)]
@@ -26,6 +42,21 @@ pub struct Seen {
     /// What remains of other trainings.
     pub leftovers: Vec<Leftover>,
     pub destination: Destination,
+    pub kept: BTreeMap<u32, Publication>,
+    /// If the spec has one: the target, or what it is waiting for.
+    pub target: Option<Result<Server, String>>,
+    /// What is to be modelled: the target, or with none what the newest run measured.
+    pub server: Option<String>,
+    /// The runs of the latest calibration in order, and the names of those of others.
+    pub rounds: Vec<Round>,
+    pub old_rounds: Vec<String>,
+    pub serving: Serving,
+}
+
+#[derive(Clone, Debug)]
+pub struct Server {
+    pub id: Option<String>,
+    pub endpoints: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -34,6 +65,7 @@ pub struct Training {
     pub order: TrainingOrder,
     pub job: JobState,
     pub result: Option<TrainingResult>,
+    pub drift: Option<Drift>,
     pub children: Vec<Leftover>,
 }
 
@@ -42,7 +74,7 @@ pub struct Training {
 pub enum Destination {
     Empty,
     Foreign,
-    Holds(Publication),
+    Holds { publication: Publication, is_withheld: bool },
 }
 
 /// What the status says of a published model. It is kept with the model, so the two cannot disagree.
@@ -54,12 +86,34 @@ pub struct Publication {
     pub trained_at: Timestamp,
     pub samples: u64,
     pub scores: Scores,
+    #[serde(default)]
+    pub version: u32,
+    pub newest_sample: Option<Timestamp>,
+    pub server: Option<String>,
+    pub revision: Option<String>,
 }
 
-pub async fn observe(model: &LatencyModel, family: &Family) -> anyhow::Result<(Seen, Option<ConfigMap>)> {
+pub async fn observe(model: &LatencyModel, family: &Family, client: &Client) -> anyhow::Result<Seen> {
+    let status = model.status.clone().unwrap_or_default();
+    let calibration = status.calibration.filter(|_| model.spec.sources.calibration.is_some());
     // Chosen here and not by the API server, which would refuse a selector that merely matches nothing.
-    let mut runs = family.api::<BenchmarkRun>().list(&ListParams::default()).await?;
-    runs.items.retain(|run| sources::selects(model, run));
+    let all_runs = family.api::<BenchmarkRun>().list(&ListParams::default()).await?;
+    let (own, mut runs): (Vec<_>, Vec<_>) = all_runs.into_iter().partition(|run| family.owns(run));
+    runs.retain(|run| sources::selects(model, run));
+    let is_latest = |run: &BenchmarkRun| run.labels().get(CALIBRATION_LABEL) == calibration.as_ref().map(|it| &it.id);
+    let (latest, old): (Vec<_>, Vec<_>) = own.into_iter().partition(is_latest);
+    let is_complete = calibration.is_some_and(|calibration| calibration.complete);
+    let rounds = if is_complete { Vec::new() } else { rounds(latest.clone(), family).await? };
+    runs.extend(latest.into_iter().filter(|_| is_complete));
+
+    let target = find_target(model, family, client).await?;
+    let known = target.as_ref().and_then(|target| match target {
+        Ok(server) => server.id.clone(),
+        Err(_) => status.subject.and_then(|subject| subject.server),
+    });
+    let from_runs = sources::choose(&runs, known.as_ref());
+
+    let sources = sources::together(model, other_sources(model, family).await?, from_runs);
 
     let (mut training, mut leftovers) = (None, Vec::new());
     for (job, children) in family.by_job().await? {
@@ -69,12 +123,84 @@ pub async fn observe(model: &LatencyModel, family: &Family) -> anyhow::Result<(S
         }
     }
 
-    let published = family.api::<ConfigMap>().get_opt(&config_map_name(model)).await?;
-    let destination = match &published {
-        Some(config_map) if !family.owns(config_map) => Destination::Foreign,
-        published => published.as_ref().and_then(publication).map_or(Destination::Empty, Destination::Holds),
+    let trained_on = training.as_ref().map_or(&[][..], |training| &training.order.sources);
+    let of_newest_run = sources.as_ref().ok().filter(|sources| !sources::goes_back(sources, trained_on));
+    let server = known.or_else(|| of_newest_run?.last()?.server.clone());
+
+    let destination = match family.api::<ConfigMap>().get_opt(&config_map_name(model)).await? {
+        Some(config_map) if !family.owns(&config_map) => Destination::Foreign,
+        Some(config_map) if config_map.binary_data.iter().any(|data| data.contains_key(MODEL_FILE)) => {
+            let is_withheld = config_map.annotations().contains_key(WITHHELD_ANNOTATION);
+            publication(&config_map)
+                .map_or(Destination::Empty, |publication| Destination::Holds { publication, is_withheld })
+        }
+        _ => Destination::Empty,
     };
-    Ok((Seen { sources: sources::choose(&runs.items), training, leftovers, destination }, published))
+    let versions = family.api::<ConfigMap>().list_metadata(&ListParams::default().labels(VERSION_LABEL)).await?;
+    let kept =
+        versions.iter().filter(|kept| family.owns(*kept)).filter_map(publication).map(|it| (it.version, it)).collect();
+    let (old_rounds, serving) = (old.iter().map(ResourceExt::name_any).collect(), Serving::NotAsked);
+    Ok(Seen { sources, training, leftovers, destination, kept, target, server, rounds, old_rounds, serving })
+}
+
+async fn find_target(
+    model: &LatencyModel,
+    family: &Family,
+    client: &Client,
+) -> anyhow::Result<Option<Result<Server, String>>> {
+    let Some(spec) = sweep::run_spec(&model.spec, json!({}), json!([])) else { return Ok(None) };
+    let server = |found: target::Resolved| Server {
+        id: found.sighting.status.fingerprint.or(found.sighting.status.url),
+        endpoints: found.access.endpoints.len(),
+    };
+    Ok(Some(
+        target::resolve(client, &family.namespace, &spec).await?.map(server).map_err(|obstacle| obstacle.to_string()),
+    ))
+}
+
+async fn rounds(mut runs: Vec<BenchmarkRun>, family: &Family) -> anyhow::Result<Vec<Round>> {
+    runs.sort_by_key(|run| (run.name_any().len(), run.name_any()));
+    let mut rounds: Vec<_> = runs.into_iter().map(|run| Round { run, samples: Vec::new() }).collect();
+    if rounds.iter().all(|round| round.took().is_some()) {
+        for round in &mut rounds {
+            let stored = family.api::<ConfigMap>().get_opt(&benchmark_run::names(&round.run).samples(0)).await?;
+            round.samples = stored.and_then(|stored| samples_in(&stored).ok()).unwrap_or_default();
+        }
+    }
+    Ok(rounds)
+}
+
+/// Files and the endpoint picker, or the file that is missing.
+async fn other_sources(model: &LatencyModel, family: &Family) -> anyhow::Result<Result<Vec<SampleSource>, String>> {
+    let (api, mut sources) = (family.api::<ConfigMap>(), Vec::new());
+    for (index, file) in model.spec.sources.files.iter().enumerate() {
+        let mut source =
+            SampleSource { title: format!("files[{index}]"), file: Some(file.clone()), ..SampleSource::default() };
+        if let Some(key) = &file.config_map {
+            let Some(found) = api.get_metadata_opt(&key.name).await? else {
+                return Ok(Err(format!("spec.sources.files[{index}]: ConfigMap {} does not exist", key.name)));
+            };
+            source.resource_version = found.resource_version();
+        }
+        sources.push(source);
+    }
+    if model.spec.sources.endpoint_picker.is_some() {
+        let name = picker_samples_name(model);
+        // The predictor cannot make it, so one that is gone is made again here.
+        let Some(stored) = api.get_metadata_opt(&name).await? else {
+            return family.create(&family.config_map(name, None)).await.map(|()| Ok(sources));
+        };
+        let (title, config_maps) = ("the endpoint picker".into(), vec![name]);
+        let picker = SampleSource {
+            title,
+            config_maps,
+            measured_at: newest_sample(&stored),
+            is_picker: true,
+            ..SampleSource::default()
+        };
+        sources.extend(Some(picker).filter(|picker| picker.measured_at.is_some()));
+    }
+    Ok(Ok(sources))
 }
 
 /// `None` for one that is damaged or half removed. Training can be repeated, so it is simply cleared away.
@@ -85,16 +211,16 @@ async fn read_training(family: &Family, names: Names, children: &[Leftover]) -> 
     let Some(Ok(Some(order))) = api.get_opt(&names.orders()).await?.as_ref().map(TrainingOrder::get) else {
         return Ok(None);
     };
-    let result = match api.get_opt(&names.result(0)).await?.as_ref().map(TrainingResult::get) {
-        Some(Ok(result)) => result,
+    let read = |stored: ConfigMap| anyhow::Ok((TrainingResult::get(&stored)?, Drift::get(&stored)?));
+    let (result, drift) = match api.get_opt(&names.result(0)).await?.map(read) {
+        Some(Ok(letters)) => letters,
         // A launch that was cut short, which is taken up again.
-        None if job == JobState::Missing => None,
+        None if job == JobState::Missing => (None, None),
         _ => return Ok(None),
     };
-    Ok(Some(Training { names, order, job, result, children: children.to_vec() }))
+    Ok(Some(Training { names, order, job, result, drift, children: children.to_vec() }))
 }
 
-fn publication(config_map: &ConfigMap) -> Option<Publication> {
-    config_map.binary_data.as_ref()?.get(MODEL_FILE)?;
-    serde_json::from_str(config_map.metadata.annotations.as_ref()?.get(PUBLICATION_ANNOTATION)?).ok()
+fn publication(config_map: &impl ResourceExt) -> Option<Publication> {
+    serde_json::from_str(config_map.annotations().get(PUBLICATION_ANNOTATION)?).ok()
 }

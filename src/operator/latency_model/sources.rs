@@ -1,4 +1,6 @@
-//! Which runs a model learns from.
+//! What a model learns from, and when that is worth another training.
+
+use std::time::Duration;
 
 use kube::ResourceExt;
 
@@ -10,6 +12,9 @@ use crate::{
 
 /// The newest runs that are read. Their names have to fit in a Role and in a ConfigMap.
 const MAX_RUNS: usize = 50;
+const FIRST_MODEL_INTERVAL: Duration = Duration::from_secs(60);
+
+type Sources = Result<Vec<SampleSource>, String>;
 
 pub fn selects(model: &LatencyModel, run: &BenchmarkRun) -> bool {
     let has = |(key, value): (&String, &String)| run.labels().get(key) == Some(value);
@@ -21,22 +26,26 @@ pub fn selects(model: &LatencyModel, run: &BenchmarkRun) -> bool {
 pub fn may_learn_from(model: &LatencyModel, run: &BenchmarkRun) -> bool {
     let is_running =
         run.status.as_ref().is_some_and(|status| status.started_at.is_some() && status.completed_at.is_none());
-    selects(model, run) && !is_running
+    let is_own = run.owner_references().iter().any(|owner| Some(&owner.uid) == model.metadata.uid.as_ref());
+    (is_own || selects(model, run)) && !is_running
 }
 
-/// The runs that measured the same server as the newest did, or why there are none.
-pub fn choose(runs: &[BenchmarkRun]) -> Result<Vec<SampleSource>, String> {
+/// The runs that measured `target`, or with none the same server as the newest did; or why there are none.
+pub fn choose(runs: &[BenchmarkRun], target: Option<&String>) -> Sources {
+    let server =
+        |status: &BenchmarkRunStatus| status.target.clone().and_then(|target| target.fingerprint.or(target.url));
     let mut usable = Vec::new();
     let mut excuse = "no BenchmarkRun matches spec.sources.runs".to_owned();
     for run in runs {
         match samples_of(run) {
+            Ok(status) if target.is_some() && server(status).as_ref() != target => {
+                excuse = format!("BenchmarkRun {} measured another server than the target is now", run.name_any());
+            }
             Ok(status) => usable.push((run, status)),
             Err(why_not) => excuse = format!("BenchmarkRun {} {why_not}", run.name_any()),
         }
     }
     usable.sort_by_key(|(run, status)| (std::cmp::Reverse(&status.completed_at), run.name_any()));
-    let server =
-        |status: &BenchmarkRunStatus| status.target.clone().and_then(|target| target.fingerprint.or(target.url));
     let newest = server(usable.first().ok_or(excuse)?.1);
     let same_server = usable.into_iter().filter(|(_, status)| server(status) == newest).take(MAX_RUNS);
     let source = |(run, status): (&BenchmarkRun, &BenchmarkRunStatus)| SampleSource {
@@ -46,18 +55,42 @@ pub fn choose(runs: &[BenchmarkRun]) -> Result<Vec<SampleSource>, String> {
         config_maps: (0..run.spec.load.workers as usize)
             .map(|worker| benchmark_run::names(run).samples(worker))
             .collect(),
+        ..SampleSource::default()
     };
     // Oldest first, so that it is the oldest samples that a full bucket loses.
     Ok(same_server.map(source).collect::<Vec<_>>().into_iter().rev().collect())
 }
 
+/// Whether the newest run is of a server that had been replaced by the time of the last training.
+pub fn goes_back(sources: &[SampleSource], trained_on: &[SampleSource]) -> bool {
+    let newest = sources.last().zip(trained_on.last());
+    newest.is_some_and(|(now, then)| {
+        now.server.is_some() && now.server != then.server && now.measured_at < then.measured_at
+    })
+}
+
+pub fn together(model: &LatencyModel, others: Sources, from_runs: Sources) -> Sources {
+    let (spec, others) = (&model.spec.sources, others?);
+    match from_runs {
+        Ok(runs) => Ok([others, runs].concat()),
+        Err(_) if !others.is_empty() => Ok(others),
+        Err(_) if spec.runs.is_none() && spec.calibration.is_none() => {
+            Err("the endpoint picker has posted no samples".into())
+        }
+        Err(excuse) => Err(excuse),
+    }
+}
+
 /// A run that goes away, or runs again, is no reason to train on less, or on a server that has been replaced.
-pub fn has_news(sources: &[SampleSource], trained_on: &[SampleSource]) -> bool {
-    let goes_back = sources
-        .last()
-        .zip(trained_on.last())
-        .is_some_and(|(now, then)| now.server != then.server && now.measured_at < then.measured_at);
-    !goes_back && sources.iter().any(|source| !trained_on.contains(source))
+pub fn has_news(model: &LatencyModel, sources: &[SampleSource], trained_on: &[SampleSource], has_model: bool) -> bool {
+    let interval = model.spec.sources.endpoint_picker.as_ref().map_or(Duration::ZERO, |picker| picker.retrain_after.0);
+    let interval = if has_model { interval } else { interval.min(FIRST_MODEL_INTERVAL) };
+    let picked_before = trained_on.iter().find(|source| source.is_picker).and_then(|source| source.measured_at);
+    let is_news = |source: &SampleSource| match source.measured_at.zip(picked_before).filter(|_| source.is_picker) {
+        Some((now, then)) => now > then && now.duration_since(then).unsigned_abs() >= interval,
+        None => !trained_on.contains(source),
+    };
+    (model.spec.target.is_some() || !goes_back(sources, trained_on)) && sources.iter().any(is_news)
 }
 
 fn samples_of(run: &BenchmarkRun) -> Result<&BenchmarkRunStatus, String> {

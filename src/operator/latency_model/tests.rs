@@ -3,7 +3,10 @@ use strum::IntoEnumIterator;
 
 use super::{
     decide::{Action, Reason, decide},
-    observe::{Destination, Seen, Training},
+    observe::{Destination, Seen, Server, Training},
+    predictor::Serving,
+    status::Freshness,
+    sweep::Round,
     *,
 };
 use crate::{
@@ -13,7 +16,8 @@ use crate::{
         family::Leftover,
         job::JobState,
     },
-    pod::TrainingResult,
+    pod::{Drift, SampleSource, TrainingResult},
+    telemetry::{Sample, Situation},
     testing::spec,
 };
 
@@ -27,24 +31,66 @@ fn run(name: &str, second: i64, fingerprint: &str, report: Value) -> BenchmarkRu
 }
 
 fn trained() -> TrainingResult {
-    let card = json!({"formatVersion": 1, "quantile": 0.9, "samples": 300, "sources": [], "ranges": {}, "scores": {}});
+    let card = json!({"formatVersion": 1, "quantile": 0.9, "samples": 300, "newestSample": "1970-01-01T00:00:05.5Z", "sources": [], "ranges": {}, "scores": {}});
     from_value(json!({"Trained": {"model": {"formatVersion": 1, "quantile": 0.9}, "card": card}})).unwrap()
+}
+
+fn sample(situation: Situation) -> Sample {
+    Sample { situation, actual_ttft_ms: 1.0, actual_tpot_ms: 1.0, timestamp: None }
 }
 
 /// A model, with a cluster that does as it is told.
 struct World {
     model: LatencyModel,
     seen: Seen,
+    now: Timestamp,
     launches: usize,
     publications: usize,
 }
 
 impl World {
     fn new() -> Self {
-        let model = json!({"metadata": {"name": "m", "uid": "u", "generation": 1}, "spec": {"sources": {"runs": {}}}});
-        let seen =
-            Seen { sources: sources::choose(&[]), training: None, leftovers: vec![], destination: Destination::Empty };
-        Self { model: from_value(model).unwrap(), seen, launches: 0, publications: 0 }
+        Self::with(json!({"sources": {"runs": {}}}))
+    }
+
+    fn with(spec: Value) -> Self {
+        let model = json!({"metadata": {"name": "m", "uid": "u", "generation": 1}, "spec": spec});
+        let seen = Seen {
+            sources: sources::choose(&[], None),
+            training: None,
+            leftovers: vec![],
+            destination: Destination::Empty,
+            kept: Default::default(),
+            target: None,
+            server: None,
+            rounds: vec![],
+            old_rounds: vec![],
+            serving: Serving::NotAsked,
+        };
+        Self { model: from_value(model).unwrap(), seen, now: Timestamp::UNIX_EPOCH, launches: 0, publications: 0 }
+    }
+
+    fn stale(&self) -> (String, bool) {
+        let reason = find(&self.model.status.as_ref().unwrap().conditions, "Stale").unwrap().reason.clone();
+        (reason, matches!(self.seen.destination, Destination::Holds { is_withheld: true, .. }))
+    }
+
+    fn target(&mut self, id: &str) {
+        (self.seen.target, self.seen.server) =
+            (Some(Ok(Server { id: Some(id.into()), endpoints: 2 })), Some(id.into()));
+    }
+
+    /// Ends each round after a minute, with a sample, and returns how many there were.
+    fn calibrate(&mut self) -> usize {
+        self.seen.rounds.clear();
+        while self.settle().0 == "Calibrating" {
+            let round = self.seen.rounds.last_mut().unwrap();
+            round.run.status =
+                from_value(json!({"startedAt": "1970-01-01T00:00:00Z", "completedAt": "1970-01-01T00:01:00Z"}))
+                    .unwrap();
+            round.samples = vec![sample(Situation::default())];
+        }
+        self.seen.rounds.len()
     }
 
     fn published() -> Self {
@@ -57,7 +103,8 @@ impl World {
     }
 
     fn runs(&mut self, names: &[&str]) {
-        self.seen.sources = sources::choose(&names.iter().map(|name| run(name, 0, "f", json!({}))).collect::<Vec<_>>());
+        self.seen.sources =
+            sources::choose(&names.iter().map(|name| run(name, 0, "f", json!({}))).collect::<Vec<_>>(), None);
     }
 
     fn finish(&mut self, result: TrainingResult) {
@@ -66,25 +113,42 @@ impl World {
 
     /// Makes passes until one does nothing, and returns the reason and what Flux would see.
     fn settle(&mut self) -> (String, &'static str) {
-        for _ in 0..5 {
-            let decision = decide(&self.model, &self.seen, Timestamp::UNIX_EPOCH);
+        for _ in 0..9 {
+            let decision = decide(&self.model, &self.seen, self.now);
+            let is_same = self.model.status.as_ref() == Some(&decision.status);
             let conditions = &self.model.status.insert(decision.status).conditions;
-            if decision.actions.is_empty() {
+            if decision.actions.is_empty() && is_same {
                 return (find(conditions, TRAINED).unwrap().reason.clone(), kstatus(conditions));
             }
             for action in decision.actions {
                 match action {
-                    Action::Remove(_) => self.seen.training = None,
+                    Action::Remove(Leftover::Job(_)) => self.seen.training = None,
+                    Action::Remove(_) => _ = self.seen.kept.pop_first(),
                     Action::Launch(names, order) => {
                         let children = vec![Leftover::Job(names.0.clone())];
-                        self.seen.training =
-                            Some(Training { names, order, job: JobState::Active(None), result: None, children });
+                        self.seen.training = Some(Training {
+                            names,
+                            order: *order,
+                            job: JobState::Active(None),
+                            result: None,
+                            drift: None,
+                            children,
+                        });
                         self.launches += 1;
                     }
-                    Action::Publish(publication, ..) => {
-                        self.seen.destination = Destination::Holds(publication);
+                    Action::Keep(publication, ..) => _ = self.seen.kept.insert(publication.version, publication),
+                    Action::Publish(version) => {
+                        self.seen.destination =
+                            Destination::Holds { publication: self.seen.kept[&version].clone(), is_withheld: false };
                         self.publications += 1;
                     }
+                    Action::Withhold(withheld) => {
+                        if let Destination::Holds { is_withheld, .. } = &mut self.seen.destination {
+                            *is_withheld = withheld;
+                        }
+                    }
+                    Action::StartRun(run) => self.seen.rounds.push(Round { run: *run, samples: vec![] }),
+                    Action::RemoveRun(_) => self.seen.old_rounds.clear(),
                 }
             }
         }
@@ -100,7 +164,7 @@ fn only_valid_runs_of_the_newest_server_are_learnt_from() {
         run("first", 2, "b", json!({})),
         run("doubtful", 4, "c", json!({"outcome": "Inconclusive"})),
     ];
-    let titles: Vec<_> = sources::choose(&runs).unwrap().into_iter().map(|source| source.title).collect();
+    let titles: Vec<_> = sources::choose(&runs, None).unwrap().into_iter().map(|source| source.title).collect();
     assert_eq!(titles, ["BenchmarkRun first, run 1", "BenchmarkRun second, run 1"]);
 }
 
@@ -112,7 +176,7 @@ fn a_model_with_no_samples_says_why() {
         (json!({"outcome": "Aborted"}), "BenchmarkRun a was Aborted"),
         (json!({"samples": {"taken": 0, "dropped": 9, "reason": "busy"}}), "BenchmarkRun a gave no samples: busy"),
     ] {
-        assert_eq!(sources::choose(&[run("a", 0, "f", report)]), Err(excuse.into()));
+        assert_eq!(sources::choose(&[run("a", 0, "f", report)], None), Err(excuse.into()));
     }
 }
 
@@ -131,9 +195,10 @@ fn a_new_run_trains_again_and_a_deleted_one_does_not() {
 #[test]
 fn losing_the_newest_run_does_not_bring_back_the_server_before_it() {
     let (old, new) = (run("a", 1, "old", json!({})), run("b", 2, "new", json!({})));
-    let sources = |runs: &[BenchmarkRun]| sources::choose(runs).unwrap();
+    let sources = |runs: &[BenchmarkRun]| sources::choose(runs, None).unwrap();
     let (only_old, both) = (sources(std::slice::from_ref(&old)), sources(&[old, new]));
-    assert_eq!((sources::has_news(&both, &only_old), sources::has_news(&only_old, &both)), (true, false));
+    let has_news = |now, then| sources::has_news(&World::new().model, now, then, true);
+    assert_eq!((has_news(&both, &only_old), has_news(&only_old, &both)), (true, false));
 }
 
 #[test]
@@ -158,7 +223,8 @@ fn a_changed_spec_is_in_progress_until_it_is_trained() {
 #[test]
 fn a_failed_training_leaves_the_published_model_alone() {
     for (result, reason, without_a_model) in [
-        (TrainingResult::TooFewSamples { found: 3 }, "TooFewSamples", "InProgress"),
+        (TrainingResult::TooFewSamples { message: "3".into() }, "TooFewSamples", "InProgress"),
+        (TrainingResult::Rejected { message: "worse".into() }, "Rejected", "InProgress"),
         (TrainingResult::Failed { message: "damaged".into() }, "TrainingFailed", "Failed"),
     ] {
         let mut world = World::published();
@@ -166,7 +232,7 @@ fn a_failed_training_leaves_the_published_model_alone() {
         world.settle();
         world.finish(result);
         assert_eq!((world.settle(), world.publications), ((reason.into(), "Current"), 1));
-        world.seen.destination = Destination::Empty;
+        (world.seen.destination, world.seen.kept) = (Destination::Empty, Default::default());
         assert_eq!(world.settle().1, without_a_model);
     }
 }
@@ -181,7 +247,134 @@ fn a_deleted_config_map_is_restored_and_a_foreign_one_is_never_written() {
 }
 
 #[test]
+fn four_models_are_kept_and_pinning_one_stops_training() {
+    let mut world = World::published();
+    for name in ["b", "c", "d", "e"] {
+        world.runs(&[name]);
+        world.settle();
+        world.finish(trained());
+        world.settle();
+    }
+    let version = |world: &World| world.model.status.as_ref().unwrap().version;
+    assert_eq!((Vec::from_iter(world.seen.kept.keys().copied()), version(&world)), (vec![2, 3, 4, 5], Some(5)));
+    world.runs(&["f"]);
+    for (pin, reason, published) in [(Some(1), "InvalidSpec", 5), (Some(3), "Pinned", 3), (None, "Training", 5)] {
+        world.model.spec.publish.pin = pin;
+        assert_eq!((&*world.settle().0, version(&world)), (reason, Some(published)));
+    }
+}
+
+#[test]
+fn whatever_makes_a_model_stale_withholds_it_until_a_new_one_and_cuts_off_the_old_samples() {
+    type Change = fn(&mut World);
+    let drift: Change = |world| {
+        let drift = Drift { since: "1970-01-01T00:00:05.5Z".parse().unwrap(), message: "slower".into() };
+        world.seen.training.as_mut().unwrap().drift = Some(drift);
+    };
+    let changes: [(Change, _, [Option<i64>; 2]); 3] = [
+        (|world| world.target("new"), "ServerChanged", [None, Some(9)]),
+        (|world| world.model.spec.revision = Some("2".into()), "RevisionChanged", [Some(9), None]),
+        (drift, "Drifted", [Some(6), None]),
+    ];
+    for (change, reason, cut_offs) in changes {
+        let mut world = World::with(json!({"sources": {"runs": {}}, "predictor": {"whenStale": "Refuse"}}));
+        world.target("f");
+        world.runs(&["a"]);
+        world.settle();
+        world.finish(trained());
+        world.settle();
+        assert_eq!(world.stale(), ("Current".into(), false));
+
+        world.now = Timestamp::from_second(9).unwrap();
+        change(&mut world);
+        world.runs(&["b"]);
+        assert_eq!((world.settle().1, world.stale()), ("Current", (reason.into(), true)));
+        let order = &world.seen.training.as_ref().unwrap().order;
+        assert_eq!([order.discard_until, order.server_since].map(|time| time.map(|time| time.as_second())), cut_offs);
+        assert_eq!(order.rival.is_some(), reason == "Drifted");
+        world.finish(from_value(json!(trained()).to_string().replace("05.5Z", "20Z").parse().unwrap()).unwrap());
+        world.settle();
+        assert_eq!(world.stale(), ("Current".into(), false));
+    }
+}
+
+#[test]
+fn a_model_is_not_ready_until_its_predictor_is() {
+    let mut world = World::published();
+    world.seen.serving = Serving::Unavailable("no pod".into());
+    assert_eq!(world.settle().1, "InProgress");
+}
+
+#[test]
+fn the_pickers_samples_are_news_only_after_the_interval() {
+    let model = World::with(json!({"sources": {"endpointPicker": {"streamingMode": true}}})).model;
+    let picker = |second| {
+        [SampleSource { is_picker: true, measured_at: Timestamp::from_second(second).ok(), ..SampleSource::default() }]
+    };
+    let news = [(59, false), (60, false), (599, true), (600, true)]
+        .map(|(second, has_model)| sources::has_news(&model, &picker(second), &picker(0), has_model));
+    assert_eq!(news, [false, true, false, true]);
+}
+
+#[test]
+fn a_calibration_keeps_to_its_budget_and_is_repeated_only_for_a_new_server_or_on_its_schedule() {
+    let calibration = json!({"budget": "200s", "schedule": "0 * * * *"});
+    let mut world =
+        World::with(json!({"target": {"inferencePool": {"name": "p"}}, "sources": {"calibration": calibration}}));
+    world.seen.target = Some(Err("the pool is rolling out".into()));
+    assert_eq!((world.settle(), world.seen.rounds.len()), (("Calibrating".into(), "InProgress"), 0));
+    world.target("a");
+    assert_eq!([world.calibrate(), world.calibrate()], [3, 0]);
+    world.now = Timestamp::from_second(3599).unwrap();
+    assert_eq!(world.calibrate(), 0);
+    world.now = Timestamp::from_second(3600).unwrap();
+    assert_eq!(world.calibrate(), 3);
+    world.target("b");
+    assert_eq!(world.calibrate(), 3);
+    world.model.spec.sources.calibration.as_mut().unwrap().schedule = Some("hourly-ish".into());
+    assert_eq!(world.settle(), ("InvalidSpec".into(), "Failed"));
+}
+
+#[test]
+fn each_round_is_a_valid_run_aimed_at_the_thinnest_states() {
+    let spec =
+        World::with(json!({"target": {"inferencePool": {"name": "p"}}, "sources": {"calibration": {}}})).model.spec;
+    let next = |done: &[Round]| sweep::next(&spec, spec.sources.calibration.as_ref().unwrap(), 2, done);
+    let after = |states: &[(u32, f64, u32)], failures: Value| {
+        let latency = |p50| json!({"mean": 0, "p50": p50, "p90": 0, "p95": 0, "p99": 0, "max": 0});
+        let requests = json!({"sent": 0, "succeeded": 0, "failed": 0, "good": 0});
+        let summary = json!({"requests": requests, "failures": failures, "e2eMs": latency(500), "tpotMs": latency(50)});
+        let report = json!({"summary": summary, "stages": [{"concurrency": 16, "summary": summary, "models": []}]});
+        let state = |(input_token_length, prefix_cache_score, waiting): &(u32, f64, u32)| {
+            let (num_request_waiting, num_request_running) = (*waiting, waiting + 6);
+            sample(Situation {
+                input_token_length: *input_token_length,
+                prefix_cache_score: *prefix_cache_score,
+                num_request_waiting,
+                num_request_running,
+                ..Situation::default()
+            })
+        };
+        let round =
+            next(&[Round { run: run("r", 0, "f", report), samples: states.iter().map(state).collect() }]).unwrap();
+        let manifest = json!(BenchmarkRun::new("r", round));
+        let valid = crate::api::parse::<BenchmarkRun>(&manifest).unwrap().spec;
+        let shared = valid.workload.shared_prefix.unwrap();
+        let most =
+            [shared.prefix_tokens, shared.question_tokens, shared.output_tokens].map(|length| length.max.unwrap());
+        (most, valid.load.stages.last().unwrap().concurrency.unwrap(), shared.groups > 1000)
+    };
+    assert_eq!(after(&[(100, 0.0, 0)], json!({})), ([3686, 409, 187], 64, false));
+    let all_but_one = [(100, 0.9, 0), (2000, 0.6, 1), (4000, 0.3, 8), (4000, 0.3, 30)];
+    assert_eq!(after(&all_but_one, json!({})), ([102, 921, 187], 24, true));
+    assert_eq!(after(&[(900, 0.0, 0)], json!({"http4xx": 1})).0[0], 405);
+    let barren = Round { run: run("r", 0, "f", json!({})), samples: vec![] };
+    assert!(next(&[]).is_some() && next(&[barren.clone(), barren]).is_none());
+}
+
+#[test]
 fn every_reason_is_in_the_manual() {
     let manual = std::fs::read_to_string("docs/latency-model.md").unwrap();
-    assert_eq!(Reason::iter().find(|reason| !manual.contains(&format!("`{reason}`"))), None);
+    let mut reasons = Reason::iter().map(|reason| reason.to_string()).chain(Freshness::iter().map(|it| it.to_string()));
+    assert_eq!(reasons.find(|reason| !manual.contains(&format!("`{reason}`"))), None);
 }

@@ -1,0 +1,104 @@
+//! What a LatencyModel reports.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use kube::KubeSchema;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::never_observed;
+
+/// The published model, and the state of training.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, KubeSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct LatencyModelStatus {
+    /// The generation that this status describes; -1 until the operator has seen the resource.
+    #[serde(default = "never_observed")]
+    pub observed_generation: i64,
+    /// `Ready` while a model is published and, if asked, served; `Trained` and `Stale`; `Reconciling` and `Stalled` for GitOps tools.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[x_kube(merge_strategy = ListMerge::Map(vec!["type".into()]))]
+    pub conditions: Vec<Condition>,
+    /// What happened last, or what is awaited.
+    pub message: Option<String>,
+    /// When the published model was trained.
+    pub trained_at: Option<Time>,
+    /// How many samples it was trained on.
+    pub samples: Option<u64>,
+    pub scores: Option<Scores>,
+    /// The ConfigMap that holds it.
+    pub config_map: Option<String>,
+    /// Its number in `history`.
+    pub version: Option<u32>,
+    /// For the endpoint picker's `PREDICTION_SERVER_URL` and `TRAINING_SERVER_URL`.
+    #[serde(rename = "predictorURL")]
+    pub predictor_url: Option<String>,
+    /// The models that `publish.pin` can go back to, newest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<KeptModel>,
+    pub subject: Option<Subject>,
+    pub calibration: Option<CalibrationStatus>,
+}
+
+/// A model that was published, in a ConfigMap of its own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct KeptModel {
+    pub version: u32,
+    pub config_map: String,
+    pub trained_at: Time,
+    pub samples: u64,
+}
+
+/// What is being modelled. Samples from before each of its times are not used.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Subject {
+    /// The fingerprint of the server's pods, or its URL.
+    pub server: Option<String>,
+    pub server_since: Option<Time>,
+    pub revision: Option<String>,
+    pub revised_at: Option<Time>,
+    /// The last drift that was found, and the newest sample before it.
+    pub drift: Option<String>,
+    pub drifted_at: Option<Time>,
+}
+
+/// The latest calibration.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct CalibrationStatus {
+    /// The value of the label `inferslo.dev/calibration` on its runs.
+    pub id: String,
+    pub rounds: u32,
+    pub complete: bool,
+}
+
+/// A model's errors on blocks of time that were held out of its training.
+#[skip_serializing_none]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Scores {
+    pub ttft: Option<Score>,
+    pub tpot: Option<Score>,
+}
+
+/// The errors of one latency's estimates.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Score {
+    /// The median estimate's mean absolute percentage error.
+    pub mape_percent: f64,
+    /// The median estimate's mean absolute error.
+    pub mae_ms: f64,
+    /// The quantile estimate's mean pinball loss.
+    pub pinball_ms: f64,
+    /// The percentage of requests that took no longer than the quantile estimate.
+    pub coverage_percent: f64,
+}

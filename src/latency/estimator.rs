@@ -1,0 +1,124 @@
+//! The median and the quantile of one latency, by any of the algorithms.
+
+use anyhow::ensure;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use statrs::distribution::{ContinuousCDF, Normal};
+
+use super::{
+    bayes,
+    features::{Example, Feature, Metric},
+    forest::Forest,
+    line::Line,
+    queues::{self, Tail},
+    score::weighted_quantile,
+};
+use crate::{api::Algorithm, telemetry::Situation};
+
+const MAX_MILLIS: f64 = 1e12;
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Estimator {
+    pub(super) features: Vec<Feature>,
+    pub(super) median: Regressor,
+    pub(super) quantile: Regressor,
+    tail: Option<Tail>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Regressor {
+    Trees(Forest),
+    Line(Line),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Estimate {
+    pub median: f64,
+    pub quantile: f64,
+}
+
+impl Estimator {
+    pub fn fit(metric: Metric, algorithm: Algorithm, examples: &[Example], quantile: f64) -> anyhow::Result<Self> {
+        let mut features = metric.features().to_vec();
+        if matches!(algorithm, Algorithm::BayesianRidge | Algorithm::Ridge) {
+            // Its numbers are names of categories.
+            features.retain(|feature| *feature != Feature::PrefillScoreBucket);
+        }
+        let [median, quantile] = match algorithm {
+            Algorithm::BayesianRidge => {
+                let (mean, deviation) = bayes::line(&features, examples);
+                let margin = Normal::standard().inverse_cdf(quantile) * deviation;
+                [mean.clone(), Line { intercept: mean.intercept + margin, ..mean }].map(Regressor::Line)
+            }
+            Algorithm::Ridge => {
+                let line = Line::ridge(&features, examples);
+                let ratio =
+                    |it: &Example| it.millis / line.at(features.iter().map(|feature| feature.of(&it.situation)));
+                let scaled = |quantile| {
+                    let mut scaled = line.clone();
+                    scaled
+                        .scale(weighted_quantile(examples.iter().map(|it| (ratio(it), it.weight)).collect(), quantile));
+                    Regressor::Line(scaled)
+                };
+                [0.5, quantile].map(scaled)
+            }
+            Algorithm::Auto | Algorithm::BoostedTrees => {
+                let made_up = if metric == Metric::Ttft { queues::stretched(examples) } else { Vec::new() };
+                let examples = [examples, &made_up].concat();
+                [Forest::fit(metric, &examples, 0.5)?, Forest::fit(metric, &examples, quantile)?].map(Regressor::Trees)
+            }
+        };
+        let mut estimator = Self { features, median, quantile, tail: None };
+        estimator.tail = (metric == Metric::Ttft).then(|| Tail::fit(examples, estimator.queue_reach())).flatten();
+        Ok(estimator)
+    }
+
+    pub fn estimate(&self, situation: &Situation) -> Estimate {
+        let row = || self.features.iter().map(|feature| feature.of(situation));
+        let single: Vec<_> = row().map(|value| value as f32).collect();
+        let millis = |regressor: &Regressor| {
+            let base = match regressor {
+                // Further digits of single-precision leaves are noise.
+                Regressor::Trees(forest) => (forest.millis(&single) * 1000.0).round() / 1000.0,
+                Regressor::Line(line) => line.at(row()),
+            };
+            let sum = base + self.tail.map_or(0.0, |tail| tail.millis(situation));
+            if sum.is_nan() { MAX_MILLIS } else { sum.clamp(1e-3, MAX_MILLIS) }
+        };
+        let median = millis(&self.median);
+        // The two are fitted apart, and can cross where samples are thin.
+        Estimate { median, quantile: millis(&self.quantile).max(median) }
+    }
+
+    pub fn widen(&mut self, factor: f64) {
+        match &mut self.quantile {
+            Regressor::Trees(forest) => forest.base += factor.ln() as f32,
+            Regressor::Line(line) => line.scale(factor),
+        }
+    }
+
+    /// For one that comes from a file.
+    pub fn check(&self) -> anyhow::Result<()> {
+        ensure!(self.features.len() <= Metric::Ttft.features().len(), "a feature is listed twice");
+        [&self.median, &self.quantile].into_iter().try_for_each(|regressor| match regressor {
+            Regressor::Trees(forest) => forest.check(self.features.len()),
+            Regressor::Line(line) if line.weights.len() == self.features.len() => Ok(()),
+            Regressor::Line(_) => anyhow::bail!("a line does not have one weight for each feature"),
+        })
+    }
+
+    /// The longest queue that it tells from a shorter one.
+    fn queue_reach(&self) -> f64 {
+        let Some(waiting) = self.features.iter().position(|feature| *feature == Feature::NumRequestWaiting) else {
+            return 0.0;
+        };
+        let reach = |regressor: &Regressor| match regressor {
+            Regressor::Trees(forest) => forest.highest_threshold(waiting).into(),
+            Regressor::Line(line) if line.weights[waiting] > 0.0 => f64::INFINITY,
+            Regressor::Line(_) => 0.0,
+        };
+        reach(&self.median).min(reach(&self.quantile))
+    }
+}

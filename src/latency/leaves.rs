@@ -1,0 +1,112 @@
+//! Finds a row's leaf in every tree at once, by the method of QuickScorer (Lucchese et al., 2015).
+//!
+//! A row that passes a threshold rules out the leaves under it, and ends in the first leaf that is left. What each range
+//! of a feature rules out is worked out beforehand, so a row takes a few vector operations and no branches.
+
+use super::forest::Node;
+
+pub const MAX_LEAVES: usize = u16::BITS as usize;
+
+#[derive(Clone, Debug, Default)]
+pub struct LeafIndex {
+    values: Vec<[f32; MAX_LEAVES]>,
+    features: Vec<Ranges>,
+}
+
+#[derive(Clone, Debug)]
+struct Ranges {
+    thresholds: Vec<f32>,
+    /// For each range between thresholds and then for each tree, the leaves that a value in it can reach.
+    reachable: Vec<u16>,
+}
+
+struct Cut {
+    feature: usize,
+    threshold: f32,
+    tree: usize,
+    under: u16,
+}
+
+impl LeafIndex {
+    /// No tree may have over [`MAX_LEAVES`].
+    pub fn new(trees: &[Node], features: usize) -> Self {
+        let (mut values, mut cuts) = (vec![[0.0; MAX_LEAVES]; trees.len()], Vec::new());
+        for (index, tree) in trees.iter().enumerate() {
+            walk(tree, index, &mut 0, &mut values[index], &mut cuts);
+        }
+        cuts.sort_by(|one, other| one.threshold.total_cmp(&other.threshold));
+        let ranges = |feature| {
+            let (mut thresholds, mut reachable) = (Vec::new(), vec![u16::MAX; trees.len()]);
+            for cut in cuts.iter().filter(|cut| cut.feature == feature) {
+                if thresholds.last() != Some(&cut.threshold) {
+                    thresholds.push(cut.threshold);
+                    reachable.extend_from_within(reachable.len() - trees.len()..);
+                }
+                reachable[thresholds.len() * trees.len() + cut.tree] &= !cut.under;
+            }
+            reachable.shrink_to_fit();
+            Ranges { thresholds, reachable }
+        };
+        Self { values, features: (0..features).map(ranges).collect() }
+    }
+
+    pub fn sum(&self, row: &[f32]) -> f64 {
+        let trees = self.values.len();
+        let mut left = vec![u16::MAX; trees];
+        for (ranges, value) in self.features.iter().zip(row) {
+            let range = ranges.thresholds.partition_point(|threshold| threshold <= value);
+            left.iter_mut().zip(&ranges.reachable[range * trees..]).for_each(|(left, reachable)| *left &= reachable);
+        }
+        let leaf =
+            |(values, left): (&[f32; MAX_LEAVES], u16)| f64::from(values[left.trailing_zeros() as usize % MAX_LEAVES]);
+        self.values.iter().zip(left).map(leaf).sum()
+    }
+}
+
+/// Numbers the leaves from `next` on, and returns those under `node`.
+fn walk(node: &Node, tree: usize, next: &mut usize, values: &mut [f32], cuts: &mut Vec<Cut>) -> u16 {
+    match node {
+        Node::Leaf(value) => {
+            values[*next] = *value;
+            *next += 1;
+            1 << (*next - 1)
+        }
+        Node::Split(feature, threshold, under, rest) => {
+            let under = walk(under, tree, next, values, cuts);
+            cuts.push(Cut { feature: *feature, threshold: *threshold, tree, under });
+            under | walk(rest, tree, next, values, cuts)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn descend(node: &Node, row: &[f32]) -> f64 {
+        match node {
+            Node::Leaf(value) => f64::from(*value),
+            Node::Split(feature, threshold, under, rest) => {
+                descend(if row[*feature] < *threshold { under } else { rest }, row)
+            }
+        }
+    }
+
+    fn tree() -> impl Strategy<Value = Node> {
+        (-9.0..9.0f32).prop_map(Node::Leaf).prop_recursive(4, 31, 2, |branch| {
+            (0..3usize, 0..5u8, branch.clone(), branch).prop_map(|(feature, threshold, under, rest)| {
+                Node::Split(feature, threshold.into(), under.into(), rest.into())
+            })
+        })
+    }
+
+    proptest! {
+        #[test]
+        fn the_index_finds_the_leaves_that_descending_does(trees in prop::collection::vec(tree(), 0..9), row in [0..5u8, 0..5, 0..5]) {
+            let row = row.map(f32::from);
+            prop_assert_eq!(LeafIndex::new(&trees, 3).sum(&row), trees.iter().map(|tree| descend(tree, &row)).sum::<f64>());
+        }
+    }
+}

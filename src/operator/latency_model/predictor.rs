@@ -1,0 +1,127 @@
+//! The Deployment and Service that serve a model.
+
+use anyhow::{Context, ensure};
+use k8s_openapi::api::{apps::v1::Deployment, core::v1::Service};
+use kube::{
+    ResourceExt,
+    api::{DeleteParams, Patch, PatchParams},
+};
+use serde_json::{Value, json};
+
+use super::{config_map_name, picker_samples_name};
+use crate::{
+    api::LatencyModel,
+    operator::{
+        PodSettings,
+        family::{self, Child, Family, short_hash},
+        template::Template,
+    },
+};
+
+const PORT: u16 = 8001;
+const HASH_ANNOTATION: &str = "inferslo.dev/spec-hash";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Serving {
+    #[default]
+    NotAsked,
+    Available,
+    Unavailable(String),
+}
+
+fn name(model: &LatencyModel) -> String {
+    format!("{}-predictor", model.name_any())
+}
+
+pub fn url(model: &LatencyModel) -> String {
+    format!("http://{}.{}.svc:{PORT}", name(model), model.namespace().unwrap_or_default())
+}
+
+/// Makes them what the spec asks for. A fault here holds up nothing else.
+pub async fn converge(model: &LatencyModel, has_model: bool, family: &Family, settings: &PodSettings) -> Serving {
+    let attempt = async {
+        let Some(predictor) = &model.spec.predictor else {
+            remove::<Service>(&name(model), family).await?;
+            return remove::<Deployment>(&name(model), family).await.map(|()| Serving::NotAsked);
+        };
+        let template = template(model);
+        // A Role's rules are fixed when it is made, so its name follows from them.
+        let granted = family::names(model, short_hash(&(&template.args, &template.options.service_account_name))).0;
+        let mut selector = family.labels(None);
+        selector.insert("app.kubernetes.io/component".into(), template.component.into());
+        let pod = with_probes(template.pod(&granted, selector.clone(), settings));
+        let metadata = family.metadata(granted, None);
+        let prepare = template.grant(&metadata, family);
+        let spec = json!({"replicas": predictor.replicas, "selector": {"matchLabels": selector}, "template": pod});
+        let deployment: Deployment = apply(&name(model), spec, prepare, family).await?;
+        // A first model may have to come from the samples that the picker posts here.
+        let ports = json!([{"name": "http", "port": PORT}]);
+        let spec = json!({"selector": selector, "ports": ports, "publishNotReadyAddresses": !has_model});
+        apply::<Service>(&name(model), spec, async { Ok(()) }, family).await?;
+        Ok(match deployment.status.and_then(|status| status.available_replicas) {
+            Some(1..) => Serving::Available,
+            _ => Serving::Unavailable(format!("Deployment {} has no ready pod", name(model))),
+        })
+    };
+    attempt.await.unwrap_or_else(|error: anyhow::Error| Serving::Unavailable(format!("{error:#}")))
+}
+
+fn template(model: &LatencyModel) -> Template {
+    let samples = model.spec.sources.endpoint_picker.as_ref().map(|_| picker_samples_name(model));
+    let args = [format!("--listen=:{PORT}"), format!("--config-map={}", config_map_name(model))];
+    Template {
+        component: "predictor",
+        args: args.into_iter().chain(samples.iter().map(|name| format!("--samples={name}"))).collect(),
+        options: model.spec.pod.clone().unwrap_or_default(),
+        follows: vec![config_map_name(model)],
+        writes: samples.into_iter().collect(),
+        ..Template::default()
+    }
+}
+
+fn with_probes(mut pod: Value) -> Value {
+    let container = &mut pod["spec"]["containers"][0];
+    container["ports"] = json!([{"name": "http", "containerPort": PORT}]);
+    container["livenessProbe"] = json!({"httpGet": {"path": "/healthz", "port": "http"}, "timeoutSeconds": 5});
+    container["readinessProbe"] =
+        json!({"httpGet": {"path": "/readyz", "port": "http"}, "periodSeconds": 2, "timeoutSeconds": 5});
+    // Calls keep coming until every node has heard that the pod is going.
+    container["lifecycle"] = json!({"preStop": {"sleep": {"seconds": 3}}});
+    pod
+}
+
+/// Writes only if what we ask for has changed, and then `prepare`s first.
+async fn apply<K: Child>(
+    name: &str,
+    spec: Value,
+    prepare: impl Future<Output = anyhow::Result<()>>,
+    family: &Family,
+) -> anyhow::Result<K> {
+    let (api, kind, hash) = (family.api::<K>(), K::kind(&()), short_hash(&spec));
+    if let Some(found) = api.get_opt(name).await? {
+        ensure!(family.owns(&found), "{kind} {name} is not this model's");
+        if found.annotations().get(HASH_ANNOTATION) == Some(&hash) {
+            return Ok(found);
+        }
+    }
+    prepare.await?;
+    let mut metadata = family.metadata(name.into(), None);
+    metadata.annotations = Some([(HASH_ANNOTATION.into(), hash)].into());
+    // The typed form has no nulls.
+    let object = json!({"apiVersion": K::api_version(&()), "kind": kind, "metadata": metadata, "spec": spec});
+    let object: K = serde_json::from_value(object).context("spec.pod")?;
+    let applied = api.patch(name, &PatchParams::apply("inferslo").force(), &Patch::Apply(object)).await;
+    applied.with_context(|| format!("could not write {kind} {name}"))
+}
+
+async fn remove<K: Child>(name: &str, family: &Family) -> anyhow::Result<()> {
+    if family
+        .api::<K>()
+        .get_opt(name)
+        .await?
+        .is_some_and(|found| family.owns(&found) && found.meta().deletion_timestamp.is_none())
+    {
+        family.api::<K>().delete(name, &DeleteParams::default()).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,115 @@
+//! A model's status, from the state of its training and of what is published.
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+use super::{
+    TRAINED, config_map_name,
+    decide::Reason,
+    observe::Publication,
+    predictor::{self, Serving},
+};
+use crate::{
+    api::{LatencyModel, LatencyModelStatus, Subject},
+    operator::conditions::{Conditions, READY, RECONCILING, STALLED},
+    text::clip,
+};
+
+/// The reasons of the condition `Stale`.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumIter)]
+pub enum Freshness {
+    Current,
+    ServerChanged,
+    RevisionChanged,
+    Drifted,
+}
+
+/// What is being modelled now, and since when.
+pub fn subject(model: &LatencyModel, server: Option<&String>, now: Timestamp) -> Subject {
+    let Some(mut subject) = model.status.as_ref().and_then(|status| status.subject.clone()) else {
+        return Subject { server: server.cloned(), revision: model.spec.revision.clone(), ..Subject::default() };
+    };
+    if subject.revision != model.spec.revision {
+        (subject.revision, subject.revised_at) = (model.spec.revision.clone(), Some(Time(now)));
+    }
+    // A target that is rolling out is still taken for what it was.
+    if server.is_some() && subject.server.as_ref() != server {
+        subject.server_since = subject.server.as_ref().map(|_| Time(now));
+        subject.server = server.cloned();
+    }
+    subject
+}
+
+pub fn freshness(published: &Publication, subject: &Subject) -> (Freshness, String) {
+    // The API keeps whole seconds.
+    let drifted = subject
+        .drifted_at
+        .as_ref()
+        .is_some_and(|at| published.newest_sample.is_none_or(|newest| newest.as_second() <= at.0.as_second()));
+    if subject.server.is_some() && published.server.is_some() && published.server != subject.server {
+        (Freshness::ServerChanged, "the server has changed since the model was trained".into())
+    } else if published.revision != subject.revision {
+        (Freshness::RevisionChanged, "spec.revision has changed since the model was trained".into())
+    } else if drifted {
+        (Freshness::Drifted, subject.drift.clone().unwrap_or_default())
+    } else {
+        (Freshness::Current, "the server is not known to have changed".into())
+    }
+}
+
+pub fn of(
+    model: &LatencyModel,
+    (reason, message): (Reason, String),
+    published: Option<&Publication>,
+    (subject, serving): (Subject, &Serving),
+    now: Timestamp,
+) -> LatencyModelStatus {
+    use Reason::*;
+    let (generation, message) = (model.metadata.generation.unwrap_or_default(), clip(&message, 800));
+    let trained = match reason {
+        Published | Pinned => Some(true),
+        WaitingForSamples | Calibrating | Training => None,
+        TooFewSamples | Rejected | TrainingFailed | ConfigMapTaken | InvalidSpec => Some(false),
+    };
+    let mut conditions = Conditions::replacing(model.status.clone().unwrap_or_default().conditions, generation, now);
+    conditions.set(TRAINED, trained, reason, &message);
+    // More samples may yet come, so too few, or a poor model, is no reason to stall.
+    let is_stuck = matches!(reason, TrainingFailed | ConfigMapTaken | InvalidSpec);
+    match (published, serving) {
+        (None, _) => {
+            conditions.set(READY, Some(false), reason, &message);
+            conditions.set(if is_stuck { STALLED } else { RECONCILING }, Some(true), reason, &message);
+        }
+        (_, Serving::Unavailable(cause)) => {
+            conditions.set(READY, Some(false), "PredictorUnavailable", &clip(cause, 800));
+            conditions.set(RECONCILING, Some(true), "PredictorUnavailable", &clip(cause, 800));
+        }
+        (Some(published), _) => {
+            conditions.set(
+                READY,
+                Some(true),
+                Published,
+                &format!("the model is in ConfigMap {}", config_map_name(model)),
+            );
+            if published.generation != generation && matches!(reason, Training | Calibrating) {
+                conditions.set(RECONCILING, Some(true), reason, &message);
+            }
+        }
+    }
+    if let Some((freshness, cause)) = published.map(|published| freshness(published, &subject)) {
+        conditions.set("Stale", Some(freshness != Freshness::Current), freshness, &cause);
+    }
+    LatencyModelStatus {
+        observed_generation: generation,
+        conditions: conditions.list,
+        message: Some(message),
+        version: published.map(|published| published.version),
+        trained_at: published.map(|published| Time(published.trained_at)),
+        samples: published.map(|published| published.samples),
+        scores: published.map(|published| published.scores),
+        config_map: published.map(|_| config_map_name(model)),
+        predictor_url: model.spec.predictor.as_ref().map(|_| predictor::url(model)),
+        subject: Some(subject),
+        ..LatencyModelStatus::default()
+    }
+}

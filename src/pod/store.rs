@@ -1,0 +1,77 @@
+//! Samples in a ConfigMap, thinned until they fit.
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::ResourceExt;
+
+use super::{SAMPLES_KEY, letter::file, put_file};
+use crate::{
+    gzip,
+    latency::{Buckets, read_samples, to_json_lines},
+    telemetry::Sample,
+};
+
+/// Lets the operator see that there are new samples without reading them.
+const NEWEST_ANNOTATION: &str = "inferslo.dev/newest-sample";
+/// Leaves room under the API's 1 MiB.
+const MAX_BYTES: usize = 900 << 10;
+
+pub fn samples_in(config_map: &ConfigMap) -> anyhow::Result<Vec<Sample>> {
+    file(config_map, SAMPLES_KEY)?
+        .filter(|lines| !lines.is_empty())
+        .map_or(Ok(Vec::new()), |lines| read_samples(&lines[..]))
+}
+
+pub fn newest_sample(config_map: &impl ResourceExt) -> Option<Timestamp> {
+    config_map.annotations().get(NEWEST_ANNOTATION)?.parse().ok()
+}
+
+pub fn put(config_map: &mut ConfigMap, mut buckets: Buckets) {
+    loop {
+        let samples = buckets.samples();
+        let lines = to_json_lines(&samples);
+        if gzip::compress(lines.as_bytes()).len() <= MAX_BYTES {
+            let newest = samples.last().and_then(|sample| sample.timestamp);
+            config_map.annotations_mut().extend(newest.map(|time| (NEWEST_ANNOTATION.into(), time.to_string())));
+            return put_file(config_map, SAMPLES_KEY, lines);
+        }
+        buckets.shrink_to(samples.len() * 3 / 4);
+    }
+}
+
+pub fn add(config_map: &mut ConfigMap, new: &[Sample], capacity: usize) -> anyhow::Result<()> {
+    let all = [&samples_in(config_map)?, new].concat();
+    put(config_map, Buckets::of(all, capacity));
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::Rng;
+
+    use super::*;
+    use crate::{telemetry::Situation, workload::Seed};
+
+    #[test]
+    fn samples_are_stored_once_and_thinned_until_they_fit() {
+        let mut rng = Seed(1).rng();
+        let sample = |nanos: i128| Sample {
+            situation: Situation {
+                kv_cache_percentage: rng.random(),
+                prefix_cache_score: rng.random(),
+                ..Situation::default()
+            },
+            actual_ttft_ms: rng.random(),
+            actual_tpot_ms: rng.random(),
+            timestamp: Timestamp::from_nanosecond(nanos * 1_234_567).ok(),
+        };
+        let (samples, mut config_map): (Vec<_>, _) = ((0..20_000).map(sample).collect(), ConfigMap::default());
+        [&samples[..6], &samples[3..9]].iter().for_each(|new| add(&mut config_map, new, 100).unwrap());
+        assert_eq!(
+            (&samples_in(&config_map).unwrap()[..], newest_sample(&config_map)),
+            (&samples[..9], samples[8].timestamp)
+        );
+        add(&mut config_map, &samples, 20_000).unwrap();
+        assert!((10_000..20_000).contains(&samples_in(&config_map).unwrap().len()));
+    }
+}

@@ -1,0 +1,149 @@
+//! The rows that the endpoint picker posts, refused in the way that llm-d's own server refuses them.
+
+use axum::{
+    Json,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+use serde_with::skip_serializing_none;
+
+use crate::{
+    latency::MAX_LATENCY_MS,
+    telemetry::{Sample, Situation},
+    text::clip,
+};
+
+const MAX_ROWS: usize = 10_000;
+
+#[skip_serializing_none]
+#[derive(Deserialize, Serialize)]
+pub struct Row {
+    kv_cache_percentage: Option<f64>,
+    input_token_length: Option<f64>,
+    num_request_waiting: Option<f64>,
+    num_request_running: Option<f64>,
+    num_tokens_generated: Option<f64>,
+    prefix_cache_score: Option<f64>,
+    prefill_tokens_in_flight: Option<f64>,
+    decode_tokens_in_flight: Option<f64>,
+    encoder_input_size: Option<f64>,
+    encoder_matched_size: Option<f64>,
+    actual_ttft_ms: Option<f64>,
+    actual_tpot_ms: Option<f64>,
+    timestamp: Option<Timestamp>,
+}
+
+/// The first fault of a call.
+pub struct Invalid {
+    /// From the field outwards.
+    place: Vec<Value>,
+    detail: Value,
+}
+
+pub fn situation(body: &[u8]) -> Result<Situation, Invalid> {
+    parse::<Row>(body)?.situation()
+}
+
+pub fn situations(body: &[u8]) -> Result<Vec<Situation>, Invalid> {
+    #[derive(Deserialize)]
+    struct Bulk {
+        requests: Vec<Row>,
+    }
+    let rows = parse::<Bulk>(body)?.requests;
+    let (kind, bound, limit) = match rows.len() {
+        1..=MAX_ROWS => return each(&rows, "requests", Row::situation),
+        0 => ("too_short", "min_length", 1),
+        _ => ("too_long", "max_length", MAX_ROWS),
+    };
+    let message = format!("a call has 1 to {MAX_ROWS} rows, not {}", rows.len());
+    let context = json!({"field_type": "List", bound: limit, "actual_length": rows.len()});
+    Err(Invalid::new(kind, "requests", &message, json!(rows[..rows.len().min(1)]), Some(context)))
+}
+
+pub fn samples(body: &[u8], now: Timestamp) -> Result<Vec<Sample>, Invalid> {
+    #[derive(Deserialize)]
+    struct Bulk {
+        entries: Vec<Row>,
+    }
+    each(&parse::<Bulk>(body)?.entries, "entries", |row| {
+        Ok(Sample {
+            situation: row.situation()?,
+            actual_ttft_ms: row.number("actual_ttft_ms", row.actual_ttft_ms, MAX_LATENCY_MS)?,
+            actual_tpot_ms: row.number("actual_tpot_ms", row.actual_tpot_ms, MAX_LATENCY_MS)?,
+            // A sample from the future would make every later one look old.
+            timestamp: Some(row.timestamp.map_or(now, |time| time.min(now))),
+        })
+    })
+}
+
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Invalid> {
+    serde_json::from_slice(body).map_err(|error| {
+        let context = json!({"error": clip(&error.to_string(), 200)});
+        Invalid::new("json_invalid", error.column(), "not JSON of the right shape", json!({}), Some(context))
+    })
+}
+
+fn each<T>(rows: &[Row], list: &str, read: impl Fn(&Row) -> Result<T, Invalid>) -> Result<Vec<T>, Invalid> {
+    let read = |(index, row): (usize, _)| {
+        read(row).map_err(|Invalid { place, detail }| Invalid {
+            place: [place, vec![index.into(), list.into()]].concat(),
+            detail,
+        })
+    };
+    rows.iter().enumerate().map(read).collect()
+}
+
+impl Row {
+    fn situation(&self) -> Result<Situation, Invalid> {
+        let optional = |name, value: Option<f64>| self.count(name, value.or(Some(0.0)));
+        optional("encoder_input_size", self.encoder_input_size)?;
+        optional("encoder_matched_size", self.encoder_matched_size)?;
+        Ok(Situation {
+            kv_cache_percentage: self.number("kv_cache_percentage", self.kv_cache_percentage, 1.0)?,
+            input_token_length: self.count("input_token_length", self.input_token_length)?,
+            num_request_waiting: self.count("num_request_waiting", self.num_request_waiting)?,
+            num_request_running: self.count("num_request_running", self.num_request_running)?,
+            num_tokens_generated: self.count("num_tokens_generated", self.num_tokens_generated)?,
+            prefix_cache_score: self.number("prefix_cache_score", self.prefix_cache_score, 1.0)?,
+            prefill_tokens_in_flight: optional("prefill_tokens_in_flight", self.prefill_tokens_in_flight)?,
+            decode_tokens_in_flight: optional("decode_tokens_in_flight", self.decode_tokens_in_flight)?,
+        })
+    }
+
+    fn number(&self, name: &str, value: Option<f64>, max: f64) -> Result<f64, Invalid> {
+        let (kind, context) = match value {
+            None => return Err(Invalid::new("missing", name, "it is required", json!(self), None)),
+            Some(number) if number < 0.0 => ("greater_than_equal", json!({"ge": 0})),
+            Some(number) if number > max => ("less_than_equal", json!({"le": max})),
+            Some(number) => return Ok(number),
+        };
+        Err(Invalid::new(kind, name, &format!("it must be from 0 to {max}"), json!(value), Some(context)))
+    }
+
+    fn count(&self, name: &str, value: Option<f64>) -> Result<u32, Invalid> {
+        match self.number(name, value, f64::INFINITY)? {
+            number if number.fract() == 0.0 => Ok(number as u32),
+            number => Err(Invalid::new("int_from_float", name, "it must be a whole number", json!(number), None)),
+        }
+    }
+}
+
+impl Invalid {
+    fn new(kind: &str, place: impl Into<Value>, message: &str, input: Value, context: Option<Value>) -> Self {
+        let mut detail = json!({"type": kind, "msg": message, "input": input});
+        if let Some(context) = context {
+            detail["ctx"] = context;
+        }
+        Self { place: vec![place.into()], detail }
+    }
+}
+
+impl IntoResponse for Invalid {
+    fn into_response(mut self) -> Response {
+        self.detail["loc"] = self.place.into_iter().chain(["body".into()]).rev().collect();
+        (StatusCode::UNPROCESSABLE_ENTITY, Json(json!({"detail": [self.detail]}))).into_response()
+    }
+}
