@@ -54,13 +54,14 @@ fn a_foreign_config_map_is_never_overwritten() {
     namespace.apply(&manifest(
         "LatencyModel",
         "m",
-        json!({"sources": {"runs": {}}, "publish": {"configMap": "theirs"}}),
+        json!({"sources": {"runs": {}}, "publish": {"configMap": "theirs"}, "predictor": {}}),
     ));
     let status = namespace.await_message("latencymodel/m", "ConfigMap theirs is not this model's");
     assert_eq!(
         (condition(&status, "Stalled").as_deref(), namespace.get("configmap/theirs")),
         (Some("True ConfigMapTaken"), before)
     );
+    assert_eq!(namespace.kubectl("get deployments,roles -oname"), "");
 }
 
 #[test]

@@ -66,7 +66,7 @@ pub fn run(args: &Args) -> Ending {
     }
     let gate = Gate { min_samples, min_samples_per_prefix_bucket, max_error_percent };
     let pass = |objection: Option<String>| objection.map_or(Ok(()), |cause| Err(Exit(FAILED_THE_GATE, anyhow!(cause))));
-    pass(gate.lack(&samples))?;
+    pass(gate.lack(&samples, args.llmd_joblib.is_some()))?;
     let algorithm = algorithm.exportable_if(args.llmd_joblib.is_some());
     let recipe = Recipe { algorithm, objective, quantile, weight_by_prefix_bucket };
     let candidate = latency::train(samples, recipe, files.iter().map(|file| file.display().to_string()).collect())?;
@@ -88,9 +88,18 @@ pub fn run(args: &Args) -> Ending {
 
 /// Whoever is reading the old file never sees half of the new one.
 fn replace(path: &Path, content: &[u8]) -> anyhow::Result<()> {
-    let partial = path.with_added_extension("partial");
-    let written = fs::write(&partial, content).and_then(|()| fs::rename(&partial, path));
-    written.inspect_err(|_| _ = fs::remove_file(&partial)).with_context(|| format!("cannot write {}", path.display()))
+    let write = || {
+        let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        // A device or a pipe is written to, and never renamed over.
+        if path.exists() && !path.is_file() {
+            return fs::write(path, content);
+        }
+        let partial = path.with_added_extension("partial");
+        fs::write(&partial, content)
+            .and_then(|()| fs::rename(&partial, path))
+            .inspect_err(|_| _ = fs::remove_file(&partial))
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// As in a manifest, or as flags are usually spelt.

@@ -99,25 +99,24 @@ impl Estimator {
         }
     }
 
-    /// For one that comes from a file.
+    /// Whether it keeps the promises that are made of predictions, as far as that shows without making any.
     pub fn check(&self) -> anyhow::Result<()> {
         ensure!(self.features.len() <= Metric::Ttft.features().len(), "a feature is listed twice");
+        ensure!(self.tail.is_none_or(|tail| tail.each_ms >= 0.0), "a tail makes longer queues faster");
         [&self.median, &self.quantile].into_iter().try_for_each(|regressor| match regressor {
             Regressor::Trees(forest) => forest.check(self.features.len()),
-            Regressor::Line(line) if line.weights.len() == self.features.len() => Ok(()),
-            Regressor::Line(_) => anyhow::bail!("a line does not have one weight for each feature"),
+            Regressor::Line(line) => line.check(&self.features),
         })
     }
 
-    /// The longest queue that it tells from a shorter one.
-    fn queue_reach(&self) -> f64 {
+    fn queue_reach(&self) -> u32 {
         let Some(waiting) = self.features.iter().position(|feature| *feature == Feature::NumRequestWaiting) else {
-            return 0.0;
+            return 0;
         };
         let reach = |regressor: &Regressor| match regressor {
-            Regressor::Trees(forest) => forest.highest_threshold(waiting).into(),
-            Regressor::Line(line) if line.weights[waiting] > 0.0 => f64::INFINITY,
-            Regressor::Line(_) => 0.0,
+            Regressor::Trees(forest) => forest.highest_threshold(waiting) as u32,
+            Regressor::Line(line) if line.weights[waiting] > 0.0 => u32::MAX,
+            Regressor::Line(_) => 0,
         };
         reach(&self.median).min(reach(&self.quantile))
     }

@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::telemetry::{Sample, Situation};
 
+/// Under a microsecond, a latency is rounding and not a measurement.
+const LEAST_MILLIS: f64 = 1e-3;
+
 /// A column of a model, named as in the gateway's own predictor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -81,7 +84,7 @@ impl Metric {
     /// The sample as an example of this latency, if it measured it.
     pub fn example(self, sample: &Sample) -> Option<Example> {
         let millis = if self == Self::Ttft { sample.actual_ttft_ms } else { sample.actual_tpot_ms };
-        (millis > 0.0).then_some(Example { situation: sample.situation, millis, weight: 1.0 })
+        (millis >= LEAST_MILLIS).then_some(Example { situation: sample.situation, millis, weight: 1.0 })
     }
 }
 

@@ -15,6 +15,8 @@ use super::{
 const TREES: usize = 200;
 /// In a file. The index of more could take any amount of memory.
 const MAX_TREES: usize = 1000;
+/// No base or leaf is further from 0 than this, which is the logarithm of about thirty years in milliseconds.
+const MAX_TERM: f32 = 27.6;
 
 /// The logarithm of the latency in milliseconds is `base` plus one leaf of each tree.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -78,6 +80,8 @@ impl Forest {
     pub fn check(&self, features: usize) -> anyhow::Result<()> {
         let is_small = self.trees.len() <= MAX_TREES && self.trees.iter().all(|tree| tree.splits().len() < MAX_LEAVES);
         ensure!(is_small, "a forest has over {MAX_TREES} trees, or a tree over {MAX_LEAVES} leaves");
+        let is_plausible = self.base.abs() <= MAX_TERM && self.trees.iter().all(Node::is_plausible);
+        ensure!(is_plausible, "a forest has a number that no latency could give");
         let mut splits = self.trees.iter().flat_map(Node::splits);
         ensure!(splits.all(|(feature, _)| feature < features), "a tree uses a feature that is not listed");
         Ok(())
@@ -97,6 +101,15 @@ impl Node {
         }
         let [under, rest] = [node.left, node.right].map(|child| Box::new(Self::copy(nodes, child as usize)));
         Self::Split(node.split_feature as usize, node.split_cond, under, rest)
+    }
+
+    fn is_plausible(&self) -> bool {
+        match self {
+            Self::Leaf(value) => value.abs() <= MAX_TERM,
+            Self::Split(_, threshold, under, rest) => {
+                threshold.is_finite() && under.is_plausible() && rest.is_plausible()
+            }
+        }
     }
 
     fn splits(&self) -> Vec<(usize, f32)> {

@@ -87,6 +87,7 @@ impl Model {
             "it has format version {format_version}, and this build reads up to {FORMAT_VERSION}"
         );
         let model: Self = serde_json::from_slice(&json).context("it is damaged")?;
+        ensure!((0.5..1.0).contains(&model.quantile), "it is damaged: its quantile is {}", model.quantile);
         let estimators: Vec<_> = model.ttft.iter().chain(&model.tpot).collect();
         ensure!(!estimators.is_empty(), "it is damaged: it has neither ttft nor tpot");
         estimators.into_iter().try_for_each(Estimator::check).context("it is damaged")?;

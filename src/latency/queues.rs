@@ -48,26 +48,33 @@ pub fn stretched(examples: &[Example]) -> Vec<Example> {
     (0..examples.len() / 4).filter_map(stretch).collect()
 }
 
-/// What each further request adds to a queue that is past both the samples and what an estimator made of them.
+/// What each request adds to a queue that is longer than any in the samples.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Tail {
     from: u32,
-    each_ms: f64,
+    /// The longest queue that the estimator itself tells from a shorter one.
+    #[serde(default)]
+    reach: u32,
+    pub(super) each_ms: f64,
 }
 
 impl Tail {
-    /// `None` for an estimator whose `reach` has no end.
-    pub fn fit(examples: &[Example], reach: f64) -> Option<Self> {
+    /// Within its reach an estimator already grows, but in steps or under its floor, so the tail only breaks ties.
+    const SHARE_WITHIN_REACH: f64 = 0.01;
+
+    pub fn fit(examples: &[Example], reach: u32) -> Option<Self> {
         let waiting = |example: &Example| example.situation.num_request_waiting;
         let longest = examples.iter().map(waiting).max()?;
         // A first token waits for those ahead of it and for itself. The longest queues show that best.
         let long = examples.iter().filter(|example| waiting(example) >= longest / 2);
         let each_ms = quantile_of(long.map(|example| example.millis / (f64::from(waiting(example)) + 1.0)), 0.5);
-        reach.is_finite().then_some(Self { from: longest.max(reach as u32), each_ms })
+        Some(Self { from: longest, reach, each_ms })
     }
 
     pub fn millis(self, situation: &Situation) -> f64 {
-        f64::from(situation.num_request_waiting.saturating_sub(self.from)) * self.each_ms
+        let past = |length: u32| f64::from(situation.num_request_waiting.saturating_sub(length));
+        let beyond = past(self.from.max(self.reach));
+        ((past(self.from) - beyond) * Self::SHARE_WITHIN_REACH + beyond) * self.each_ms
     }
 }

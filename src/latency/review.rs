@@ -9,7 +9,7 @@ use super::{
     buckets::bucket,
     features::{Metric, prefix_bucket},
     score::{quantile_of, score},
-    train::{FOLDS, HeldOut},
+    train::{FEWEST_EXAMPLES, FOLDS, HeldOut},
 };
 use crate::{api::Gate, telemetry::Sample};
 
@@ -22,14 +22,20 @@ const DRIFT_FACTOR: f64 = 1.4;
 const FAMILIAR_AFTER: u32 = 3;
 
 impl Gate {
-    /// What is lacking, if there are too few samples to train on.
-    pub(crate) fn lack(&self, samples: &[Sample]) -> Option<String> {
-        if (samples.len() as u64) < self.min_samples {
-            return Some(format!(
-                "the sources gave {} samples, and gate.minSamples is {}",
-                samples.len(),
-                self.min_samples
-            ));
+    /// What is lacking, if there are too few samples to train on. The gateway `needs_both` latencies.
+    pub(crate) fn lack(&self, samples: &[Sample], needs_both: bool) -> Option<String> {
+        let least = self.min_samples;
+        if (samples.len() as u64) < least {
+            return Some(format!("the sources gave {} samples, and gate.minSamples is {least}", samples.len()));
+        }
+        for metric in Metric::ALL {
+            let found = samples.iter().filter_map(|sample| metric.example(sample)).count();
+            if found >= FEWEST_EXAMPLES && (found as u64) < least {
+                return Some(format!("{found} samples measured {metric}, and gate.minSamples is {least}"));
+            }
+            if found < FEWEST_EXAMPLES && needs_both {
+                return Some(format!("{found} samples measured {metric}, which the predictor needs"));
+            }
         }
         let needed = self.min_samples_per_prefix_bucket?;
         let ttfts = || samples.iter().filter(|sample| sample.actual_ttft_ms > 0.0);

@@ -9,7 +9,7 @@ pub fn score(examples: &[Example], estimates: &[Estimate], quantile: f64) -> Sco
         thousandths(total / examples.len() as f64)
     };
     Score {
-        mape_percent: mean(&|actual, estimate| 100.0 * (estimate.median - actual).abs() / actual.max(1e-3)),
+        mape_percent: mean(&|actual, estimate| 100.0 * (estimate.median - actual).abs() / actual),
         mae_ms: mean(&|actual, estimate| (estimate.median - actual).abs()),
         pinball_ms: mean(&|actual, estimate| {
             let excess = actual - estimate.quantile;

@@ -83,12 +83,37 @@ fn queues_longer_than_any_seen_keep_getting_slower_even_if_none_was_seen() {
         ALGORITHMS.map(|algorithm| fit(samples(800).into_iter().filter(never_queued).collect(), algorithm).unwrap());
     for Candidate { model, .. } in TRAINED.iter().chain(&idle) {
         let queue = |num_request_waiting| Situation { num_request_waiting, ..situation(500, 0.5, 7) };
-        let predictions = [7, 30, 31, 1000, u32::MAX].map(|waiting| model.predict(&queue(waiting)));
+        let predictions = Vec::from_iter((7..40).chain([1000, u32::MAX]).map(|waiting| model.predict(&queue(waiting))));
         assert!(
             predictions
                 .windows(2)
                 .all(|it| it[0].ttft_ms < it[1].ttft_ms && it[0].ttft_median_ms < it[1].ttft_median_ms)
         );
+    }
+}
+
+#[test]
+fn one_freak_latency_moves_no_model() {
+    for (algorithm, freak) in ALGORITHMS.into_iter().flat_map(|it| [(it, 1e-300), (it, 0.002)]) {
+        let mut all = samples(1000);
+        all[500].actual_ttft_ms = freak;
+        let (model, usual) = (fit(all, algorithm).unwrap().model, situation(2000, 0.5, 3));
+        let median = model.predict(&usual).ttft_median_ms.unwrap();
+        assert!((median / true_ttft(&usual) - 1.0).abs() < 0.15, "{algorithm:?}: {median}");
+    }
+}
+
+#[test]
+fn the_gate_counts_each_latency_by_itself() {
+    for (tpots, needs_both, lack) in [
+        (300, true, None),
+        (0, false, None),
+        (50, false, Some("50 samples measured TPOT, and gate.minSamples is 200")),
+        (0, true, Some("0 samples measured TPOT, which the predictor needs")),
+    ] {
+        let mut all = samples(300);
+        all[tpots..].iter_mut().for_each(|sample| sample.actual_tpot_ms = 0.0);
+        assert_eq!(crate::api::Gate::default().lack(&all, needs_both).as_deref(), lack);
     }
 }
 
@@ -240,8 +265,20 @@ fn a_model_survives_its_file_and_fits_in_a_config_map() {
 fn a_damaged_or_newer_model_is_refused() {
     let forest = json!({"base": 1, "trees": [[1, 0.5, 0, 0]]});
     let unlisted = json!({"features": ["is_queued"], "median": forest, "quantile": forest});
+    let with = |regressor: serde_json::Value, each_ms: f64| {
+        let tail = json!({"from": 1, "eachMs": each_ms});
+        let ttft = json!({"features": ["is_queued"], "median": regressor, "quantile": regressor, "tail": tail});
+        json!({"formatVersion": 2, "quantile": 0.9, "ttft": ttft})
+    };
+    let line = |weight: f64, floor: f64| json!({"intercept": 1, "weights": [weight], "floor": floor});
     for (file, error) in [
         (json!({"formatVersion": 3}), "it has format version 3, and this build reads up to 2"),
+        (json!({"formatVersion": 2, "quantile": 90}), "it is damaged: its quantile is 90"),
+        (with(line(1.0, 1.0), -1.0), "it is damaged: a tail makes"),
+        (with(line(-1.0, 1.0), 1.0), "it is damaged: a line has a weight of the wrong sign"),
+        (with(line(1.0, 0.0), 1.0), "it is damaged: a line's floor"),
+        (with(json!({"base": 800, "trees": []}), 1.0), "it is damaged: a forest has a number"),
+        (with(json!({"base": 1, "trees": [[0, 0.5, 0, 1e39]]}), 1.0), "it is damaged: a forest has a number"),
         (json!({"learner": {}}), "it is not an inferslo model"),
         (json!({"formatVersion": 1, "quantile": 0.9, "ttft": 3}), "it is damaged"),
         (json!({"formatVersion": 1, "quantile": 0.9}), "it is damaged: it has neither ttft nor tpot"),

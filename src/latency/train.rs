@@ -20,7 +20,7 @@ use crate::{
 
 pub(super) const FOLDS: usize = 5;
 /// Two for each fold.
-const FEWEST_EXAMPLES: usize = 10;
+pub(super) const FEWEST_EXAMPLES: usize = 10;
 /// A quantile that covers this much less than it should on held-out time is raised, by `MAX_WIDENING` at most. Beyond
 /// that the fault is load that the other blocks lack, which the final model has seen.
 const COVERAGE_SHORTFALL: f64 = 0.02;
@@ -97,6 +97,7 @@ pub fn train(mut samples: Vec<Sample>, recipe: Recipe, sources: Vec<String>) -> 
             let Trial { algorithm, estimates, widening, score } = best_trial(metric, &examples, recipe)?;
             let mut estimator = Estimator::fit(metric, algorithm, &examples, recipe.quantile)?;
             estimator.widen(widening);
+            estimator.check().with_context(|| format!("the samples gave no usable {metric} model"))?;
             estimators.insert(metric, estimator);
             scores.insert(metric, score);
             algorithms.insert(metric, algorithm);

@@ -113,6 +113,10 @@ pub struct TrainingOrder {
     pub rival: Option<(String, Timestamp)>,
     #[serde(default)]
     pub must_improve: bool,
+    #[serde(default)]
+    pub needs_both_latencies: bool,
+    /// Rows of files that are older, or have no time, are from before the server changed or drifted.
+    pub files_since: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -21,34 +21,30 @@ const SERVER_ANNOTATION: &str = "inferslo.dev/server";
 pub async fn train(mailbox: &Mailbox, names: &Names) -> anyhow::Result<()> {
     let orders = mailbox.read(&names.orders()).await?.context("the orders are gone")?;
     let order = TrainingOrder::get(&orders)?.context("the orders are empty")?;
-    let (result, drift) = match attempt(mailbox, order).await {
+    let result = match attempt(mailbox, names, order).await {
         Err(error) if error.is::<kube::Error>() => return Err(error),
-        ended => {
-            ended.unwrap_or_else(|error| (TrainingResult::Failed { message: clip(&format!("{error:#}"), 600) }, None))
-        }
+        ended => ended.unwrap_or_else(|error| TrainingResult::Failed { message: clip(&format!("{error:#}"), 600) }),
     };
-    let publish =
-        |config_map: &mut _| result.put(config_map).and(drift.iter().try_for_each(|drift| drift.put(config_map)));
-    mailbox.update(&names.result(0), publish).await.map(drop)
+    mailbox.update(&names.result(0), |config_map| result.put(config_map)).await.map(drop)
 }
 
-async fn attempt(mailbox: &Mailbox, order: TrainingOrder) -> anyhow::Result<(TrainingResult, Option<Drift>)> {
+async fn attempt(mailbox: &Mailbox, names: &Names, order: TrainingOrder) -> anyhow::Result<TrainingResult> {
     let (mut measured, mut from_files, mut titles) = (pooled(mailbox, &order).await?, Vec::new(), Vec::new());
     titles.extend((!measured.is_empty()).then(|| "the pool of earlier samples".to_owned()));
     for source in &order.sources {
         let mut found = read(mailbox, source).await.with_context(|| source.title.clone())?;
-        let cut_off = if source.is_picker { order.discard_until.max(order.server_since) } else { order.discard_until };
-        found.retain(|sample| source.file.is_some() || sample.timestamp > cut_off);
+        let cut_off = cut_off(&order, source);
+        found.retain(|sample| cut_off.is_none() || sample.timestamp > cut_off);
         titles.extend((!found.is_empty()).then(|| source.title.clone()));
         if source.file.is_some() { &mut from_files } else { &mut measured }.extend(found);
     }
     let mut measured = Buckets::of(measured, MAX_SAMPLES).samples();
 
     let rival = rival(mailbox, &order).await?;
-    let drift = rival.as_ref().and_then(|(model, newest)| {
-        Some(Drift { since: *newest, message: latency::drift(model, *newest, &measured)? })
-    });
-    measured.retain(|sample| drift.as_ref().is_none_or(|drift| sample.timestamp > Some(drift.since)));
+    let drift = find_drift(mailbox, names, rival.as_ref(), &measured).await?;
+    if let Some(drift) = &drift {
+        [&mut measured, &mut from_files].into_iter().for_each(|all| all.retain(|it| it.timestamp > Some(drift.since)));
+    }
     if let Some(pool) = &order.pool {
         let refill = |config_map: &mut ConfigMap| {
             config_map.annotations_mut().insert(SERVER_ANNOTATION.into(), order.server.clone().unwrap_or_default());
@@ -61,19 +57,40 @@ async fn attempt(mailbox: &Mailbox, order: TrainingOrder) -> anyhow::Result<(Tra
     // Files may have no times, and then their order is all that tells what came when.
     let samples = [from_files, measured].concat();
     let judge = move || {
-        if let Some(message) = order.gate.lack(&samples) {
+        if let Some(message) = order.gate.lack(&samples, order.needs_both_latencies) {
             return anyhow::Ok(TrainingResult::TooFewSamples { message });
         }
         let is_fresh = |sample: &&Sample| rival.as_ref().is_some_and(|(_, newest)| sample.timestamp > Some(*newest));
         let fresh: Vec<_> = samples.iter().filter(is_fresh).copied().collect();
         let candidate = latency::train(samples, order.recipe, titles)?;
-        let regression = || candidate.regression(&rival.filter(|_| order.must_improve)?.0, &fresh);
+        let regression = || candidate.regression(&rival.filter(|_| order.must_improve && drift.is_none())?.0, &fresh);
         Ok(match order.gate.objection(&candidate).or_else(regression) {
             Some(message) => TrainingResult::Rejected { message },
             None => TrainingResult::Trained { model: candidate.model.into(), card: candidate.card.into() },
         })
     };
-    Ok((tokio::task::spawn_blocking(judge).await??, drift))
+    tokio::task::spawn_blocking(judge).await?
+}
+
+fn cut_off(order: &TrainingOrder, source: &SampleSource) -> Option<Timestamp> {
+    match source {
+        SampleSource { file: Some(_), .. } => order.files_since,
+        SampleSource { is_picker: true, .. } => order.discard_until.max(order.server_since),
+        _ => order.discard_until,
+    }
+}
+
+/// A drift is stored before the pool loses the samples that show it, so that a second try still knows of it.
+async fn find_drift(
+    mailbox: &Mailbox,
+    names: &Names,
+    rival: Option<&(Model, Timestamp)>,
+    measured: &[Sample],
+) -> anyhow::Result<Option<Drift>> {
+    let found = rival
+        .and_then(|(model, newest)| Some(Drift { since: *newest, message: latency::drift(model, *newest, measured)? }));
+    let note = |config_map: &mut ConfigMap| found.iter().try_for_each(|drift| drift.put(config_map));
+    Drift::get(&mailbox.update(&names.result(0), note).await?)
 }
 
 async fn pooled(mailbox: &Mailbox, order: &TrainingOrder) -> anyhow::Result<Vec<Sample>> {

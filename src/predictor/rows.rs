@@ -1,12 +1,17 @@
 //! The rows that the endpoint picker posts, refused in the way that llm-d's own server refuses them.
 
+use std::fmt::{self, Formatter};
+
 use axum::{
     Json,
     http::StatusCode,
     response::{IntoResponse, Response},
 };
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{
+    Deserialize, Deserializer, Serialize,
+    de::{DeserializeOwned, SeqAccess, Visitor},
+};
 use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
@@ -36,6 +41,13 @@ pub struct Row {
     timestamp: Option<Timestamp>,
 }
 
+/// Rows past the limit are only counted, since one takes seventy times the memory of its shortest text.
+#[derive(Default)]
+struct Rows {
+    kept: Vec<Row>,
+    count: usize,
+}
+
 /// The first fault of a call.
 pub struct Invalid {
     /// From the field outwards.
@@ -50,25 +62,17 @@ pub fn situation(body: &[u8]) -> Result<Situation, Invalid> {
 pub fn situations(body: &[u8]) -> Result<Vec<Situation>, Invalid> {
     #[derive(Deserialize)]
     struct Bulk {
-        requests: Vec<Row>,
+        requests: Rows,
     }
-    let rows = parse::<Bulk>(body)?.requests;
-    let (kind, bound, limit) = match rows.len() {
-        1..=MAX_ROWS => return each(&rows, "requests", Row::situation),
-        0 => ("too_short", "min_length", 1),
-        _ => ("too_long", "max_length", MAX_ROWS),
-    };
-    let message = format!("a call has 1 to {MAX_ROWS} rows, not {}", rows.len());
-    let context = json!({"field_type": "List", bound: limit, "actual_length": rows.len()});
-    Err(Invalid::new(kind, "requests", &message, json!(rows[..rows.len().min(1)]), Some(context)))
+    parse::<Bulk>(body)?.requests.each("requests", 1, Row::situation)
 }
 
 pub fn samples(body: &[u8], now: Timestamp) -> Result<Vec<Sample>, Invalid> {
     #[derive(Deserialize)]
     struct Bulk {
-        entries: Vec<Row>,
+        entries: Rows,
     }
-    each(&parse::<Bulk>(body)?.entries, "entries", |row| {
+    parse::<Bulk>(body)?.entries.each("entries", 0, |row| {
         Ok(Sample {
             situation: row.situation()?,
             actual_ttft_ms: row.number("actual_ttft_ms", row.actual_ttft_ms, MAX_LATENCY_MS)?,
@@ -86,14 +90,49 @@ fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Invalid> {
     })
 }
 
-fn each<T>(rows: &[Row], list: &str, read: impl Fn(&Row) -> Result<T, Invalid>) -> Result<Vec<T>, Invalid> {
-    let read = |(index, row): (usize, _)| {
-        read(row).map_err(|Invalid { place, detail }| Invalid {
-            place: [place, vec![index.into(), list.into()]].concat(),
-            detail,
-        })
-    };
-    rows.iter().enumerate().map(read).collect()
+impl Rows {
+    fn each<T>(&self, list: &str, fewest: usize, read: impl Fn(&Row) -> Result<T, Invalid>) -> Result<Vec<T>, Invalid> {
+        let Self { kept, count } = self;
+        if !(fewest..=MAX_ROWS).contains(count) {
+            let (kind, bound, limit) = if *count < fewest {
+                ("too_short", "min_length", fewest)
+            } else {
+                ("too_long", "max_length", MAX_ROWS)
+            };
+            let message = format!("a call has {fewest} to {MAX_ROWS} rows, not {count}");
+            let context = json!({"field_type": "List", bound: limit, "actual_length": count});
+            return Err(Invalid::new(kind, list, &message, json!(kept[..kept.len().min(1)]), Some(context)));
+        }
+        let read = |(index, row): (usize, _)| {
+            read(row).map_err(|Invalid { place, detail }| Invalid {
+                place: [place, vec![index.into(), list.into()]].concat(),
+                detail,
+            })
+        };
+        kept.iter().enumerate().map(read).collect()
+    }
+}
+
+impl<'de> Deserialize<'de> for Rows {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Rows {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut Formatter) -> fmt::Result {
+        formatter.write_str("a list of rows")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
+        while let Some(row) = list.next_element()? {
+            self.count += 1;
+            self.kept.extend((self.count <= MAX_ROWS).then_some(row));
+        }
+        Ok(self)
+    }
 }
 
 impl Row {
@@ -145,5 +184,21 @@ impl IntoResponse for Invalid {
     fn into_response(mut self) -> Response {
         self.detail["loc"] = self.place.into_iter().chain(["body".into()]).rev().collect();
         (StatusCode::UNPROCESSABLE_ENTITY, Json(json!({"detail": [self.detail]}))).into_response()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_past_the_limit_are_counted_and_not_kept() {
+        let list = format!("[{}{{}}]", "{},".repeat(3 * MAX_ROWS));
+        let rows: Rows = serde_json::from_str(&list).unwrap();
+        assert_eq!((rows.kept.len(), rows.count), (MAX_ROWS, 3 * MAX_ROWS + 1));
+        let body = format!(r#"{{"requests": {list}, "entries": {list}}}"#).into_bytes();
+        for refusal in [situations(&body).err(), samples(&body, Timestamp::UNIX_EPOCH).err()] {
+            assert_eq!(refusal.unwrap().detail["type"], "too_long");
+        }
     }
 }

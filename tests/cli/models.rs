@@ -53,3 +53,21 @@ fn a_model_that_fails_a_gate_is_not_written() {
     }
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
 }
+
+#[test]
+fn an_output_that_is_a_link_or_a_pipe_stays_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let [real, link, pipe] = ["real", "link", "pipe"].map(|name| folder.path().join(name));
+    fs::write(&real, "the old model").unwrap();
+    std::os::unix::fs::symlink(&real, &link).unwrap();
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let reader = std::thread::spawn({
+        let pipe = pipe.clone();
+        || fs::read(pipe).unwrap()
+    });
+    for output in [&link, &pipe] {
+        finish(inferslo().args(["train", SAMPLES, "--algorithm=Ridge", "-o"]).arg(output), "");
+        assert!(!output.symlink_metadata().unwrap().is_file());
+    }
+    assert_eq!(reader.join().unwrap(), fs::read(real).unwrap());
+}

@@ -139,6 +139,13 @@ impl Pass<'_> {
 
     fn train(&mut self) -> (Reason, String) {
         let seen = self.seen;
+        if let Some(Training { order, drift: Some(drift), .. }) = &seen.training
+            && (&order.server, &order.revision) == (&self.subject.server, &self.subject.revision)
+        {
+            self.subject.drifted_at = Timestamp::from_second(drift.since.as_second()).ok().map(Time);
+            self.subject.drift = Some(drift.message.clone());
+        }
+        let is_stale = self.freshness().is_some_and(|freshness| freshness != Freshness::Current);
         let current = seen.training.as_ref().filter(|training| training.order.generation == self.generation);
         let state = current.map(|training| self.follow(training));
         match (state, &seen.sources) {
@@ -166,18 +173,25 @@ impl Pass<'_> {
                 }
                 (Reason::Training, message)
             }
+            (Some((Reason::Published, _)), Err(cause)) if is_stale => (Reason::WaitingForSamples, cause.clone()),
             (Some(state), _) => state,
             (None, sources) => (Reason::WaitingForSamples, sources.clone().err().unwrap_or_default()),
         }
     }
 
+    fn freshness(&self) -> Option<Freshness> {
+        self.published.as_ref().map(|published| status::freshness(published, &self.subject).0)
+    }
+
     fn order(&self, sources: &[SampleSource]) -> TrainingOrder {
         let (spec, subject) = (&self.model.spec, &self.subject);
         // A model of another server or revision is nothing to be measured against.
-        let is_comparable =
-            |it: &&Publication| matches!(status::freshness(it, subject).0, Freshness::Current | Freshness::Drifted);
-        let rival = self.published.as_ref().filter(is_comparable);
-        let through_second = |time: &Time| time.0 + Duration::from_secs(1);
+        let freshness = self.freshness();
+        let rival =
+            self.published.as_ref().filter(|_| matches!(freshness, Some(Freshness::Current | Freshness::Drifted)));
+        let server_since = subject.server_since.as_ref().map(|time| time.0);
+        // The status keeps whole seconds.
+        let drifted_at = subject.drifted_at.as_ref().map(|time| time.0 + Duration::from_secs(1));
         TrainingOrder {
             generation: self.generation,
             recipe: Recipe {
@@ -191,23 +205,18 @@ impl Pass<'_> {
             pool: Some(pool_name(self.model)),
             server: subject.server.clone(),
             revision: subject.revision.clone(),
-            server_since: subject.server_since.as_ref().map(|time| time.0),
-            discard_until: subject
-                .revised_at
-                .as_ref()
-                .map(|time| time.0)
-                .max(subject.drifted_at.as_ref().map(through_second)),
+            server_since,
+            discard_until: subject.revised_at.as_ref().map(|time| time.0).max(drifted_at),
+            files_since: server_since.max(drifted_at),
             rival: rival.and_then(|rival| Some((config_map_name(self.model), rival.newest_sample?))),
             // Whoever changed the spec wants the model that it describes.
-            must_improve: rival.is_some_and(|rival| rival.generation == self.generation),
+            must_improve: freshness == Some(Freshness::Current)
+                && rival.is_some_and(|it| it.generation == self.generation),
+            needs_both_latencies: spec.predictor.is_some() || spec.publish.llmd_joblib,
         }
     }
 
-    fn follow(&mut self, Training { names, order, job, result, drift, .. }: &Training) -> (Reason, String) {
-        if let Some(drift) = drift {
-            self.subject.drifted_at = Timestamp::from_second(drift.since.as_second()).ok().map(Time);
-            self.subject.drift = Some(drift.message.clone());
-        }
+    fn follow(&mut self, Training { names, order, job, result, .. }: &Training) -> (Reason, String) {
         match (result, job) {
             (Some(TrainingResult::Trained { model, card }), _) => {
                 if !self.kept.values().any(|kept| kept.job == names.0) {
@@ -264,9 +273,9 @@ impl Pass<'_> {
         {
             self.actions.push(Action::Remove(Leftover::ConfigMap(version_name(self.model, oldest))));
         }
-        let Some(published) = &self.published else { return };
+        let Some(freshness) = self.freshness() else { return };
         let refuses = spec.predictor.as_ref().is_some_and(|predictor| predictor.when_stale == WhenStale::Refuse);
-        let withhold = refuses && status::freshness(published, &self.subject).0 != Freshness::Current;
+        let withhold = refuses && freshness != Freshness::Current;
         if withhold != matches!(self.seen.destination, Destination::Holds { is_withheld: true, .. }) {
             self.actions.push(Action::Withhold(withhold));
         }

@@ -17,6 +17,7 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::ResourceExt;
 
+use observe::Destination;
 pub use sources::may_learn_from;
 
 use super::{
@@ -53,8 +54,11 @@ impl Reconciled for LatencyModel {
     ) -> anyhow::Result<(LatencyModelStatus, Option<Duration>)> {
         let family = Family::of(self, &context.client)?;
         let mut seen = observe::observe(self, &family, &context.client).await?;
-        let has_model = matches!(seen.destination, observe::Destination::Holds { .. });
-        seen.serving = predictor::converge(self, has_model, &family, &context.pods).await;
+        // A predictor would serve whatever is in somebody else's ConfigMap.
+        if seen.destination != Destination::Foreign {
+            let has_model = seen.destination != Destination::Empty;
+            seen.serving = predictor::converge(self, has_model, &family, &context.pods).await;
+        }
         let decision = decide::decide(self, &seen, now);
         for action in &decision.actions {
             apply::apply(action, self, &family, &context.pods).await?;

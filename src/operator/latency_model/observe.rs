@@ -71,6 +71,7 @@ pub struct Training {
 
 /// The ConfigMap that the model is to be in.
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "a pass has only one")]
 pub enum Destination {
     Empty,
     Foreign,

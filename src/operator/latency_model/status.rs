@@ -30,11 +30,14 @@ pub fn subject(model: &LatencyModel, server: Option<&String>, now: Timestamp) ->
         return Subject { server: server.cloned(), revision: model.spec.revision.clone(), ..Subject::default() };
     };
     if subject.revision != model.spec.revision {
-        (subject.revision, subject.revised_at) = (model.spec.revision.clone(), Some(Time(now)));
+        let (revision, revised_at) = (model.spec.revision.clone(), Some(Time(now)));
+        subject = Subject { server: subject.server, revision, revised_at, ..Subject::default() };
     }
     // A target that is rolling out is still taken for what it was.
     if server.is_some() && subject.server.as_ref() != server {
-        subject.server_since = subject.server.as_ref().map(|_| Time(now));
+        if subject.server.is_some() {
+            (subject.server_since, subject.drift, subject.drifted_at) = (Some(Time(now)), None, None);
+        }
         subject.server = server.cloned();
     }
     subject

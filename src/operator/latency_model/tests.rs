@@ -291,11 +291,39 @@ fn whatever_makes_a_model_stale_withholds_it_until_a_new_one_and_cuts_off_the_ol
         assert_eq!((world.settle().1, world.stale()), ("Current", (reason.into(), true)));
         let order = &world.seen.training.as_ref().unwrap().order;
         assert_eq!([order.discard_until, order.server_since].map(|time| time.map(|time| time.as_second())), cut_offs);
-        assert_eq!(order.rival.is_some(), reason == "Drifted");
+        assert_eq!((order.rival.is_some(), order.must_improve), (reason == "Drifted", false));
+        assert_eq!((order.files_since.is_some(), order.needs_both_latencies), (reason != "RevisionChanged", true));
         world.finish(from_value(json!(trained()).to_string().replace("05.5Z", "20Z").parse().unwrap()).unwrap());
         world.settle();
         assert_eq!(world.stale(), ("Current".into(), false));
     }
+}
+
+#[test]
+fn a_drift_outlives_an_edit_of_the_spec_but_not_a_new_revision() {
+    for (revision, reason) in [(None, "Drifted"), (Some("2".into()), "Current")] {
+        let mut world = World::published();
+        let drift = Drift { since: "1970-01-01T00:00:05.5Z".parse().unwrap(), message: "slower".into() };
+        world.seen.training.as_mut().unwrap().drift = Some(drift);
+        (world.model.metadata.generation, world.model.spec.revision) = (Some(2), revision);
+        world.settle();
+        world.finish(trained());
+        world.settle();
+        assert_eq!(world.stale().0, reason);
+    }
+}
+
+#[test]
+fn a_stale_model_with_nothing_to_learn_from_says_why() {
+    let mut world = World::new();
+    world.target("f");
+    world.runs(&["a"]);
+    world.settle();
+    world.finish(trained());
+    world.settle();
+    world.target("new");
+    world.seen.sources = Err("BenchmarkRun a gave no samples: busy".into());
+    assert_eq!(world.settle(), ("WaitingForSamples".into(), "Current"));
 }
 
 #[test]
