@@ -6,6 +6,7 @@
 pub mod api;
 
 mod gzip;
+mod hash;
 mod http;
 mod json;
 mod process;

@@ -5,11 +5,21 @@ image:
   tag: ""
   pullPolicy: IfNotPresent
 
-# The operator's own pod.
+# The namespaces that it works in. Empty: all. With a list, it has no right outside them.
+namespaces: []
+# With `namespaces`, the others whose Gateways it may read.
+gatewayNamespaces: []
+
+# Of the operator and of the pods that it makes: json or text.
+logFormat: json
+
+# The operator's own pods. One works at a time, and the others stand by.
+replicas: 1
 imagePullSecrets: []
 podAnnotations: {}
 nodeSelector: {}
 tolerations: []
+affinity: {}
 resources:
   requests: {cpu: 10m, memory: 64Mi}
   limits: {memory: 512Mi}
@@ -19,3 +29,26 @@ jobs:
   resources:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {memory: 2Gi}
+
+monitoring:
+  # A ServiceMonitor and a PrometheusRule, which need the Prometheus Operator.
+  serviceMonitor: false
+  alerts: false
+  # Those by which your Prometheus selects the two.
+  labels: {}
+  # A ConfigMap with the label that Grafana's sidecar looks for.
+  dashboard: false
+
+# Allows our pods the traffic that they need, and no other.
+networkPolicy:
+  enabled: false
+  # Where runs and models are. Default: `namespaces`.
+  namespaces: []
+  # An egress rule that reaches the API server.
+  apiServer:
+    ports: [{port: 443}, {port: 6443}]
+  # The egress rules of load pods and trainers, for targets, downloads and buckets. The default allows all.
+  jobEgress: [{}]
+  # The peers that may scrape the operator, and that may call a predictor.
+  metricsFrom: [{namespaceSelector: {}}]
+  predictorsFrom: [{podSelector: {}}]

@@ -32,6 +32,9 @@ fn the_operator_and_the_workers_can_do_only_what_they_need() {
     namespace.start_run("run", json!({}));
     namespace.outcome("run", "SloMet");
     let job = namespace.kubectl("get jobs -ojsonpath={.items[0].metadata.name}");
+    namespace.start_run("with-its-own-maps", json!({}));
+    namespace.outcome("with-its-own-maps", "SloMet");
+    let other = namespace.kubectl("get jobs -ojsonpath={.items[1].metadata.name}");
     let (operator, worker) = ("inferslo:inferslo".to_owned(), format!("{}:{job}", namespace.0));
     for (account, request, allowed) in [
         (&operator, "create jobs".to_owned(), true),
@@ -44,7 +47,12 @@ fn the_operator_and_the_workers_can_do_only_what_they_need() {
         (&worker, format!("update configmap/{job}-orders"), false),
         (&worker, format!("get configmap/{job}-ledger"), false),
         (&worker, "get configmap/kube-root-ca.crt".into(), false),
+        (&worker, format!("update configmap/{other}-result-0"), false),
+        (&worker, format!("get configmap/{other}-orders"), false),
         (&worker, "list configmaps".into(), false),
+        (&worker, "create configmaps".into(), false),
+        (&worker, "get secrets".into(), false),
+        (&worker, "update benchmarkruns --subresource=status".into(), false),
     ] {
         let ask = format!("auth can-i {request} --namespace {} --as system:serviceaccount:{account}", namespace.0);
         let answer = finish(in_cluster("kubectl").args(ask.split(' ')), "").stdout;

@@ -35,7 +35,7 @@ fn results_outlive_their_run_and_a_failed_upload_leaves_the_verdict() {
     eventually("the bucket", || s3("PUT", "s3://bench"));
     let namespace = Namespace::with_pool();
     namespace.secret("keys", KEYS.into_iter().collect());
-    namespace.secret("wrong", json!({KEYS[0].0: KEYS[0].1, KEYS[1].0: "a guess"}));
+    namespace.secret("wrong", json!({KEYS[0].0: KEYS[0].1, KEYS[1].0: "a-guess"}));
     let output = |secret| json!({"bucket": {"url": "s3://bench/chat", "endpoint": format!("http://{NODE_IP}:8333"), "credentialsSecret": secret}});
     let settled = |name| {
         let status = || Some(namespace.outcome(name, "SloMet"));

@@ -2,53 +2,111 @@
 
 use serde_json::json;
 
-use crate::namespace::{Namespace, condition, eventually};
+use crate::namespace::{Namespace, WORKERS, assert_cause, eventually};
 
-const WORKERS: &str = "app.kubernetes.io/component=worker";
-
-/// A run whose first stage has finished, and whose second would last an hour.
-fn in_second_stage() -> Namespace {
-    let namespace = Namespace::with_pool();
-    namespace
-        .start_run("run", json!({"load": {"stages": [{"rate": 20, "requests": 20}, {"rate": 5, "duration": "1h"}]}}));
-    namespace.await_message("benchmarkrun/run", "stage 2 of 2");
-    namespace
-}
-
-fn await_no_running_worker(namespace: &Namespace) {
-    let running = format!("{WORKERS} --field-selector status.phase=Running");
-    eventually("the workers to stop", || namespace.pods(&running).is_empty().then_some(()));
+/// The first stage is kept, the load stops, and no pod takes the place of one that was lost.
+#[track_caller]
+fn assert_inconclusive(namespace: &Namespace, reason: &str, says: &str) {
+    let status = namespace.outcome("run", "Inconclusive");
+    assert_cause(&status, reason, says);
+    assert_eq!((&status["summary"]["requests"]["sent"], status["stages"].as_array().unwrap().len()), (&json!(20), 1));
+    namespace.await_no_running_worker();
+    let events =
+        namespace.kubectl("get events --field-selector involvedObject.kind=Job,reason=SuccessfulCreate -oname");
+    assert_eq!(events.lines().count(), 2, "pods made");
 }
 
 #[test]
 #[ignore = "needs the cluster"]
-fn a_lost_worker_or_server_is_inconclusive_keeps_finished_stages_and_stops_the_load() {
-    for (victim, reason) in [(WORKERS, "False WorkerLost"), ("app=llama", "False TargetChanged")] {
-        let namespace = in_second_stage();
-        namespace.kubectl(&format!("delete pod {} --wait=false", namespace.pods(victim)[0].0));
-        let status = namespace.outcome("run", "Inconclusive");
-        assert_eq!(condition(&status, "MeasurementValid").as_deref(), Some(reason));
-        assert_eq!(status["summary"]["requests"]["sent"], 20);
-        await_no_running_worker(&namespace);
+fn a_worker_that_is_deleted_evicted_or_killed_is_a_loss() {
+    for (fate, says) in [("deleted", "worker"), ("evicted", "evicted"), ("killed", "exit code 137")] {
+        let namespace = Namespace::with_pool().in_second_stage();
+        let pod = &namespace.pods(WORKERS)[0].0;
+        match fate {
+            "deleted" => _ = namespace.kubectl(&format!("delete pod {pod} --wait=false")),
+            "killed" => namespace.kill(pod),
+            _ => {
+                let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}});
+                let evict = format!("create --raw /api/v1/namespaces/{}/pods/{pod}/eviction -f-", namespace.0);
+                namespace.try_kubectl(&evict, &eviction.to_string()).succeeded();
+            }
+        }
+        assert_inconclusive(&namespace, "WorkerLost", says);
     }
 }
 
 #[test]
 #[ignore = "needs the cluster"]
-fn deleting_a_run_in_flight_stops_its_load_and_leaves_nothing() {
-    let namespace = in_second_stage();
-    namespace.kubectl("delete benchmarkrun/run");
-    eventually("the children to go", || namespace.children().is_empty().then_some(()));
+fn a_worker_that_runs_out_of_memory_is_a_loss() {
+    let namespace = Namespace::with_pool();
+    let stages = json!([{"rate": 20, "requests": 20}, {"concurrency": 20_000, "duration": "1h"}]);
+    let workload = json!({"random": {"inputTokens": {"mean": 2000}, "outputTokens": {"mean": 20}}});
+    let pod = json!({"resources": {"limits": {"memory": "24Mi"}}});
+    namespace.start_run("run", json!({"workload": workload, "load": {"stages": stages}, "pod": pod}));
+    assert_inconclusive(&namespace, "WorkerLost", "OOMKilled");
 }
 
 #[test]
 #[ignore = "needs the cluster"]
-fn a_replaced_operator_carries_on_and_nothing_is_sent_twice() {
+fn a_deleted_job_or_config_map_is_a_loss() {
+    for (kind, suffix) in [("job", ""), ("configmap", "-orders"), ("configmap", "-result-1"), ("configmap", "-ledger")]
+    {
+        let namespace = Namespace::with_pool().in_second_stage();
+        let name = namespace.kubectl("get jobs -ojsonpath={.items[0].metadata.name}") + suffix;
+        namespace.kubectl(&format!("delete {kind} {name} --wait=false"));
+        assert_inconclusive(&namespace, "WorkerLost", &name);
+    }
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn servers_that_are_replaced_spoil_the_measurement() {
+    let namespace = Namespace::with_pool().in_second_stage();
+    namespace.kubectl("rollout restart deployment/llama");
+    assert_inconclusive(&namespace, "TargetChanged", "stage 2");
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn a_target_that_is_down_misses_its_slo() {
     let namespace = Namespace::with_pool();
-    let stage = json!({"rate": 10, "requests": 40});
-    namespace.start_run("run", json!({"load": {"stages": [stage, stage, stage]}}));
-    eventually("the first request", || (namespace.answered() != [0, 0]).then_some(()));
-    namespace.kubectl("delete pods --namespace inferslo -l app.kubernetes.io/component=operator --grace-period=1");
-    assert_eq!(namespace.outcome("run", "SloMet")["summary"]["requests"]["sent"], 120);
-    assert_eq!(namespace.answered(), [60, 60]);
+    let closed_port = format!("http://{}:9", namespace.pods("app=llama")[0].1);
+    namespace.start_run("run", json!({"target": {"url": closed_port}, "models": [{"name": "sim"}]}));
+    let status = namespace.outcome("run", "SloMissed");
+    assert_cause(&status, "SloMissed", "connect");
+    assert_eq!((&status["summary"]["failures"], namespace.total_answered()), (&json!({"connect": 40}), 0));
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn a_sidecar_that_never_exits_holds_up_neither_a_verdict_nor_a_loss() {
+    let namespace = Namespace::with_pool();
+    let sidecar = r#"{"name": dyn("sidecar"), "image": dyn("localhost/busybox:local"), "securityContext": dyn({
+        "allowPrivilegeEscalation": dyn(false), "capabilities": dyn({"drop": ["ALL"]})})}"#;
+    namespace.mutate_workers("add", "/spec/containers/-", sidecar);
+    namespace.start_run("first", json!({}));
+    namespace.outcome("first", "SloMet");
+    assert_eq!((namespace.total_answered(), namespace.pods(WORKERS).len()), (40, 2));
+    eventually("the sidecars to be removed", || namespace.pods(WORKERS).is_empty().then_some(()));
+
+    namespace.start_run("second", json!({"load": {"stages": [{"rate": 5, "duration": "1h"}]}}));
+    eventually("the load", || (namespace.total_answered() > 40).then_some(()));
+    namespace.kill(&namespace.pods(WORKERS)[0].0);
+    assert_cause(&namespace.outcome("second", "Inconclusive"), "WorkerLost", "exit code 137");
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn too_long_a_queue_at_a_server_aborts_the_run() {
+    let namespace = Namespace::with_pool();
+    let stages = json!([{"rate": 20, "requests": 20}, {"concurrency": 800, "duration": "1h"}]);
+    let workload = json!({"random": {"inputTokens": {"mean": 50}, "outputTokens": {"mean": 100}}});
+    namespace.start_run(
+        "run",
+        json!({"workload": workload, "load": {"stages": stages, "abortOn": {"waitingRequests": 50}}}),
+    );
+    let status = namespace.outcome("run", "Aborted");
+    assert_cause(&status, "AbortOn", "waiting");
+    assert_eq!(status["summary"]["requests"]["sent"], 20);
+    namespace.await_no_running_worker();
 }

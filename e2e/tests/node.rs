@@ -21,14 +21,18 @@ pub struct Daemon {
 impl Daemon {
     /// Runs `command` in a folder that has `files`, and returns once it listens on `port`.
     pub fn start(command: &str, files: &[(&str, &str)], port: u16) -> Self {
+        let daemon = Self::spawn(command, files);
+        let probe = format!("exec 3</dev/tcp/{NODE_IP}/{port}");
+        eventually(command, || (finish(in_cluster("bash").args(["-c", &probe]), "").code == Some(0)).then_some(()));
+        daemon
+    }
+
+    pub fn spawn(command: &str, files: &[(&str, &str)]) -> Self {
         let directory = tempfile::tempdir().unwrap();
         files.iter().for_each(|(name, content)| fs::write(directory.path().join(name), content).unwrap());
         let script = format!("cd {} && exec {command} 2>daemon.log", directory.path().display());
         let child = in_cluster("sh").args(["-c", &script]).stdout(Stdio::null()).spawn().unwrap();
-        let daemon = Self { child, directory };
-        let probe = format!("exec 3</dev/tcp/{NODE_IP}/{port}");
-        eventually(command, || (finish(in_cluster("bash").args(["-c", &probe]), "").code == Some(0)).then_some(()));
-        daemon
+        Self { child, directory }
     }
 
     /// nginx with these `servers`, whose upstream `pool` is the namespace's simulators.

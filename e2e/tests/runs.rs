@@ -53,9 +53,8 @@ fn an_impossible_limit_is_missed_and_only_a_change_runs_it_again() {
     assert_eq!(namespace.outcome("gate", "SloMissed")["run"], 1);
 
     namespace.start_run("gate", json!({"load": {"warmup": "1s", "arrival": "Constant"}}));
-    namespace.kubectl("wait --for=jsonpath={.status.run}=2 benchmarkrun/gate --timeout=3m");
-    assert_eq!(namespace.outcome("gate", "SloMet")["summary"]["requests"]["sent"], 40);
-    assert_eq!(namespace.answered().iter().sum::<u64>(), 40 + 20 + 40);
+    assert_eq!(namespace.outcome_of("gate", 2, "SloMet")["summary"]["requests"]["sent"], 40);
+    assert_eq!(namespace.total_answered(), 40 + 20 + 40);
     eventually("the first run's children to go", || {
         (!namespace.children().contains(first_job.trim().trim_start_matches("job.batch"))).then_some(())
     });
@@ -74,8 +73,7 @@ fn a_tokenizer_is_mounted_from_a_config_map() {
 
     namespace.apply(&tokenizer(include_str!("../../tests/fixtures/one-token-a-word.json")));
     namespace.kubectl("annotate benchmarkrun/run inferslo.dev/rerun=1");
-    namespace.kubectl("wait --for=jsonpath={.status.run}=2 benchmarkrun/run --timeout=3m");
-    assert_eq!(namespace.outcome("run", "SloMet")["summary"]["tokens"]["input"], 40 * 50);
+    assert_eq!(namespace.outcome_of("run", 2, "SloMet")["summary"]["tokens"]["input"], 40 * 50);
 }
 
 #[test]
@@ -95,7 +93,7 @@ fn two_workers_search_a_pool_for_its_capacity() {
     );
     let status = namespace.outcome("search", "SloMet");
     let (capacity, stages) = (&status["capacity"], status["stages"].as_array().unwrap());
-    assert_eq!((&capacity["limitedBy"], &capacity["model"]), (&json!("Slo"), &json!("sim")));
+    assert_eq!(capacity["limitedBy"], "Slo");
     assert!(
         stages.iter().all(|stage| stage["sloMet"] == (stage["rate"].as_f64() <= capacity["rate"].as_f64())),
         "{status}"
@@ -103,6 +101,6 @@ fn two_workers_search_a_pool_for_its_capacity() {
     let sent = stages.iter().map(|stage| stage["summary"]["requests"]["sent"].as_u64().unwrap());
     assert_eq!(
         (sent.sum::<u64>(), status["curve"].as_array().unwrap().len()),
-        (namespace.answered().iter().sum(), stages.len())
+        (namespace.total_answered(), stages.len())
     );
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     common::Pki,
-    namespace::Namespace,
+    namespace::{Namespace, WORKERS},
     node::{Daemon, NODE_IP},
 };
 
@@ -44,7 +44,15 @@ fn a_server_behind_mutual_tls_and_a_key_is_sent_a_dataset() {
     assert_eq!(status["rows"], json!({"read": 2, "used": 1, "leftOut": {"noPrompt": 1}}));
     // The simulator prefers the field that extraBody adds.
     assert_eq!([&status["summary"]["tokens"]["input"], &status["summary"]["tokens"]["output"]], [40 * 6, 40 * 2]);
-    assert!(!namespace.kubectl("get benchmarkruns,configmaps,jobs,pods,events -ojson").contains(KEY));
+
+    let everything = [
+        "get benchmarkruns,configmaps,jobs,pods,events -ojson".into(),
+        format!("logs --tail=-1 -l {WORKERS}"),
+        "logs --tail=-1 --namespace inferslo deployment/inferslo".into(),
+    ];
+    for shown in everything.map(|request| namespace.kubectl(&request)) {
+        assert!(!shown.is_empty() && !shown.contains(KEY) && !shown.contains("PRIVATE KEY"));
+    }
 }
 
 #[test]
@@ -82,5 +90,5 @@ fn a_trace_is_replayed_from_a_claim_or_a_url_and_a_bad_one_sends_nothing() {
             json!({"read": 31, "used": 30, "leftOut": {"pastContext": 1}})
         );
     }
-    assert_eq!(namespace.answered().iter().sum::<u64>(), 60);
+    assert_eq!(namespace.total_answered(), 60);
 }

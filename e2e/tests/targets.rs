@@ -58,7 +58,7 @@ fn a_service_and_a_url_are_reached_by_name() {
     namespace.kubectl("expose deployment/llama --name=headless --cluster-ip=None --port=80 --target-port=8000");
     namespace.start_run("headless", json!({"target": {"service": {"name": "headless"}}}));
     namespace.outcome("headless", "SloMet");
-    assert_eq!(namespace.answered().iter().sum::<u64>(), 120);
+    assert_eq!(namespace.total_answered(), 120);
 }
 
 #[test]
@@ -120,7 +120,7 @@ fn with_real_crds_a_pool_is_reached_through_its_gateway() {
     let status = namespace.outcome("run", "SloMet");
     assert_eq!(status["target"]["url"], format!("http://{NODE_IP}:{GATEWAY_PORT}/llama"));
     let passed_on = proxy.read("access.log").matches("POST /llama/v1/completions HTTP/1.1\" 200").count();
-    assert_eq!((passed_on, namespace.answered().iter().sum()), (40, 40));
+    assert_eq!((passed_on, namespace.total_answered()), (40, 40));
 
     namespace.apply(&gateway_api("HTTPRoute", "second", route));
     namespace.start_run("ambiguous", through_gateway);

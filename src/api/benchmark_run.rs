@@ -2,19 +2,19 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use kube::{CustomResource, KubeSchema};
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::{
-    Load, OBJECT_NAME, Output, PodOptions, Report, Span, Target, TargetStatus, TokenizerSource, Workload, is_default,
-    longer_than_zero, never_observed, rule, yes,
+    Baseline, Load, Mode, OBJECT_NAME, Output, PastRun, PodOptions, Report, Span, Target, TargetStatus, Timeouts,
+    TokenizerSource, Trigger, Triggers, Workload, is_default, longer_than_zero, never_observed, rule, yes,
 };
 
 /// Changing this annotation's value runs the benchmark again.
 pub const RERUN_ANNOTATION: &str = "inferslo.dev/rerun";
 
-/// What to measure. Any change but to `output` and `pod` starts a new run and withdraws the old verdict.
+/// What to measure. A change starts a new run and withdraws the old verdict, unless it is to `mode`, `suspend`,
+/// `triggers`, `timeouts`, `historyLimit`, `output` or `pod`.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, CustomResource, KubeSchema)]
 #[kube(
@@ -63,8 +63,28 @@ pub const RERUN_ANNOTATION: &str = "inferslo.dev/rerun";
     "!has(self.models) || !self.target.protocol.startsWith('JetStream') || self.models.size() <= 1",
     "JetStream's requests name no model, so they cannot be split across models",
 ))]
+#[x_kube(validation = rule(
+    "!has(self.target.url) || !has(self.triggers) || !has(self.triggers.onRollout) || !self.triggers.onRollout",
+    "triggers.onRollout needs a service or an inferencePool, since a url has no known pods",
+))]
+#[x_kube(validation = rule(
+    "!has(self.baseline) || [self.baseline.maxRegressionPercent].all(most, \
+     !has(self.load.search) || !(has(most.ttftP95) || has(most.tpotP95) || has(most.e2eP95)))",
+    "two searches end at different rates, so baseline can limit only their goodput",
+))]
+#[x_kube(validation = rule(
+    "!has(self.baseline) || [self.baseline.maxRegressionPercent].all(most, \
+     !has(self.target.stream) || self.target.stream || !(has(most.ttftP95) || has(most.tpotP95)))",
+    "with target.stream: false there is no ttft or tpot to hold against a baseline; use e2eP95",
+))]
 #[non_exhaustive]
 pub struct BenchmarkRunSpec {
+    /// Under `Gate`, `Ready` carries the verdict. Under `Monitor`, it only says that the run is set up. Default: `Gate`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mode: Mode,
+    /// Stops a run in flight, and starts none. Default: false.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub suspend: bool,
     /// Free text. Change it in the commit that changes the server, to measure again.
     #[schemars(length(max = 256))]
     pub revision: Option<String>,
@@ -91,17 +111,38 @@ pub struct BenchmarkRunSpec {
     #[serde(default)]
     pub load: Load,
     pub slo: Option<Slo>,
+    pub baseline: Option<Baseline>,
     pub output: Option<Output>,
+    pub triggers: Option<Triggers>,
+    pub timeouts: Option<Timeouts>,
+    /// How many runs `status.history` lists. Default: 10.
+    #[schemars(range(min = 1, max = 100))]
+    pub history_limit: Option<u32>,
     pub pod: Option<PodOptions>,
+}
+
+impl BenchmarkRunSpec {
+    /// Without the settings whose change starts no run.
+    pub(crate) fn measured(&self) -> Self {
+        let (mode, suspend, triggers, timeouts, history_limit, output, pod) = Default::default();
+        Self { mode, suspend, triggers, timeouts, history_limit, output, pod, ..self.clone() }
+    }
+
+    /// Whether the baseline is this run's own last pass, of which there may be none yet.
+    pub(crate) fn is_its_own_baseline(&self) -> bool {
+        let read = self.baseline.as_ref().and_then(|baseline| baseline.file.config_map.as_ref());
+        read.is_some_and(|read| self.output.iter().any(|output| output.config_map.as_ref() == Some(&read.name)))
+    }
 }
 
 /// A model and its part of the load.
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
 #[non_exhaustive]
 pub struct ModelShare {
-    /// The name that requests carry.
+    /// The name that requests carry, of at most 256 bytes.
     #[schemars(length(min = 1, max = 256))]
+    #[x_kube(validation = rule("size(bytes(self)) <= 256", "must be at most 256 bytes"))]
     pub name: String,
     /// Its fraction of the requests. Shares sum to 1, or are all left out and equal.
     #[schemars(range(min = 0, max = 1))]
@@ -151,7 +192,7 @@ pub struct BenchmarkRunStatus {
     /// The generation that this status describes; -1 until the operator has seen the resource.
     #[serde(default = "never_observed")]
     pub observed_generation: i64,
-    /// `Complete`, `SloMet`, `MeasurementValid` and `Uploaded`; `Ready`, `Reconciling` and `Stalled` for GitOps tools.
+    /// `Complete`, `SloMet`, `MeasurementValid`, `Saved` and `Uploaded`; `Ready`, `Reconciling` and `Stalled` for GitOps tools.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[x_kube(merge_strategy = ListMerge::Map(vec!["type".into()]))]
     pub conditions: Vec<Condition>,
@@ -160,6 +201,11 @@ pub struct BenchmarkRunStatus {
     pub run: Option<u32>,
     /// A hash of what this run measures.
     pub spec_hash: Option<String>,
+    /// The value of the annotation `inferslo.dev/rerun` that this run answers.
+    pub observed_rerun: Option<String>,
+    pub trigger: Option<Trigger>,
+    /// What a scheduled run is doing. While it is set, the conditions and the report are still the last run's.
+    pub progress: Option<String>,
     /// When this run was asked for.
     pub requested_at: Option<Time>,
     /// When its load pods were created.
@@ -169,6 +215,9 @@ pub struct BenchmarkRunStatus {
     pub target: Option<TargetStatus>,
     /// The folder of `output.bucket` that has this run's files.
     pub uploaded_to: Option<String>,
+    /// The runs that have ended, newest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<PastRun>,
     #[serde(flatten)]
     pub report: Report,
 }

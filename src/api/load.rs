@@ -17,6 +17,11 @@ use super::{Span, exactly_one_of, longer_than_zero, rule, yes};
     "!has(self.burstiness) || self.arrival == 'Gamma'",
     "burstiness applies only to arrival: Gamma",
 ))]
+#[x_kube(validation = rule(
+    "!has(self.maxInFlight) || (self.maxInFlight >= self.workers && \
+     (!has(self.stages) || self.stages.all(s, !has(s.concurrency) || s.concurrency <= self.maxInFlight)))",
+    "maxInFlight must not be under workers, or under a stage's concurrency",
+))]
 #[non_exhaustive]
 pub struct Load {
     /// How many load pods share the stages. With `route: Pods`, at most one for each endpoint is started.
@@ -39,6 +44,10 @@ pub struct Load {
     #[serde(default = "a_tenth_of_a_second")]
     #[x_kube(validation = longer_than_zero())]
     pub max_send_lag: Span,
+    /// The most requests in flight, divided among the workers. A send past it fails as `skipped`. Default: no limit.
+    #[schemars(range(min = 1, max = 1_000_000))]
+    pub max_in_flight: Option<u32>,
+    pub abort_on: Option<AbortOn>,
     /// The stages, in order. Each starts when the one before has had all its replies.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(min = 1, max = 64))]
@@ -56,10 +65,26 @@ impl Default for Load {
             warmup: None,
             request_timeout: two_minutes(),
             max_send_lag: a_tenth_of_a_second(),
+            max_in_flight: None,
+            abort_on: None,
             stages: Vec::new(),
             search: None,
         }
     }
+}
+
+/// Signs that the server is in trouble. Either stops all load, and the run is `Aborted`.
+#[skip_serializing_none]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct AbortOn {
+    /// The percentage of a worker's last 50 requests that failed. It is judged from the 20th of each stage on.
+    #[schemars(range(min = 1, max = 100))]
+    pub error_percent: Option<f64>,
+    /// The requests in any one pod's queue, whoever sent them. Each pod's `/metrics` is read twice a second.
+    #[schemars(range(min = 1, max = 1_000_000))]
+    pub waiting_requests: Option<u32>,
 }
 
 /// A search for the highest rate that meets the SLO.

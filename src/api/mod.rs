@@ -3,11 +3,13 @@
 //! Every default and every rule is declared once, on these types. It reaches the API server through
 //! [`crds`], and [`parse`] applies the same schema without a cluster.
 
+mod baseline;
 mod benchmark_run;
 mod crd;
 mod file;
 mod latency_model;
 mod length;
+mod lifecycle;
 mod load;
 mod model_status;
 mod output;
@@ -19,11 +21,13 @@ mod target;
 mod validate;
 mod workload;
 
+pub use baseline::*;
 pub use benchmark_run::*;
 pub use crd::crds;
 pub use file::*;
 pub use latency_model::*;
 pub use length::*;
+pub use lifecycle::*;
 pub use load::*;
 pub use model_status::*;
 pub use output::*;
@@ -32,8 +36,8 @@ pub use recorded::*;
 pub use report::*;
 pub use span::{Span, TimeUnit};
 pub use target::*;
-pub(crate) use validate::check_name;
 pub use validate::{Invalid, parse};
+pub(crate) use validate::{check_name, normalized};
 pub use workload::*;
 
 /// A DNS subdomain, which is what names most Kubernetes objects.

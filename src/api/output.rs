@@ -7,11 +7,15 @@ use serde_with::skip_serializing_none;
 
 use super::{BASE_URL, OBJECT_NAME, rule};
 
-/// Where to keep results. A change applies from the next run, and does not start one.
+/// Where to keep results. A change starts no run.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Output {
+    /// A ConfigMap for the last passing report, under `report.json`. It outlives this resource.
+    #[schemars(length(max = 253), regex(pattern = OBJECT_NAME))]
+    pub config_map: Option<String>,
     pub bucket: Option<Bucket>,
 }
 

@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
+use super::{Basis, Comparison};
+
 /// The version of the [`Report`] format that this build writes.
 pub const REPORT_SCHEMA_VERSION: u32 = 1;
 
@@ -26,6 +28,10 @@ pub struct Report {
     /// All stages and models together; of a search, its highest step that passed.
     pub summary: Option<Summary>,
     pub capacity: Option<Capacity>,
+    pub basis: Option<Basis>,
+    /// `ttftP95`, `tpotP95`, `e2eP95` and `goodput`, each beside the baseline's.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub baseline: BTreeMap<String, Comparison>,
     /// Latency against throughput: a point for each of several stages, from the lightest load to the heaviest.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub curve: Vec<CurvePoint>,
@@ -55,6 +61,7 @@ pub enum Outcome {
     SloMissed,
     Inconclusive,
     Aborted,
+    Regressed,
 }
 
 impl Outcome {
@@ -67,7 +74,7 @@ impl Outcome {
     pub fn exit_code(self) -> u8 {
         match self {
             Self::SloMet | Self::Measured => 0,
-            Self::SloMissed => 1,
+            Self::SloMissed | Self::Regressed => 1,
             Self::Inconclusive | Self::Aborted => 3,
         }
     }

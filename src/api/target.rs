@@ -31,6 +31,10 @@ use super::{
     "self.protocol != 'JetStreamV1' || !has(self.stream) || self.stream",
     "JetStreamV1 always streams",
 ))]
+#[x_kube(validation = rule(
+    "!has(self.url) || !has(self.expectImage)",
+    "expectImage needs a service or an inferencePool, since a url has no known pods",
+))]
 #[non_exhaustive]
 pub struct Target {
     /// The address of one server, such as `http://vllm:8000`. A final `/v1` may be left out.
@@ -40,6 +44,9 @@ pub struct Target {
     pub service: Option<ServiceTarget>,
     /// An InferencePool in this namespace, of version v1 or v1alpha2.
     pub inference_pool: Option<PoolTarget>,
+    /// An image, as the pods' spec has it. No load is sent until every pod is Ready with a container of it.
+    #[schemars(length(min = 1, max = 1024))]
+    pub expect_image: Option<String>,
     /// The API to call.
     #[serde(default)]
     pub protocol: Protocol,
@@ -191,4 +198,7 @@ pub struct TargetStatus {
     pub replicas: Option<u32>,
     /// A hash of the pods' images, commands, arguments and accelerators.
     pub fingerprint: Option<String>,
+    /// A hash for each template that the pods were made from. `triggers.onRollout` looks out for another.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub templates: Vec<String>,
 }

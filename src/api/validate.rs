@@ -55,7 +55,7 @@ pub(crate) fn check_name(manifest: &Value) -> Result<(), Invalid> {
 }
 
 /// The API server reads `field: null` as no field, and `2.0` as the integer 2.
-fn normalized(value: &Value) -> Value {
+pub(crate) fn normalized(value: &Value) -> Value {
     match value {
         Value::Object(fields) => {
             let present = fields.iter().filter(|(_, value)| !value.is_null());

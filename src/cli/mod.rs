@@ -2,12 +2,15 @@
 
 mod crds;
 mod listen;
+mod logging;
+mod manifest;
 mod operator;
 mod pods;
 mod predict;
 mod run;
 mod serve;
 mod sim;
+mod submit;
 mod train;
 mod validate;
 
@@ -17,9 +20,8 @@ use std::{
 };
 
 use clap::Parser;
-use tracing_subscriber::EnvFilter;
 
-use crate::{runtime, text::clip};
+use crate::{pod::LOG_FORMAT_VARIABLE, runtime};
 
 /// The exit code for a spec or an input that is refused. Clap uses it for flags.
 const REFUSED: u8 = 2;
@@ -29,9 +31,20 @@ const ABORTED: u8 = 3;
 /// Checks LLM servers against their SLOs, and learns their latency.
 #[derive(Parser)]
 #[command(name = "inferslo", version)]
+struct Invocation {
+    #[command(subcommand)]
+    command: Command,
+    /// The form of progress and errors
+    #[arg(long, global = true, env = LOG_FORMAT_VARIABLE, value_name = "FORMAT", default_value = "text")]
+    log_format: logging::Format,
+}
+
+#[derive(clap::Subcommand)]
 enum Command {
     /// Runs a BenchmarkRun manifest with no cluster
     Run(run::Args),
+    /// Runs a BenchmarkRun afresh on the cluster, follows it, and exits with its verdict
+    Submit(submit::Args),
     /// Checks manifests offline, by the API server's rules
     Validate(validate::Args),
     /// Trains a latency model from samples, and prints its scores
@@ -70,11 +83,11 @@ fn aborted(error: impl Into<anyhow::Error>) -> Exit {
 type Ending = Result<ExitCode, Exit>;
 
 pub fn main() -> ExitCode {
-    let command = Command::parse();
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("warn,inferslo=info"));
-    tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(io::stderr).init();
+    let Invocation { command, log_format } = Invocation::parse();
+    log_format.start();
     let ending = match command {
         Command::Run(args) => block_on(run::run(args)),
+        Command::Submit(args) => block_on(submit::run(args)),
         Command::Validate(args) => validate::run(&args),
         Command::Train(args) => train::run(&args),
         Command::Predict(args) => predict::run(&args),
@@ -87,8 +100,7 @@ pub fn main() -> ExitCode {
         Command::Trainer(args) => block_on(pods::trainer(args)),
     };
     ending.unwrap_or_else(|Exit(code, error)| {
-        let lines: Vec<_> = format!("{error:#}").lines().take(50).map(|line| clip(line, 500)).collect();
-        let _ = writeln!(io::stderr(), "error: {}", lines.join("\n  "));
+        log_format.last_word(&error);
         ExitCode::from(code)
     })
 }

@@ -5,11 +5,11 @@ use jiff::Timestamp;
 use serde_json::json;
 use tokio::net::TcpListener;
 
-use super::{ABORTED, Ending, Exit, REFUSED, aborted, print};
+use super::{ABORTED, Ending, Exit, REFUSED, aborted, manifest::read_run, print};
 use crate::{
     api::{self, BenchmarkRun, BenchmarkRunSpec, Bucket, MAX_SEED, Outcome, Protocol},
     client::{Access, Credentials, Endpoint},
-    input::{DownloadError, read_manifests},
+    input::DownloadError,
     process::stop_requested,
     report::Terminal,
     run::{Need, Output, Plan, Sources, Supplies, run_locally},
@@ -37,6 +37,9 @@ pub struct Args {
     /// A file in place of that of the manifest's dataset or trace
     #[arg(long, value_name = "FILE")]
     data: Option<PathBuf>,
+    /// An earlier report.json, in place of the manifest's baseline.file
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
     /// The authorities to trust, in place of the manifest's tls.ca
     #[arg(long, value_name = "FILE")]
     ca: Option<PathBuf>,
@@ -49,7 +52,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Ending {
-    let BenchmarkRun { metadata, spec, .. } = read_run(&args.file)?;
+    let BenchmarkRun { metadata, spec, .. } = read_run(&args.file)?.0;
     let url = match (&args.url, &spec.target.url) {
         _ if args.sim => start_simulator(&spec).await?,
         (Some(url), _) | (_, Some(url)) => checked_url(url, &spec)?,
@@ -82,15 +85,6 @@ pub async fn run(args: Args) -> Ending {
     Ok(ended.report.outcome.map_or(ABORTED, Outcome::exit_code).into())
 }
 
-fn read_run(file: &Path) -> anyhow::Result<BenchmarkRun> {
-    let runs: Vec<_> =
-        read_manifests(file)?.into_iter().filter(|manifest| manifest["kind"] == "BenchmarkRun").collect();
-    let [manifest] = &runs[..] else {
-        bail!("{} must have one object of kind BenchmarkRun, and has {}", file.display(), runs.len())
-    };
-    api::parse(manifest).map_err(|invalid| anyhow!("{} is invalid:\n{invalid}", file.display()))
-}
-
 /// A URL from a flag is held to the rules for one in a manifest.
 fn checked_url(url: &str, spec: &BenchmarkRunSpec) -> anyhow::Result<String> {
     let mut manifest = json!(BenchmarkRun::new("run", spec.clone()));
@@ -119,6 +113,7 @@ fn sources(spec: &BenchmarkRunSpec, args: &Args) -> anyhow::Result<Sources> {
         (Need::Tokenizer, "--tokenizer", &args.tokenizer),
         (Need::Workload, "--data", &args.data),
         (Need::Ca, "--ca", &args.ca),
+        (Need::Baseline, "--baseline", &args.baseline),
     ];
     let mut files = Vec::new();
     for (need, flag, given) in flags {
@@ -126,6 +121,7 @@ fn sources(spec: &BenchmarkRunSpec, args: &Args) -> anyhow::Result<Sources> {
             (Some(_), None) if need == Need::Workload => {
                 bail!("--data needs spec.workload.dataset or spec.workload.trace")
             }
+            (Some(_), None) if need == Need::Baseline => bail!("--baseline needs spec.baseline, which has the limits"),
             (None, Some((_, field, file))) if file.url.is_none() => {
                 let path = file
                     .path

@@ -1,6 +1,7 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::anyhow;
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Ending, print};
@@ -45,8 +46,13 @@ fn is_ours(manifest: &Value) -> bool {
 fn check(kind: &str, manifest: &Value) -> anyhow::Result<()> {
     api::check_name(manifest)?;
     match kind {
-        "BenchmarkRun" => crate::run::check(&api::parse::<BenchmarkRun>(manifest)?.spec),
+        "BenchmarkRun" => check_run(&api::parse::<BenchmarkRun>(manifest)?),
         "LatencyModel" => api::parse::<LatencyModel>(manifest)?.spec.check(),
         _ => Err(anyhow!("kind: must be BenchmarkRun or LatencyModel")),
     }
+}
+
+pub(super) fn check_run(BenchmarkRun { spec, .. }: &BenchmarkRun) -> anyhow::Result<()> {
+    spec.triggers.iter().try_for_each(|triggers| triggers.tick_after(Timestamp::now()).map(drop))?;
+    crate::run::check(spec)
 }

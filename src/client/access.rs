@@ -14,6 +14,9 @@ pub struct Access {
     /// The name that a gateway's route expects, in the Host header and in TLS.
     pub host: Option<String>,
     pub headers: BTreeMap<String, String>,
+    /// For `abortOn.waitingRequests`, where the endpoints are not the pods themselves: the pods behind them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pods: Vec<Endpoint>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +46,16 @@ impl Access {
         Server::new(root(&endpoint.url), self.host.as_deref(), &headers, &credentials.tls)
     }
 
+    /// The metrics of every pod, each with its address.
+    pub fn all_metrics(&self, credentials: &Credentials) -> anyhow::Result<Vec<(String, Server)>> {
+        let none = Credentials::default();
+        let (pods, shown) = if self.pods.is_empty() { (&self.endpoints, credentials) } else { (&self.pods, &none) };
+        // A pod that speaks TLS is the server that the credentials are for.
+        let shown = |pod: &Endpoint| if pod.url.starts_with("https:") { credentials } else { shown };
+        let page = |pod: &Endpoint| Ok((pod.url.clone(), self.metrics(&Endpoint::server(&pod.url), shown(pod))?));
+        pods.iter().map(page).filter_map(|found| found.map(|(url, page)| Some((url, page?))).transpose()).collect()
+    }
+
     /// A pod behind a gateway is called directly, and is shown nothing that is meant for the gateway.
     pub fn metrics(&self, endpoint: &Endpoint, credentials: &Credentials) -> anyhow::Result<Option<Server>> {
         let none = Credentials::default();
@@ -52,7 +65,7 @@ impl Access {
 }
 
 /// OpenAI clients are given a base URL that ends in `/v1`, so people write it both ways.
-fn root(url: &str) -> &str {
+pub fn root(url: &str) -> &str {
     let url = url.trim_end_matches('/');
     url.strip_suffix("/v1").filter(|root| !root.ends_with('/')).unwrap_or(url)
 }

@@ -27,7 +27,7 @@ pub enum FailureClass {
     /// The reply had no proper end.
     #[strum(to_string = "truncated")]
     Truncated,
-    /// This machine could not send it, so the server is not to blame.
+    /// It was never sent.
     #[strum(to_string = "skipped")]
     Skipped,
 }
@@ -38,12 +38,14 @@ pub struct Failure {
     pub message: String,
     /// Whether we or a proxy stopped waiting, so that the server may still be at work on it.
     pub abandoned: bool,
+    /// Whether it was skipped by the spec's own limit, and not for a fault of this machine.
+    pub held_back: bool,
 }
 
 impl FailureClass {
     pub fn because(self, message: impl AsRef<str>) -> Failure {
         let abandoned = matches!(self, Self::Timeout | Self::Truncated);
-        Failure { class: self, message: clip(message.as_ref(), MAX_MESSAGE_CHARS), abandoned }
+        Failure { class: self, message: clip(message.as_ref(), MAX_MESSAGE_CHARS), abandoned, held_back: false }
     }
 }
 

@@ -19,7 +19,7 @@ use reqwest::StatusCode;
 use rustix::io::Errno;
 use tokio::time::{Instant, timeout, timeout_at};
 
-pub use access::{Access, Endpoint};
+pub use access::{Access, Endpoint, root};
 pub use compose::{Composer, Model};
 pub use credentials::Credentials;
 pub use failure::{Failure, FailureClass};

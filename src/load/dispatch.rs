@@ -36,6 +36,7 @@ pub async fn run_stage(
 ) -> anyhow::Result<()> {
     let mut upcoming = build_ahead(Arc::clone(&sender), asks, seat, shape.clone())?;
     let mut next = upcoming.recv().await;
+    let most = sender.max_in_flight.map_or(usize::MAX, |total| seat.slots(total).len());
     let mut flight = Flight::new(seat, &shape, sessions);
 
     while let Some((fixed, request, room)) = next.transpose()? {
@@ -46,7 +47,11 @@ pub async fn run_stage(
                 None => break,
             },
         };
-        flight.launch(&sender, request, appointment);
+        if flight.requests.len() < most {
+            flight.launch(&sender, request, appointment);
+        } else {
+            on_record(request.held_back(appointment.due, flight.start.elapsed()));
+        }
         drop(room);
         next = upcoming.recv().await;
     }

@@ -11,7 +11,7 @@ use super::{
     sessions::{History, Place},
 };
 use crate::{
-    client::{Client, Model, Moment, Reply},
+    client::{Client, Failure, FailureClass, Model, Moment, Reply},
     http::{PostHead, Server},
     telemetry::{Dropped, PodWatch, Sample, Situation},
     workload::{Ask, Message, Role, Tokenizer},
@@ -27,6 +27,8 @@ pub struct Sender {
     pub models: Vec<Model>,
     pub tokenizer: Option<Arc<Tokenizer>>,
     pub pulse: Arc<Pulse>,
+    /// Over all workers.
+    pub max_in_flight: Option<u32>,
 }
 
 pub struct Destination {
@@ -49,6 +51,15 @@ pub struct Prepared {
 impl Prepared {
     pub fn bytes(&self) -> usize {
         self.routing_text.len() + self.body.len()
+    }
+
+    /// The record of a request that there was no room for.
+    pub fn held_back(self, due: Duration, sent: Duration) -> Record {
+        let Self { position, ask, place, .. } = self;
+        let result = Err(Failure { held_back: true, ..FailureClass::Skipped.because("load.maxInFlight was reached") });
+        let (model, asked_input_tokens, asked_output_tokens) = (ask.model, ask.input_tokens, ask.output.exact());
+        let read_lag = Duration::ZERO;
+        Record { position, place, model, due, sent, read_lag, asked_input_tokens, asked_output_tokens, result }
     }
 }
 

@@ -13,22 +13,16 @@ use kube::{
     api::{DeleteParams, ListParams, ObjectMeta, PostParams},
 };
 use serde::{Serialize, de::DeserializeOwned};
-use xxhash_rust::xxh3::xxh3_64;
 
-use crate::pod::Names;
+use crate::{hash::short_hash, pod::Names};
 
-const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "inferslo");
+pub const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "inferslo");
 const OWNER: &str = "inferslo.dev/owner-uid";
 /// The Job that an object belongs with. A published model has none, and outlives them all.
 const JOB: &str = "inferslo.dev/job";
 
 pub fn selector_of_all() -> String {
     format!("{}={}", MANAGED_BY.0, MANAGED_BY.1)
-}
-
-/// Eight hexadecimal digits that stand for `value`.
-pub fn short_hash(value: &impl Serialize) -> String {
-    format!("{:08x}", xxh3_64(serde_json::json!(value).to_string().as_bytes()) as u32)
 }
 
 /// The names for one of `owner`'s Jobs. The UID keeps a resource from meeting the children of an earlier namesake.
@@ -49,7 +43,7 @@ impl<K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Deb
 }
 
 pub struct Family {
-    client: Client,
+    pub client: Client,
     pub namespace: String,
     owner: OwnerReference,
 }
@@ -90,9 +84,9 @@ impl Family {
         ConfigMap { metadata: self.metadata(name, job), ..ConfigMap::default() }
     }
 
-    /// The objects that belong with the Job `names`, without those that `but` selects against.
-    pub async fn list<K: Child>(&self, names: &Names, but: Option<&str>) -> kube::Result<Vec<K>> {
-        let selector = [Some(format!("{JOB}={}", names.0)), but.map(str::to_owned)].into_iter().flatten();
+    /// The objects that belong with the Job `names`, and that `also` selects.
+    pub async fn list<K: Child>(&self, names: &Names, also: Option<&str>) -> kube::Result<Vec<K>> {
+        let selector = [Some(format!("{JOB}={}", names.0)), also.map(str::to_owned)].into_iter().flatten();
         Ok(self.api().list(&ListParams::default().labels(&selector.collect::<Vec<_>>().join(","))).await?.items)
     }
 

@@ -3,12 +3,19 @@
 use anyhow::Context;
 use k8s_openapi::api::{
     batch::v1::Job,
-    core::v1::{ConfigMap, Pod},
+    core::v1::{ConfigMap, ContainerState, Event, Pod},
 };
-use kube::{Resource, ResourceExt, api::ObjectMeta};
-use serde_json::{from_value, json};
+use kube::{
+    Resource, ResourceExt,
+    api::{ListParams, ObjectMeta},
+};
+use serde_json::{Value, from_value, json};
 
-use super::{PodSettings, family::Family, template::Template};
+use super::{
+    PodSettings,
+    family::Family,
+    template::{COMPONENT_LABEL, Template},
+};
 use crate::{pod::Names, text::clip};
 
 /// A Job whose pods take their orders from a ConfigMap.
@@ -33,7 +40,10 @@ impl Errand<'_> {
         let mut pod = template.pod(name, family.labels(Some(names)), settings);
         pod["spec"]["restartPolicy"] = "Never".into();
         pod["spec"]["terminationGracePeriodSeconds"] = 5.into();
+        // An evicted pod is soon gone, and with this the Job says what became of it.
+        let on_eviction = json!({"rules": [{"action": "FailJob", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]}]});
         let spec = json!({
+            "podFailurePolicy": (self.retries == 0).then_some(on_eviction),
             "completionMode": "Indexed",
             "completions": self.pods,
             "parallelism": self.pods,
@@ -54,6 +64,8 @@ pub enum JobState {
     Active(Option<String>),
     Complete,
     Failed(String),
+    /// Our container has failed for good, but its pod has not ended, as with a sidecar.
+    Stuck(String),
 }
 
 impl JobState {
@@ -71,50 +83,88 @@ impl JobState {
         if holds(&["Complete"]).is_some() {
             return Ok(Self::Complete);
         }
-        let wanted = job.spec.and_then(|spec| spec.parallelism);
+        let spec = job.spec.unwrap_or_default();
         let failure = holds(&["FailureTarget", "Failed"]);
-        if failure.is_none() && status.ready == wanted {
+        if failure.is_none() && status.ready == spec.parallelism {
             return Ok(Self::Active(None));
         }
         let pods = family.list::<Pod>(names, None).await?;
         // Pods that the Job stops because of the first failure end later than it.
-        let trouble = pods.iter().filter_map(trouble).min().map(|(_, trouble)| clip(&trouble, 400));
-        Ok(match failure {
-            Some(failure) => Self::Failed(trouble.or_else(|| failure.message.clone()).unwrap_or_default()),
-            None if (pods.len() as i32) < wanted.unwrap_or(0) && status.start_time.is_some() && trouble.is_none() => {
-                Self::Active(Some(format!(
-                    "Job {} has created {} pods; its Events say if a quota or policy is in the way",
-                    names.0,
-                    pods.len()
-                )))
+        let death = pods.iter().filter_map(death).min().map(|(_, cause)| cause);
+        let brief = |cause: String| clip(&cause, 400);
+        Ok(match (failure, death) {
+            (Some(failure), _) if failure.reason.as_deref() == Some("PodFailurePolicy") => Self::Failed(brief(
+                format!("it was evicted or preempted: {}", failure.message.as_deref().unwrap_or_default()),
+            )),
+            (Some(failure), death) => {
+                Self::Failed(brief(death.or_else(|| failure.message.clone()).unwrap_or_default()))
             }
-            None => Self::Active(trouble),
+            (None, Some(death)) if spec.backoff_limit == Some(0) && pods.iter().any(is_kept_alive) => {
+                Self::Stuck(brief(death))
+            }
+            (None, Some(death)) => Self::Active(Some(brief(death))),
+            (None, None) => {
+                let lacks_pods = (pods.len() as i32) < spec.parallelism.unwrap_or(0);
+                Self::Active(hindrance(family, job.metadata.uid.filter(|_| lacks_pods), &pods).await?.map(brief))
+            }
         })
     }
 }
 
-/// What is wrong with a pod, and since when.
-fn trouble(pod: &Pod) -> Option<(i64, String)> {
+/// That of the container that runs our command, whatever has been injected beside it.
+fn own_state(pod: &Pod) -> Option<&ContainerState> {
+    let mut containers = pod.status.as_ref()?.container_statuses.iter().flatten();
+    containers.find(|container| pod.labels().get(COMPONENT_LABEL) == Some(&container.name))?.state.as_ref()
+}
+
+fn is_kept_alive(pod: &Pod) -> bool {
+    let mut containers = pod.status.iter().flat_map(|status| status.container_statuses.iter().flatten());
+    death(pod).is_some() && containers.any(|container| container.state.iter().any(|state| state.running.is_some()))
+}
+
+/// When a pod failed, and how.
+fn death(pod: &Pod) -> Option<(i64, String)> {
     let status = pod.status.as_ref()?;
-    let state =
-        status.container_statuses.iter().flatten().find_map(|container| container.state.clone()).unwrap_or_default();
-    let refused = status
-        .conditions
-        .iter()
-        .flatten()
-        .find(|condition| condition.type_ == "PodScheduled" && condition.status == "False");
-    let (since, reason, message) = match (state.terminated, state.waiting, refused) {
-        (Some(end), ..) if end.exit_code != 0 => {
-            let last_line = end.message.as_deref().and_then(|log| log.lines().last()).unwrap_or_default();
-            (
-                end.finished_at.map(|time| time.0.as_second()),
-                end.reason,
-                format!("exit code {} {last_line}", end.exit_code),
-            )
+    let (at, reason, message) = match own_state(pod).and_then(|state| state.terminated.as_ref()) {
+        Some(end) if end.exit_code != 0 => {
+            let line = end.message.as_deref().and_then(|log| log.lines().last()).unwrap_or_default();
+            let json: Value = serde_json::from_str(line).unwrap_or_default();
+            let message = format!("exit code {} {}", end.exit_code, json["message"].as_str().unwrap_or(line));
+            (end.finished_at.as_ref().map(|time| time.0.as_second()), end.reason.clone().unwrap_or_default(), message)
         }
-        (_, Some(waiting), _) => (None, waiting.reason, waiting.message.unwrap_or_default()),
-        (.., Some(refused)) => (None, refused.reason.clone(), refused.message.clone().unwrap_or_default()),
-        _ => (None, Some(status.reason.clone()?), status.message.clone().unwrap_or_default()),
+        _ => (None, status.reason.clone()?, status.message.clone().unwrap_or_default()),
     };
-    Some((since.unwrap_or(i64::MAX), format!("pod {}: {} {message}", pod.name_any(), reason.unwrap_or_default())))
+    Some((at.unwrap_or(i64::MAX), format!("pod {}: {reason} {message}", pod.name_any())))
+}
+
+/// What keeps pods from being made by the Job with that UID, or from running. A quota or a missing volume shows only in Events.
+async fn hindrance(family: &Family, short_job: Option<String>, pods: &[Pod]) -> kube::Result<Option<String>> {
+    if let Some(uid) = short_job {
+        return last_warning(family, &uid).await;
+    }
+    for pod in pods {
+        let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
+        let unscheduled = conditions.find(|condition| condition.type_ == "PodScheduled" && condition.status == "False");
+        let (reason, message) = match (own_state(pod).and_then(|state| state.waiting.clone()), unscheduled) {
+            (Some(waiting), _) if waiting.message.is_none() => {
+                (waiting.reason, last_warning(family, &pod.uid().unwrap_or_default()).await?)
+            }
+            (Some(waiting), _) => (waiting.reason, waiting.message),
+            (None, Some(unscheduled)) => (unscheduled.reason.clone(), unscheduled.message.clone()),
+            (None, None) => continue,
+        };
+        return Ok(Some(format!(
+            "pod {}: {} {}",
+            pod.name_any(),
+            reason.unwrap_or_default(),
+            message.unwrap_or_default()
+        )));
+    }
+    Ok(None)
+}
+
+async fn last_warning(family: &Family, uid: &str) -> kube::Result<Option<String>> {
+    let about = ListParams::default().fields(&format!("involvedObject.uid={uid},type=Warning"));
+    let events = family.api::<Event>().list(&about).await?;
+    Ok(events.into_iter().max_by_key(|event| event.last_timestamp.clone()).and_then(|event| event.message))
 }

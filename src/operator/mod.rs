@@ -5,77 +5,127 @@ mod conditions;
 mod family;
 mod job;
 mod latency_model;
+mod malformed;
+mod metrics;
 mod pass;
 mod target;
 mod template;
+mod watch;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use axum::{Router, http::StatusCode, routing::get};
-use futures::{FutureExt, StreamExt};
-use k8s_openapi::api::{batch::v1::Job, core::v1::ConfigMap};
-use kube::{
-    Api, Client, ResourceExt,
-    core::PartialObjectMeta,
-    runtime::{Controller, controller, events::Recorder, reflector::ObjectRef, watcher},
-};
-use tokio::net::TcpListener;
+use anyhow::Context as _;
+use axum::{Router, extract::State, http::StatusCode, routing::get};
+use futures::future::join_all;
+use kube::{Client, api::ListParams, runtime::events::Recorder};
+use kube_lease_manager::LeaseManagerBuilder;
+use tokio::{net::TcpListener, sync::watch::Receiver, time::timeout};
+use tokio_util::sync::CancellationToken;
 
-use pass::{Context, Reconciled};
-pub use template::PodSettings;
+use metrics::Metrics;
+use pass::Context;
+use template::PodSettings;
+use watch::Scope;
 
 use crate::{
     api::{BenchmarkRun, LatencyModel},
     process::stop_requested,
 };
 
-/// Runs until a signal, and answers probes on `listener`.
-pub async fn run(client: Client, pods: PodSettings, listener: TcpListener) -> anyhow::Result<()> {
-    let runs = controller::<BenchmarkRun>(&client)?;
-    let models = controller::<LatencyModel>(&client)?;
-    let (run_cache, model_cache) = (runs.store(), models.store());
+const LEASE_SECONDS: u64 = 15;
+const RENEW_WITH_SECONDS_LEFT: u64 = 7;
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(5);
 
-    let known_models = model_cache.clone();
-    let models_fed_by = move |run: BenchmarkRun| {
-        let fed = known_models.state().into_iter().filter(|model| latency_model::may_learn_from(model, &run));
-        fed.map(|model| ObjectRef::from_obj(&*model)).collect::<Vec<_>>()
-    };
-    let models = models.watches(Api::all(client.clone()), watcher::Config::default(), models_fed_by);
+#[derive(clap::Args)]
+pub struct Settings {
+    /// A namespace to work in; repeat for several [default: all]
+    #[arg(long = "namespace", value_name = "NAME")]
+    namespaces: Vec<String>,
+    /// A Lease in the operator's own namespace, by which replicas elect the one that works
+    #[arg(long, value_name = "NAME")]
+    lease: Option<String>,
+    #[command(flatten)]
+    pods: PodSettings,
+}
 
-    let ready = move || {
-        let synced = run_cache.wait_until_ready().now_or_never().and(model_cache.wait_until_ready().now_or_never());
-        std::future::ready(if synced.is_some() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE })
-    };
-    let probes = Router::new().route("/healthz", get(async || ())).route("/readyz", get(ready));
+/// Runs until a signal, and answers probes and scrapes on `listener`.
+pub async fn run(
+    client: Client,
+    Settings { namespaces, lease, pods }: Settings,
+    listener: TcpListener,
+) -> anyhow::Result<()> {
+    let (stop, signal) = (CancellationToken::new(), stop_requested()?);
+    let guard = stop.clone().drop_guard();
+    tokio::spawn(async move { drop((signal.await, guard)) });
 
-    let context = Arc::new(Context { recorder: Recorder::new(client.clone(), "inferslo".into()), client, pods });
-    tokio::select! {
-        served = axum::serve(listener, probes) => served?,
-        _ = futures::future::join(drive(runs, Arc::clone(&context)), drive(models, context)) => {}
+    let namespaces = BTreeSet::from_iter(namespaces);
+    let mut scopes: Vec<_> = namespaces.iter().map(|name| Scope(Some(name))).collect();
+    scopes.extend(scopes.is_empty().then_some(Scope(None)));
+    // An operator that answers its probes can read its resources.
+    for scope in &scopes {
+        let (one, fault) =
+            (ListParams::default().limit(1), "cannot list inferslo's resources; are the CRDs installed?");
+        scope.api::<BenchmarkRun>(&client).list_metadata(&one).await.context(fault)?;
+        scope.api::<LatencyModel>(&client).list_metadata(&one).await.context(fault)?;
     }
+    let recorder = Recorder::new(client.clone(), "inferslo".into());
+    let context = Arc::new(Context { client, recorder, pods, queue: Default::default(), metrics: Metrics::new()? });
+    tokio::select! {
+        served = axum::serve(listener, routes(Arc::clone(&context))) => Ok(served?),
+        ended = stand_for_election(lease, &scopes, &context, &stop) => ended,
+    }
+}
+
+fn routes(context: Arc<Context>) -> Router {
+    let metrics = async |State(context): State<Arc<Context>>| {
+        context.metrics.page().map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))
+    };
+    let probes = Router::new().route("/healthz", get(async || ())).route("/readyz", get(async || ()));
+    probes.route("/metrics", get(metrics)).with_state(context)
+}
+
+/// Two leaders at once would still send nothing twice, since every write carries a `resourceVersion`.
+async fn stand_for_election(
+    lease: Option<String>,
+    scopes: &[Scope<'_>],
+    context: &Arc<Context>,
+    stop: &CancellationToken,
+) -> anyhow::Result<()> {
+    let Some(lease) = lease else {
+        let (_never_deposed, leading) = tokio::sync::watch::channel(true);
+        return lead_while(leading, scopes, context, stop).await;
+    };
+    let pod = std::env::var("HOSTNAME").unwrap_or_default();
+    let candidate = LeaseManagerBuilder::new(context.client.clone(), &lease)
+        .with_namespace(context.client.default_namespace())
+        .with_identity(format!("{pod}_{:08x}", rand::random::<u32>()))
+        .with_duration(LEASE_SECONDS)
+        .with_grace(RENEW_WITH_SECONDS_LEFT);
+    let (leading, candidacy) = candidate.build().await.with_context(|| format!("Lease {lease}"))?.watch().await;
+    lead_while(leading, scopes, context, stop).await?;
+    // With nobody listening, it gives the Lease up.
+    _ = timeout(RELEASE_TIMEOUT, candidacy).await;
     Ok(())
 }
 
-fn controller<K: Reconciled>(client: &Client) -> std::io::Result<Controller<K>> {
-    // Children only wake their owner, who then reads them live, so their metadata is all that is watched.
-    let children = watcher::Config::default().labels(&family::selector_of_all());
-    Ok(Controller::new(Api::all(client.clone()), watcher::Config::default())
-        .owns(Api::<PartialObjectMeta<ConfigMap>>::all(client.clone()), children.clone())
-        .owns(Api::<PartialObjectMeta<Job>>::all(client.clone()), children)
-        .with_config(controller::Config::default().concurrency(8).debounce(Duration::from_millis(20)))
-        .graceful_shutdown_on(stop_requested()?))
-}
-
-async fn drive<K: Reconciled>(controller: Controller<K>, context: Arc<Context>) {
-    let retry = |object: Arc<K>, error: &pass::Error, _| {
-        let (namespace, name) = (object.namespace().unwrap_or_default(), object.name_any());
-        tracing::warn!("{} {namespace}/{name}: {error}", K::kind(&()));
-        controller::Action::requeue(pass::RETRY_INTERVAL)
-    };
-    let log = async |result| {
-        if let Err(controller::Error::QueueError(error)) = result {
-            tracing::warn!("watching {}: {error}", K::plural(&()));
+async fn lead_while(
+    mut leading: Receiver<bool>,
+    scopes: &[Scope<'_>],
+    context: &Arc<Context>,
+    stop: &CancellationToken,
+) -> anyhow::Result<()> {
+    while let Some(elected) =
+        stop.run_until_cancelled(leading.wait_for(|leading| *leading)).await.map(|it| it.map(drop))
+    {
+        elected.context("the election has ended")?;
+        tracing::info!("leading");
+        context.metrics.leader.set(1);
+        tokio::select! {
+            _ = join_all(scopes.iter().map(|scope| scope.reconcile(context, stop))) => {}
+            _ = leading.wait_for(|leading| !leading) => tracing::warn!("another replica leads now"),
         }
-    };
-    controller.run(pass::reconcile, retry, context).for_each(log).await;
+        context.metrics.leader.set(0);
+        context.metrics.retain(|_| false);
+    }
+    Ok(())
 }

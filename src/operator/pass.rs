@@ -7,15 +7,21 @@ use k8s_openapi::{NamespaceResourceScope, apimachinery::pkg::apis::meta::v1::Con
 use kube::{
     Api, Client, Resource, ResourceExt,
     api::PostParams,
-    core::object::HasStatus,
+    core::{DeserializeGuard, PartialObjectMeta, object::HasStatus},
     runtime::{
         controller::Action,
         events::{Event, EventType, Recorder},
     },
 };
 use serde::{Serialize, de::DeserializeOwned};
+use tokio::sync::Mutex;
 
-use super::{PodSettings, conditions};
+use super::{
+    PodSettings,
+    benchmark_run::Queue,
+    malformed,
+    metrics::{Metrics, Reading, Source},
+};
 use crate::text::{clip, with_causes};
 
 pub const RETRY_INTERVAL: Duration = Duration::from_secs(5);
@@ -26,6 +32,15 @@ pub struct Context {
     pub client: Client,
     pub recorder: Recorder,
     pub pods: PodSettings,
+    pub queue: Mutex<Queue>,
+    pub metrics: Metrics,
+}
+
+/// The condition that sums a status up. Each change of its reason or of the `occasion` is an Event.
+pub struct Notice<'a> {
+    pub condition: &'a Condition,
+    pub is_warning: bool,
+    pub occasion: Option<u32>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -51,9 +66,6 @@ pub trait Reconciled:
     + Sync
     + 'static
 {
-    /// The condition whose changes of reason become Events.
-    const HEADLINE: &str;
-
     /// Observes, decides and acts. Returns the new status, and when to look again.
     fn advance(
         &self,
@@ -61,26 +73,46 @@ pub trait Reconciled:
         now: Timestamp,
     ) -> impl Future<Output = anyhow::Result<(Self::Status, Option<Duration>)>> + Send;
 
-    fn conditions(status: &Self::Status) -> &[Condition];
+    fn headline(status: &Self::Status) -> Option<Notice<'_>>;
+
+    /// Its metrics, after a pass that began with the status `before`.
+    fn readings(&self, before: &Self::Status) -> Vec<Reading>;
 
     /// Shows in `status` that the operator is held up, and by what.
     fn note_trouble(status: &mut Self::Status, trouble: String);
 }
 
-pub async fn reconcile<K: Reconciled>(cached: Arc<K>, context: Arc<Context>) -> Result<Action, Error> {
-    let passed = tokio::time::timeout(PASS_TIMEOUT, pass(&*cached, &context)).await;
-    match passed.unwrap_or_else(|elapsed| Err(elapsed.into())) {
-        Ok(wake) => Ok(wake.map_or_else(Action::await_change, Action::requeue)),
-        Err(error) if is_conflict(&error) => Ok(Action::requeue(Duration::from_millis(100))),
-        Err(error) => Err(Error(error)),
-    }
+pub async fn reconcile<K: Reconciled>(
+    cached: Arc<PartialObjectMeta<K>>,
+    context: Arc<Context>,
+) -> Result<Action, Error> {
+    let source = Source {
+        kind: K::kind(&()).into(),
+        namespace: cached.namespace().unwrap_or_default(),
+        name: cached.name_any(),
+    };
+    let passed = tokio::time::timeout(PASS_TIMEOUT, pass::<K>(&source, &context)).await;
+    let (result, action) = match passed.unwrap_or_else(|elapsed| Err(elapsed.into())) {
+        Ok(wake) => ("success", Ok(wake.map_or_else(Action::await_change, Action::requeue))),
+        Err(error) if is_conflict(&error) => ("conflict", Ok(Action::requeue(Duration::from_millis(100)))),
+        Err(error) => ("error", Err(Error(error))),
+    };
+    context.metrics.reconciles.with_label_values(&[&source.kind, result]).inc();
+    action
 }
 
-async fn pass<K: Reconciled>(cached: &K, context: &Context) -> anyhow::Result<Option<Duration>> {
-    let api = Api::<K>::namespaced(context.client.clone(), &cached.namespace().unwrap_or_default());
-    // The cache may lag our own last write, and acting on an old status could start a run twice.
-    let live = api.get_opt(&cached.name_any()).await?;
-    let Some(mut object) = live.filter(|object| object.meta().deletion_timestamp.is_none()) else { return Ok(None) };
+async fn pass<K: Reconciled>(source: &Source, context: &Context) -> anyhow::Result<Option<Duration>> {
+    // A cache may lag our own last write, and acting on an old status could start a run twice.
+    let live =
+        Api::<DeserializeGuard<K>>::namespaced(context.client.clone(), &source.namespace).get_opt(&source.name).await?;
+    let mut object = match live.filter(|object| object.meta().deletion_timestamp.is_none()) {
+        None => return Ok(None),
+        Some(DeserializeGuard(Ok(object))) => object,
+        Some(DeserializeGuard(Err(invalid))) => {
+            context.metrics.retain(|other| other != source);
+            return malformed::stall::<K>(source, &invalid.error, &context.client).await.map(|()| None);
+        }
+    };
     let before = object.status().cloned().unwrap_or_default();
 
     // The API stores whole seconds, and a status has to equal itself when it is read back.
@@ -96,26 +128,28 @@ async fn pass<K: Reconciled>(cached: &K, context: &Context) -> anyhow::Result<Op
     };
     if status != before {
         *object.status_mut() = Some(status.clone());
+        let api = Api::<K>::namespaced(context.client.clone(), &source.namespace);
         api.replace_status(&object.name_any(), &PostParams::default(), &object).await?;
-        announce::<K>(&object, K::conditions(&before), K::conditions(&status), context).await;
+        announce(&object, K::headline(&before), K::headline(&status), context).await;
     }
+    context.metrics.record(source.clone(), object.uid().unwrap_or_default(), object.readings(&before));
     ending
 }
 
-async fn announce<K: Reconciled>(object: &K, before: &[Condition], after: &[Condition], context: &Context) {
-    let Some(headline) = conditions::find(after, K::HEADLINE) else { return };
-    if conditions::find(before, K::HEADLINE).is_some_and(|old| old.reason == headline.reason) {
+async fn announce<K: Reconciled>(object: &K, before: Option<Notice<'_>>, after: Option<Notice<'_>>, context: &Context) {
+    let Some(Notice { condition: headline, is_warning, occasion }) = after else { return };
+    if before.is_some_and(|old| (&old.condition.reason, old.occasion) == (&headline.reason, occasion)) {
         return;
     }
     let event = Event {
-        type_: if headline.status == "False" { EventType::Warning } else { EventType::Normal },
+        type_: if is_warning { EventType::Warning } else { EventType::Normal },
         reason: headline.reason.clone(),
         note: Some(headline.message[..headline.message.floor_char_boundary(MAX_NOTE_BYTES)].to_owned()),
         action: "Reconcile".into(),
         secondary: None,
     };
     let (namespace, name) = (object.namespace().unwrap_or_default(), object.name_any());
-    tracing::info!("{} {namespace}/{name}: {}: {}", K::kind(&()), headline.reason, headline.message);
+    tracing::info!(kind = %K::kind(&()), %namespace, %name, reason = %headline.reason, "{}", headline.message);
     if let Err(error) = context.recorder.publish(&event, &object.object_ref(&())).await {
         tracing::warn!("could not record an Event: {error}");
     }

@@ -10,7 +10,9 @@ use kube::api::ObjectMeta;
 use serde_json::{Value, from_value, json};
 
 use super::family::Family;
-use crate::api::PodOptions;
+use crate::{api::PodOptions, pod::LOG_FORMAT_VARIABLE};
+
+pub const COMPONENT_LABEL: &str = "app.kubernetes.io/component";
 
 /// What the operator's installer decides about the pods that it creates.
 #[derive(clap::Args, Clone, Debug)]
@@ -23,6 +25,9 @@ pub struct PodSettings {
     /// Their requests and limits, as JSON
     #[arg(long, value_name = "JSON", default_value = "{}", value_parser = |json: &str| serde_json::from_str::<ResourceRequirements>(json))]
     pub pod_resources: ResourceRequirements,
+    /// Their --log-format
+    #[arg(long, default_value = "text", value_parser = ["text", "json"])]
+    pub pod_log_format: String,
 }
 
 /// A pod that runs one of our commands, and what it may touch.
@@ -68,7 +73,7 @@ impl Template {
     /// `granted` is the name that [`Self::grant`] was given.
     pub fn pod(&self, granted: &str, labels: BTreeMap<String, String>, settings: &PodSettings) -> Value {
         let options = &self.options;
-        let ours = [("app.kubernetes.io/name", "inferslo"), ("app.kubernetes.io/component", self.component)];
+        let ours = [("app.kubernetes.io/name", "inferslo"), (COMPONENT_LABEL, self.component)];
         let mut all_labels = options.labels.clone().unwrap_or_default();
         all_labels.extend(labels.into_iter().chain(ours.map(|(key, value)| (key.into(), value.into()))));
         let (mounts, volumes): (Vec<_>, Vec<_>) = (self.volumes.iter().enumerate())
@@ -83,7 +88,7 @@ impl Template {
             "image": settings.image,
             "imagePullPolicy": settings.image_pull_policy,
             "args": Vec::from_iter([self.component].into_iter().chain(self.args.iter().map(String::as_str))),
-            "env": self.env,
+            "env": ([&self.env[..], &[json!({"name": LOG_FORMAT_VARIABLE, "value": settings.pod_log_format})]].concat()),
             "resources": options.resources.as_ref().map_or(json!(settings.pod_resources), |own| json!(own)),
             "volumeMounts": mounts,
             "terminationMessagePolicy": "FallbackToLogsOnError",

@@ -3,13 +3,9 @@
 use std::time::Duration;
 
 use anyhow::Context;
-use futures::{Stream, StreamExt, future::ready};
+use futures::{Stream, StreamExt};
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::{
-    Api, Client,
-    api::PostParams,
-    runtime::{WatchStreamExt, watcher::watch_object},
-};
+use kube::{Api, Client, api::PostParams, runtime::watcher::watch_object};
 use tokio::time::{Instant, sleep, timeout};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(15);
@@ -43,8 +39,14 @@ impl Mailbox {
 
     /// The ConfigMap now and after each change; `None` once it is deleted.
     pub fn follow(&self, name: &str) -> impl Stream<Item = Option<ConfigMap>> + use<> {
-        let events = watch_object(self.0.clone(), name).default_backoff();
-        events.filter_map(|event| ready(event.inspect_err(|error| tracing::warn!("{error}")).ok()))
+        // A growing backoff would make workers miss an order by different times, once an API server is back.
+        watch_object(self.0.clone(), name).filter_map(async |event| {
+            if let Err(error) = &event {
+                tracing::warn!("{error}");
+                sleep(RETRY_INTERVAL).await;
+            }
+            event.ok()
+        })
     }
 }
 

@@ -8,10 +8,11 @@ use crate::{
     api::{FileSource, Gate, Report, RowCounts},
     latency::{Card, Model, Recipe},
     load::Step,
-    report::{Ledger, StageTally},
+    report::{Ledger, Precedent, StageTally},
     run::Plan,
 };
 
+pub const LOG_FORMAT_VARIABLE: &str = "INFERSLO_LOG_FORMAT";
 pub const SAMPLES_KEY: &str = "samples.jsonl.gz";
 /// On a published ConfigMap whose model is not to be served.
 pub const WITHHELD_ANNOTATION: &str = "inferslo.dev/withheld";
@@ -61,6 +62,7 @@ pub enum Phase {
     Ready {
         models: Vec<String>,
         rows: Option<RowCounts>,
+        precedent: Option<Precedent>,
     },
     /// `elapsed_seconds` makes each of these a new write, and so a sign of life.
     Running {
@@ -76,6 +78,10 @@ pub enum Phase {
         tally: Box<StageTally>,
     },
     Failed {
+        message: String,
+    },
+    /// `abortOn` has stopped its load.
+    Tripped {
         message: String,
     },
     Uploaded {

@@ -34,8 +34,15 @@ impl Mount {
 
 pub fn sources(spec: &BenchmarkRunSpec) -> Sources {
     let has_identity = spec.target.tls.iter().any(|tls| tls.client_cert_secret.is_some());
+    let files = Need::all(spec).filter_map(|(need, _, file)| Some((need, Mount::of(file)?.file)));
+    // Kubernetes mounts an optional ConfigMap that does not exist as a folder with only entries of its own.
+    let is_empty = |folder: &Path| {
+        folder.read_dir().is_ok_and(|all| all.flatten().all(|it| it.file_name().as_encoded_bytes().starts_with(b"..")))
+    };
+    let is_yet_to_come =
+        |need, file: &Path| need == Need::Baseline && spec.is_its_own_baseline() && file.parent().is_some_and(is_empty);
     Sources {
-        files: Need::all(spec).filter_map(|(need, _, file)| Some((need, Mount::of(file)?.file))).collect(),
+        files: files.filter(|(need, file)| !is_yet_to_come(*need, file)).collect(),
         client_identity: has_identity
             .then(|| ["tls.crt", "tls.key"].map(|key| Path::new(CLIENT_IDENTITY_MOUNT).join(key))),
     }

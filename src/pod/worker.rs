@@ -16,22 +16,29 @@ use tokio::{
 
 use super::{Command, Letter, Mailbox, Names, Phase, Shipment, WorkerState, last_written, mounts, store};
 use crate::{
+    api::Span,
     latency::Buckets,
     load::{Record, Seat, Step},
-    run::{Journal, Output, Plan, Supplies, Worker},
+    report::StageTally,
+    run::{Journal, Output, Plan, Supplies, Tripped, Worker},
     text::clip,
 };
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(3);
-/// Longer than the operator waits for the other workers to start.
-const ORDER_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 const MAX_SAMPLES: usize = 20_000;
+
+#[derive(Debug, thiserror::Error)]
+#[error("no order came from the operator in {0}")]
+struct Forsaken(Span);
 
 pub async fn work(mailbox: &Mailbox, names: &Names, index: usize, pod_uid: String) -> anyhow::Result<()> {
     let mut desk = Desk { mailbox, names, index, pod_uid, journal: OnceCell::new() };
     desk.publish(Phase::Preparing).await?;
     let ended = desk.work().await;
-    if let Err(error) = &ended {
+    // An operator that comes back has yet to read the last result.
+    if let Err(error) = &ended
+        && !error.is::<Forsaken>()
+    {
         desk.publish(Phase::Failed { message: brief(error) }).await?;
     }
     ended
@@ -93,22 +100,33 @@ impl Desk<'_> {
         mut commands: watch::Receiver<Command>,
     ) -> anyhow::Result<()> {
         let supplies = Supplies::load(&plan.spec, &mounts::sources(&plan.spec)).await?;
-        let seat = plan.seat(self.index);
+        let (seat, timeouts) = (plan.seat(self.index), plan.spec.timeouts.unwrap_or_default());
         let worker = Worker::prepare(plan, supplies, &[seat]).await?;
         if let Some(output) = output {
             _ = self.journal.set(output.journal(worker.models(), worker.objectives.clone())?);
         }
-        self.publish(Phase::Ready { models: worker.models(), rows: worker.rows() }).await?;
+        self.publish(Phase::Ready {
+            models: worker.models(),
+            rows: worker.rows(),
+            precedent: worker.precedent.clone(),
+        })
+        .await?;
 
         let mut samples = Buckets::new(MAX_SAMPLES);
         let mut done = Vec::new();
         loop {
             let is_new = |command: &Command| matches!(command, Command::Run(step) if !done.contains(step));
-            let command =
-                *timeout(ORDER_TIMEOUT, commands.wait_for(is_new)).await.context("no order came in 15 minutes")??;
-            if let Command::Run(step) = command {
-                done.push(step);
-                self.run(&worker, seat, step, &mut samples).await?;
+            // The first order waits for the other workers to start.
+            let patience = timeouts.orders().0 + if done.is_empty() { timeouts.start().0 } else { Duration::ZERO };
+            let ordered = timeout(patience, commands.wait_for(is_new)).await.map_err(|_| Forsaken(Span(patience)))?;
+            let Command::Run(step) = ordered.map(|command| *command)? else { continue };
+            done.push(step);
+            match self.run(&worker, seat, step, &mut samples).await {
+                // It stays for the order to stop, which may bring an upload.
+                Err(error) if error.is::<Tripped>() => {
+                    _ = self.publish(Phase::Tripped { message: brief(&error) }).await?
+                }
+                ended => ended?,
             }
         }
     }
@@ -139,9 +157,11 @@ impl Desk<'_> {
             }
             anyhow::Ok(started_at)
         };
-        let mut tally = Box::default();
+        let mut tally = Box::<StageTally>::default();
         let load = async { worker.run(seat, step, &mut tally, keep).await.map(|()| drop(finish)) };
         let ((), started_at) = tokio::try_join!(load, report)?;
+
+        tally.fit();
 
         // Samples go first: whoever sees the last result can count on them.
         let store = |config_map: &mut _| {

@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::Latency;
 
+const COARSE_BITS: u32 = 6;
+
 /// Times in microseconds: percentiles to three digits, the mean and the extremes exactly.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "Stored", try_from = "Stored")]
@@ -33,24 +35,34 @@ impl Distribution {
     }
 
     pub fn add_micros(&mut self, micros: u64) {
-        // `record` grows the histogram, and fails only for a time of centuries.
-        if self.histogram.record(micros).is_err() {
-            self.histogram.saturating_record(micros);
-        }
+        self.record(micros, 1);
         self.sum = self.sum.saturating_add(micros);
         self.min = self.min.min(micros);
         self.max = self.max.max(micros);
     }
 
     pub fn merge(&mut self, other: &Self) {
-        for bin in other.histogram.iter_recorded() {
-            if self.histogram.record_n(bin.value_iterated_to(), bin.count_at_value()).is_err() {
-                self.histogram.saturating_record_n(bin.value_iterated_to(), bin.count_at_value());
-            }
-        }
+        other.histogram.iter_recorded().for_each(|bin| self.record(bin.value_iterated_to(), bin.count_at_value()));
         self.sum = self.sum.saturating_add(other.sum);
         self.min = self.min.min(other.min);
         self.max = self.max.max(other.max);
+    }
+
+    /// Leaves a sixteenth of the bins, which moves no percentile by 1%.
+    pub fn coarsen(&mut self) {
+        let fine = std::mem::replace(&mut self.histogram, Self::default().histogram);
+        for bin in fine.iter_recorded() {
+            let width = 1 << bin.value_iterated_to().max(1).ilog2().saturating_sub(COARSE_BITS);
+            let middle = bin.value_iterated_to() / width * width + width / 2;
+            self.record(middle.max(self.min).min(self.max), bin.count_at_value());
+        }
+    }
+
+    fn record(&mut self, micros: u64, count: u64) {
+        // `record_n` grows the histogram, and fails only for a time of centuries.
+        if self.histogram.record_n(micros, count).is_err() {
+            self.histogram.saturating_record_n(micros, count);
+        }
     }
 
     pub fn latency(&self) -> Option<Latency> {

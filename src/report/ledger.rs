@@ -5,14 +5,14 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Verdict,
+    Precedent, Verdict,
     summary::{length_warnings, per_second, percent, summarize},
     tally::{StageTally, Standing},
 };
 use crate::{
     api::{
-        Capacity, CurvePoint, ModelReport, REPORT_SCHEMA_VERSION, Report, RowCounts, SampleCounts, Stage,
-        StageModelReport, StageReport, Summary,
+        Basis, BenchmarkRunSpec, Capacity, CurvePoint, ModelReport, REPORT_SCHEMA_VERSION, Report, RowCounts,
+        SampleCounts, Stage, StageModelReport, StageReport, Summary,
     },
     load::Step,
 };
@@ -27,6 +27,11 @@ pub struct Ledger {
     totals: StageTally,
     window: Duration,
     rows: Option<RowCounts>,
+    basis: Option<Basis>,
+    precedent: Option<Precedent>,
+    /// Whether there is no precedent because nothing has passed yet.
+    #[serde(default)]
+    is_first: bool,
     /// Of a search: its highest stage that passed, which stands in for the totals, and at the end what it found.
     pub(super) headline: Option<Headline>,
     pub(super) capacity: Option<Capacity>,
@@ -66,8 +71,35 @@ impl FinishedStage {
 }
 
 impl Ledger {
-    pub fn new(models: Vec<String>, rows: Option<RowCounts>) -> Self {
-        Self { models, rows, ..Self::default() }
+    pub fn new(
+        spec: &BenchmarkRunSpec,
+        models: Vec<String>,
+        rows: Option<RowCounts>,
+        precedent: Option<Precedent>,
+    ) -> Self {
+        let is_first = spec.baseline.is_some() && precedent.is_none();
+        Self { models, rows, basis: Some(Basis::of(spec)), precedent, is_first, ..Self::default() }
+    }
+
+    /// Keeps it small enough for a ConfigMap.
+    pub fn fit(&mut self) {
+        self.totals.fit();
+    }
+
+    /// Doubt about the measurement comes first, then doubt about the baseline, then the SLO, and then a regression.
+    pub fn against_baseline(&self, spec: &BenchmarkRunSpec, verdict: Verdict) -> Verdict {
+        let objection = || {
+            let (precedent, basis) = self.precedent.as_ref().zip(self.basis.as_ref())?;
+            let limits = spec.baseline.as_ref().filter(|_| verdict.outcome().is_valid())?.max_regression_percent;
+            let passed = self.headline().filter(|_| verdict.outcome().exit_code() == 0);
+            precedent.doubt(limits, basis).or_else(|| precedent.regression(limits, basis, &passed?.summary))
+        };
+        objection().unwrap_or(verdict)
+    }
+
+    fn headline(&self) -> Option<Headline> {
+        let all_stages = || (!self.stages.is_empty()).then(|| Headline::of(&self.models, &self.totals, self.window));
+        self.headline.clone().or_else(all_stages)
     }
 
     /// Adds the next stage, given the merged tally of all its workers.
@@ -101,8 +133,8 @@ impl Ledger {
 
     pub fn report(&self, seed: u64, verdict: Option<&Verdict>) -> Report {
         let totals = &self.totals;
-        let all_stages = || (!self.stages.is_empty()).then(|| Headline::of(&self.models, totals, self.window));
-        let (summary, models) = self.headline.clone().or_else(all_stages).map(|it| (it.summary, it.models)).unzip();
+        let (summary, models) = self.headline().map(|it| (it.summary, it.models)).unzip();
+        let comparisons = || Some(self.precedent.as_ref()?.comparisons(self.basis.as_ref()?, summary.as_ref()?));
         let dropped = totals.dropped_samples.total();
         let succeeded: u64 = totals.models.iter().map(|model| model.standing.succeeded.requests).sum();
         let length_warnings = summary.iter().flat_map(|summary| &summary.tokens).flat_map(length_warnings);
@@ -114,6 +146,8 @@ impl Ledger {
             stages: self.stages.iter().map(|stage| stage.report.clone()).collect(),
             models: models.unwrap_or_default(),
             capacity: self.capacity.clone(),
+            basis: self.basis.clone(),
+            baseline: comparisons().filter(|_| verdict.is_none_or(|it| it.outcome().is_valid())).unwrap_or_default(),
             curve: if self.stages.len() > 1 { self.curve() } else { Vec::new() },
             rows: self.rows.clone(),
             failure_examples: totals
@@ -144,7 +178,12 @@ impl Ledger {
             Some(format!("in {}, {}; a longer stage would be slower", Step::Stage(index), stage.overload()?))
         });
         let undrained = "the server did not drain after a stage, so later ones may have waited for its requests";
-        overloads.chain(self.totals.left_busy.then(|| undrained.into()))
+        let others = [
+            (self.totals.left_busy, undrained),
+            (self.totals.is_coarse, "the histograms were too large to store whole, so percentiles are within 1%"),
+            (self.is_first, "there was no baseline to compare with, since no run had passed yet"),
+        ];
+        overloads.chain(others.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning.into()))
     }
 
     fn curve(&self) -> Vec<CurvePoint> {

@@ -1,5 +1,6 @@
 //! Records become mergeable tallies, tallies become summaries, and summaries become a verdict.
 
+mod baseline;
 mod distribution;
 mod ledger;
 mod line;
@@ -13,6 +14,7 @@ mod tests;
 mod trend;
 mod verdict;
 
+pub use baseline::Precedent;
 pub use ledger::Ledger;
 pub use line::RecordLine;
 pub use objective::{Limit, Objective};

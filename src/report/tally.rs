@@ -11,11 +11,14 @@ use super::{
 };
 use crate::{
     client::FailureClass,
+    gzip,
     load::{CountedBy, Record},
     telemetry::Dropped,
 };
 
 const EXAMPLES_OF_A_CLASS: usize = 3;
+/// Gzipped. Only dozens of models with millions of requests pass it.
+const MAX_STORED_BYTES: usize = 400 << 10;
 
 /// How often each of a few things happened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -98,6 +101,8 @@ pub struct Standing {
     /// Requests that missed a limit by less than the client was late in reading them.
     pub excusable: u64,
     pub failures: Counts<FailureClass>,
+    /// Those of the `skipped` that `maxInFlight` kept from being sent.
+    pub held_back: u64,
     /// The requests that each limit applied to, and those of them that met it.
     pub judged: Counts<Limit>,
     pub met: Counts<Limit>,
@@ -112,6 +117,7 @@ impl Standing {
         self.succeeded.merge(&other.succeeded);
         self.good.merge(&other.good);
         self.excusable += other.excusable;
+        self.held_back += other.held_back;
         self.failures.merge(&other.failures);
         self.judged.merge(&other.judged);
         self.met.merge(&other.met);
@@ -145,7 +151,10 @@ impl Tally {
         }
         let success = match &record.result {
             Ok(success) => success,
-            Err(failure) => return self.standing.failures.add(failure.class, 1),
+            Err(failure) => {
+                self.standing.held_back += u64::from(failure.held_back);
+                return self.standing.failures.add(failure.class, 1);
+            }
         };
         self.standing.succeeded.add(success.input_tokens, success.output_tokens());
         if objective.is_good(record) {
@@ -191,6 +200,7 @@ pub struct StageTally {
     pub dropped_samples: Counts<Dropped>,
     /// Whether the server was still busy when the wait for it to drain ran out.
     pub left_busy: bool,
+    pub is_coarse: bool,
     abandoned: u64,
     waits: Trend,
     first_send: Option<Duration>,
@@ -234,11 +244,22 @@ impl StageTally {
         }
         self.dropped_samples.merge(&other.dropped_samples);
         self.left_busy |= other.left_busy;
+        self.is_coarse |= other.is_coarse;
         self.abandoned += other.abandoned;
         self.waits.merge(&other.waits);
         self.first_send = combine(self.first_send, other.first_send, Duration::min);
         self.last_send = self.last_send.max(other.last_send);
         self.last_success = self.last_success.max(other.last_success);
+    }
+
+    /// Gives up precision if it would not otherwise fit in a ConfigMap.
+    pub fn fit(&mut self) {
+        if serde_json::to_vec(self).is_ok_and(|json| gzip::compress(&json).len() > MAX_STORED_BYTES) {
+            self.is_coarse = true;
+            for Tally { ttft, tpot, ntpot, itl, e2e, send_lag, read_lag, .. } in &mut self.models {
+                [ttft, tpot, ntpot, itl, e2e, send_lag, read_lag].into_iter().for_each(Distribution::coarsen);
+            }
+        }
     }
 
     fn add_example(&mut self, class: FailureClass, message: &str) {

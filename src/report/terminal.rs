@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::{
-    api::{Report, Summary},
+    api::{Comparison, Report, Summary},
     load::Step,
     text::clip,
 };
@@ -29,6 +29,11 @@ impl Display for Terminal<'_> {
                 let left_out: String =
                     rows.left_out.iter().map(|(reason, count)| format!(", {count} {reason}")).collect();
                 writeln!(f, "Rows: {} read, {} used{left_out}", rows.read, rows.used)?;
+            }
+            for (figure, Comparison { baseline, measured, regression_percent }) in &report.baseline {
+                let (change, way) =
+                    (regression_percent.abs(), if *regression_percent > 0.0 { "worse" } else { "better" });
+                writeln!(f, "Baseline: {figure} went from {baseline} to {measured}, {change}% {way}")?;
             }
             for (class, count) in &summary.failures {
                 writeln!(f, "Failed as {class}: {count}")?;

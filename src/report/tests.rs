@@ -15,7 +15,7 @@ fn run(changes: Value, workers: usize, stages: &[Vec<Record>]) -> (Report, Verdi
     let mut spec = spec(changes);
     spec.load.stages.resize(stages.len(), spec.load.stages[0].clone());
     let objectives = Objective::all(&spec);
-    let mut ledger = Ledger::new(["a", "b", "c"].map(String::from)[..objectives.len()].to_vec(), None);
+    let mut ledger = Ledger::new(&spec, ["a", "b", "c"].map(String::from)[..objectives.len()].to_vec(), None, None);
     for (stage, records) in spec.load.stages.iter().zip(stages) {
         let mut tallies = vec![StageTally::new(objectives.len()); workers];
         for (index, record) in records.iter().enumerate() {
@@ -192,7 +192,7 @@ fn a_search_stops_where_the_queue_grows_or_the_client_lags_though_the_slo_is_met
     let spec = spec(json!({"load": {"search": search}, "slo": {"tpot": "1s"}}));
     let search = spec.load.search.as_ref().unwrap();
     for limited_by in [LimitedBy::Slo, LimitedBy::Client] {
-        let mut ledger = Ledger::new(vec!["m".into()], None);
+        let mut ledger = Ledger::new(&spec, vec!["m".into()], None, None);
         while let Some(step @ Step::Probe { rate, requests, .. }) = next_probe(&spec, search, &ledger) {
             let mut tally = StageTally::new(1);
             for index in 0..requests {

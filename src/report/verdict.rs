@@ -25,6 +25,8 @@ pub enum Reason {
     Measured,
     SloMissed,
     NothingSucceeded,
+    Regressed,
+    BaselineDiffers,
     SendLag,
     ReadLag,
     OutOfSockets,
@@ -33,8 +35,12 @@ pub enum Reason {
     WorkerLate,
     TargetChanged,
     TargetUnusable,
+    TargetNotReady,
     StartFailed,
     Interrupted,
+    Suspended,
+    Superseded,
+    AbortOn,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,10 +62,12 @@ impl Verdict {
             SloMet => Outcome::SloMet,
             Measured => Outcome::Measured,
             SloMissed | NothingSucceeded => Outcome::SloMissed,
-            SendLag | ReadLag | OutOfSockets | TooFewRequests | WorkerLost | WorkerLate | TargetChanged => {
-                Outcome::Inconclusive
+            Regressed => Outcome::Regressed,
+            BaselineDiffers | SendLag | ReadLag | OutOfSockets | TooFewRequests | WorkerLost | WorkerLate
+            | TargetChanged => Outcome::Inconclusive,
+            TargetUnusable | TargetNotReady | StartFailed | Interrupted | Suspended | Superseded | AbortOn => {
+                Outcome::Aborted
             }
-            TargetUnusable | StartFailed | Interrupted => Outcome::Aborted,
         }
     }
 }
@@ -102,7 +110,8 @@ fn failed_as(class: FailureClass, stage: &FinishedStage) -> u64 {
 }
 
 fn out_of_sockets(step: Step, stage: &FinishedStage) -> Option<Verdict> {
-    let skipped = failed_as(FailureClass::Skipped, stage);
+    let held_back = stage.standings.iter().map(|model| model.held_back).sum();
+    let skipped = failed_as(FailureClass::Skipped, stage).saturating_sub(held_back);
     (skipped > 0).then(|| {
         Reason::OutOfSockets.because(format!(
             "{step}: {skipped} requests were not sent because a worker ran out of sockets; \

@@ -2,7 +2,7 @@
 
 use futures::future::try_join_all;
 
-use super::{Journal, Next, Output, Plan, Supplies, Worker};
+use super::{Journal, Next, Output, Plan, Supplies, Tripped, Worker};
 use crate::{
     api::Report,
     load::Step,
@@ -57,7 +57,7 @@ impl Run<'_> {
         let plan = self.plan;
         let seats: Vec<_> = (0..plan.workers).map(|worker| plan.seat(worker)).collect();
         let worker = Worker::prepare(plan.clone(), supplies, &seats).await?;
-        self.ledger = Ledger::new(worker.models(), worker.rows());
+        self.ledger = Ledger::new(&plan.spec, worker.models(), worker.rows(), worker.precedent.clone());
         self.journal = output.map(|output| output.journal(worker.models(), worker.objectives.clone())).transpose()?;
         loop {
             let step = match plan.next(&self.ledger) {
@@ -74,7 +74,8 @@ impl Run<'_> {
             self.tallies.resize_with(seats.len(), StageTally::default);
             let parts = seats.iter().zip(&mut self.tallies).map(|(seat, tally)| worker.run(*seat, step, tally, keep));
             if let Err(error) = try_join_all(parts).await {
-                return Ok(Reason::WorkerLost.because(format!("{step}: {error:#}")));
+                let reason = if error.is::<Tripped>() { Reason::AbortOn } else { Reason::WorkerLost };
+                return Ok(reason.because(format!("{step}: {error:#}")));
             }
             plan.fold(&mut self.ledger, step, &std::mem::take(&mut self.tallies));
         }

@@ -1,12 +1,14 @@
 //! A run without Kubernetes: its plan, the rule for the next stage, and the worker.
 
 mod bucket;
+mod guard;
 mod journal;
 mod local;
 mod plan;
 mod supplies;
 mod worker;
 
+pub use guard::Tripped;
 pub use journal::{Journal, Output};
 pub use local::run_locally;
 pub use plan::{Next, Plan};

@@ -31,14 +31,15 @@ impl Plan {
 
     pub fn next(&self, ledger: &Ledger) -> Next {
         let spec = &self.spec;
+        let end = |verdict| Next::End(ledger.against_baseline(spec, verdict));
         if !ledger.warmed_up && spec.load.warmup.is_some_and(|warmup| !warmup.0.is_zero()) {
             Next::Run(Step::Warmup)
         } else if let Some(search) = &spec.load.search {
-            next_probe(spec, search, ledger).map_or_else(|| Next::End(judge_search(spec, ledger)), Next::Run)
+            next_probe(spec, search, ledger).map_or_else(|| end(judge_search(spec, ledger)), Next::Run)
         } else if ledger.stages.len() < self.fixed_stages() {
             Next::Run(Step::Stage(ledger.stages.len()))
         } else {
-            Next::End(judge(spec, ledger))
+            end(judge(spec, ledger))
         }
     }
 

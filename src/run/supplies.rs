@@ -10,11 +10,13 @@ use crate::{
     client::{Composer, Credentials},
     http::Tls,
     input::Origin,
+    report::Precedent,
     workload::{Recording, Tokenizer, Words, tokenizer_on_hub},
 };
 
 pub const API_KEY_VARIABLE: &str = "INFERSLO_API_KEY";
 const MAX_PEM_MEBIBYTES: u64 = 4;
+const MAX_REPORT_MEBIBYTES: u64 = 16;
 
 /// A file that a spec can name.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,6 +24,7 @@ pub enum Need {
     Tokenizer,
     Workload,
     Ca,
+    Baseline,
 }
 
 impl Need {
@@ -32,6 +35,7 @@ impl Need {
             (Self::Workload, "spec.workload.dataset.file", spec.workload.dataset.as_ref().map(|dataset| &dataset.file)),
             (Self::Workload, "spec.workload.trace.file", spec.workload.trace.as_ref().map(|trace| &trace.file)),
             (Self::Ca, "spec.target.tls.ca", spec.target.tls.as_ref().and_then(|tls| tls.ca.as_ref())),
+            (Self::Baseline, "spec.baseline.file", spec.baseline.as_ref().map(|baseline| &baseline.file)),
         ];
         named.into_iter().filter_map(|(need, field, file)| Some((need, field, file?)))
     }
@@ -51,6 +55,7 @@ pub struct Supplies {
     pub words: Words,
     pub tokenizer: Option<Arc<Tokenizer>>,
     pub recording: Option<Recording>,
+    pub precedent: Option<Precedent>,
 }
 
 /// What is wrong with a spec that its schema cannot say.
@@ -92,6 +97,9 @@ impl Supplies {
         let tls = sources.tls(spec).await.context("spec.target.tls")?;
         let credentials = Credentials::new(&spec.target, api_key.as_deref(), tls)?;
 
+        let precedent = OptionFuture::from(sources.origin(Need::Baseline, spec).map(precedent));
+        let precedent = precedent.await.transpose().context("spec.baseline.file")?;
+
         let on_hub = || spec.tokenizer.as_ref()?.hugging_face.as_ref().map(tokenizer_on_hub);
         let (words, tokenizer) = match sources.origin(Need::Tokenizer, spec).or_else(on_hub) {
             Some(origin) => {
@@ -107,6 +115,7 @@ impl Supplies {
             credentials,
             words,
             tokenizer,
+            precedent,
             recording: recording.await.transpose().context("spec.workload")?,
         })
     }
@@ -115,4 +124,8 @@ impl Supplies {
 async fn recording(origin: Origin, spec: &BenchmarkRunSpec) -> anyhow::Result<Recording> {
     let (file, workload) = (origin.open().await?, spec.workload.clone());
     tokio::task::spawn_blocking(move || Recording::read(file, &workload)).await?.with_context(|| origin.to_string())
+}
+
+async fn precedent(origin: Origin) -> anyhow::Result<Precedent> {
+    Precedent::read(&origin.read(MAX_REPORT_MEBIBYTES).await?).with_context(|| origin.to_string())
 }

@@ -4,16 +4,22 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::Context as _;
 use futures::future::{OptionFuture, try_join_all};
-use tokio::time::{Instant, sleep};
+use tokio::{
+    sync::mpsc,
+    time::{Instant, sleep},
+};
 
-use super::{Plan, Supplies};
+use super::{
+    Plan, Supplies,
+    guard::{ErrorGuard, QueueGuard},
+};
 use crate::{
     api::{BenchmarkRunSpec, RowCounts},
     client::{Catalog, Client, Composer, Model, template_tokens},
     http::Server,
     load::{self, Destination, Pulse, Record, Seat, Sender, Sessions, Shape, Step},
     process::make_room_for_sockets,
-    report::{Limit, Objective, StageTally},
+    report::{Limit, Objective, Precedent, StageTally},
     telemetry::PodWatch,
     workload::{Context, Seed, Setting, Workload},
 };
@@ -29,14 +35,16 @@ pub struct Worker {
     sender: Arc<Sender>,
     workload: Arc<Workload>,
     context: Context,
+    queues: QueueGuard,
     pub objectives: Vec<Objective>,
+    pub precedent: Option<Precedent>,
 }
 
 impl Worker {
     /// Gets ready to fill `seats`. It requests no completion.
     pub async fn prepare(plan: Plan, supplies: Supplies, seats: &[Seat]) -> anyhow::Result<Self> {
         make_room_for_sockets();
-        let Supplies { composer, credentials, mut words, tokenizer, recording } = supplies;
+        let Supplies { composer, credentials, mut words, tokenizer, recording, precedent } = supplies;
         let (spec, access) = (&plan.spec, &plan.access);
         let first = access.server(access.endpoints.first().context("the target has no endpoint")?, &credentials)?;
         let objectives = Objective::all(spec);
@@ -70,10 +78,13 @@ impl Worker {
             anyhow::Ok(Destination { server, heads, watch: OptionFuture::from(metrics.map(PodWatch::start)).await })
         };
         let destinations = try_join_all(access.endpoints.iter().enumerate().map(destination)).await?;
+        let longest_queue = spec.load.abort_on.and_then(|abort_on| abort_on.waiting_requests);
+        let queues = QueueGuard::prepare(longest_queue, access, &credentials).await?;
         let keep_text = tokenizer.is_some() || has_sessions;
         let client = Client { composer, credentials, timeout: spec.load.request_timeout.0, keep_text };
-        let sender = Arc::new(Sender { client, destinations, models, tokenizer, pulse: Pulse::start() });
-        Ok(Self { plan, sender, workload, context, objectives })
+        let (pulse, max_in_flight) = (Pulse::start(), spec.load.max_in_flight);
+        let sender = Arc::new(Sender { client, destinations, models, tokenizer, pulse, max_in_flight });
+        Ok(Self { plan, sender, workload, context, queues, objectives, precedent })
     }
 
     pub fn models(&self) -> Vec<String> {
@@ -84,7 +95,8 @@ impl Worker {
         self.workload.rows().cloned()
     }
 
-    /// Sends `seat`'s part of `step`, and adds it to `tally`. Dropping the future stops the load at once.
+    /// Sends `seat`'s part of `step`, and adds it to `tally`. Dropping the future stops the load at once, and so
+    /// does `abortOn`, with the error [`super::Tripped`].
     pub async fn run(
         &self,
         seat: Seat,
@@ -96,14 +108,24 @@ impl Worker {
         let shape = Shape::of(&spec.load, step, Seed(self.plan.seed), self.workload.timeline());
         let shape = shape.with_context(|| format!("there is no {step}"))?;
         *tally = StageTally::new(self.objectives.len());
+        let mut errors = ErrorGuard::new(spec.load.abort_on.and_then(|abort_on| abort_on.error_percent));
+        let (trip, mut trips) = mpsc::channel(1);
         let measure = |record: Record| {
+            errors.note(&record).into_iter().for_each(|tripped| _ = trip.try_send(tripped));
             tally.add(&record, &self.objectives);
             if let Some(stage) = step.index() {
                 on_record(stage, record);
             }
         };
         let (asks, sessions) = (self.workload.stream(shape.seed), Sessions::of(&spec.workload, self.context));
-        load::run_stage(Arc::clone(&self.sender), asks, sessions, seat, shape, measure).await?;
+        tokio::select! {
+            biased;
+            Some(tripped) = trips.recv() => Err(tripped)?,
+            tripped = self.queues.tripped() => Err(tripped)?,
+            ended = load::run_stage(Arc::clone(&self.sender), asks, sessions, seat, shape, measure) => ended?,
+        }
+        // The last replies of a stage can trip it too, and that spares the server the next stage.
+        trips.try_recv().map_or(Ok(()), Err)?;
         let is_last = matches!(step, Step::Stage(index) if index + 1 >= spec.load.stages.len());
         if let Some(backlog) = tally.backlog(spec.load.request_timeout.0).filter(|_| !is_last) {
             tally.left_busy = !self.drain(seat, backlog).await;

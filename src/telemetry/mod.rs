@@ -56,8 +56,16 @@ impl PodWatch {
     }
 
     async fn scrape(&self, metrics: &Server) -> bool {
-        let page = timeout(SCRAPE_TIMEOUT, metrics.get("", MAX_PAGE_BYTES)).await.ok().and_then(Result::ok);
-        let gauges = page.and_then(|page| Gauges::parse(str::from_utf8(&page).ok()?));
-        gauges.inspect(|gauges| self.state().scraped(*gauges, Instant::now())).is_some()
+        scrape(metrics).await.inspect(|gauges| self.state().scraped(*gauges, Instant::now())).is_some()
     }
+}
+
+/// The requests in a pod's queue, if its gauges say.
+pub async fn queue_length(metrics: &Server) -> Option<u32> {
+    Some(scrape(metrics).await?.waiting)
+}
+
+async fn scrape(metrics: &Server) -> Option<Gauges> {
+    let page = timeout(SCRAPE_TIMEOUT, metrics.get("", MAX_PAGE_BYTES)).await.ok()?.ok()?;
+    Gauges::parse(str::from_utf8(&page).ok()?)
 }

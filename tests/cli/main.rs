@@ -5,6 +5,7 @@ mod bucket;
 mod common;
 mod credentials;
 mod formats;
+mod guards;
 mod load;
 mod manifests;
 mod models;

@@ -42,10 +42,102 @@ spec:
         description: Loads a model server and says whether it met its SLO.
         properties:
           spec:
-            description: >-
-              What to measure. Any change but to `output` and `pod` starts a new run and
-              withdraws the old verdict.
+            description: |-
+              What to measure. A change starts a new run and withdraws the old verdict, unless it is to `mode`, `suspend`,
+              `triggers`, `timeouts`, `historyLimit`, `output` or `pod`.
             properties:
+              baseline:
+                description: An earlier report of the same workload, and how far behind it a run may fall.
+                properties:
+                  file:
+                    description: >-
+                      A `report.json`. If it is in this run's own `output.configMap`, that need not
+                      exist yet.
+                    properties:
+                      configMap:
+                        description: A key of a ConfigMap in this namespace.
+                        properties:
+                          key:
+                            description: The key within it.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      path:
+                        description: A local file, relative to the manifest. Only for `inferslo run`.
+                        maxLength: 4096
+                        minLength: 1
+                        type: string
+                      pvc:
+                        description: A file on a PersistentVolumeClaim in this namespace, which is mounted read-only.
+                        properties:
+                          name:
+                            description: The claim's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          path:
+                            description: The file's path from the root of the volume.
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must not contain ..
+                              rule: "!self.matches('(^|/)[.][.](/|$)')"
+                        required:
+                        - name
+                        - path
+                        type: object
+                      url:
+                        description: A file to download. Messages leave out its query, which may hold a signature.
+                        maxLength: 4096
+                        pattern: ^https?://[^\s/?#@]+(/[^\s#]*)?$
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of configMap, pvc, url, path
+                      rule: "[has(self.configMap), has(self.pvc), has(self.url), has(self.path)].exists_one(present, present)"
+                  maxRegressionPercent:
+                    description: By how many percent each figure of the summary may be worse than the baseline's.
+                    properties:
+                      e2eP95:
+                        description: The rise of the p95 time to the end of a reply.
+                        minimum: 0.0
+                        type: number
+                      goodput:
+                        description: The fall of the good requests a second.
+                        maximum: 100.0
+                        minimum: 0.0
+                        type: number
+                      tpotP95:
+                        description: The rise of the p95 time for each later token.
+                        minimum: 0.0
+                        type: number
+                      ttftP95:
+                        description: The rise of the p95 time to the first token.
+                        minimum: 0.0
+                        type: number
+                    type: object
+                    x-kubernetes-validations:
+                    - message: limit at least one figure
+                      rule: has(self.ttftP95) || has(self.tpotP95) || has(self.e2eP95) || has(self.goodput)
+                required:
+                - file
+                - maxRegressionPercent
+                type: object
+              historyLimit:
+                description: "How many runs `status.history` lists. Default: 10."
+                maximum: 100.0
+                minimum: 1.0
+                type: integer
               load:
                 default:
                   arrival: Poisson
@@ -54,6 +146,26 @@ spec:
                   workers: 1
                 description: The load to apply.
                 properties:
+                  abortOn:
+                    description: >-
+                      Signs that the server is in trouble. Either stops all load, and the run is
+                      `Aborted`.
+                    properties:
+                      errorPercent:
+                        description: >-
+                          The percentage of a worker's last 50 requests that failed. It is judged from
+                          the 20th of each stage on.
+                        maximum: 100.0
+                        minimum: 1.0
+                        type: number
+                      waitingRequests:
+                        description: >-
+                          The requests in any one pod's queue, whoever sent them. Each pod's `/metrics`
+                          is read twice a second.
+                        maximum: 1000000.0
+                        minimum: 1.0
+                        type: integer
+                    type: object
                   arrival:
                     default: Poisson
                     description: How the sends of a `rate` stage are spaced.
@@ -70,6 +182,11 @@ spec:
                     x-kubernetes-validations:
                     - message: must be at least 0.01
                       rule: double(self) >= 0.01
+                  maxInFlight:
+                    description: "The most requests in flight, divided among the workers. A send past it fails as `skipped`. Default: no limit."
+                    maximum: 1000000.0
+                    minimum: 1.0
+                    type: integer
                   maxSendLag:
                     default: 100ms
                     description: >-
@@ -195,6 +312,14 @@ spec:
                 x-kubernetes-validations:
                 - message: "burstiness applies only to arrival: Gamma"
                   rule: "!has(self.burstiness) || self.arrival == 'Gamma'"
+                - message: maxInFlight must not be under workers, or under a stage's concurrency
+                  rule: "!has(self.maxInFlight) || (self.maxInFlight >= self.workers && (!has(self.stages) || self.stages.all(s, !has(s.concurrency) || s.concurrency <= self.maxInFlight)))"
+              mode:
+                description: "Under `Gate`, `Ready` carries the verdict. Under `Monitor`, it only says that the run is set up. Default: `Gate`."
+                enum:
+                - Gate
+                - Monitor
+                type: string
               models:
                 description: "The models that requests are split across. Default: the first that the server lists."
                 items:
@@ -208,10 +333,13 @@ spec:
                       description: Whether the model counts towards the verdict. It is reported either way.
                       type: boolean
                     name:
-                      description: The name that requests carry.
+                      description: The name that requests carry, of at most 256 bytes.
                       maxLength: 256
                       minLength: 1
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be at most 256 bytes
+                        rule: size(bytes(self)) <= 256
                     objective:
                       description: Overrides `target.objective`.
                       maxLength: 253
@@ -275,9 +403,7 @@ spec:
                     self.size() == 0 || self.exists(m, !has(m.share)) || [self.map(m,
                     double(m.share)).sum()].all(total, total > 0.999999 && total < 1.000001)
               output:
-                description: >-
-                  Where to keep results. A change applies from the next run, and does not start
-                  one.
+                description: Where to keep results. A change starts no run.
                 properties:
                   bucket:
                     description: A place in S3 or GCS for the report and the record of each request.
@@ -310,6 +436,13 @@ spec:
                     x-kubernetes-validations:
                     - message: region applies only to s3://
                       rule: self.url.startsWith('s3:') || !has(self.region)
+                  configMap:
+                    description: >-
+                      A ConfigMap for the last passing report, under `report.json`. It outlives this
+                      resource.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
                 type: object
               pod:
                 description: >-
@@ -399,6 +532,9 @@ spec:
                     - message: must be longer than zero
                       rule: duration(self) > duration('0s')
                 type: object
+              suspend:
+                description: "Stops a run in flight, and starts none. Default: false."
+                type: boolean
               target:
                 description: The servers to measure. Set exactly one of `url`, `service` and `inferencePool`.
                 properties:
@@ -435,6 +571,13 @@ spec:
                     maximum: 100000000.0
                     minimum: 2.0
                     type: integer
+                  expectImage:
+                    description: >-
+                      An image, as the pods' spec has it. No load is sent until every pod is Ready
+                      with a container of it.
+                    maxLength: 1024
+                    minLength: 1
+                    type: string
                   extraBody:
                     description: More fields for each request's body, such as `temperature`. Objects are merged.
                     type: object
@@ -629,6 +772,36 @@ spec:
                   rule: "!has(self.sloHeaders) || (has(self.sendSloHeaders) && self.sendSloHeaders)"
                 - message: JetStreamV1 always streams
                   rule: self.protocol != 'JetStreamV1' || !has(self.stream) || self.stream
+                - message: expectImage needs a service or an inferencePool, since a url has no known pods
+                  rule: "!has(self.url) || !has(self.expectImage)"
+              timeouts:
+                description: How long a run on a cluster waits.
+                properties:
+                  orders:
+                    description: "For the next order, after which a load pod exits. It must outlast the other workers' stages. Default: 15m."
+                    maxLength: 32
+                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than zero
+                      rule: duration(self) > duration('0s')
+                  start:
+                    description: "For every load pod to start and prepare. Default: 10m."
+                    maxLength: 32
+                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than zero
+                      rule: duration(self) > duration('0s')
+                  target:
+                    description: "For the target to be ready, and free of other runs. Default: 1h."
+                    maxLength: 32
+                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than zero
+                      rule: duration(self) > duration('0s')
+                type: object
               tokenizer:
                 description: >-
                   The model's `tokenizer.json`, which makes prompt lengths exact. Set exactly one
@@ -730,6 +903,21 @@ spec:
                 x-kubernetes-validations:
                 - message: set exactly one of huggingFace, file
                   rule: "[has(self.huggingFace), has(self.file)].exists_one(present, present)"
+              triggers:
+                description: >-
+                  What runs it again, besides a change of the spec or of the annotation
+                  `inferslo.dev/rerun`.
+                properties:
+                  onRollout:
+                    description: "Withdraws the verdict and runs again when the target gets pods of a new template. Default: false."
+                    type: boolean
+                  schedule:
+                    description: >-
+                      A cron expression in UTC, such as `0 * * * *`. The last verdict stands until a
+                      scheduled run ends.
+                    maxLength: 128
+                    type: string
+                type: object
               workload:
                 description: The prompts. Set exactly one of `random`, `sharedPrefix`, `dataset` and `trace`.
                 properties:
@@ -1232,11 +1420,52 @@ spec:
               rule: "!has(self.models) || !(self.target.protocol in ['TGI', 'SGLang']) || self.models.filter(m, !has(m.adapter) || !m.adapter).size() <= 1"
             - message: JetStream's requests name no model, so they cannot be split across models
               rule: "!has(self.models) || !self.target.protocol.startsWith('JetStream') || self.models.size() <= 1"
+            - message: >-
+                triggers.onRollout needs a service or an inferencePool, since a url has no
+                known pods
+              rule: "!has(self.target.url) || !has(self.triggers) || !has(self.triggers.onRollout) || !self.triggers.onRollout"
+            - message: two searches end at different rates, so baseline can limit only their goodput
+              rule: "!has(self.baseline) || [self.baseline.maxRegressionPercent].all(most, !has(self.load.search) || !(has(most.ttftP95) || has(most.tpotP95) || has(most.e2eP95)))"
+            - message: "with target.stream: false there is no ttft or tpot to hold against a baseline; use e2eP95"
+              rule: "!has(self.baseline) || [self.baseline.maxRegressionPercent].all(most, !has(self.target.stream) || self.target.stream || !(has(most.ttftP95) || has(most.tpotP95)))"
           status:
             default:
               observedGeneration: -1
             description: The state of the latest run, and its report so far.
             properties:
+              baseline:
+                additionalProperties:
+                  description: One figure beside the baseline's.
+                  properties:
+                    baseline:
+                      type: number
+                    measured:
+                      type: number
+                    regressionPercent:
+                      description: How much worse it is. An improvement is negative.
+                      type: number
+                  required:
+                  - baseline
+                  - measured
+                  - regressionPercent
+                  type: object
+                description: "`ttftP95`, `tpotP95`, `e2eP95` and `goodput`, each beside the baseline's."
+                type: object
+              basis:
+                description: >-
+                  Hashes of what a report's figures depend on. Only reports that agree in them
+                  can be compared.
+                properties:
+                  limits:
+                    description: Of the limits that a good request meets, on which goodput also depends.
+                    type: string
+                  workload:
+                    description: Of the requests and their schedule.
+                    type: string
+                required:
+                - limits
+                - workload
+                type: object
               capacity:
                 description: What a search found.
                 properties:
@@ -1267,7 +1496,7 @@ spec:
                 format: date-time
                 type: string
               conditions:
-                description: "`Complete`, `SloMet`, `MeasurementValid` and `Uploaded`; `Ready`, `Reconciling` and `Stalled` for GitOps tools."
+                description: "`Complete`, `SloMet`, `MeasurementValid`, `Saved` and `Uploaded`; `Ready`, `Reconciling` and `Stalled` for GitOps tools."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -1354,6 +1583,62 @@ spec:
                   type: array
                 description: Up to three different messages for each class of failure.
                 type: object
+              history:
+                description: The runs that have ended, newest first.
+                items:
+                  description: The headline of a run that has ended.
+                  properties:
+                    attainmentPercent:
+                      type: number
+                    completedAt:
+                      description: >-
+                        Time is a wrapper around time.Time which supports correct marshaling to YAML
+                        and JSON.  Wrappers are provided for many of the factory methods that the time
+                        package offers.
+                      format: date-time
+                      type: string
+                    fingerprint:
+                      description: That of the target's pods.
+                      type: string
+                    goodput:
+                      description: Good requests a second.
+                      type: number
+                    outcome:
+                      description: A run's verdict.
+                      enum:
+                      - SloMet
+                      - Measured
+                      - SloMissed
+                      - Inconclusive
+                      - Aborted
+                      - Regressed
+                      type: string
+                    reason:
+                      type: string
+                    run:
+                      minimum: 0.0
+                      type: integer
+                    tpotP99Ms:
+                      type: number
+                    trigger:
+                      description: What started a run.
+                      enum:
+                      - Spec
+                      - Rerun
+                      - Resume
+                      - Rollout
+                      - Schedule
+                      - null
+                      type: string
+                    ttftP99Ms:
+                      type: number
+                  required:
+                  - completedAt
+                  - outcome
+                  - reason
+                  - run
+                  type: object
+                type: array
               message:
                 description: Why the run has that outcome, or what it is doing.
                 type: string
@@ -1672,6 +1957,9 @@ spec:
                   The generation that this status describes; -1 until the operator has seen the
                   resource.
                 type: integer
+              observedRerun:
+                description: The value of the annotation `inferslo.dev/rerun` that this run answers.
+                type: string
               outcome:
                 description: The verdict. Absent while the run lasts.
                 enum:
@@ -1680,7 +1968,13 @@ spec:
                 - SloMissed
                 - Inconclusive
                 - Aborted
+                - Regressed
                 - null
+                type: string
+              progress:
+                description: >-
+                  What a scheduled run is doing. While it is set, the conditions and the report
+                  are still the last run's.
                 type: string
               requestedAt:
                 description: When this run was asked for.
@@ -2391,10 +2685,27 @@ spec:
                     description: How many pods were serving.
                     minimum: 0.0
                     type: integer
+                  templates:
+                    description: >-
+                      A hash for each template that the pods were made from. `triggers.onRollout`
+                      looks out for another.
+                    items:
+                      type: string
+                    type: array
                   url:
                     description: Where the load went. Absent when it went to each pod directly.
                     type: string
                 type: object
+              trigger:
+                description: What started a run.
+                enum:
+                - Spec
+                - Rerun
+                - Resume
+                - Rollout
+                - Schedule
+                - null
+                type: string
               uploadedTo:
                 description: The folder of `output.bucket` that has this run's files.
                 type: string
@@ -2865,6 +3176,13 @@ spec:
                     maximum: 100000000.0
                     minimum: 2.0
                     type: integer
+                  expectImage:
+                    description: >-
+                      An image, as the pods' spec has it. No load is sent until every pod is Ready
+                      with a container of it.
+                    maxLength: 1024
+                    minLength: 1
+                    type: string
                   extraBody:
                     description: More fields for each request's body, such as `temperature`. Objects are merged.
                     type: object
@@ -3059,6 +3377,8 @@ spec:
                   rule: "!has(self.sloHeaders) || (has(self.sendSloHeaders) && self.sendSloHeaders)"
                 - message: JetStreamV1 always streams
                   rule: self.protocol != 'JetStreamV1' || !has(self.stream) || self.stream
+                - message: expectImage needs a service or an inferencePool, since a url has no known pods
+                  rule: "!has(self.url) || !has(self.expectImage)"
               weightByPrefixBucket:
                 default: false
                 description: >-

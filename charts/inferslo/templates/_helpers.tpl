@@ -17,3 +17,22 @@ app.kubernetes.io/component: operator
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end -}}
+
+{{- /* Gives the operator `rules` in `namespace`, or in every namespace if that is empty. */}}
+{{- define "inferslo.grant" -}}
+{{- $role := ternary "ClusterRole" "Role" (empty .namespace) -}}
+{{- $metadata := dict "name" .name "labels" (include "inferslo.labels" .root | fromYaml) -}}
+{{- with .namespace }}{{ $_ := set $metadata "namespace" . }}{{ end -}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $role }}
+metadata: {{- toYaml $metadata | nindent 2 }}
+rules: {{- toYaml .rules | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $role }}Binding
+metadata: {{- toYaml $metadata | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $role }}, name: {{ .name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ include "inferslo.name" .root }}, namespace: {{ .root.Release.Namespace | quote }}}
+{{- end -}}

@@ -5,9 +5,8 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels: {{- include "inferslo.labels" . | nindent 4 }}
 spec:
-  # All state is in the API server, so a new pod carries on where the old one stopped.
-  replicas: 1
-  strategy: {type: Recreate}
+  # All state is in the API server, so a new leader carries on where the old one stopped.
+  replicas: {{ .Values.replicas }}
   selector:
     matchLabels: {{- include "inferslo.selector" . | nindent 6 }}
   template:
@@ -19,6 +18,7 @@ spec:
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
+      affinity: {{ toJson .Values.affinity }}
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
@@ -29,6 +29,12 @@ spec:
           args:
             - operator
             - --listen=:8080
+            - --lease={{ include "inferslo.name" . }}
+            {{- range .Values.namespaces }}
+            - --namespace={{ . }}
+            {{- end }}
+            - --log-format={{ .Values.logFormat }}
+            - --pod-log-format={{ .Values.logFormat }}
             - --image={{ include "inferslo.image" . }}
             - --image-pull-policy={{ .Values.image.pullPolicy }}
             - {{ printf "--pod-resources=%s" (toJson (.Values.jobs.resources | default dict)) | quote }}

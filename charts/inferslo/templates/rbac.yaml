@@ -4,80 +4,18 @@ metadata:
   name: {{ include "inferslo.name" . }}
   namespace: {{ .Release.Namespace }}
   labels: {{- include "inferslo.labels" . | nindent 4 }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: {{ include "inferslo.name" . }}
-  labels: {{- include "inferslo.labels" . | nindent 4 }}
-rules:
-  # It reads specs, and writes statuses.
-  - apiGroups: [inferslo.dev]
-    resources: [benchmarkruns, latencymodels]
-    verbs: [get, list, watch]
-  - apiGroups: [inferslo.dev]
-    resources: [benchmarkruns/status, latencymodels/status]
-    verbs: [update]
-  # A calibration is made of runs.
-  - apiGroups: [inferslo.dev]
-    resources: [benchmarkruns]
-    verbs: [create, delete]
-  - apiGroups: [events.k8s.io]
-    resources: [events]
-    verbs: [create, patch]
+{{- $name := include "inferslo.name" . }}
+{{- $work := .Files.Get "files/rules.yaml" | fromYamlArray }}
+{{- range .Values.namespaces | default (list "") }}
+{{ include "inferslo.grant" (dict "root" $ "name" $name "namespace" . "rules" $work) }}
+{{- end }}
 
-  # Finding a target.
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [list]
-  - apiGroups: [""]
-    resources: [services]
-    verbs: [get]
-  - apiGroups: [apps]
-    resources: [deployments, replicasets, statefulsets]
-    verbs: [get]
-  - apiGroups: [inference.networking.k8s.io, inference.networking.x-k8s.io]
-    resources: [inferencepools]
-    verbs: [get]
-  - apiGroups: [gateway.networking.k8s.io]
-    resources: [httproutes]
-    verbs: [list]
-  - apiGroups: [gateway.networking.k8s.io]
-    resources: [gateways]
-    verbs: [get]
+{{- $gateways := dict "apiGroups" (list "gateway.networking.k8s.io") "resources" (list "gateways") "verbs" (list "get") }}
+{{- range .Values.gatewayNamespaces }}
+{{ include "inferslo.grant" (dict "root" $ "name" (print $name "-gateways") "namespace" . "rules" (list $gateways)) }}
+{{- end }}
 
-  # Running load pods and trainers. Their Roles grant only verbs that it holds, so it needs no escalate or bind.
-  - apiGroups: [""]
-    resources: [configmaps]
-    verbs: [get, list, watch, create, update, delete]
-  - apiGroups: [batch]
-    resources: [jobs]
-    verbs: [get, list, watch, create, delete]
-  - apiGroups: [""]
-    resources: [serviceaccounts]
-    verbs: [create]
-  - apiGroups: [rbac.authorization.k8s.io]
-    resources: [roles, rolebindings]
-    verbs: [create]
-
-  # Predictors. It writes only those that it made.
-  - apiGroups: [apps]
-    resources: [deployments]
-    verbs: [create, patch, delete]
-  - apiGroups: [""]
-    resources: [services]
-    verbs: [create, patch, delete]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: {{ include "inferslo.name" . }}
-  labels: {{- include "inferslo.labels" . | nindent 4 }}
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: {{ include "inferslo.name" . }}
-subjects:
-  - kind: ServiceAccount
-    name: {{ include "inferslo.name" . }}
-    namespace: {{ .Release.Namespace }}
+{{- /* A right to create cannot be limited to a name. */}}
+{{- $create := dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") "verbs" (list "create") }}
+{{- $hold := merge (dict "resourceNames" (list $name) "verbs" (list "get" "patch")) $create }}
+{{ include "inferslo.grant" (dict "root" . "name" (print $name "-lease") "namespace" .Release.Namespace "rules" (list $create $hold)) }}

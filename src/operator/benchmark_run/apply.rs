@@ -8,6 +8,7 @@ use super::{
     SAMPLES_LABEL,
     decide::Action,
     observe::{Orders, Stored},
+    queue::HOLDS_PODS_LABEL,
     workers,
 };
 use crate::{
@@ -26,11 +27,19 @@ pub async fn apply(
         Action::Remove(leftover) => family.remove(leftover).await,
         Action::Launch(orders) => launch(orders, names, family, pods).await,
         Action::SaveLedger(ledger) => rewrite(|page| ledger.put(page), &names.ledger(), stored, family).await,
-        Action::Order(command) => rewrite(|orders| command.put(orders), &names.orders(), stored, family).await,
+        Action::Order(command) => rewrite(|orders| order(*command, orders), &names.orders(), stored, family).await,
         Action::StopAndShip(shipment) => {
-            rewrite(|orders| shipment.put(orders).and(Command::Stop.put(orders)), &names.orders(), stored, family).await
+            rewrite(|orders| shipment.put(orders).and(order(Command::Stop, orders)), &names.orders(), stored, family)
+                .await
         }
     }
+}
+
+fn order(command: Command, orders: &mut ConfigMap) -> anyhow::Result<()> {
+    if command == Command::Stop {
+        orders.labels_mut().remove(HOLDS_PODS_LABEL);
+    }
+    command.put(orders)
 }
 
 async fn rewrite(
@@ -54,7 +63,8 @@ async fn launch(
     let mut orders = config_map(names.orders());
     plan.put(&mut orders)?;
     sighting.put(&mut orders)?;
-    command.put(&mut orders)?;
+    orders.labels_mut().insert(HOLDS_PODS_LABEL.into(), "true".into());
+    order(*command, &mut orders)?;
     family.create(&orders).await?;
     family.create(&config_map(names.ledger())).await?;
     for worker in 0..plan.workers {

@@ -8,11 +8,11 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use super::{
     names,
     observe::{Orders, Seen},
-    status::{Progress, State, enter},
-    upload,
+    rest,
+    status::{self, Progress, State},
 };
 use crate::{
-    api::{BenchmarkRun, BenchmarkRunStatus},
+    api::{BenchmarkRun, BenchmarkRunStatus, Span, Timeouts, Trigger},
     load::Step,
     operator::{
         family::Leftover,
@@ -25,15 +25,11 @@ use crate::{
     run::{Need, Next, Plan, check},
 };
 
-/// Long enough for a large model to be downloaded and loaded.
-const TARGET_DEADLINE: SignedDuration = SignedDuration::from_mins(60);
-const START_DEADLINE: SignedDuration = SignedDuration::from_mins(10);
 /// Longer than a worker keeps trying an API server that is away.
-const SILENCE_DEADLINE: SignedDuration = SignedDuration::from_mins(3);
-const EXIT_DEADLINE: SignedDuration = SignedDuration::from_secs(30);
+const SILENCE_DEADLINE: Duration = Duration::from_mins(3);
 const LATE_START: SignedDuration = SignedDuration::from_secs(2);
 /// Targets are not watched, since that would mean caching every pod of the cluster.
-const POLL_INTERVAL: Duration = Duration::from_secs(3);
+pub const POLL_INTERVAL: Duration = Duration::from_secs(3);
 
 #[derive(Debug, PartialEq)]
 pub enum Action {
@@ -45,18 +41,22 @@ pub enum Action {
 }
 
 pub fn decide(run: &BenchmarkRun, seen: &Seen, now: Timestamp) -> Decision<BenchmarkRunStatus, Action> {
-    let actions = seen.leftovers.iter().cloned().map(Action::Remove).collect();
-    let mut pass = Pass { run, seen, now, status: run.status.clone().unwrap_or_default(), actions };
-    if pass.status.completed_at.is_some() {
-        return pass.wind_down();
+    if seen.rolled_out {
+        let status = status::begin(run, Trigger::Rollout, now);
+        return Decision { actions: Vec::new(), status, wake: Some(Duration::ZERO) };
     }
+    if run.status.as_ref().is_some_and(|status| status.completed_at.is_some()) {
+        return rest::decide(run, seen, now);
+    }
+    let actions = seen.leftovers.iter().cloned().map(Action::Remove).collect();
+    let mut pass = Pass { run, seen, now, status: status::working(run), actions };
     let state = if pass.status.started_at.is_none() { pass.launch() } else { pass.supervise() };
     // A verdict is stored before the workers are told to stop, which the pass that follows at once does.
     let (state, wake) = match state {
         Ok((progress, message)) => (State::InProgress(progress, message), POLL_INTERVAL),
         Err(verdict) => (State::Ended(verdict), Duration::ZERO),
     };
-    enter(&mut pass.status, state, run, now);
+    status::enter(&mut pass.status, state, run, now);
     Decision { actions: pass.actions, status: pass.status, wake: Some(wake) }
 }
 
@@ -73,17 +73,24 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     fn launch(&mut self) -> Going {
+        self.unless_suspended()?;
         if let Some((_, field, _)) = Need::all(&self.run.spec).find(|(.., file)| file.path.is_some()) {
             return Err(Reason::StartFailed
                 .because(format!("{field}.path is only for `inferslo run`; use configMap, pvc or url")));
         }
         check(&self.run.spec).map_err(|error| Reason::StartFailed.because(format!("{error:#}")))?;
-        if self.is_past(&self.status.requested_at, TARGET_DEADLINE) {
+        let patience = self.timeouts().target();
+        if self.is_past(&self.status.requested_at, patience.0) {
             let cause = self.status.report.message.as_deref().unwrap_or_default();
-            return Err(Reason::StartFailed.because(format!("could not start in {TARGET_DEADLINE:#}: {cause}")));
+            let has_no_target = matches!(self.seen.target, Some(Err(_)));
+            let reason = if has_no_target { Reason::TargetNotReady } else { Reason::StartFailed };
+            return Err(reason.because(format!("could not start in {patience}: {cause}")));
         }
         if !self.seen.leftovers.is_empty() {
             return Ok((Progress::Pending, "waiting for the pods of the last run to stop".into()));
+        }
+        if let Some(name) = &self.seen.ahead {
+            return Ok((Progress::Queued, format!("waiting for BenchmarkRun {name}, which has the same servers")));
         }
         // Orders that are there already come from a launch that was cut short, and pods may have read them.
         let orders = match (&self.seen.orders, &self.seen.target) {
@@ -108,18 +115,20 @@ impl Pass<'_> {
 
     fn supervise(&mut self) -> Going {
         let seen = self.seen;
+        if let Some(ledger) = &seen.ledger {
+            self.status.report = ledger.report(self.status.report.seed.unwrap_or_default(), None);
+        }
         let (Some(Orders { plan, command, .. }), None) = (&seen.orders, &seen.damage) else {
             return Err(Reason::WorkerLost.because(seen.damage.as_deref().unwrap_or_default()));
         };
         let mut ledger = match &seen.ledger {
             Some(ledger) => ledger.clone(),
             None if *command != Command::Prepare => return Err(Reason::WorkerLost.because("the ledger was emptied")),
-            None => match self.all_ready()? {
+            None => match self.unless_suspended().and_then(|()| self.all_ready(plan))? {
                 Ok(ledger) => ledger,
                 Err(waiting) => return Ok((Progress::Starting, waiting)),
             },
         };
-        self.status.report = ledger.report(plan.seed, None);
         if let Next::Run(step) = plan.next(&ledger) {
             if seen.target_changed {
                 return Err(
@@ -137,6 +146,10 @@ impl Pass<'_> {
             Next::End(verdict) => return Err(verdict),
             Next::Run(step) => step,
         };
+        self.unless_suspended()?;
+        if let Some(Phase::Tripped { message }) = self.phases().find(|phase| matches!(phase, Phase::Tripped { .. })) {
+            return Err(Reason::AbortOn.because(format!("{step}: {message}")));
+        }
         if let Some(loss) = self.loss().or_else(|| self.silence(step).filter(|_| *command == Command::Run(step))) {
             return Err(Reason::WorkerLost.because(format!("{step}: {loss}")));
         }
@@ -147,30 +160,37 @@ impl Pass<'_> {
     }
 
     /// A ledger of what the workers will send, or what they are waiting for.
-    fn all_ready(&self) -> Result<Result<Ledger, String>, Verdict> {
+    fn all_ready(&self, plan: &Plan) -> Result<Result<Ledger, String>, Verdict> {
         if let Some(loss) = self.loss() {
             return Err(Reason::StartFailed.because(loss));
         }
         let ready: Vec<_> = (self.phases())
-            .filter_map(|phase| if let Phase::Ready { models, rows } = phase { Some((models, rows)) } else { None })
+            .filter_map(|phase| match phase {
+                Phase::Ready { models, rows, precedent } => Some((models, rows, precedent)),
+                _ => None,
+            })
             .collect();
         if let Some(pair) = ready.windows(2).find(|pair| pair[0] != pair[1]) {
             return Err(Reason::StartFailed.because(match (pair[0].0, pair[1].0) {
                 (one, other) if one != other => {
                     format!("the servers list different first models, {one:?} and {other:?}; set spec.models")
                 }
+                _ if pair[0].2 != pair[1].2 => "the baseline changed while the workers read it".into(),
                 _ => "the workers chose different rows: the file changed, or set spec.target.contextTokens".into(),
             }));
         }
-        if let Some((models, rows)) = ready.first().copied().filter(|_| ready.len() == self.seen.workers.len()) {
-            return Ok(Ok(Ledger::new(models.clone(), rows.clone())));
+        if let Some((models, rows, precedent)) =
+            ready.first().copied().filter(|_| ready.len() == self.seen.workers.len())
+        {
+            return Ok(Ok(Ledger::new(&plan.spec, models.clone(), rows.clone(), precedent.clone())));
         }
         let mut waiting = format!("{} of {} workers are ready", ready.len(), self.seen.workers.len());
         if let JobState::Active(Some(trouble)) = &self.seen.job {
             waiting = format!("{waiting}; {trouble}");
         }
-        if self.is_past(&self.status.started_at, START_DEADLINE) {
-            return Err(Reason::StartFailed.because(format!("after {START_DEADLINE:#}, {waiting}")));
+        let patience = self.timeouts().start();
+        if self.is_past(&self.status.started_at, patience.0) {
+            return Err(Reason::StartFailed.because(format!("after {patience}, {waiting}")));
         }
         Ok(Err(waiting))
     }
@@ -195,6 +215,7 @@ impl Pass<'_> {
                 .because(format!("{step}: the workers started {spread:#} apart, so the load was not as asked")));
         }
         plan.fold(ledger, step, tallies);
+        ledger.fit();
         Ok(())
     }
 
@@ -207,7 +228,7 @@ impl Pass<'_> {
             JobState::Active(_) => None,
             JobState::Missing => Some(format!("Job {} was deleted", names(self.run).0)),
             JobState::Complete => Some("the workers exited early".into()),
-            JobState::Failed(cause) => Some(format!("a worker was lost: {cause}")),
+            JobState::Failed(cause) | JobState::Stuck(cause) => Some(format!("a worker was lost: {cause}")),
         })
     }
 
@@ -217,7 +238,7 @@ impl Pass<'_> {
                 matches!(&worker.phase, Some(Phase::Finished { step: finished, .. }) if *finished == step);
             !has_finished && self.is_past(&worker.last_contact.map(Time), SILENCE_DEADLINE)
         });
-        silent.map(|index| format!("worker {index} has not been heard from for {SILENCE_DEADLINE:#}"))
+        silent.map(|index| format!("worker {index} has not been heard from for {}", Span(SILENCE_DEADLINE)))
     }
 
     fn progress(&self, plan: &Plan, step: Step) -> String {
@@ -235,30 +256,19 @@ impl Pass<'_> {
         }
     }
 
-    /// The Job is kept for its logs, unless its pods will not end, as with a sidecar.
-    fn wind_down(mut self) -> Decision<BenchmarkRunStatus, Action> {
-        let shipment = upload::follow(self.run, self.seen, &mut self.status, self.now);
-        let (lingers, is_uploading) = (matches!(self.seen.job, JobState::Active(_)), shipment.is_some());
-        if self.seen.orders.as_ref().is_some_and(|orders| orders.command != Command::Stop) {
-            self.actions
-                .push(shipment.map_or(Action::Order(Command::Stop), |shipment| Action::StopAndShip(shipment.into())));
-        }
-        let last_heard = self.seen.workers.iter().filter_map(|worker| worker.last_contact).max().map(Time);
-        if lingers && !is_uploading && self.is_past(&self.status.completed_at.clone().max(last_heard), EXIT_DEADLINE) {
-            self.actions.push(Action::Remove(Leftover::Job(names(self.run).0)));
-        }
-        // A new generation can ask for the same measurement, such as 60s for 1m.
-        let generation = self.run.metadata.generation;
-        self.status.observed_generation = generation.unwrap_or_default();
-        self.status.conditions.iter_mut().for_each(|condition| condition.observed_generation = generation);
-        Decision { actions: self.actions, status: self.status, wake: lingers.then_some(POLL_INTERVAL) }
+    fn unless_suspended(&self) -> Result<(), Verdict> {
+        if self.run.spec.suspend { Err(Reason::Suspended.because("spec.suspend is true")) } else { Ok(()) }
+    }
+
+    fn timeouts(&self) -> Timeouts {
+        self.run.spec.timeouts.unwrap_or_default()
     }
 
     fn phases(&self) -> impl Iterator<Item = &Phase> {
         self.seen.workers.iter().flat_map(|worker| &worker.phase)
     }
 
-    fn is_past(&self, since: &Option<Time>, deadline: SignedDuration) -> bool {
-        since.as_ref().is_some_and(|since| self.now.duration_since(since.0) > deadline)
+    fn is_past(&self, since: &Option<Time>, deadline: Duration) -> bool {
+        since.as_ref().is_some_and(|since| self.now.duration_since(since.0).as_secs_f64() > deadline.as_secs_f64())
     }
 }

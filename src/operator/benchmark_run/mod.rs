@@ -2,22 +2,29 @@
 
 mod apply;
 mod decide;
+mod keep;
 mod observe;
+mod queue;
+mod readings;
+mod rest;
 mod status;
 #[cfg(test)]
 mod tests;
+mod trigger;
 mod upload;
 mod workers;
 
 use std::time::Duration;
 
 use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+
+pub use queue::Queue;
 
 use super::{
-    conditions::READY,
+    conditions::find,
     family::{self, Family},
-    pass::{Context, Reconciled},
+    metrics::Reading,
+    pass::{Context, Notice, Reconciled},
 };
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus},
@@ -33,32 +40,48 @@ pub fn names(run: &BenchmarkRun) -> Names {
 }
 
 impl Reconciled for BenchmarkRun {
-    const HEADLINE: &str = READY;
-
     async fn advance(
         &self,
         context: &Context,
         now: Timestamp,
     ) -> anyhow::Result<(BenchmarkRunStatus, Option<Duration>)> {
         // The old verdict is withdrawn before anything is done that could fail.
-        if let Some(status) = status::of_new_run(self, now) {
-            return Ok((status, Some(Duration::ZERO)));
+        if let Some(trigger) = trigger::asked_for(self) {
+            return Ok((status::begin(self, trigger, now), Some(Duration::ZERO)));
         }
         let family = Family::of(self, &context.client)?;
-        let (seen, stored) = observe::observe(self, &family, &context.client).await?;
-        let decision = decide::decide(self, &seen, now);
+        let (mut seen, stored) = observe::observe(self, &family, &context.client).await?;
+        let mut queue = None;
+        if let Some(Ok(target)) = &seen.target {
+            seen.ahead = queue.insert(context.queue.lock().await).ahead_of(self, &target.sighting, &family).await?;
+        }
+        let mut decision = decide::decide(self, &seen, now);
         for action in &decision.actions {
             apply::apply(action, &names(self), &stored, &family, &context.pods).await?;
+        }
+        drop(queue);
+        if self.status.iter().all(|before| before.completed_at.is_none()) {
+            keep::save(self, &mut decision.status, &family, now).await?;
         }
         Ok((decision.status, decision.wake))
     }
 
-    fn conditions(status: &BenchmarkRunStatus) -> &[Condition] {
-        &status.conditions
+    fn headline(status: &BenchmarkRunStatus) -> Option<Notice<'_>> {
+        Some(Notice {
+            condition: find(&status.conditions, status::COMPLETE)?,
+            is_warning: status.report.outcome.is_some_and(|outcome| outcome.exit_code() != 0),
+            occasion: status.history.first().map(|past| past.run),
+        })
+    }
+
+    fn readings(&self, before: &BenchmarkRunStatus) -> Vec<Reading> {
+        readings::of(self, before)
     }
 
     fn note_trouble(status: &mut BenchmarkRunStatus, trouble: String) {
-        if status.completed_at.is_none() {
+        if let Some(progress) = &mut status.progress {
+            *progress = trouble;
+        } else if status.completed_at.is_none() {
             status.conditions.iter_mut().for_each(|condition| condition.message.clone_from(&trouble));
             status.report.message = Some(trouble);
         }

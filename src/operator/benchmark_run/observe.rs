@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Client, ResourceExt};
 
-use super::{SAMPLES_LABEL, names};
+use super::{SAMPLES_LABEL, names, queue::HOLDS_PODS_LABEL, trigger, upload};
 use crate::{
     api::BenchmarkRun,
     operator::{
@@ -29,7 +29,11 @@ pub struct Seen {
     pub leftovers: Vec<Leftover>,
     /// Looked up only while there are no orders.
     pub target: Option<Result<Resolved, Obstacle>>,
+    /// The name of a run that has the target's pods, or has waited longer for them.
+    pub ahead: Option<String>,
     pub target_changed: bool,
+    /// Since the verdict that stands, under `onRollout`.
+    pub rolled_out: bool,
     pub orders: Option<Orders>,
     /// Begun once every worker is ready.
     pub ledger: Option<Ledger>,
@@ -61,13 +65,17 @@ pub async fn observe(run: &BenchmarkRun, family: &Family, client: &Client) -> an
     let (names, status) = (names(run), run.status.clone().unwrap_or_default());
     // The Job is read first: a worker writes its last word before it exits, so that word is never missed.
     let mut seen = Seen { job: JobState::observe(family, &names).await?, ..Seen::default() };
-    let config_maps = family.list::<ConfigMap>(&names, Some(&format!("!{SAMPLES_LABEL}"))).await?;
+    let is_at_rest =
+        status.completed_at.is_some() && !matches!(seen.job, JobState::Active(_)) && !upload::is_awaited(run);
+    let wanted = if is_at_rest { HOLDS_PODS_LABEL.into() } else { format!("!{SAMPLES_LABEL}") };
+    let config_maps = family.list::<ConfigMap>(&names, Some(&wanted)).await?;
     let stored: Stored =
         config_maps.into_iter().filter(|child| family.owns(child)).map(|child| (child.name_any(), child)).collect();
     if let Err(error) = read_letters(&mut seen, &stored, &names) {
         seen.damage = Some(format!("{error:#}"));
     }
 
+    seen.rolled_out = trigger::has_rolled_out(run, client).await?;
     if status.started_at.is_none() {
         seen.leftovers = family
             .by_job()
@@ -92,6 +100,8 @@ pub async fn observe(run: &BenchmarkRun, family: &Family, client: &Client) -> an
 
 fn read_letters(seen: &mut Seen, stored: &Stored, names: &Names) -> anyhow::Result<()> {
     let config_map = |name: String| stored.get(&name).ok_or_else(|| anyhow::anyhow!("ConfigMap {name} was deleted"));
+    // Read first, so that its stages are kept whatever else is gone.
+    let ledger = config_map(names.ledger()).and_then(Ledger::get).map(|ledger| seen.ledger = ledger);
     let orders = config_map(names.orders())?;
     let (Some(plan), Some(sighting), Some(command)) =
         (Plan::get(orders)?, Sighting::get(orders)?, Command::get(orders)?)
@@ -100,7 +110,7 @@ fn read_letters(seen: &mut Seen, stored: &Stored, names: &Names) -> anyhow::Resu
     };
     let workers = plan.workers;
     seen.orders = Some(Orders { plan, sighting, command });
-    seen.ledger = Ledger::get(config_map(names.ledger())?)?;
+    ledger?;
     for worker in 0..workers {
         let result = config_map(names.result(worker))?;
         let phase = WorkerState::get(result)?.map(|state| state.phase);

@@ -1,25 +1,27 @@
 //! A run's status, with every condition derived from one state.
 
 use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use kube::ResourceExt;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::{keep::SAVED, trigger::spec_hash, upload::UPLOADED};
 use crate::{
-    api::{BenchmarkRun, BenchmarkRunSpec, BenchmarkRunStatus, MAX_SEED, Outcome, RERUN_ANNOTATION},
-    operator::{
-        conditions::{Conditions, READY, RECONCILING, STALLED},
-        family::short_hash,
-    },
-    report::{Ledger, Verdict},
+    api::{BenchmarkRun, BenchmarkRunStatus, MAX_SEED, Mode, Outcome, PastRun, RERUN_ANNOTATION, Report, Trigger},
+    operator::conditions::{Conditions, INVALID_SPEC, READY, RECONCILING, STALLED, find},
+    report::{Ledger, Objective, Reason, Verdict},
     text::clip,
 };
+
+pub const COMPLETE: &str = "Complete";
+const DEFAULT_HISTORY_LIMIT: u32 = 10;
 
 /// The reasons of the conditions while there is no verdict.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumIter)]
 pub enum Progress {
     Pending,
     WaitingForTarget,
+    Queued,
     Starting,
     Running,
 }
@@ -29,52 +31,127 @@ pub enum State {
     Ended(Verdict),
 }
 
-/// A blank status if what is to be measured has changed.
-pub fn of_new_run(run: &BenchmarkRun, now: Timestamp) -> Option<BenchmarkRunStatus> {
-    let old = run.status.clone().unwrap_or_default();
-    let measured = BenchmarkRunSpec { output: None, pod: None, ..run.spec.clone() };
-    let spec_hash = Some(short_hash(&(measured, run.annotations().get(RERUN_ANNOTATION))));
-    if old.spec_hash == spec_hash {
-        return None;
+/// The status of the next run, which has measured nothing yet.
+pub fn begin(run: &BenchmarkRun, trigger: Trigger, now: Timestamp) -> BenchmarkRunStatus {
+    let mut old = working(run);
+    if old.started_at.is_some() && old.completed_at.is_none() {
+        remember(&mut old, &Reason::Superseded.because(""), now);
     }
     let number = old.run.unwrap_or(0).saturating_add(1);
-    let fresh_seed = xxh3_64_with_seed(run.uid().unwrap_or_default().as_bytes(), number.into()) & MAX_SEED;
     let mut status = BenchmarkRunStatus {
         conditions: old.conditions,
+        history: old.history,
         run: Some(number),
-        spec_hash,
+        spec_hash: Some(spec_hash(run)),
+        observed_rerun: run.annotations().get(RERUN_ANNOTATION).cloned(),
+        trigger: Some(trigger),
         requested_at: Some(Time(now)),
-        report: Ledger::default().report(run.spec.workload.seed.unwrap_or(fresh_seed), None),
+        target: old.target.filter(|_| trigger == Trigger::Schedule),
+        report: blank_report(run, number),
         ..BenchmarkRunStatus::default()
     };
     enter(&mut status, State::InProgress(Progress::Pending, format!("run {number} is about to start")), run, now);
-    Some(status)
+    status
+}
+
+/// The status with the report of the run in flight, where the stored one still shows the last run's.
+pub fn working(run: &BenchmarkRun) -> BenchmarkRunStatus {
+    let mut status = run.status.clone().unwrap_or_default();
+    if let Some(progress) = status.progress.take() {
+        status.report = Report { message: Some(progress), ..blank_report(run, status.run.unwrap_or_default()) };
+    }
+    status
+}
+
+fn blank_report(run: &BenchmarkRun, number: u32) -> Report {
+    let fresh_seed = xxh3_64_with_seed(run.uid().unwrap_or_default().as_bytes(), number.into()) & MAX_SEED;
+    Ledger::default().report(run.spec.workload.seed.unwrap_or(fresh_seed), None)
 }
 
 pub fn enter(status: &mut BenchmarkRunStatus, state: State, run: &BenchmarkRun, now: Timestamp) {
     let (outcome, reason, message) = match state {
+        State::InProgress(_, message) if status.trigger == Some(Trigger::Schedule) => {
+            status.report = run.status.as_ref().map(|stored| stored.report.clone()).unwrap_or_default();
+            status.progress = Some(clip(&message, 800));
+            return restate(status, run, now);
+        }
         State::InProgress(progress, message) => (None, progress.to_string(), clip(&message, 800)),
-        State::Ended(verdict) => (Some(verdict.outcome()), verdict.reason.to_string(), verdict.message),
+        State::Ended(verdict) => {
+            status.target.take_if(|_| status.started_at.is_none());
+            remember(status, &verdict, now);
+            (Some(verdict.outcome()), verdict.reason.to_string(), verdict.message)
+        }
     };
-    let passed = outcome.map(|outcome| outcome.exit_code() == 0);
+    if !outcome.is_some_and(Outcome::is_valid) {
+        status.report.baseline.clear();
+    }
+    status.completed_at = outcome.map(|_| Time(now));
+    (status.report.outcome, status.report.message) = (outcome, Some(message));
+    derive(status, &reason, run, now);
+}
+
+/// Brings a verdict that stands up to date with a spec that asks for the same measurement.
+pub fn restate(status: &mut BenchmarkRunStatus, run: &BenchmarkRun, now: Timestamp) {
+    let is_aside = |condition: &&Condition| [SAVED, UPLOADED].contains(&&*condition.type_);
+    let aside: Vec<_> = status.conditions.iter().filter(is_aside).cloned().collect();
+    derive(status, &reason(status).unwrap_or_default(), run, now);
+    let observed_generation = Some(status.observed_generation);
+    status.conditions.extend(aside.into_iter().map(|condition| Condition { observed_generation, ..condition }));
+}
+
+pub fn reason(status: &BenchmarkRunStatus) -> Option<String> {
+    let of_condition = find(&status.conditions, COMPLETE).map(|complete| complete.reason.clone());
+    of_condition.or_else(|| status.report.outcome.map(|outcome| outcome.to_string()))
+}
+
+fn derive(status: &mut BenchmarkRunStatus, reason: &str, run: &BenchmarkRun, now: Timestamp) {
+    let (spec, outcome, message) =
+        (&run.spec, status.report.outcome, status.report.message.clone().unwrap_or_default());
+    let enforces = Objective::all(spec).iter().any(|objective| objective.enforced)
+        && (spec.load.stages.is_empty() || spec.load.stages.iter().any(|stage| stage.enforce));
     let slo_met = match outcome {
-        Some(Outcome::SloMet | Outcome::SloMissed) => passed,
+        Some(Outcome::SloMet) => Some(true),
+        Some(Outcome::Regressed) if enforces => Some(true),
+        Some(Outcome::SloMissed) => Some(false),
         _ => None,
     };
     status.observed_generation = run.metadata.generation.unwrap_or_default();
+    status.history.truncate(spec.history_limit.unwrap_or(DEFAULT_HISTORY_LIMIT) as usize);
     let mut conditions = Conditions::replacing(std::mem::take(&mut status.conditions), status.observed_generation, now);
-    let mut set = |kind, truth| conditions.set(kind, truth, &reason, &message);
-    set("Complete", Some(outcome.is_some()));
-    set("SloMet", slo_met);
-    set("MeasurementValid", outcome.map(Outcome::is_valid));
-    set(READY, passed);
-    match passed {
-        None => set(RECONCILING, Some(true)),
-        Some(false) => set(STALLED, Some(true)),
+    conditions.set(COMPLETE, Some(outcome.is_some()), reason, &message);
+    conditions.set("SloMet", slo_met, reason, &message);
+    conditions.set("MeasurementValid", outcome.map(Outcome::is_valid), reason, &message);
+
+    let is_set_up = ![Reason::TargetUnusable, Reason::StartFailed].iter().any(|fault| fault.to_string() == reason);
+    let (ready, reason, message) = match spec.triggers.as_ref().and_then(|it| it.tick_after(now).err()) {
+        Some(error) => (Some(false), INVALID_SPEC, clip(&format!("{error:#}"), 800)),
+        None if spec.mode == Mode::Monitor && is_set_up => {
+            (Some(true), "Monitoring", "the verdict is in SloMet".into())
+        }
+        None => (outcome.map(|outcome| outcome.exit_code() == 0), reason, message),
+    };
+    conditions.set(READY, ready, reason, &message);
+    match ready {
+        None => conditions.set(RECONCILING, Some(true), reason, &message),
+        Some(false) => conditions.set(STALLED, Some(true), reason, &message),
         Some(true) => {}
     }
     status.conditions = conditions.list;
-    status.completed_at = outcome.map(|_| Time(now));
-    status.report.outcome = outcome;
-    status.report.message = Some(message);
+}
+
+fn remember(status: &mut BenchmarkRunStatus, verdict: &Verdict, now: Timestamp) {
+    let summary = status.report.summary.clone().unwrap_or_default();
+    let headline = PastRun {
+        run: status.run.unwrap_or_default(),
+        trigger: status.trigger,
+        completed_at: Time(now),
+        outcome: verdict.outcome(),
+        reason: verdict.reason.to_string(),
+        fingerprint: status.target.as_ref().and_then(|target| target.fingerprint.clone()),
+        attainment_percent: summary.attainment_percent,
+        goodput: summary.goodput.map(|rates| rates.requests_per_second),
+        ttft_p99_ms: summary.ttft_ms.map(|ms| ms.p99),
+        tpot_p99_ms: summary.tpot_ms.map(|ms| ms.p99),
+    };
+    status.history.insert(0, headline);
 }

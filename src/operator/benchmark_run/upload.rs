@@ -6,16 +6,16 @@ use kube::ResourceExt;
 use super::observe::Seen;
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus},
+    hash::short_hash,
     operator::{
         conditions::{Conditions, find},
-        family::short_hash,
         job::JobState,
     },
     pod::{Phase, Shipment},
     text::clip,
 };
 
-const UPLOADED: &str = "Uploaded";
+pub const UPLOADED: &str = "Uploaded";
 const DEADLINE: SignedDuration = SignedDuration::from_mins(10);
 
 /// The reasons of the condition.
@@ -24,6 +24,12 @@ pub enum Transfer {
     Uploading,
     Uploaded,
     UploadFailed,
+}
+
+pub fn is_awaited(run: &BenchmarkRun) -> bool {
+    let has_bucket = run.spec.output.iter().any(|output| output.bucket.is_some());
+    let condition = run.status.as_ref().and_then(|status| find(&status.conditions, UPLOADED));
+    condition.map_or(has_bucket, |condition| condition.status == "Unknown")
 }
 
 /// Brings the condition up to date, and gives what the workers are to upload for as long as that is awaited.

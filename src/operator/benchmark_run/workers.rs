@@ -44,7 +44,13 @@ fn variables(spec: &BenchmarkRunSpec) -> Vec<Value> {
 
 /// By mount path, so that a claim that holds two files is attached once.
 fn volumes(spec: &BenchmarkRunSpec) -> BTreeMap<String, Value> {
-    let files = Need::all(spec).filter_map(|(.., file)| Mount::of(file)).map(|mount| (mount.folder, mount.volume));
+    let files = Need::all(spec).filter_map(|(need, _, file)| {
+        let Mount { folder, mut volume, .. } = Mount::of(file)?;
+        if need == Need::Baseline && spec.is_its_own_baseline() {
+            volume["configMap"]["optional"] = true.into();
+        }
+        Some((folder, volume))
+    });
     let identity = spec.target.tls.as_ref().and_then(|tls| tls.client_cert_secret.as_ref());
     let identity = identity.map(|name| (CLIENT_IDENTITY_MOUNT.to_owned(), json!({"secret": {"secretName": name}})));
     files.chain(identity).chain([("/tmp".to_owned(), json!({"emptyDir": {}}))]).collect()

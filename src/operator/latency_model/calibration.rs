@@ -6,7 +6,8 @@ use kube::ResourceExt;
 use super::{decide::Action, observe::Seen, sweep};
 use crate::{
     api::{BenchmarkRun, CalibrationStatus, LatencyModel, RERUN_ANNOTATION, Subject},
-    operator::family::{self, short_hash},
+    hash::short_hash,
+    operator::family,
 };
 
 /// On a calibration's runs, with its id.

@@ -16,9 +16,10 @@ use super::{
 };
 use crate::{
     api::{BenchmarkRun, KeptModel, LatencyModel, LatencyModelStatus, Subject, WhenStale},
+    hash::short_hash,
     latency::{Card, Model, Recipe},
     operator::{
-        family::{self, Leftover, short_hash},
+        family::{self, Leftover},
         job::JobState,
         pass::Decision,
     },
@@ -242,9 +243,8 @@ impl Pass<'_> {
             (Some(TrainingResult::Rejected { message }), _) => {
                 (Reason::Rejected, format!("the new model is not published: {message}"))
             }
-            (Some(TrainingResult::Failed { message }), _) | (None, JobState::Failed(message)) => {
-                (Reason::TrainingFailed, message.clone())
-            }
+            (Some(TrainingResult::Failed { message }), _)
+            | (None, JobState::Failed(message) | JobState::Stuck(message)) => (Reason::TrainingFailed, message.clone()),
             (None, JobState::Complete) => (Reason::TrainingFailed, "the trainer left no result".into()),
             (None, JobState::Active(trouble)) => {
                 (Reason::Training, trouble.clone().unwrap_or_else(|| training_message(order)))

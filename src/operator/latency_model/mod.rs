@@ -5,6 +5,7 @@ mod calibration;
 mod decide;
 mod observe;
 mod predictor;
+mod readings;
 mod sources;
 mod status;
 mod sweep;
@@ -14,15 +15,15 @@ mod tests;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::ResourceExt;
 
 use observe::Destination;
-pub use sources::may_learn_from;
 
 use super::{
+    conditions::find,
     family::{self, Family},
-    pass::{Context, Reconciled},
+    metrics::Reading,
+    pass::{Context, Notice, Reconciled},
 };
 use crate::api::{LatencyModel, LatencyModelStatus};
 
@@ -45,8 +46,6 @@ fn picker_samples_name(model: &LatencyModel) -> String {
 }
 
 impl Reconciled for LatencyModel {
-    const HEADLINE: &str = TRAINED;
-
     async fn advance(
         &self,
         context: &Context,
@@ -66,8 +65,16 @@ impl Reconciled for LatencyModel {
         Ok((decision.status, decision.wake))
     }
 
-    fn conditions(status: &LatencyModelStatus) -> &[Condition] {
-        &status.conditions
+    fn headline(status: &LatencyModelStatus) -> Option<Notice<'_>> {
+        find(&status.conditions, TRAINED).map(|condition| Notice {
+            condition,
+            is_warning: condition.status == "False",
+            occasion: None,
+        })
+    }
+
+    fn readings(&self, _: &LatencyModelStatus) -> Vec<Reading> {
+        self.status.iter().flat_map(readings::of).collect()
     }
 
     fn note_trouble(status: &mut LatencyModelStatus, trouble: String) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::{Client, ResourceExt, api::ListParams};
+use kube::{Api, Client, ResourceExt, api::ListParams, core::DeserializeGuard};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -33,6 +33,7 @@ use crate::{
 /// On the ConfigMap of each model that is kept.
 pub const VERSION_LABEL: &str = "inferslo.dev/model-version";
 pub const PUBLICATION_ANNOTATION: &str = "inferslo.dev/publication";
+const RUNS_IN_A_PAGE: u32 = 100;
 
 #[derive(Clone, Debug)]
 pub struct Seen {
@@ -97,10 +98,8 @@ pub struct Publication {
 pub async fn observe(model: &LatencyModel, family: &Family, client: &Client) -> anyhow::Result<Seen> {
     let status = model.status.clone().unwrap_or_default();
     let calibration = status.calibration.filter(|_| model.spec.sources.calibration.is_some());
-    // Chosen here and not by the API server, which would refuse a selector that merely matches nothing.
-    let all_runs = family.api::<BenchmarkRun>().list(&ListParams::default()).await?;
-    let (own, mut runs): (Vec<_>, Vec<_>) = all_runs.into_iter().partition(|run| family.owns(run));
-    runs.retain(|run| sources::selects(model, run));
+    let (own, mut runs): (Vec<_>, Vec<_>) =
+        own_and_selected_runs(model, family).await?.into_iter().partition(|run| family.owns(run));
     let is_latest = |run: &BenchmarkRun| run.labels().get(CALIBRATION_LABEL) == calibration.as_ref().map(|it| &it.id);
     let (latest, old): (Vec<_>, Vec<_>) = own.into_iter().partition(is_latest);
     let is_complete = calibration.is_some_and(|calibration| calibration.complete);
@@ -142,6 +141,21 @@ pub async fn observe(model: &LatencyModel, family: &Family, client: &Client) -> 
         versions.iter().filter(|kept| family.owns(*kept)).filter_map(publication).map(|it| (it.version, it)).collect();
     let (old_rounds, serving) = (old.iter().map(ResourceExt::name_any).collect(), Serving::NotAsked);
     Ok(Seen { sources, training, leftovers, destination, kept, target, server, rounds, old_rounds, serving })
+}
+
+/// Chosen here and not by the API server, which would refuse a selector that merely matches nothing.
+async fn own_and_selected_runs(model: &LatencyModel, family: &Family) -> kube::Result<Vec<BenchmarkRun>> {
+    let api = Api::<DeserializeGuard<BenchmarkRun>>::namespaced(family.client.clone(), &family.namespace);
+    let (mut params, mut runs) = (ListParams::default().limit(RUNS_IN_A_PAGE), Vec::new());
+    loop {
+        let page = api.list(&params).await?;
+        let readable = page.items.into_iter().filter_map(|DeserializeGuard(run)| run.ok());
+        runs.extend(readable.filter(|run| family.owns(run) || sources::selects(model, run)));
+        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+        if params.continue_token.is_none() {
+            return Ok(runs);
+        }
+    }
 }
 
 async fn find_target(

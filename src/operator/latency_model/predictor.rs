@@ -11,10 +11,11 @@ use serde_json::{Value, json};
 use super::{config_map_name, picker_samples_name};
 use crate::{
     api::LatencyModel,
+    hash::short_hash,
     operator::{
         PodSettings,
-        family::{self, Child, Family, short_hash},
-        template::Template,
+        family::{self, Child, Family},
+        template::{COMPONENT_LABEL, Template},
     },
 };
 
@@ -48,7 +49,7 @@ pub async fn converge(model: &LatencyModel, has_model: bool, family: &Family, se
         // A Role's rules are fixed when it is made, so its name follows from them.
         let granted = family::names(model, short_hash(&(&template.args, &template.options.service_account_name))).0;
         let mut selector = family.labels(None);
-        selector.insert("app.kubernetes.io/component".into(), template.component.into());
+        selector.insert(COMPONENT_LABEL.into(), template.component.into());
         let pod = with_probes(template.pod(&granted, selector.clone(), settings));
         let metadata = family.metadata(granted, None);
         let prepare = template.grant(&metadata, family);

@@ -22,14 +22,6 @@ pub fn selects(model: &LatencyModel, run: &BenchmarkRun) -> bool {
         && model.spec.sources.runs.iter().any(|selector| selector.match_labels.iter().all(has))
 }
 
-/// Whether a change of `run` is worth a pass over `model`. The progress of a stage is not.
-pub fn may_learn_from(model: &LatencyModel, run: &BenchmarkRun) -> bool {
-    let is_running =
-        run.status.as_ref().is_some_and(|status| status.started_at.is_some() && status.completed_at.is_none());
-    let is_own = run.owner_references().iter().any(|owner| Some(&owner.uid) == model.metadata.uid.as_ref());
-    (is_own || selects(model, run)) && !is_running
-}
-
 /// The runs that measured `target`, or with none the same server as the newest did; or why there are none.
 pub fn choose(runs: &[BenchmarkRun], target: Option<&String>) -> Sources {
     let server =
@@ -94,7 +86,11 @@ pub fn has_news(model: &LatencyModel, sources: &[SampleSource], trained_on: &[Sa
 }
 
 fn samples_of(run: &BenchmarkRun) -> Result<&BenchmarkRunStatus, String> {
-    let status = run.status.as_ref().filter(|status| status.report.outcome.is_some()).ok_or("has not finished")?;
+    let status = run
+        .status
+        .as_ref()
+        .filter(|status| status.report.outcome.is_some() && status.progress.is_none())
+        .ok_or("has not finished")?;
     let samples = status.report.samples.clone().unwrap_or_default();
     match status.report.outcome.filter(|outcome| !outcome.is_valid()) {
         Some(outcome) => Err(format!("was {outcome}")),

@@ -15,7 +15,9 @@ use crate::{
     text::clip,
 };
 
-/// The reasons of the condition `Stale`.
+pub const STALE: &str = "Stale";
+
+/// The reasons of that condition.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumIter)]
 pub enum Freshness {
     Current,
@@ -100,7 +102,7 @@ pub fn of(
         }
     }
     if let Some((freshness, cause)) = published.map(|published| freshness(published, &subject)) {
-        conditions.set("Stale", Some(freshness != Freshness::Current), freshness, &cause);
+        conditions.set(STALE, Some(freshness != Freshness::Current), freshness, &cause);
     }
     LatencyModelStatus {
         observed_generation: generation,

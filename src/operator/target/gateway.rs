@@ -160,7 +160,12 @@ impl<'a> Way<'a> {
 
     fn through(&self, gateway_url: &str, listener_host: Option<&str>) -> Access {
         let endpoint = Endpoint { url: format!("{gateway_url}{}", self.path_prefix), metrics_url: None };
-        Access { endpoints: vec![endpoint], host: self.host(listener_host), headers: self.headers.clone() }
+        Access {
+            endpoints: vec![endpoint],
+            host: self.host(listener_host),
+            headers: self.headers.clone(),
+            pods: Vec::new(),
+        }
     }
 
     /// A name that both the route and the listener accept. Either may have none, or a wildcard.

@@ -7,9 +7,12 @@ mod rollout;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use k8s_openapi::{api::core::v1::Service, apimachinery::pkg::util::intstr::IntOrString};
+use k8s_openapi::{
+    api::core::v1::{Service, ServiceSpec},
+    apimachinery::pkg::util::intstr::IntOrString,
+};
 use kube::{
     Api, Client,
     api::{ApiResource, DynamicObject, GroupVersionKind},
@@ -40,6 +43,14 @@ pub struct Sighting {
     pub census: Option<Census>,
 }
 
+impl Sighting {
+    /// Its pods, or where they are not known its address.
+    pub fn servers(&self) -> BTreeSet<String> {
+        let address = || self.status.url.iter().map(|url| client::root(url).to_owned()).collect();
+        self.census.as_ref().map_or_else(address, |census| census.uids.clone())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Obstacle {
     /// Something that the cluster may yet provide.
@@ -63,7 +74,26 @@ pub async fn resolve(
         (.., Some(pool)) => cluster.pool(pool, spec).await,
         _ => Err(Obstacle::Unusable("spec.target names no target".into()).into()),
     };
-    resolved.map(Ok).or_else(|error| error.downcast().map(Err))
+    resolved.map(Ok).or_else(|error| match error.downcast_ref() {
+        // Such as a Gateway in a namespace that the operator has not been let into.
+        Some(kube::Error::Api(refusal)) if refusal.code == 403 => Ok(Err(Obstacle::Wait(refusal.message.clone()))),
+        _ => error.downcast().map(Err),
+    })
+}
+
+/// The templates of the target's pods, whatever state they are in. A target that is gone has none.
+pub async fn templates(client: &Client, namespace: &str, spec: &BenchmarkRunSpec) -> anyhow::Result<BTreeSet<String>> {
+    let cluster = Cluster { client, namespace };
+    let selector = match (&spec.target.service, &spec.target.inference_pool) {
+        (Some(service), _) => cluster.service_spec(&service.name).await?.and_then(|service| service.selector),
+        (_, Some(pool)) => match Pool::get(&cluster, &pool.name).await {
+            Err(error) if error.is::<Obstacle>() => None,
+            pool => pool?.map(|pool| pool.selector),
+        },
+        _ => None,
+    };
+    let Some(selector) = selector.filter(|selector| !selector.is_empty()) else { return Ok(BTreeSet::new()) };
+    Ok(pods::templates(client, namespace, &selector).await?)
 }
 
 struct Cluster<'a> {
@@ -74,8 +104,7 @@ struct Cluster<'a> {
 impl Cluster<'_> {
     async fn service(&self, target: &ServiceTarget, spec: &BenchmarkRunSpec) -> anyhow::Result<Resolved> {
         let title = format!("Service {}", target.name);
-        let service = Api::<Service>::namespaced(self.client.clone(), self.namespace).get_opt(&target.name).await?;
-        let service = service.and_then(|service| service.spec).ok_or_else(|| missing(&title))?;
+        let service = self.service_spec(&target.name).await?.ok_or_else(|| missing(&title))?;
         let ports: Vec<_> = service.ports.iter().flatten().map(|port| port.port).collect();
         let port = match (target.port.map(i32::from), &ports[..]) {
             (Some(port), _) if ports.is_empty() || ports.contains(&port) => port,
@@ -88,33 +117,41 @@ impl Cluster<'_> {
             }
         };
         let servers = match service.selector.filter(|selector| !selector.is_empty()) {
-            Some(selector) => Some(self.servers(&selector, &title).await?),
+            Some(selector) => Some(self.servers(&selector, &title, spec).await?),
+            None if spec.target.expect_image.is_some() || watches_queues(spec) => {
+                let fields = "expectImage and abortOn.waitingRequests";
+                return Err(Obstacle::Unusable(format!("{title} has no selector, and {fields} need its pods")).into());
+            }
             None => None,
         };
-        // A headless Service's name leads straight to its pods, and nothing translates the port.
-        let on_pods = service
-            .ports
-            .into_iter()
-            .flatten()
-            .find(|listed| listed.port == port)
-            .and_then(|listed| listed.target_port);
-        let port = match on_pods.filter(|_| service.cluster_ip.as_deref() == Some("None")) {
+        let listed = service.ports.into_iter().flatten().find(|listed| listed.port == port);
+        let on_pods = match listed.and_then(|listed| listed.target_port) {
             Some(IntOrString::Int(number)) => number,
             Some(IntOrString::String(name)) => {
                 servers.as_ref().and_then(|servers| servers.port_named(&name)).unwrap_or(port)
             }
             None => port,
         };
+        // A headless Service's name leads straight to its pods, and nothing translates the port.
+        let port = if service.cluster_ip.as_deref() == Some("None") { on_pods } else { port };
         let mut endpoint =
             Endpoint::server(&format!("{}://{}.{}.svc:{port}", scheme(spec), target.name, self.namespace));
         endpoint.metrics_url.take_if(|_| servers.as_ref().is_none_or(|servers| servers.pods.len() > 1));
-        Ok(behind_one_address(Access::single(endpoint), servers.as_ref(), spec))
+        let ips =
+            servers.iter().flat_map(|servers| &servers.pods).filter_map(|pod| pod.status.as_ref()?.pod_ip.as_ref());
+        let pods =
+            ips.filter(|_| watches_queues(spec)).map(|ip| Endpoint::server(&url(scheme(spec), ip, on_pods as u16)));
+        Ok(behind_one_address(Access { pods: pods.collect(), ..Access::single(endpoint) }, servers.as_ref(), spec))
+    }
+
+    async fn service_spec(&self, name: &str) -> kube::Result<Option<ServiceSpec>> {
+        Ok(Api::<Service>::namespaced(self.client.clone(), self.namespace).get_opt(name).await?.and_then(|it| it.spec))
     }
 
     async fn pool(&self, target: &PoolTarget, spec: &BenchmarkRunSpec) -> anyhow::Result<Resolved> {
         let title = format!("InferencePool {}", target.name);
         let pool = Pool::get(self, &target.name).await?.ok_or_else(|| missing(&title))?;
-        let servers = self.servers(&pool.selector, &title).await?;
+        let servers = self.servers(&pool.selector, &title, spec).await?;
         // A gateway's TLS says nothing of the pods behind it.
         let endpoints = pool.endpoints(&servers.pods, if target.route == Route::Pods { scheme(spec) } else { "http" });
         if endpoints.is_empty() {
@@ -136,11 +173,20 @@ impl Cluster<'_> {
         if let ([gateway], [only]) = (&mut access.endpoints[..], &endpoints[..]) {
             gateway.metrics_url.clone_from(&only.metrics_url);
         }
+        if watches_queues(spec) {
+            access.pods = endpoints;
+        }
         Ok(behind_one_address(access, Some(&servers), spec))
     }
 
-    async fn servers(&self, selector: &BTreeMap<String, String>, title: &str) -> anyhow::Result<Servers> {
+    async fn servers(
+        &self,
+        selector: &BTreeMap<String, String>,
+        title: &str,
+        spec: &BenchmarkRunSpec,
+    ) -> anyhow::Result<Servers> {
         let servers = Servers::ready(self.client, self.namespace, selector, title).await?;
+        spec.target.expect_image.iter().try_for_each(|image| servers.expect_image(image))?;
         rollout::check(self, &servers.pods).await?;
         Ok(servers)
     }
@@ -161,6 +207,10 @@ fn behind_one_address(mut access: Access, servers: Option<&Servers>, spec: &Benc
         sighting.status.url = Some(endpoint.url.clone());
     }
     Resolved { access, workers, sighting }
+}
+
+fn watches_queues(spec: &BenchmarkRunSpec) -> bool {
+    spec.load.abort_on.is_some_and(|abort_on| abort_on.waiting_requests.is_some())
 }
 
 fn scheme(spec: &BenchmarkRunSpec) -> &'static str {

@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Obstacle, Sighting};
-use crate::{api::TargetStatus, operator::family::short_hash};
+use crate::{api::TargetStatus, hash::short_hash};
 
 /// Which pods a selector matched.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Census {
     selector: String,
-    uids: BTreeSet<String>,
+    pub(super) uids: BTreeSet<String>,
 }
 
 impl Census {
@@ -64,6 +64,25 @@ impl Servers {
         }
     }
 
+    /// A digest that an admission webhook has added to the image does not make it another.
+    pub fn expect_image(&self, image: &str) -> Result<(), Obstacle> {
+        for pod in &self.pods {
+            let images: Vec<_> =
+                pod.spec.iter().flat_map(|spec| &spec.containers).filter_map(|it| it.image.as_deref()).collect();
+            if !images
+                .iter()
+                .any(|found| *found == image || found.split_once('@').is_some_and(|(name, _)| name == image))
+            {
+                return Err(Obstacle::Wait(format!(
+                    "pod {} runs {}, and not yet {image}",
+                    pod.name_any(),
+                    images.join(" and ")
+                )));
+            }
+        }
+        Ok(())
+    }
+
     pub fn port_named(&self, name: &str) -> Option<i32> {
         let mut ports = self.containers().flat_map(|container| container.ports.iter().flatten());
         ports.find(|port| port.name.as_deref() == Some(name)).map(|port| port.container_port)
@@ -78,11 +97,28 @@ impl Servers {
         let status = TargetStatus {
             url: None,
             images: images.into_iter().collect(),
+            templates: Vec::from_iter(self.pods.iter().map(template).collect::<BTreeSet<_>>()),
             replicas: Some(self.pods.len() as u32),
             fingerprint: Some(short_hash(&self.pods.iter().map(fingerprint).collect::<BTreeSet<_>>())),
         };
         Sighting { status, census: Some(Census::new(self.selector.clone(), &self.pods)) }
     }
+}
+
+/// Those of the pods that `labels` select, Ready or not.
+pub async fn templates(
+    client: &Client,
+    namespace: &str,
+    labels: &BTreeMap<String, String>,
+) -> kube::Result<BTreeSet<String>> {
+    let pods = unfinished(client, namespace, &Selector::from_iter(labels.clone()).to_string()).await?;
+    Ok(pods.iter().filter(|pod| pod.metadata.deletion_timestamp.is_none()).map(template).collect())
+}
+
+/// Differs after any rollout, even of a variable or a restart, but not after scaling.
+fn template(pod: &Pod) -> String {
+    let revisions = ["pod-template-hash", "controller-revision-hash", "rollouts-pod-template-hash"];
+    short_hash(&(fingerprint(pod), revisions.map(|label| pod.labels().get(label))))
 }
 
 /// What a pod's speed depends on, as far as its spec shows. A node selector is how a GPU type is asked for.

@@ -23,15 +23,18 @@ pub struct Pool {
 
 impl Pool {
     pub(super) async fn get(cluster: &Cluster<'_>, name: &str) -> anyhow::Result<Option<Self>> {
+        let mut has_crd = false;
         for (group, version) in VERSIONS {
-            if let Some(pool) =
-                found(cluster.dynamic(cluster.namespace, group, version, "InferencePool").get(name).await)?
-            {
+            let answer = cluster.dynamic(cluster.namespace, group, version, "InferencePool").get(name).await;
+            // Only an API that is served names the object that it lacks.
+            has_crd |=
+                matches!(&answer, Err(kube::Error::Api(status)) if status.message.contains(&format!("{name:?}")));
+            if let Some(pool) = found(answer)? {
                 let unusable = || Obstacle::Wait(format!("InferencePool {name} has no selector or no port"));
                 return Ok(Some(Self::parse(group, &pool.data["spec"]).ok_or_else(unusable)?));
             }
         }
-        Ok(None)
+        if has_crd { Ok(None) } else { Err(Obstacle::Wait("the InferencePool CRD is not installed".into()).into()) }
     }
 
     pub(super) fn parse(group: &'static str, spec: &Value) -> Option<Self> {

@@ -1,3 +1,6 @@
+mod limits;
+mod triggers;
+
 use jiff::SignedDuration;
 use serde_json::json;
 use strum::IntoEnumIterator;
@@ -8,7 +11,7 @@ use super::{
     *,
 };
 use crate::{
-    api::{Outcome, RERUN_ANNOTATION, Span},
+    api::{Mode, Outcome, RERUN_ANNOTATION, Span},
     client::{Access, Endpoint},
     load::Step,
     operator::{
@@ -65,6 +68,7 @@ impl World {
             .report
             .outcome
             .map_or("InProgress", |outcome| if outcome.exit_code() == 0 { "Current" } else { "Failed" });
+        let expected = if self.run.spec.mode == Mode::Monitor { "Current" } else { expected };
         assert_eq!(
             (kstatus(&status.conditions), Some(status.observed_generation)),
             (expected, self.run.metadata.generation)
@@ -76,8 +80,8 @@ impl World {
 
     /// The operator dies after `writes` writes, the last of a pass being its status.
     fn pass_until_crash(&mut self, writes: usize) {
-        if let Some(status) = status::of_new_run(&self.run, self.now) {
-            self.run.status = Some(status);
+        if let Some(trigger) = trigger::asked_for(&self.run) {
+            self.run.status = Some(status::begin(&self.run, trigger, self.now));
             return;
         }
         let decision = decide(&self.run, &self.seen, self.now);
@@ -110,7 +114,7 @@ impl World {
 
     fn obey(&mut self) {
         let phase = match self.seen.orders.as_ref().map(|orders| orders.command) {
-            Some(Command::Prepare) => Phase::Ready { models: vec!["m".into()], rows: None },
+            Some(Command::Prepare) => Phase::Ready { models: vec!["m".into()], rows: None, precedent: None },
             Some(Command::Run(step)) => self.finished(step, 0),
             _ => return,
         };
@@ -125,6 +129,23 @@ impl World {
             started_at: Some(self.now + SignedDuration::from_secs(late_seconds)),
             tally: Box::new(tally),
         }
+    }
+
+    /// Takes a run that has just begun to its end, in a cluster that is rid of the last one's children.
+    fn run_to_the_end(&mut self) {
+        self.seen = Self::new().seen;
+        while self.seen.orders.as_ref().is_none_or(|orders| orders.command != Command::Stop) {
+            self.obey();
+            self.pass();
+        }
+        self.seen.job = JobState::Complete;
+    }
+
+    fn edit(&mut self, changes: serde_json::Value) {
+        let mut spec = json!(self.run.spec);
+        spec.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        self.run.spec = serde_json::from_value(spec).unwrap();
+        self.run.metadata.generation = self.run.metadata.generation.map(|generation| generation + 1);
     }
 
     fn status(&self) -> BenchmarkRunStatus {
@@ -175,7 +196,7 @@ fn no_load_is_ordered_until_every_worker_is_ready() {
 fn workers_that_cannot_prepare_or_agree_abort_the_run() {
     for (phase, mention) in [
         (Phase::Failed { message: "no tokenizer".into() }, "worker 1 failed: no tokenizer"),
-        (Phase::Ready { models: vec!["other".into()], rows: None }, "different first models"),
+        (Phase::Ready { models: vec!["other".into()], rows: None, precedent: None }, "different first models"),
     ] {
         let mut world = World::at(Command::Prepare);
         world.obey();
@@ -192,14 +213,18 @@ fn a_missing_target_is_waited_for_until_a_deadline() {
     world.pass();
     assert_eq!(world.pass(), ("WaitingForTarget".into(), "InferencePool llm does not exist".into()));
     world.wait_minutes(61);
-    assert_eq!(world.pass(), ("StartFailed".into(), "could not start in 1h: InferencePool llm does not exist".into()));
+    assert_eq!(
+        world.pass(),
+        ("TargetNotReady".into(), "could not start in 1h: InferencePool llm does not exist".into())
+    );
     assert_eq!(world.launches, 0);
 }
 
 #[test]
 fn a_fault_in_a_stage_is_inconclusive_and_keeps_the_stages_before() {
     type Fault = fn(&mut World);
-    let faults: [(Fault, &str, &str); 7] = [
+    let faults: [(Fault, &str, &str); 8] = [
+        (|world| world.seen.job = JobState::Stuck("exit code 137".into()), "WorkerLost", "exit code 137"),
         (
             |world| world.seen.job = JobState::Failed("OOMKilled".into()),
             "WorkerLost",
@@ -327,6 +352,7 @@ fn every_reason_is_in_the_manual() {
     for reason in Reason::iter()
         .map(|reason| reason.to_string())
         .chain(status::Progress::iter().map(|reason| reason.to_string()))
+        .chain(keep::Saving::iter().map(|reason| reason.to_string()))
         .chain(upload::Transfer::iter().map(|reason| reason.to_string()))
     {
         assert!(manual.contains(&format!("`{reason}`")), "{reason}");

@@ -1,0 +1,1 @@
+../../charts/inferslo/files/alerts.yaml

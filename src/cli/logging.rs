@@ -1,0 +1,34 @@
+use std::io::{self, Write};
+
+use tracing_subscriber::EnvFilter;
+
+use crate::text::clip;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+impl Format {
+    pub fn start(self) {
+        let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("warn,inferslo=info"));
+        let logger = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(io::stderr);
+        match self {
+            Self::Text => logger.init(),
+            Self::Json => logger.json().flatten_event(true).with_span_list(false).init(),
+        }
+    }
+
+    /// The error that ends the command, which no filter hides.
+    pub fn last_word(self, error: &anyhow::Error) {
+        let lines: Vec<_> = format!("{error:#}").lines().take(50).map(|line| clip(line, 500)).collect();
+        let _ = match self {
+            Self::Text => writeln!(io::stderr(), "error: {}", lines.join("\n  ")),
+            Self::Json => {
+                let line = serde_json::json!({"timestamp": jiff::Timestamp::now(), "level": "ERROR", "message": lines.join("\n")});
+                writeln!(io::stderr(), "{line}")
+            }
+        };
+    }
+}

@@ -1,0 +1,127 @@
+use std::{path::PathBuf, pin::pin, time::Duration};
+
+use anyhow::{Context, anyhow, bail};
+use futures::StreamExt;
+use kube::{
+    Api, Client, ResourceExt,
+    api::{Patch, PatchParams},
+    runtime::watcher::watch_object,
+};
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::{ABORTED, Ending, Exit, REFUSED, aborted, manifest::read_run, print, validate::check_run};
+use crate::{
+    api::{self, BenchmarkRun, Outcome, RERUN_ANNOTATION, Report},
+    process::stop_requested,
+    report::Terminal,
+    text::clip,
+};
+
+/// Long enough for another replica to take over.
+const PICK_UP: Duration = Duration::from_secs(120);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A file with one BenchmarkRun, or - for the standard input
+    #[arg(short, long = "filename", value_name = "FILE")]
+    file: PathBuf,
+    /// The namespace, if the manifest names none [default: that of the kubeconfig or the pod]
+    #[arg(short, long)]
+    namespace: Option<String>,
+}
+
+pub async fn run(args: Args) -> Ending {
+    let (run, manifest) = read_run(&args.file)?;
+    api::check_name(&manifest)?;
+    check_run(&run)?;
+    if let Some((ours, theirs)) = args.namespace.as_ref().zip(run.namespace()).filter(|(ours, theirs)| *ours != theirs)
+    {
+        return Err(anyhow!("--namespace is {ours}, and the manifest's is {theirs}").into());
+    }
+    let stop = stop_requested().map_err(aborted)?;
+    let client = Client::try_default().await.context("cannot find a cluster").map_err(aborted)?;
+    let namespace = run.namespace().or(args.namespace).unwrap_or_else(|| client.default_namespace().into());
+    let mut submission = Submission::new(Api::namespaced(client, &namespace), &run, manifest);
+
+    let applied = submission.apply().await?;
+    tracing::info!("submitted BenchmarkRun {namespace}/{}", submission.name);
+    tokio::select! {
+        ended = submission.follow(&applied) => {
+            let report = ended.map_err(aborted)?;
+            print(Terminal(&report))?;
+            Ok(report.outcome.map_or(ABORTED, Outcome::exit_code).into())
+        }
+        () = stop => {
+            submission.manifest["spec"]["suspend"] = true.into();
+            submission.apply().await?;
+            Err(aborted(anyhow!("interrupted by a signal, so the run is suspended")))
+        }
+    }
+}
+
+struct Submission {
+    api: Api<BenchmarkRun>,
+    name: String,
+    manifest: Value,
+    /// Makes the run a new one, so that no earlier verdict can answer for it.
+    token: String,
+}
+
+impl Submission {
+    fn new(api: Api<BenchmarkRun>, run: &BenchmarkRun, written: Value) -> Self {
+        let token = format!("{:016x}", rand::random::<u64>());
+        let name = run.metadata.name.clone().unwrap_or_else(|| format!("{}{}", run.name_any(), &token[..8]));
+        let mut metadata = json!({"name": name, "labels": run.labels(), "annotations": run.annotations()});
+        metadata["annotations"][RERUN_ANNOTATION] = token.clone().into();
+        let mut manifest = json!({"apiVersion": written["apiVersion"], "kind": written["kind"], "metadata": metadata});
+        manifest["spec"] = api::normalized(&written["spec"]);
+        Self { api, name, manifest, token }
+    }
+
+    async fn apply(&self) -> Result<BenchmarkRun, Exit> {
+        let params = PatchParams::apply("inferslo-submit").force().validation_strict();
+        self.api.patch(&self.name, &params, &Patch::Apply(&self.manifest)).await.map_err(|error| match error {
+            kube::Error::Api(status) if matches!(status.code, 400 | 422) => Exit(REFUSED, anyhow!(status.message)),
+            kube::Error::Api(status) if status.code == 404 => {
+                aborted(anyhow!("{}; do the namespace and inferslo's CRDs exist?", status.message.trim()))
+            }
+            error => aborted(anyhow!(crate::text::with_causes(&error)).context("cannot apply the run")),
+        })
+    }
+
+    async fn follow(&self, applied: &BenchmarkRun) -> anyhow::Result<Report> {
+        let mut changes = pin!(watch_object(self.api.clone(), &self.name));
+        let (mut deadline, mut said) = (Some(Instant::now() + PICK_UP), None);
+        loop {
+            let change = match deadline {
+                Some(deadline) => timeout_at(deadline, changes.next()).await.context("no operator took the run up")?,
+                None => changes.next().await,
+            };
+            let run = match change.context("the watch ended")? {
+                Ok(run) => run.filter(|run| run.uid() == applied.uid()).context("the run was deleted")?,
+                Err(error) => {
+                    tracing::warn!("{error}");
+                    sleep(Duration::from_secs(1)).await;
+                    continue;
+                }
+            };
+            if run.spec.measured() != applied.spec.measured()
+                || run.annotations().get(RERUN_ANNOTATION) != Some(&self.token)
+            {
+                bail!("somebody else has changed the run, so its verdict would not be this manifest's");
+            }
+            let Some(status) = run.status.filter(|status| status.observed_rerun.as_ref() == Some(&self.token)) else {
+                continue;
+            };
+            if status.report.outcome.is_some() {
+                return Ok(status.report);
+            }
+            deadline = None;
+            if said != status.report.message {
+                said = status.report.message;
+                tracing::info!("{}", clip(said.as_deref().unwrap_or_default(), 800));
+            }
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! The operator's Prometheus metrics. Each pass replaces its resource's readings, so none outlives what it describes.
+
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use prometheus::{CounterVec, GaugeVec, IntCounterVec, IntGauge, Opts, Registry, TextEncoder};
+
+/// Each series also has the labels `namespace` and `name`.
+#[derive(Debug, PartialEq)]
+pub struct Metric {
+    name: &'static str,
+    labels: &'static [&'static str],
+    help: &'static str,
+    is_counter: bool,
+}
+
+/// A gauge's value, or what a counter has gained.
+#[derive(Debug)]
+pub struct Reading {
+    metric: &'static Metric,
+    labels: Vec<String>,
+    value: f64,
+}
+
+impl Metric {
+    pub const fn gauge(name: &'static str, labels: &'static [&'static str], help: &'static str) -> Self {
+        Self { name, labels, help, is_counter: false }
+    }
+
+    pub const fn counter(name: &'static str, labels: &'static [&'static str], help: &'static str) -> Self {
+        Self { name, labels, help, is_counter: true }
+    }
+
+    /// What was not measured has no series.
+    pub fn at<const N: usize>(&'static self, labels: [impl ToString; N], value: Option<f64>) -> Option<Reading> {
+        Some(Reading { metric: self, labels: labels.map(|label| label.to_string()).into(), value: value? })
+    }
+
+    pub fn bare(&'static self, value: Option<f64>) -> Option<Reading> {
+        self.at([""; 0], value)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Source {
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+}
+
+pub struct Metrics {
+    pub leader: IntGauge,
+    pub reconciles: IntCounterVec,
+    /// Each with the UID of its resource.
+    readings: Mutex<BTreeMap<Source, (String, Vec<Reading>)>>,
+}
+
+impl Metrics {
+    pub fn new() -> prometheus::Result<Self> {
+        Ok(Self {
+            leader: IntGauge::new("inferslo_leader", "1 for the replica that reconciles.")?,
+            reconciles: IntCounterVec::new(
+                Opts::new("inferslo_reconciles_total", "Passes over resources."),
+                &["kind", "result"],
+            )?,
+            readings: Mutex::default(),
+        })
+    }
+
+    pub fn record(&self, source: Source, uid: String, mut readings: Vec<Reading>) {
+        let mut all = self.readings();
+        let earlier = all.remove(&source).filter(|(earlier, _)| *earlier == uid);
+        for total in earlier.into_iter().flat_map(|(_, earlier)| earlier).filter(|it| it.metric.is_counter) {
+            let same = readings.iter_mut().filter(|it| (it.metric, &it.labels) == (total.metric, &total.labels));
+            same.for_each(|gain| gain.value += total.value);
+        }
+        readings.shrink_to_fit();
+        all.insert(source, (uid, readings));
+    }
+
+    pub fn retain(&self, keep: impl Fn(&Source) -> bool) {
+        self.readings().retain(|source, _| keep(source));
+    }
+
+    pub fn page(&self) -> prometheus::Result<String> {
+        enum Series {
+            Gauges(GaugeVec),
+            Counters(CounterVec),
+        }
+
+        let (registry, mut families) = (Registry::new(), BTreeMap::new());
+        registry.register(Box::new(self.leader.clone()))?;
+        registry.register(Box::new(self.reconciles.clone()))?;
+        let register = |&Metric { name, labels, help, is_counter }: &Metric| {
+            let (opts, labels) = (Opts::new(name, help), [&["namespace", "name"], labels].concat());
+            if is_counter {
+                let counters = CounterVec::new(opts, &labels)?;
+                registry.register(Box::new(counters.clone())).map(|()| Series::Counters(counters))
+            } else {
+                let gauges = GaugeVec::new(opts, &labels)?;
+                registry.register(Box::new(gauges.clone())).map(|()| Series::Gauges(gauges))
+            }
+        };
+        for (source, (_, readings)) in self.readings().iter() {
+            for Reading { metric, labels, value } in readings {
+                let labels: Vec<_> = [&source.namespace, &source.name].into_iter().chain(labels).collect();
+                let family = match families.entry(metric.name) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(new) => new.insert(register(metric)?),
+                };
+                match family {
+                    Series::Gauges(gauges) => gauges.get_metric_with_label_values(&labels)?.set(*value),
+                    Series::Counters(counters) => counters.get_metric_with_label_values(&labels)?.inc_by(*value),
+                }
+            }
+        }
+        TextEncoder::new().encode_to_string(&registry.gather())
+    }
+
+    fn readings(&self) -> MutexGuard<'_, BTreeMap<Source, (String, Vec<Reading>)>> {
+        self.readings.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pass_replaces_gauges_and_adds_to_counters_of_the_same_resource() {
+        const GAUGE: Metric = Metric::gauge("gauge", &["model"], "A gauge.");
+        const COUNTER: Metric = Metric::counter("counter_total", &[], "A counter.");
+        let (metrics, source) =
+            (Metrics::new().unwrap(), Source { kind: "K".into(), namespace: "n".into(), name: "r".into() });
+        let after = |uid: &str, model: &str| {
+            let readings = [GAUGE.at([model], Some(1.0)), GAUGE.at(["absent"], None), COUNTER.bare(Some(2.0))];
+            metrics.record(source.clone(), uid.into(), readings.into_iter().flatten().collect());
+            metrics.page().unwrap().lines().filter(|line| line.contains('{')).collect::<Vec<_>>().join(" ")
+        };
+        after("first", "old");
+        let both = r#"counter_total{name="r",namespace="n"} 4 gauge{model="a\"\n",name="r",namespace="n"} 1"#;
+        assert_eq!(after("first", "a\"\n"), both);
+        assert!(after("namesake", "new").starts_with(r#"counter_total{name="r",namespace="n"} 2 "#));
+    }
+}

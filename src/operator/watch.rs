@@ -1,0 +1,90 @@
+//! What wakes the controllers of one namespace, or of all.
+//!
+//! Every pass reads live, so only metadata is cached. Memory then does not follow the size of statuses, and a resource
+//! that cannot be read cannot stop a watch.
+
+use std::{sync::Arc, time::Duration};
+
+use futures::{StreamExt, future::join};
+use k8s_openapi::api::{batch::v1::Job, core::v1::ConfigMap};
+use kube::{
+    Api, Client, Resource, ResourceExt,
+    core::{DeserializeGuard, NamespaceResourceScope, PartialObjectMeta},
+    runtime::{Controller, controller, reflector::ObjectRef, watcher},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    family,
+    pass::{self, Context, Reconciled},
+};
+use crate::api::{BenchmarkRun, LatencyModel};
+
+const PAGE: u32 = 100;
+const PRUNE_INTERVAL: Duration = Duration::from_secs(2);
+
+/// A namespace, or all of them.
+#[derive(Clone, Copy)]
+pub struct Scope<'a>(pub Option<&'a str>);
+
+impl Scope<'_> {
+    pub fn api<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(self, client: &Client) -> Api<K> {
+        self.0.map_or_else(|| Api::all(client.clone()), |namespace| Api::namespaced(client.clone(), namespace))
+    }
+
+    /// After `stop`, it returns once the passes in flight have ended.
+    pub async fn reconcile(self, context: &Arc<Context>, stop: &CancellationToken) {
+        let runs = self.controller::<BenchmarkRun>(&context.client, stop);
+        let models = self.controller::<LatencyModel>(&context.client, stop);
+        let known_models = models.store();
+        // The progress of a stage is nothing to learn from.
+        let models_beside = move |DeserializeGuard(run): DeserializeGuard<BenchmarkRun>| {
+            let is_running =
+                |run: &BenchmarkRun| run.status.iter().any(|it| it.started_at.is_some() && it.completed_at.is_none());
+            let namespace = run.ok().filter(|run| !is_running(run)).and_then(|run| run.namespace());
+            let beside = known_models.state().into_iter().filter(|model| model.namespace() == namespace);
+            beside.map(|model| ObjectRef::from_obj(&*model)).collect::<Vec<_>>()
+        };
+        let models =
+            models.watches(self.api(&context.client), watcher::Config::default().page_size(PAGE), models_beside);
+        join(self.drive(runs, context), self.drive(models, context)).await;
+    }
+
+    fn controller<K: Reconciled>(self, client: &Client, stop: &CancellationToken) -> Controller<PartialObjectMeta<K>> {
+        let all = watcher::Config::default().page_size(PAGE);
+        let children = all.clone().labels(&family::selector_of_all());
+        Controller::new(self.api(client), all)
+            .owns(self.api::<PartialObjectMeta<ConfigMap>>(client), children.clone())
+            .owns(self.api::<PartialObjectMeta<Job>>(client), children)
+            .with_config(controller::Config::default().concurrency(8).debounce(Duration::from_millis(20)))
+            .graceful_shutdown_on(stop.clone().cancelled_owned())
+    }
+
+    async fn drive<K: Reconciled>(self, controller: Controller<PartialObjectMeta<K>>, context: &Arc<Context>) {
+        let (kind, known) = (K::kind(&()), controller.store());
+        // A deletion brings no pass.
+        let prune_metrics = async {
+            loop {
+                tokio::time::sleep(PRUNE_INTERVAL).await;
+                context.metrics.retain(|source| {
+                    let is_ours = source.kind == kind && self.0.is_none_or(|namespace| namespace == source.namespace);
+                    !is_ours || known.get(&ObjectRef::new(&source.name).within(&source.namespace)).is_some()
+                });
+            }
+        };
+        let retry = |object: Arc<PartialObjectMeta<K>>, error: &pass::Error, _| {
+            let (namespace, name) = (object.namespace().unwrap_or_default(), object.name_any());
+            tracing::warn!(kind = %K::kind(&()), %namespace, %name, "{error}");
+            controller::Action::requeue(pass::RETRY_INTERVAL)
+        };
+        let log = async |result| {
+            if let Err(controller::Error::QueueError(error)) = result {
+                tracing::warn!(%kind, "cannot watch: {error}");
+            }
+        };
+        tokio::select! {
+            () = controller.run(pass::reconcile, retry, Arc::clone(context)).for_each(log) => {}
+            () = prune_metrics => {}
+        }
+    }
+}

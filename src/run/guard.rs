@@ -1,0 +1,111 @@
+//! `load.abortOn`: stopping the load when the server shows that it is in trouble.
+
+use std::{collections::VecDeque, future::pending, time::Duration};
+
+use anyhow::ensure;
+use futures::future::{join_all, select_all};
+use tokio::time::sleep;
+
+use crate::{
+    client::{Access, Credentials},
+    http::Server,
+    load::Record,
+    telemetry::queue_length,
+};
+
+const WINDOW: usize = 50;
+const FEWEST_JUDGED: usize = 20;
+const QUEUE_INTERVAL: Duration = Duration::from_millis(500);
+
+/// What tripped it.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct Tripped(String);
+
+pub struct ErrorGuard {
+    percent: Option<f64>,
+    /// Whether each of the latest requests failed.
+    latest: VecDeque<bool>,
+}
+
+impl ErrorGuard {
+    pub fn new(percent: Option<f64>) -> Self {
+        Self { percent, latest: VecDeque::new() }
+    }
+
+    pub fn note(&mut self, record: &Record) -> Option<Tripped> {
+        let failure = record.result.as_ref().err();
+        let percent = self.percent.filter(|_| failure.is_none_or(|failure| !failure.held_back))?;
+        self.latest.push_front(failure.is_some());
+        self.latest.truncate(WINDOW);
+        let (failed, ended) = (self.latest.iter().filter(|failed| **failed).count(), self.latest.len());
+        (ended >= FEWEST_JUDGED && (failed * 100) as f64 >= percent * ended as f64).then(|| {
+            let last = failure.map(|it| format!("; the last as {}: {}", it.class, it.message)).unwrap_or_default();
+            Tripped(format!(
+                "{failed} of the last {ended} requests failed, and abortOn.errorPercent is {percent}{last}"
+            ))
+        })
+    }
+}
+
+#[derive(Default)]
+pub struct QueueGuard {
+    limit: u32,
+    pods: Vec<(String, Server)>,
+}
+
+impl QueueGuard {
+    /// A guard that could never trip is refused.
+    pub async fn prepare(limit: Option<u32>, access: &Access, credentials: &Credentials) -> anyhow::Result<Self> {
+        let Some(limit) = limit else { return Ok(Self::default()) };
+        let pods = access.all_metrics(credentials)?;
+        let lengths = join_all(pods.iter().map(|(_, metrics)| queue_length(metrics))).await;
+        for ((url, _), length) in pods.iter().zip(lengths) {
+            ensure!(length.is_some(), "spec.load.abortOn.waitingRequests: {url} gave no gauges at /metrics");
+        }
+        Ok(Self { limit, pods })
+    }
+
+    pub async fn tripped(&self) -> Tripped {
+        if self.pods.is_empty() {
+            return pending().await;
+        }
+        select_all(self.pods.iter().map(|(url, metrics)| Box::pin(self.watch(url, metrics)))).await.0
+    }
+
+    async fn watch(&self, url: &str, metrics: &Server) -> Tripped {
+        let limit = self.limit;
+        loop {
+            if let Some(length) = queue_length(metrics).await.filter(|length| *length >= limit) {
+                return Tripped(format!(
+                    "{length} requests were waiting at {url}, and abortOn.waitingRequests is {limit}"
+                ));
+            }
+            sleep(QUEUE_INTERVAL).await;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        client::FailureClass,
+        testing::{answered, failed},
+    };
+
+    #[test]
+    fn errors_trip_it_by_the_latest_requests_however_many_went_well_before() {
+        let trips_at = |percent, successes, held_back| {
+            let (mut guard, mut failure) = (ErrorGuard::new(percent), failed(FailureClass::Http5xx));
+            failure.result.as_mut().unwrap_err().held_back = held_back;
+            let records = [vec![answered(1); successes], vec![failure; 100]].concat();
+            records.iter().position(|record| guard.note(record).is_some()).map(|index| index + 1)
+        };
+        assert_eq!([trips_at(Some(50.0), 0, false), trips_at(Some(50.0), 1000, false)], [Some(20), Some(1025)]);
+        assert_eq!(
+            [trips_at(Some(100.0), 1, false), trips_at(None, 0, false), trips_at(Some(1.0), 0, true)],
+            [Some(51), None, None]
+        );
+    }
+}
