@@ -16,9 +16,9 @@ test: ## Run every test, on a throwaway cluster too if one can start
 	cargo test --locked
 	@e2e/test
 
-bench: ## Measure the load generator, the models and the operator; PARTS picks some of: peers memory streams prompts accuracy training serving operator
-	cargo bench --locked --bench load --bench models --no-run
-	@taskset -c 0 cargo bench --locked --quiet --bench load --bench models -- $(PARTS)
+bench: ## Measure the load generator, the models, the advisor and the operator; PARTS picks some of: peers memory streams prompts accuracy training serving tuning operator
+	cargo bench --locked --bench load --bench models --bench tuning --no-run
+	@taskset -c 0 cargo bench --locked --quiet --bench load --bench models --bench tuning -- $(PARTS)
 	@benches/operator $(PARTS)
 
 lint: ## Check the formatting, the Rust, the scripts, the chart and that the CRDs are current

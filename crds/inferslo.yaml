@@ -2061,9 +2061,54 @@ spec:
                         - sent
                         type: object
                       type: array
+                    outcomeValues:
+                      additionalProperties:
+                        type: number
+                      description: "For the batching advisor: how a rate that was held for a duration stood at its end."
+                      type: object
                     rate:
                       description: The rate that was asked for.
                       type: number
+                    server:
+                      description: >-
+                        What the servers' own metrics showed during a stage, whoever sent the requests.
+                        Absent unless every pod's were read.
+                      properties:
+                        cacheHitPercent:
+                          description: The prompt tokens that came from the prefix cache.
+                          type: number
+                        kvUsageMaxPercent:
+                          description: The most use that was seen of any pod's KV cache.
+                          type: number
+                        kvUsageMeanPercent:
+                          description: The use of a pod's KV cache, on average.
+                          type: number
+                        pods:
+                          description: How many were read.
+                          minimum: 0.0
+                          type: integer
+                        preemptions:
+                          description: The requests that were put back in a queue for lack of KV cache.
+                          minimum: 0.0
+                          type: integer
+                        runningMean:
+                          description: The requests in a pod's batch, on average.
+                          type: number
+                        waitingMax:
+                          description: The most that were seen in any pod's queue.
+                          minimum: 0.0
+                          type: integer
+                        waitingMean:
+                          description: The requests in a pod's queue, on average.
+                          type: number
+                      required:
+                      - kvUsageMaxPercent
+                      - kvUsageMeanPercent
+                      - pods
+                      - runningMean
+                      - waitingMax
+                      - waitingMean
+                      type: object
                     sloMet:
                       description: "Of a search's step: whether it met the SLO, with no queue growing. Absent if the client could not keep up."
                       type: boolean
@@ -2363,6 +2408,11 @@ spec:
                           type: object
                       required:
                       - requests
+                      type: object
+                    telemetry:
+                      additionalProperties:
+                        type: number
+                      description: "For the batching advisor: the servers' scheduling."
                       type: object
                   required:
                   - models
@@ -3605,6 +3655,1592 @@ spec:
         required:
         - spec
         title: LatencyModel
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: tuningstudies.inferslo.dev
+spec:
+  group: inferslo.dev
+  names:
+    categories:
+    - inferslo
+    kind: TuningStudy
+    plural: tuningstudies
+    shortNames:
+    - study
+    singular: tuningstudy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Complete")].reason
+      name: State
+      type: string
+    - jsonPath: .status.recommendation.maxNumSeqs
+      name: Seqs
+      type: integer
+    - jsonPath: .status.recommendation.maxNumBatchedTokens
+      name: Tokens
+      type: integer
+    - jsonPath: .status.recommendation.effect
+      name: Gain
+      type: number
+    - jsonPath: .status.recommendation.confident
+      name: Confident
+      type: boolean
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Tries batching limits on copies of a vLLM Deployment, and recommends the best.
+        properties:
+          spec:
+            description: >-
+              What to tune, and under which load. A change starts a new study, unless it is
+              to `output`, `pod` or `startTimeout`.
+            properties:
+              advisor:
+                default:
+                  telemetry: true
+                description: The model that picks the next trial.
+                properties:
+                  margin:
+                    description: "The least gain that is worth a change, as a fraction of the requests offered. Default: 0.02."
+                    maximum: 1.0
+                    minimum: 0.0
+                    type: number
+                  regularization:
+                    description: "The ridge penalty. Default: 1."
+                    maximum: 1000000.0
+                    minimum: 0.001
+                    type: number
+                    x-kubernetes-validations:
+                    - message: must be at least 0.001
+                      rule: double(self) >= 0.001
+                  telemetry:
+                    default: true
+                    description: Whether it also learns from the server's metrics.
+                    type: boolean
+                  z:
+                    description: "How many standard deviations its bounds lie from its mean. Default: 1."
+                    maximum: 100.0
+                    minimum: 0.0
+                    type: number
+                type: object
+              apiKey:
+                description: The server's API key. Outside a cluster, set `INFERSLO_API_KEY`.
+                properties:
+                  header:
+                    description: "A header that takes the bare key. Default: `Authorization`, after `Bearer`."
+                    maxLength: 128
+                    pattern: ^[-!#$%&'*+.^_`|~0-9a-zA-Z]+$
+                    type: string
+                  secretKeyRef:
+                    description: One key of a ConfigMap or a Secret.
+                    properties:
+                      key:
+                        description: The key within it.
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                      name:
+                        description: The object's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                required:
+                - secretKeyRef
+                type: object
+              candidates:
+                description: The values to try, in any pair that has no fewer tokens than sequences.
+                properties:
+                  maxNumBatchedTokens:
+                    description: For `--max-num-batched-tokens`.
+                    items:
+                      maximum: 100000000.0
+                      minimum: 1.0
+                      type: integer
+                    maxItems: 16
+                    minItems: 1
+                    type: array
+                  maxNumSeqs:
+                    description: For `--max-num-seqs`.
+                    items:
+                      maximum: 100000000.0
+                      minimum: 1.0
+                      type: integer
+                    maxItems: 16
+                    minItems: 1
+                    type: array
+                required:
+                - maxNumBatchedTokens
+                - maxNumSeqs
+                type: object
+              chat:
+                description: "Calls the chat API in place of completions. Default: false."
+                type: boolean
+              current:
+                description: The limits that the server runs with, for each flag that its arguments lack.
+                properties:
+                  maxNumBatchedTokens:
+                    description: The most tokens in a step.
+                    maximum: 100000000.0
+                    minimum: 1.0
+                    type: integer
+                  maxNumSeqs:
+                    description: The most requests in a batch.
+                    maximum: 100000000.0
+                    minimum: 1.0
+                    type: integer
+                type: object
+              deployment:
+                description: The Deployment to copy. It is never written to.
+                properties:
+                  container:
+                    description: "The container that runs vLLM. Default: the only one, or the only one with either flag."
+                    maxLength: 63
+                    type: string
+                  keepAnnotations:
+                    description: >-
+                      The pod annotations that a copy keeps, each a name or the start of one, besides
+                      those for networks and GCS volumes.
+                    items:
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                    maxItems: 32
+                    type: array
+                  name:
+                    description: Its name, in this namespace.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  port:
+                    description: "The port of vLLM's API. Default: that of `--port`, else of the readiness probe, else 8000."
+                    maximum: 65535.0
+                    minimum: 1.0
+                    type: integer
+                required:
+                - name
+                type: object
+              history:
+                description: >-
+                  ConfigMaps in this namespace with earlier trials to learn from. Every key of
+                  each is read.
+                items:
+                  description: Earlier trials.
+                  properties:
+                    configMap:
+                      description: >-
+                        The ConfigMap's name. If it is this study's own `output.configMap`, it need not
+                        exist yet.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                  required:
+                  - configMap
+                  type: object
+                maxItems: 8
+                type: array
+              load:
+                description: The load of each trial, on one replica.
+                properties:
+                  arrival:
+                    description: "How the sends are spaced. Default: `Poisson`."
+                    enum:
+                    - Poisson
+                    - Constant
+                    - Gamma
+                    - null
+                    type: string
+                  duration:
+                    description: >-
+                      How long to send for. A request that is still open then is not good, so make it
+                      many times a request's length.
+                    maxLength: 32
+                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than zero
+                      rule: duration(self) > duration('0s')
+                  maxSendLag:
+                    description: "How late the load pod may be, at p99, before a trial is inconclusive. Default: 100ms."
+                    maxLength: 32
+                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than zero
+                      rule: duration(self) > duration('0s')
+                  rate:
+                    description: Requests a second.
+                    maximum: 100000.0
+                    minimum: 0.001
+                    type: number
+                    x-kubernetes-validations:
+                    - message: must be at least 0.001
+                      rule: double(self) >= 0.001
+                  requestTimeout:
+                    description: "How long a request may take. Default: 2m."
+                    maxLength: 32
+                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than zero
+                      rule: duration(self) > duration('0s')
+                  warmup:
+                    description: "How long to apply the load before measuring. Default: no warm-up."
+                    maxLength: 32
+                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    type: string
+                required:
+                - duration
+                - rate
+                type: object
+              maxTrials:
+                default: 10
+                description: The most trials, with that of the current setting and those that fail.
+                maximum: 50.0
+                minimum: 2.0
+                type: integer
+              models:
+                description: "As in a BenchmarkRun. Default: the first that the server lists."
+                items:
+                  description: A model and its part of the load.
+                  properties:
+                    adapter:
+                      description: "Whether it is a LoRA adapter, which TGI and SGLang must be told. Default: false."
+                      type: boolean
+                    enforce:
+                      default: true
+                      description: Whether the model counts towards the verdict. It is reported either way.
+                      type: boolean
+                    name:
+                      description: The name that requests carry, of at most 256 bytes.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be at most 256 bytes
+                        rule: size(bytes(self)) <= 256
+                    objective:
+                      description: Overrides `target.objective`.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    share:
+                      description: Its fraction of the requests. Shares sum to 1, or are all left out and equal.
+                      maximum: 1.0
+                      minimum: 0.0
+                      type: number
+                    slo:
+                      description: Overrides the run's `slo`, field by field.
+                      properties:
+                        attainmentPercent:
+                          description: "The least percentage of requests that must succeed within every limit. Default: 95."
+                          maximum: 100.0
+                          minimum: 0.0
+                          type: number
+                        e2e:
+                          description: The longest time to the end of the reply.
+                          maxLength: 32
+                          pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be longer than zero
+                            rule: duration(self) > duration('0s')
+                        minRequests:
+                          description: "The fewest requests that a model is judged on. Default: 20."
+                          maximum: 1000000000.0
+                          minimum: 1.0
+                          type: integer
+                        tpot:
+                          description: The longest mean time for each token after the first.
+                          maxLength: 32
+                          pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be longer than zero
+                            rule: duration(self) > duration('0s')
+                        ttft:
+                          description: The longest time to the first token.
+                          maxLength: 32
+                          pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be longer than zero
+                            rule: duration(self) > duration('0s')
+                      type: object
+                  required:
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
+              output:
+                description: Where the trials are kept for later studies.
+                properties:
+                  configMap:
+                    description: A ConfigMap that outlives the study. Each study adds a key to it.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - configMap
+                type: object
+              pod:
+                description: >-
+                  Settings for the pods that inferslo makes, each as in a pod's own spec. A
+                  change starts no run.
+                properties:
+                  affinity:
+                    description: An object that the API server checks when it makes the pod.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  imagePullSecrets:
+                    items:
+                      description: An object that the API server checks when it makes the pod.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: inferslo's own labels come before these.
+                    type: object
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  resources:
+                    description: In place of the chart's `jobs.resources`.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  serviceAccountName:
+                    description: >-
+                      An account to run as, such as one with a cloud identity. It is given the Role
+                      that the pods need.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  tolerations:
+                    items:
+                      description: An object that the API server checks when it makes the pod.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                type: object
+              slo:
+                description: The limits that a good request meets, and how many requests must be good.
+                properties:
+                  attainmentPercent:
+                    description: "The least percentage of requests that must succeed within every limit. Default: 95."
+                    maximum: 100.0
+                    minimum: 0.0
+                    type: number
+                  e2e:
+                    description: The longest time to the end of the reply.
+                    maxLength: 32
+                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than zero
+                      rule: duration(self) > duration('0s')
+                  minRequests:
+                    description: "The fewest requests that a model is judged on. Default: 20."
+                    maximum: 1000000000.0
+                    minimum: 1.0
+                    type: integer
+                  tpot:
+                    description: The longest mean time for each token after the first.
+                    maxLength: 32
+                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than zero
+                      rule: duration(self) > duration('0s')
+                  ttft:
+                    description: The longest time to the first token.
+                    maxLength: 32
+                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than zero
+                      rule: duration(self) > duration('0s')
+                type: object
+              startTimeout:
+                description: "How long a copy may take to be Ready. Default: 20m."
+                maxLength: 32
+                pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                type: string
+                x-kubernetes-validations:
+                - message: must be longer than zero
+                  rule: duration(self) > duration('0s')
+              tokenizer:
+                description: >-
+                  The model's `tokenizer.json`, which makes prompt lengths exact. Set exactly one
+                  of `huggingFace` and `file`.
+                properties:
+                  file:
+                    description: A file, gzipped or not.
+                    properties:
+                      configMap:
+                        description: A key of a ConfigMap in this namespace.
+                        properties:
+                          key:
+                            description: The key within it.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      path:
+                        description: A local file, relative to the manifest. Only for `inferslo run`.
+                        maxLength: 4096
+                        minLength: 1
+                        type: string
+                      pvc:
+                        description: A file on a PersistentVolumeClaim in this namespace, which is mounted read-only.
+                        properties:
+                          name:
+                            description: The claim's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          path:
+                            description: The file's path from the root of the volume.
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must not contain ..
+                              rule: "!self.matches('(^|/)[.][.](/|$)')"
+                        required:
+                        - name
+                        - path
+                        type: object
+                      url:
+                        description: A file to download. Messages leave out its query, which may hold a signature.
+                        maxLength: 4096
+                        pattern: ^https?://[^\s/?#@]+(/[^\s#]*)?$
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of configMap, pvc, url, path
+                      rule: "[has(self.configMap), has(self.pvc), has(self.url), has(self.path)].exists_one(present, present)"
+                  huggingFace:
+                    description: A repository on the Hugging Face hub.
+                    properties:
+                      endpoint:
+                        description: "A mirror's URL. Default: `HF_ENDPOINT`, or else the public hub."
+                        maxLength: 2048
+                        pattern: ^https?://[^\s/?#@]+(/[^\s?#]*)?$
+                        type: string
+                      repo:
+                        description: Such as `openai-community/gpt2`.
+                        maxLength: 200
+                        pattern: ^[a-zA-Z0-9][-\w.]*(/[a-zA-Z0-9][-\w.]*)?$
+                        type: string
+                      revision:
+                        description: "A branch, tag or commit. Default: `main`."
+                        maxLength: 200
+                        pattern: ^[a-zA-Z0-9][-\w./]*$
+                        type: string
+                      tokenSecretRef:
+                        description: The Secret that holds an access token. Outside a cluster, set `HF_TOKEN`.
+                        properties:
+                          key:
+                            description: The key within it.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    required:
+                    - repo
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of huggingFace, file
+                  rule: "[has(self.huggingFace), has(self.file)].exists_one(present, present)"
+              workload:
+                description: The prompts. Set exactly one of `random`, `sharedPrefix`, `dataset` and `trace`.
+                properties:
+                  dataset:
+                    description: Prompts from a file.
+                    properties:
+                      file:
+                        description: Where a file is. Set exactly one field.
+                        properties:
+                          configMap:
+                            description: A key of a ConfigMap in this namespace.
+                            properties:
+                              key:
+                                description: The key within it.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              name:
+                                description: The object's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          path:
+                            description: A local file, relative to the manifest. Only for `inferslo run`.
+                            maxLength: 4096
+                            minLength: 1
+                            type: string
+                          pvc:
+                            description: A file on a PersistentVolumeClaim in this namespace, which is mounted read-only.
+                            properties:
+                              name:
+                                description: The claim's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              path:
+                                description: The file's path from the root of the volume.
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must not contain ..
+                                  rule: "!self.matches('(^|/)[.][.](/|$)')"
+                            required:
+                            - name
+                            - path
+                            type: object
+                          url:
+                            description: A file to download. Messages leave out its query, which may hold a signature.
+                            maxLength: 4096
+                            pattern: ^https?://[^\s/?#@]+(/[^\s#]*)?$
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of configMap, pvc, url, path
+                          rule: "[has(self.configMap), has(self.pvc), has(self.url), has(self.path)].exists_one(present, present)"
+                      maxInputTokens:
+                        description: Leaves out rows with a longer prompt.
+                        maximum: 2000000.0
+                        minimum: 1.0
+                        type: integer
+                      maxOutputTokens:
+                        description: >-
+                          Leaves out rows with a longer reply. Where a row has none, the model may write
+                          this much, or by default 1024.
+                        maximum: 2000000.0
+                        minimum: 1.0
+                        type: integer
+                      minInputTokens:
+                        description: Leaves out rows with a shorter prompt.
+                        maximum: 2000000.0
+                        minimum: 1.0
+                        type: integer
+                      minOutputTokens:
+                        description: Leaves out rows with a shorter reply.
+                        maximum: 2000000.0
+                        minimum: 1.0
+                        type: integer
+                      outputTokens:
+                        description: The length of a reply, in place of the rows' own.
+                        properties:
+                          distribution:
+                            description: "Default: `Normal`."
+                            enum:
+                            - Normal
+                            - LogNormal
+                            - Uniform
+                            type: string
+                          max:
+                            description: The longest length.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          mean:
+                            description: The mean of the lengths, before they are cut off.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          min:
+                            description: "The shortest length. Default: 1."
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          stdDev:
+                            default: 0.0
+                            description: Their standard deviation. At 0, every length is `mean`.
+                            maximum: 2000000.0
+                            minimum: 0.0
+                            type: number
+                        type: object
+                        x-kubernetes-validations:
+                        - message: min must not be over max
+                          rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
+                        - message: mean must lie between min and max
+                          rule: "!has(self.mean) || ((!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <= self.max))"
+                        - message: mean is required
+                          rule: has(self.mean) || (has(self.distribution) && self.distribution == 'Uniform')
+                        - message: Uniform takes min and max, and no mean or stdDev
+                          rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
+                      shuffle:
+                        default: true
+                        description: Whether rows are sent in shuffled order, or in the file's.
+                        type: boolean
+                    required:
+                    - file
+                    type: object
+                    x-kubernetes-validations:
+                    - message: minInputTokens must not be over maxInputTokens
+                      rule: "!has(self.minInputTokens) || !has(self.maxInputTokens) || self.minInputTokens <= self.maxInputTokens"
+                    - message: minOutputTokens must not be over maxOutputTokens
+                      rule: "!has(self.minOutputTokens) || !has(self.maxOutputTokens) || self.minOutputTokens <= self.maxOutputTokens"
+                    - message: >-
+                        outputTokens has a min and max of its own, so leave out minOutputTokens and
+                        maxOutputTokens
+                      rule: "!has(self.outputTokens) || !(has(self.minOutputTokens) || has(self.maxOutputTokens))"
+                  random:
+                    description: Prompts with nothing in common.
+                    properties:
+                      inputTokens:
+                        description: The length of a prompt.
+                        properties:
+                          distribution:
+                            description: "Default: `Normal`."
+                            enum:
+                            - Normal
+                            - LogNormal
+                            - Uniform
+                            type: string
+                          max:
+                            description: The longest length.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          mean:
+                            description: The mean of the lengths, before they are cut off.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          min:
+                            description: "The shortest length. Default: 1."
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          stdDev:
+                            default: 0.0
+                            description: Their standard deviation. At 0, every length is `mean`.
+                            maximum: 2000000.0
+                            minimum: 0.0
+                            type: number
+                        type: object
+                        x-kubernetes-validations:
+                        - message: min must not be over max
+                          rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
+                        - message: mean must lie between min and max
+                          rule: "!has(self.mean) || ((!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <= self.max))"
+                        - message: mean is required
+                          rule: has(self.mean) || (has(self.distribution) && self.distribution == 'Uniform')
+                        - message: Uniform takes min and max, and no mean or stdDev
+                          rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
+                      outputTokens:
+                        description: The length of a reply.
+                        properties:
+                          distribution:
+                            description: "Default: `Normal`."
+                            enum:
+                            - Normal
+                            - LogNormal
+                            - Uniform
+                            type: string
+                          max:
+                            description: The longest length.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          mean:
+                            description: The mean of the lengths, before they are cut off.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          min:
+                            description: "The shortest length. Default: 1."
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          stdDev:
+                            default: 0.0
+                            description: Their standard deviation. At 0, every length is `mean`.
+                            maximum: 2000000.0
+                            minimum: 0.0
+                            type: number
+                        type: object
+                        x-kubernetes-validations:
+                        - message: min must not be over max
+                          rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
+                        - message: mean must lie between min and max
+                          rule: "!has(self.mean) || ((!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <= self.max))"
+                        - message: mean is required
+                          rule: has(self.mean) || (has(self.distribution) && self.distribution == 'Uniform')
+                        - message: Uniform takes min and max, and no mean or stdDev
+                          rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
+                    required:
+                    - inputTokens
+                    - outputTokens
+                    type: object
+                  seed:
+                    description: "Pins prompts and schedule. A repeated run then hits the server's prefix cache. Default: fresh for each run."
+                    maximum: 9007199254740991.0
+                    minimum: 0.0
+                    type: integer
+                  sharedPrefix:
+                    description: Prompts that start with one of a few prefixes, as under a system prompt.
+                    properties:
+                      groups:
+                        description: How many different prefixes there are. They get equal shares, in shuffled order.
+                        maximum: 100000.0
+                        minimum: 1.0
+                        type: integer
+                      outputTokens:
+                        description: The length of a reply.
+                        properties:
+                          distribution:
+                            description: "Default: `Normal`."
+                            enum:
+                            - Normal
+                            - LogNormal
+                            - Uniform
+                            type: string
+                          max:
+                            description: The longest length.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          mean:
+                            description: The mean of the lengths, before they are cut off.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          min:
+                            description: "The shortest length. Default: 1."
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          stdDev:
+                            default: 0.0
+                            description: Their standard deviation. At 0, every length is `mean`.
+                            maximum: 2000000.0
+                            minimum: 0.0
+                            type: number
+                        type: object
+                        x-kubernetes-validations:
+                        - message: min must not be over max
+                          rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
+                        - message: mean must lie between min and max
+                          rule: "!has(self.mean) || ((!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <= self.max))"
+                        - message: mean is required
+                          rule: has(self.mean) || (has(self.distribution) && self.distribution == 'Uniform')
+                        - message: Uniform takes min and max, and no mean or stdDev
+                          rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
+                      prefixTokens:
+                        description: The length of a prefix, drawn once for each group.
+                        properties:
+                          distribution:
+                            description: "Default: `Normal`."
+                            enum:
+                            - Normal
+                            - LogNormal
+                            - Uniform
+                            type: string
+                          max:
+                            description: The longest length.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          mean:
+                            description: The mean of the lengths, before they are cut off.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          min:
+                            description: "The shortest length. Default: 1."
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          stdDev:
+                            default: 0.0
+                            description: Their standard deviation. At 0, every length is `mean`.
+                            maximum: 2000000.0
+                            minimum: 0.0
+                            type: number
+                        type: object
+                        x-kubernetes-validations:
+                        - message: min must not be over max
+                          rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
+                        - message: mean must lie between min and max
+                          rule: "!has(self.mean) || ((!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <= self.max))"
+                        - message: mean is required
+                          rule: has(self.mean) || (has(self.distribution) && self.distribution == 'Uniform')
+                        - message: Uniform takes min and max, and no mean or stdDev
+                          rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
+                      questionTokens:
+                        description: The length of the fresh text after the prefix.
+                        properties:
+                          distribution:
+                            description: "Default: `Normal`."
+                            enum:
+                            - Normal
+                            - LogNormal
+                            - Uniform
+                            type: string
+                          max:
+                            description: The longest length.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          mean:
+                            description: The mean of the lengths, before they are cut off.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          min:
+                            description: "The shortest length. Default: 1."
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          stdDev:
+                            default: 0.0
+                            description: Their standard deviation. At 0, every length is `mean`.
+                            maximum: 2000000.0
+                            minimum: 0.0
+                            type: number
+                        type: object
+                        x-kubernetes-validations:
+                        - message: min must not be over max
+                          rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
+                        - message: mean must lie between min and max
+                          rule: "!has(self.mean) || ((!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <= self.max))"
+                        - message: mean is required
+                          rule: has(self.mean) || (has(self.distribution) && self.distribution == 'Uniform')
+                        - message: Uniform takes min and max, and no mean or stdDev
+                          rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
+                      thinkTime:
+                        description: "The least time between a reply and the next question of its session. Default: none."
+                        maxLength: 32
+                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        type: string
+                      turns:
+                        description: "How many questions a session asks. Each carries the earlier ones and their replies. Default: 1."
+                        maximum: 1000.0
+                        minimum: 1.0
+                        type: integer
+                    required:
+                    - groups
+                    - outputTokens
+                    - prefixTokens
+                    - questionTokens
+                    type: object
+                    x-kubernetes-validations:
+                    - message: thinkTime applies only to turns over 1
+                      rule: "!has(self.thinkTime) || (has(self.turns) && self.turns > 1)"
+                  trace:
+                    description: Recorded times and lengths. It is its own schedule, so `load` takes no stages.
+                    properties:
+                      blockTokens:
+                        description: "The tokens that each of Mooncake's `hash_ids` stands for. Default: 512."
+                        maximum: 2000000.0
+                        minimum: 1.0
+                        type: integer
+                      file:
+                        description: Where a file is. Set exactly one field.
+                        properties:
+                          configMap:
+                            description: A key of a ConfigMap in this namespace.
+                            properties:
+                              key:
+                                description: The key within it.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              name:
+                                description: The object's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          path:
+                            description: A local file, relative to the manifest. Only for `inferslo run`.
+                            maxLength: 4096
+                            minLength: 1
+                            type: string
+                          pvc:
+                            description: A file on a PersistentVolumeClaim in this namespace, which is mounted read-only.
+                            properties:
+                              name:
+                                description: The claim's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              path:
+                                description: The file's path from the root of the volume.
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must not contain ..
+                                  rule: "!self.matches('(^|/)[.][.](/|$)')"
+                            required:
+                            - name
+                            - path
+                            type: object
+                          url:
+                            description: A file to download. Messages leave out its query, which may hold a signature.
+                            maxLength: 4096
+                            pattern: ^https?://[^\s/?#@]+(/[^\s#]*)?$
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of configMap, pvc, url, path
+                          rule: "[has(self.configMap), has(self.pvc), has(self.url), has(self.path)].exists_one(present, present)"
+                      speed:
+                        description: "How many times faster than recorded to replay it. Default: 1."
+                        maximum: 1000000.0
+                        minimum: 0.001
+                        type: number
+                        x-kubernetes-validations:
+                        - message: must be at least 0.001
+                          rule: double(self) >= 0.001
+                      timeUnit:
+                        description: "The unit of times that are plain numbers. Default: `ms` for Mooncake and `s` for BurstGPT."
+                        enum:
+                        - s
+                        - ms
+                        - us
+                        - null
+                        type: string
+                      window:
+                        description: "The part to replay. Default: all."
+                        properties:
+                          end:
+                            description: Rows from this time on are not.
+                            maxLength: 32
+                            pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                            type: string
+                          start:
+                            description: Rows from this time on are replayed.
+                            maxLength: 32
+                            pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: start must be before end
+                          rule: "!has(self.start) || !has(self.end) || duration(self.start) < duration(self.end)"
+                    required:
+                    - file
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of random, sharedPrefix, dataset, trace
+                  rule: "[has(self.random), has(self.sharedPrefix), has(self.dataset), has(self.trace)].exists_one(present, present)"
+            required:
+            - candidates
+            - deployment
+            - load
+            - slo
+            - workload
+            type: object
+            x-kubernetes-validations:
+            - message: slo needs ttft and tpot, between which batching trades
+              rule: has(self.slo.ttft) && has(self.slo.tpot)
+            - message: a study needs a rate, so workload.trace cannot be used
+              rule: "!has(self.workload.trace)"
+          status:
+            default:
+              observedGeneration: -1
+            description: >-
+              The state of the latest study. An effect is a gain in good requests, as a
+              fraction of those offered.
+            properties:
+              completedAt:
+                description: When it ended.
+                format: date-time
+                type: string
+              conditions:
+                description: "`Complete` and `Saved`; `Ready`, `Reconciling` and `Stalled` for GitOps tools."
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              message:
+                description: What it is doing, or what it found.
+                type: string
+              observedGeneration:
+                default: -1
+                description: >-
+                  The generation that this status describes; -1 until the operator has seen the
+                  resource.
+                type: integer
+              recommendation:
+                description: >-
+                  The best setting that was measured, or the current one if no other beat it by
+                  the margin.
+                properties:
+                  confident:
+                    description: Whether the study expects no candidate to be better by the margin.
+                    type: boolean
+                  effect:
+                    description: >-
+                      Its measured effect against the current setting. Absent if that could not be
+                      measured.
+                    type: number
+                  maxNumBatchedTokens:
+                    description: For `--max-num-batched-tokens`.
+                    minimum: 0.0
+                    type: integer
+                  maxNumSeqs:
+                    description: For `--max-num-seqs`.
+                    minimum: 0.0
+                    type: integer
+                  patch:
+                    description: >-
+                      A JSON patch for the Deployment. Absent if nothing is to change, or if it would
+                      show a key.
+                    type: string
+                  trial:
+                    description: The number, from 1, of the trial that measured it.
+                    minimum: 0.0
+                    type: integer
+                required:
+                - confident
+                - maxNumBatchedTokens
+                - maxNumSeqs
+                - trial
+                type: object
+              seed:
+                description: The seed of every trial's prompts and schedule.
+                minimum: 0.0
+                type: integer
+              specHash:
+                description: A hash of what this study measures.
+                type: string
+              study:
+                description: How many studies have been asked for, this one included.
+                maximum: 4294967295.0
+                minimum: 0.0
+                type: integer
+              templateHash:
+                description: A hash of the pod template that is copied.
+                type: string
+              trials:
+                description: In order. The first is of the current setting.
+                items:
+                  description: One setting, on one copy.
+                  properties:
+                    against:
+                      description: >-
+                        The number, from 1, of the best trial when this one was chosen. Its effects are
+                        against that.
+                      minimum: 0.0
+                      type: integer
+                    goodFraction:
+                      description: >-
+                        The requests that had ended well when the schedule did, as a fraction of those
+                        offered.
+                      type: number
+                    maxNumBatchedTokens:
+                      description: The most tokens in a step.
+                      minimum: 0.0
+                      type: integer
+                    maxNumSeqs:
+                      description: The most requests in a batch.
+                      minimum: 0.0
+                      type: integer
+                    measuredEffect:
+                      description: The effect that it had.
+                      type: number
+                    message:
+                      description: What it waits for, or why it has no measurement.
+                      type: string
+                    outcome:
+                      description: A run's verdict.
+                      enum:
+                      - SloMet
+                      - Measured
+                      - SloMissed
+                      - Inconclusive
+                      - Aborted
+                      - Regressed
+                      - null
+                      type: string
+                    outcomeValues:
+                      additionalProperties:
+                        type: number
+                      description: As in a BenchmarkRun's stage.
+                      type: object
+                    predictedEffect:
+                      description: What the advisor expected. Absent while it had too few trials to learn from.
+                      properties:
+                        lower:
+                          description: The mean less `z` standard deviations.
+                          type: number
+                        mean:
+                          description: Over its ensemble.
+                          type: number
+                        upper:
+                          description: The mean plus `z` standard deviations.
+                          type: number
+                      required:
+                      - lower
+                      - mean
+                      - upper
+                      type: object
+                    server:
+                      description: >-
+                        What the servers' own metrics showed during a stage, whoever sent the requests.
+                        Absent unless every pod's were read.
+                      properties:
+                        cacheHitPercent:
+                          description: The prompt tokens that came from the prefix cache.
+                          type: number
+                        kvUsageMaxPercent:
+                          description: The most use that was seen of any pod's KV cache.
+                          type: number
+                        kvUsageMeanPercent:
+                          description: The use of a pod's KV cache, on average.
+                          type: number
+                        pods:
+                          description: How many were read.
+                          minimum: 0.0
+                          type: integer
+                        preemptions:
+                          description: The requests that were put back in a queue for lack of KV cache.
+                          minimum: 0.0
+                          type: integer
+                        runningMean:
+                          description: The requests in a pod's batch, on average.
+                          type: number
+                        waitingMax:
+                          description: The most that were seen in any pod's queue.
+                          minimum: 0.0
+                          type: integer
+                        waitingMean:
+                          description: The requests in a pod's queue, on average.
+                          type: number
+                      required:
+                      - kvUsageMaxPercent
+                      - kvUsageMeanPercent
+                      - pods
+                      - runningMean
+                      - waitingMax
+                      - waitingMean
+                      type: object
+                    since:
+                      description: When it entered that state.
+                      format: date-time
+                      type: string
+                    state:
+                      description: "`Failed` is the server's doing, and `Inconclusive` that of the cluster or the load pod."
+                      enum:
+                      - Pending
+                      - Starting
+                      - Running
+                      - Measured
+                      - Failed
+                      - Inconclusive
+                      type: string
+                    summary:
+                      description: The figures of a set of requests.
+                      properties:
+                        attainmentInterval:
+                          description: >-
+                            The 95% Wilson interval of the attainment. Only a guide, since queued requests
+                            are correlated.
+                          properties:
+                            high:
+                              type: number
+                            low:
+                              type: number
+                          required:
+                          - high
+                          - low
+                          type: object
+                        attainmentPercent:
+                          description: Good requests as a percentage of those sent, rounded down.
+                          type: number
+                        e2eMs:
+                          description: Time to the end of the reply.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
+                        failures:
+                          additionalProperties:
+                            minimum: 0.0
+                            type: integer
+                          description: Failed requests by class.
+                          type: object
+                        goodput:
+                          description: Good requests, per second.
+                          properties:
+                            outputTokensPerSecond:
+                              type: number
+                            requestsPerSecond:
+                              type: number
+                            tokensPerSecond:
+                              description: Input and output tokens together.
+                              type: number
+                          required:
+                          - requestsPerSecond
+                          type: object
+                        itlMs:
+                          description: Each gap between token events.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
+                        limits:
+                          additionalProperties:
+                            description: How requests fared against one limit.
+                            properties:
+                              attainmentPercent:
+                                type: number
+                              met:
+                                minimum: 0.0
+                                type: integer
+                              missed:
+                                minimum: 0.0
+                                type: integer
+                            required:
+                            - attainmentPercent
+                            - met
+                            - missed
+                            type: object
+                          description: >-
+                            Attainment of `ttft`, `tpot` and `e2e`, each on its own. A failed request
+                            misses them all.
+                          type: object
+                        ntpotMs:
+                          description: A request's whole time, divided by its output tokens.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
+                        readLagMs:
+                          description: >-
+                            How late the client may have been in reading replies. The latencies above
+                            include it.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
+                        requests:
+                          description: How many requests there were.
+                          properties:
+                            failed:
+                              minimum: 0.0
+                              type: integer
+                            good:
+                              description: Those that succeeded within every limit of their model.
+                              minimum: 0.0
+                              type: integer
+                            sent:
+                              minimum: 0.0
+                              type: integer
+                            succeeded:
+                              minimum: 0.0
+                              type: integer
+                          required:
+                          - failed
+                          - good
+                          - sent
+                          - succeeded
+                          type: object
+                        sendLagMs:
+                          description: How late requests were sent.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
+                        throughput:
+                          description: Successful requests, per second.
+                          properties:
+                            outputTokensPerSecond:
+                              type: number
+                            requestsPerSecond:
+                              type: number
+                            tokensPerSecond:
+                              description: Input and output tokens together.
+                              type: number
+                          required:
+                          - requestsPerSecond
+                          type: object
+                        tokens:
+                          description: The tokens of successful requests.
+                          properties:
+                            askedInput:
+                              description: The input tokens that the workload asked for.
+                              minimum: 0.0
+                              type: integer
+                            askedOutput:
+                              description: The output tokens that the workload asked for.
+                              minimum: 0.0
+                              type: integer
+                            cached:
+                              description: The input tokens that the server said it had cached.
+                              minimum: 0.0
+                              type: integer
+                            cachedPercent:
+                              description: Those, as a percentage of the input.
+                              type: number
+                            countedBy:
+                              additionalProperties:
+                                minimum: 0.0
+                                type: integer
+                              description: >-
+                                How many replies were counted by the server's `usage`, by the `tokenizer`, and
+                                by their `events`.
+                              type: object
+                            input:
+                              description: Absent unless the server or a tokenizer counted every prompt.
+                              minimum: 0.0
+                              type: integer
+                            output:
+                              description: Absent if an unstreamed reply was counted by neither.
+                              minimum: 0.0
+                              type: integer
+                          required:
+                          - countedBy
+                          type: object
+                        tpotMs:
+                          description: A request's mean time for each token after the first.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
+                        ttftMs:
+                          description: Time to the first token.
+                          properties:
+                            max:
+                              type: number
+                            mean:
+                              type: number
+                            p50:
+                              type: number
+                            p90:
+                              type: number
+                            p95:
+                              type: number
+                            p99:
+                              type: number
+                          required:
+                          - max
+                          - mean
+                          - p50
+                          - p90
+                          - p95
+                          - p99
+                          type: object
+                      required:
+                      - requests
+                      type: object
+                    telemetry:
+                      additionalProperties:
+                        type: number
+                      description: As in a BenchmarkRun's stage.
+                      type: object
+                  required:
+                  - maxNumBatchedTokens
+                  - maxNumSeqs
+                  - state
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        title: TuningStudy
         type: object
     served: true
     storage: true

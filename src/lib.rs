@@ -9,6 +9,7 @@ mod gzip;
 mod hash;
 mod http;
 mod json;
+mod linear;
 mod process;
 mod runtime;
 mod text;
@@ -20,6 +21,7 @@ mod workload;
 mod client;
 mod telemetry;
 
+mod advisor;
 mod latency;
 mod load;
 

@@ -30,6 +30,10 @@ jobs:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {memory: 2Gi}
 
+# TuningStudies start copies of model servers, and so take GPUs.
+tuning:
+  enabled: false
+
 monitoring:
   # A ServiceMonitor and a PrometheusRule, which need the Prometheus Operator.
   serviceMonitor: false

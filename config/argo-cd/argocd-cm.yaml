@@ -22,3 +22,4 @@ data:
     end
     return health
   resource.customizations.health.inferslo.dev_LatencyModel: *health
+  resource.customizations.health.inferslo.dev_TuningStudy: *health

@@ -17,7 +17,7 @@ spec:
                 containers:
                   - name: submit
                     image: inferslo:0.1.0 # the operator's image
-                    args: [submit, -f, /manifests/run.yaml]
+                    args: [submit, -f, /manifests/run.yaml, --timeout, 30m]
                     volumeMounts: [{name: manifests, mountPath: /manifests}]
                     securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
                 volumes: [{name: manifests, configMap: {name: llama-slo}}]

@@ -18,7 +18,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'inferslo_run_outcome{namespace="llm", name="chat", outcome="Inconclusive", pod="a"}', values: 1x60 stale}
-      - {series: 'inferslo_run_outcome{namespace="llm", name="chat", outcome="Aborted", pod="b"}', values: _x60 1x90}
+      - {series: 'inferslo_run_outcome{namespace="llm", name="chat", outcome="Inconclusive", pod="b"}', values: _x60 1x90}
     alert_rule_test:
       - {eval_time: 110m, alertname: InfersloNoVerdict}
       - eval_time: 125m
@@ -64,3 +64,21 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "No replica of the inferslo operator is at work."}
+
+  - name: an abort and an invalid spec fire at once, and a suspension does not
+    interval: 1m
+    input_series:
+      - {series: 'inferslo_run_outcome{namespace="llm", name="chat", outcome="Aborted", reason="AbortOn"}', values: 1x1}
+      - {series: 'inferslo_run_outcome{namespace="llm", name="idle", outcome="Aborted", reason="Suspended"}', values: 1x1}
+      - {series: 'inferslo_invalid{namespace="llm", name="typo", kind="BenchmarkRun"}', values: 1x1}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: InfersloRunAborted
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: llm, name: chat, reason: AbortOn}
+            exp_annotations: {summary: "BenchmarkRun llm/chat was aborted as AbortOn."}
+      - eval_time: 1m
+        alertname: InfersloInvalidSpec
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: llm, name: typo, kind: BenchmarkRun}
+            exp_annotations: {summary: "The operator cannot act on BenchmarkRun llm/typo."}

@@ -22,7 +22,7 @@ fn the_api_server_refuses_an_invalid_spec_and_names_its_field() {
 #[ignore = "needs the cluster"]
 fn a_new_resource_has_a_status_that_no_gate_passes_and_draws_no_warning() {
     let finished = Namespace::new().try_kubectl("create --dry-run=server -f config/samples -ojsonpath={.status}", "");
-    assert_eq!((&*finished.stderr, finished.stdout), ("", r#"{"observedGeneration":-1}"#.repeat(2)));
+    assert_eq!((&*finished.stderr, finished.stdout), ("", r#"{"observedGeneration":-1}"#.repeat(3)));
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn the_operator_and_the_workers_can_do_only_what_they_need() {
         (&operator, "get secrets".into(), false),
         (&operator, "update benchmarkruns".into(), false),
         (&operator, "escalate roles".into(), false),
-        (&operator, "create pods".into(), false),
+        (&operator, "update deployments".into(), false),
         (&operator, "bind roles".into(), false),
         (&worker, format!("update configmap/{job}-result-0"), true),
         (&worker, format!("update configmap/{job}-orders"), false),

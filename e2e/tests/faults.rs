@@ -110,3 +110,11 @@ fn too_long_a_queue_at_a_server_aborts_the_run() {
     assert_eq!(status["summary"]["requests"]["sent"], 20);
     namespace.await_no_running_worker();
 }
+
+#[test]
+#[ignore = "needs the cluster"]
+fn a_target_that_is_switched_to_other_pods_spoils_the_measurement() {
+    let namespace = Namespace::with_pool().in_second_stage();
+    namespace.kubectl(r#"patch inferencepools.inference.networking.k8s.io/llama --type=merge --patch={"spec":{"selector":{"matchLabels":{"app":"green"}}}}"#);
+    assert_inconclusive(&namespace, "TargetChanged", "stage 2");
+}

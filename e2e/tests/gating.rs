@@ -147,5 +147,10 @@ fn a_foreign_config_map_is_never_overwritten() {
     let before = namespace.get("configmap/theirs");
     namespace.start_run("run", json!({"output": {"configMap": "theirs"}}));
     assert_eq!(condition(&namespace.outcome("run", "SloMet"), "Saved").as_deref(), Some("False ConfigMapTaken"));
+    namespace.kubectl("create configmap placeholder");
+    let file = json!({"configMap": {"name": "placeholder", "key": "report.json"}});
+    let baseline = json!({"file": file, "maxRegressionPercent": {"goodput": 5}});
+    namespace.start_run("uncompared", json!({"baseline": baseline, "output": {"configMap": "placeholder"}}));
+    assert_cause(&namespace.outcome("uncompared", "Inconclusive"), "BaselineDiffers", "no baseline can be kept");
     assert_eq!(namespace.get("configmap/theirs"), before);
 }

@@ -17,5 +17,6 @@ mod pipelines;
 mod runs;
 mod serving;
 mod starts;
+mod studies;
 mod supplies;
 mod targets;

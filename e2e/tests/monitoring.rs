@@ -68,6 +68,7 @@ fn prometheus_sees_a_verdict_alerts_on_it_fills_the_dashboard_and_forgets_it() {
     let met = namespace.outcome("met", "SloMet");
     namespace.start_run("missed", json!({"slo": {"ttft": "1us"}, "triggers": {"schedule": "0 0 29 2 *"}}));
     namespace.outcome("missed", "SloMissed");
+    namespace.start_run("typo", json!({"suspend": true, "triggers": {"schedule": "hourly"}}));
 
     eventually("the alert", || {
         (ours("ALERTS", "alertname='InfersloSloMissed', alertstate='firing'") == [1.0]).then_some(())

@@ -48,6 +48,10 @@ fn a_submit_that_is_cancelled_stops_its_load() {
     finish(Command::new("kill").arg(child.id().to_string()), "").succeeded();
     assert_eq!(child.wait().unwrap().code(), Some(3));
     assert_cause(&namespace.outcome("run", "Aborted"), "Suspended", "");
+
+    let impatient = finish(submit(&namespace).arg(file.path()).args(["--timeout", "3s"]), "");
+    assert!(impatient.code == Some(3) && impatient.stderr.contains("--timeout has passed"), "{}", impatient.stderr);
+    assert_cause(&namespace.outcome_of("run", 2, "Aborted"), "Suspended", "");
     namespace.await_no_running_worker();
 }
 

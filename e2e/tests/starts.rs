@@ -54,3 +54,30 @@ fn no_node_fits() {
     let pod = json!({"pod": {"nodeSelector": {"pool": "absent"}}});
     assert_never_starts(&Namespace::with_pool(), pod, "Unschedulable");
 }
+
+#[test]
+#[ignore = "needs the cluster"]
+fn a_pod_that_cannot_be_ends_the_run_at_once_and_mending_it_starts_another() {
+    let namespace = Namespace::with_pool();
+    namespace.start_run("run", json!({"pod": {"labels": {"team": "not a label"}}}));
+    assert_cause(&namespace.outcome("run", "Aborted"), "StartFailed", "not a label");
+    namespace.start_run("run", json!({}));
+    namespace.outcome_of("run", 2, "SloMet");
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn a_rollout_is_noticed_by_a_run_that_is_starting_and_by_one_that_never_did() {
+    let namespace = Namespace::with_pool();
+    let triggers = json!({"onRollout": true});
+    namespace.start_run("starting", json!({"triggers": triggers, "pod": {"nodeSelector": {"pool": "absent"}}}));
+    namespace.await_message("benchmarkrun/starting", "Unschedulable");
+    namespace.start_run("queued", json!({"triggers": triggers, "timeouts": {"target": "1s"}}));
+    namespace.outcome("queued", "Aborted");
+    namespace.kubectl("rollout restart deployment/llama");
+    for (run, reason) in [("starting", "TargetChanged"), ("queued", "StartFailed")] {
+        let status =
+            namespace.await_status(&format!("benchmarkrun/{run}"), run, |status| status["trigger"] == "Rollout");
+        assert_eq!(status["history"].as_array().unwrap().last().unwrap()["reason"], reason);
+    }
+}

@@ -3,13 +3,13 @@
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use super::{BenchmarkRun, LatencyModel, never_observed};
+use super::{BenchmarkRun, LatencyModel, TuningStudy, never_observed};
 
 pub(super) const SCHEMA: &str = "/spec/versions/0/schema/openAPIV3Schema";
 
 /// Every CustomResourceDefinition of the API group, as JSON.
 pub fn crds() -> Vec<Value> {
-    vec![definition::<BenchmarkRun>(), definition::<LatencyModel>()]
+    vec![definition::<BenchmarkRun>(), definition::<LatencyModel>(), definition::<TuningStudy>()]
 }
 
 pub(super) fn definition<K: CustomResourceExt>() -> Value {

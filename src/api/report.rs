@@ -265,6 +265,37 @@ pub struct StageReport {
     pub slo_met: Option<bool>,
     pub summary: Summary,
     pub models: Vec<StageModelReport>,
+    pub server: Option<ServerSide>,
+    /// For the batching advisor: how a rate that was held for a duration stood at its end.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub outcome_values: BTreeMap<String, f64>,
+    /// For the batching advisor: the servers' scheduling.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub telemetry: BTreeMap<String, f64>,
+}
+
+/// What the servers' own metrics showed during a stage, whoever sent the requests. Absent unless every pod's were read.
+#[skip_serializing_none]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ServerSide {
+    /// How many were read.
+    pub pods: u32,
+    /// The requests in a pod's queue, on average.
+    pub waiting_mean: f64,
+    /// The most that were seen in any pod's queue.
+    pub waiting_max: u32,
+    /// The requests in a pod's batch, on average.
+    pub running_mean: f64,
+    /// The use of a pod's KV cache, on average.
+    pub kv_usage_mean_percent: f64,
+    /// The most use that was seen of any pod's KV cache.
+    pub kv_usage_max_percent: f64,
+    /// The requests that were put back in a queue for lack of KV cache.
+    pub preemptions: Option<u64>,
+    /// The prompt tokens that came from the prefix cache.
+    pub cache_hit_percent: Option<f64>,
 }
 
 /// One model's results in one stage.

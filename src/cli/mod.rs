@@ -1,5 +1,6 @@
 //! The commands. Results go to standard output, progress and errors to standard error.
 
+mod advise;
 mod crds;
 mod listen;
 mod logging;
@@ -53,6 +54,8 @@ enum Command {
     Predict(predict::Args),
     /// Serves a latency model to the gateway's endpoint picker
     Serve(serve::Args),
+    /// Picks the batching limits that earlier trials favour
+    Advise(advise::Args),
     /// Serves a stand-in for vLLM that needs no GPU
     Sim(sim::Args),
     /// Prints the CustomResourceDefinitions
@@ -91,6 +94,7 @@ pub fn main() -> ExitCode {
         Command::Validate(args) => validate::run(&args),
         Command::Train(args) => train::run(&args),
         Command::Predict(args) => predict::run(&args),
+        Command::Advise(args) => advise::run(&args),
         Command::Sim(args) => block_on(sim::run(args)),
         Command::Serve(args) => block_on(serve::run(args)),
         Command::Predictor(args) => block_on(pods::predictor(args)),

@@ -12,14 +12,14 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{ABORTED, Ending, Exit, REFUSED, aborted, manifest::read_run, print, validate::check_run};
 use crate::{
-    api::{self, BenchmarkRun, Outcome, RERUN_ANNOTATION, Report},
+    api::{self, BenchmarkRun, Outcome, RERUN_ANNOTATION, Report, Span},
     process::stop_requested,
     report::Terminal,
     text::clip,
 };
 
-/// Long enough for another replica to take over.
-const PICK_UP: Duration = Duration::from_secs(120);
+/// Long enough for another replica to take over, or an API server to come back.
+const PATIENCE: Duration = Duration::from_secs(120);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,6 +29,9 @@ pub struct Args {
     /// The namespace, if the manifest names none [default: that of the kubeconfig or the pod]
     #[arg(short, long)]
     namespace: Option<String>,
+    /// How long to wait for the verdict, such as 30m [default: as long as the run takes]
+    #[arg(long, value_name = "DURATION", value_parser = |text: &str| serde_json::from_value::<Span>(text.into()))]
+    timeout: Option<Span>,
 }
 
 pub async fn run(args: Args) -> Ending {
@@ -46,18 +49,21 @@ pub async fn run(args: Args) -> Ending {
 
     let applied = submission.apply().await?;
     tracing::info!("submitted BenchmarkRun {namespace}/{}", submission.name);
-    tokio::select! {
-        ended = submission.follow(&applied) => {
-            let report = ended.map_err(aborted)?;
-            print(Terminal(&report))?;
-            Ok(report.outcome.map_or(ABORTED, Outcome::exit_code).into())
-        }
-        () = stop => {
-            submission.manifest["spec"]["suspend"] = true.into();
-            submission.apply().await?;
-            Err(aborted(anyhow!("interrupted by a signal, so the run is suspended")))
-        }
-    }
+    let cause = tokio::select! {
+        ended = submission.follow(&applied) => match ended.map_err(aborted)? {
+            Ok(report) => {
+                print(Terminal(&report))?;
+                return Ok(report.outcome.map_or(ABORTED, Outcome::exit_code).into());
+            }
+            Err(cause) => cause,
+        },
+        () = sleep(args.timeout.map_or(Duration::MAX, |timeout| timeout.0)) => "--timeout has passed",
+        () = stop => "interrupted by a signal",
+    };
+    // Nobody is left to read its verdict.
+    submission.manifest["spec"]["suspend"] = true.into();
+    submission.apply().await.map_err(|Exit(_, error)| aborted(error.context(cause)))?;
+    Err(aborted(anyhow!("{cause}, so the run is suspended")))
 }
 
 struct Submission {
@@ -90,19 +96,26 @@ impl Submission {
         })
     }
 
-    async fn follow(&self, applied: &BenchmarkRun) -> anyhow::Result<Report> {
+    /// Gives the report, or why it waits no longer. It fails if the run is no longer this one's.
+    async fn follow(&self, applied: &BenchmarkRun) -> anyhow::Result<Result<Report, &'static str>> {
         let mut changes = pin!(watch_object(self.api.clone(), &self.name));
-        let (mut deadline, mut said) = (Some(Instant::now() + PICK_UP), None);
+        let (mut deadline, mut said) = (Some((Instant::now() + PATIENCE, "no operator took the run up")), None);
         loop {
             let change = match deadline {
-                Some(deadline) => timeout_at(deadline, changes.next()).await.context("no operator took the run up")?,
+                Some((deadline, cause)) => match timeout_at(deadline, changes.next()).await {
+                    Ok(change) if Instant::now() < deadline => change,
+                    _ => return Ok(Err(cause)),
+                },
                 None => changes.next().await,
             };
             let run = match change.context("the watch ended")? {
                 Ok(run) => run.filter(|run| run.uid() == applied.uid()).context("the run was deleted")?,
                 Err(error) => {
                     tracing::warn!("{error}");
+                    deadline.get_or_insert((Instant::now() + PATIENCE, "the run could not be watched"));
                     sleep(Duration::from_secs(1)).await;
+                    // A new watch starts with the run as it is, which shows that the trouble has passed.
+                    changes.set(watch_object(self.api.clone(), &self.name));
                     continue;
                 }
             };
@@ -115,7 +128,7 @@ impl Submission {
                 continue;
             };
             if status.report.outcome.is_some() {
-                return Ok(status.report);
+                return Ok(Ok(status.report));
             }
             deadline = None;
             if said != status.report.message {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Ending, print};
 use crate::{
-    api::{self, BenchmarkRun, LatencyModel},
+    api::{self, BenchmarkRun, LatencyModel, TuningStudy},
     input::read_manifests,
     text::clip,
 };
@@ -23,7 +23,7 @@ pub fn run(args: &Args) -> Ending {
     for file in &args.files {
         let manifests: Vec<_> = read_manifests(file)?.into_iter().filter(is_ours).collect();
         if manifests.is_empty() {
-            problems.push(format!("{}: it has no BenchmarkRun or LatencyModel", file.display()));
+            problems.push(format!("{}: it has no BenchmarkRun, LatencyModel or TuningStudy", file.display()));
         }
         for manifest in manifests {
             let (kind, name) = (manifest["kind"].as_str().unwrap_or_default(), manifest["metadata"]["name"].as_str());
@@ -40,7 +40,7 @@ pub fn run(args: &Args) -> Ending {
 /// By either field, so that a slip in the other is reported.
 fn is_ours(manifest: &Value) -> bool {
     let our_group = manifest["apiVersion"].as_str().is_some_and(|version| version.starts_with("inferslo."));
-    our_group || manifest["kind"] == "BenchmarkRun" || manifest["kind"] == "LatencyModel"
+    our_group || ["BenchmarkRun", "LatencyModel", "TuningStudy"].iter().any(|kind| manifest["kind"] == *kind)
 }
 
 fn check(kind: &str, manifest: &Value) -> anyhow::Result<()> {
@@ -48,7 +48,8 @@ fn check(kind: &str, manifest: &Value) -> anyhow::Result<()> {
     match kind {
         "BenchmarkRun" => check_run(&api::parse::<BenchmarkRun>(manifest)?),
         "LatencyModel" => api::parse::<LatencyModel>(manifest)?.spec.check(),
-        _ => Err(anyhow!("kind: must be BenchmarkRun or LatencyModel")),
+        "TuningStudy" => crate::run::check(&api::parse::<TuningStudy>(manifest)?.spec.trial("http://copy", 0)?),
+        _ => Err(anyhow!("kind: must be BenchmarkRun, LatencyModel or TuningStudy")),
     }
 }
 

@@ -14,7 +14,7 @@ pub struct Access {
     /// The name that a gateway's route expects, in the Host header and in TLS.
     pub host: Option<String>,
     pub headers: BTreeMap<String, String>,
-    /// For `abortOn.waitingRequests`, where the endpoints are not the pods themselves: the pods behind them.
+    /// Where the endpoints are not the pods themselves: the pods behind them, for their metrics.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pods: Vec<Endpoint>,
 }

@@ -2,6 +2,7 @@
 
 mod manifest;
 mod marks;
+mod nested;
 mod objects;
 mod origin;
 mod rows;
@@ -20,6 +21,7 @@ use anyhow::Context;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 pub use manifest::read_manifests;
+pub use nested::read_nested;
 pub use origin::{DownloadError, Origin};
 pub use rows::{Row, read_rows};
 pub use times::{Times, UNIX_SECONDS};

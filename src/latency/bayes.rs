@@ -2,8 +2,9 @@
 
 use super::{
     features::{Example, Feature},
-    line::{Line, dot, floor},
+    line::{Line, floor},
 };
+use crate::linear::{dot, gram, mean_and_deviation, penalised_inverse};
 
 const PRIOR: f64 = 1e-6;
 const TOLERANCE: f64 = 1e-3;
@@ -20,8 +21,7 @@ struct Fit {
 pub fn line(features: &[Feature], examples: &[Example]) -> (Line, f64) {
     let standardised = |feature: &Feature| {
         let column: Vec<_> = examples.iter().map(|example| feature.of(&example.situation)).collect();
-        let mean = column.iter().sum::<f64>() / column.len() as f64;
-        let deviation = (column.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / column.len() as f64).sqrt();
+        let (mean, deviation) = mean_and_deviation(&column);
         let scale = if deviation > mean * 1e-9 { 1.0 / deviation } else { 0.0 };
         (column.iter().map(|value| value * scale).collect::<Vec<_>>(), scale)
     };
@@ -49,7 +49,7 @@ fn fit(columns: &[Vec<f64>], targets: &[f64], weights: &[f64]) -> Fit {
     };
     let (columns, means): (Vec<_>, Vec<_>) = columns.iter().map(|column| centred(column)).unzip();
     let (targets, target_mean) = centred(targets);
-    let gram: Vec<Vec<_>> = columns.iter().map(|one| columns.iter().map(|other| dot(one, other)).collect()).collect();
+    let gram = gram(&columns);
     let moments: Vec<_> = columns.iter().map(|column| dot(column, &targets)).collect();
     // The coefficients under a penalty, and how many of them the data decides.
     let solve = |penalty: f64| {
@@ -78,23 +78,6 @@ fn fit(columns: &[Vec<f64>], targets: &[f64], weights: &[f64]) -> Fit {
         coefficients,
         noise_deviation: noise_precision.powf(-0.5),
     }
-}
-
-/// By Gauss-Jordan elimination, which for a positive definite matrix needs no pivoting.
-fn penalised_inverse(gram: &[Vec<f64>], penalty: f64) -> Vec<Vec<f64>> {
-    let mut matrix = gram.to_vec();
-    (0..gram.len()).for_each(|index| matrix[index][index] += penalty);
-    for pivot in 0..gram.len() {
-        // Rounding can take columns that are equal below the least that their pivot can be.
-        let divisor = std::mem::replace(&mut matrix[pivot][pivot], 1.0).max(penalty);
-        let scaled: Vec<_> = matrix[pivot].iter().map(|cell| cell / divisor).collect();
-        for row in &mut matrix {
-            let factor = std::mem::take(&mut row[pivot]);
-            row.iter_mut().zip(&scaled).for_each(|(cell, scaled)| *cell -= factor * scaled);
-        }
-        matrix[pivot] = scaled;
-    }
-    matrix
 }
 
 #[cfg(test)]

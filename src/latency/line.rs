@@ -13,6 +13,8 @@ const RIDGE_PENALTY: f64 = 0.01;
 const SWEEPS: usize = 2000;
 
 /// In milliseconds.
+use crate::linear::dot;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Line {
     pub intercept: f64,
@@ -67,8 +69,4 @@ impl Line {
 /// A line can go below zero, so it stops at half the least latency that was seen.
 pub fn floor(examples: &[Example]) -> f64 {
     examples.iter().map(|example| example.millis).reduce(f64::min).unwrap_or_default() / 2.0
-}
-
-pub fn dot(left: &[f64], right: &[f64]) -> f64 {
-    left.iter().zip(right).map(|(left, right)| left * right).sum()
 }

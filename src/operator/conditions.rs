@@ -5,6 +5,7 @@ use std::fmt::Display;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
+pub const COMPLETE: &str = "Complete";
 pub const READY: &str = "Ready";
 /// These two are present only while true, as kstatus expects.
 pub const RECONCILING: &str = "Reconciling";
@@ -27,6 +28,16 @@ pub struct Conditions {
 impl Conditions {
     pub fn replacing(before: Vec<Condition>, generation: i64, now: Timestamp) -> Self {
         Self { before, generation, now, list: Vec::new() }
+    }
+
+    /// `Ready`, and whichever of the other two goes with it.
+    pub fn set_health(&mut self, ready: Option<bool>, reason: &str, message: &str) {
+        self.set(READY, ready, reason, message);
+        match ready {
+            None => self.set(RECONCILING, Some(true), reason, message),
+            Some(false) => self.set(STALLED, Some(true), reason, message),
+            Some(true) => {}
+        }
     }
 
     /// A `truth` of `None` is Unknown.

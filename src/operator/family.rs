@@ -90,6 +90,12 @@ impl Family {
         Ok(self.api().list(&ListParams::default().labels(&selector.collect::<Vec<_>>().join(","))).await?.items)
     }
 
+    /// All of one kind that the resource owns.
+    pub async fn all<K: Child>(&self) -> kube::Result<Vec<K>> {
+        let params = ListParams::default().labels(&format!("{OWNER}={}", self.owner.uid));
+        Ok(self.api::<K>().list(&params).await?.into_iter().filter(|child| self.owns(child)).collect())
+    }
+
     /// The names of the Jobs that have children here, each with those children.
     pub async fn by_job(&self) -> kube::Result<BTreeMap<String, Vec<Leftover>>> {
         let mut by_job = BTreeMap::<_, Vec<_>>::new();
@@ -124,14 +130,21 @@ impl Family {
     }
 
     pub async fn remove(&self, leftover: &Leftover) -> anyhow::Result<()> {
-        let removed = match leftover {
+        match leftover {
             // The Job then stays in sight until its pods are gone.
-            Leftover::Job(name) => self.api::<Job>().delete(name, &DeleteParams::foreground()).await.map(drop),
-            Leftover::ConfigMap(name) => self.api::<ConfigMap>().delete(name, &DeleteParams::default()).await.map(drop),
-        };
-        match removed {
+            Leftover::Job(name) => self.delete_with::<Job>(name, &DeleteParams::foreground()).await,
+            Leftover::ConfigMap(name) => self.delete::<ConfigMap>(name).await,
+        }
+    }
+
+    pub async fn delete<K: Child>(&self, name: &str) -> anyhow::Result<()> {
+        self.delete_with::<K>(name, &DeleteParams::default()).await
+    }
+
+    async fn delete_with<K: Child>(&self, name: &str, params: &DeleteParams) -> anyhow::Result<()> {
+        match self.api::<K>().delete(name, params).await {
             Err(kube::Error::Api(status)) if status.is_not_found() => Ok(()),
-            removed => removed.with_context(|| format!("could not delete {leftover:?}")),
+            deleted => deleted.map(drop).with_context(|| format!("could not delete {} {name}", K::kind(&()))),
         }
     }
 }

@@ -163,7 +163,7 @@ async fn hindrance(family: &Family, short_job: Option<String>, pods: &[Pod]) -> 
     Ok(None)
 }
 
-async fn last_warning(family: &Family, uid: &str) -> kube::Result<Option<String>> {
+pub async fn last_warning(family: &Family, uid: &str) -> kube::Result<Option<String>> {
     let about = ListParams::default().fields(&format!("involvedObject.uid={uid},type=Warning"));
     let events = family.api::<Event>().list(&about).await?;
     Ok(events.into_iter().max_by_key(|event| event.last_timestamp.clone()).and_then(|event| event.message))

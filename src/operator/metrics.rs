@@ -7,6 +7,8 @@ use std::{
 
 use prometheus::{CounterVec, GaugeVec, IntCounterVec, IntGauge, Opts, Registry, TextEncoder};
 
+pub const INVALID: Metric = Metric::gauge("inferslo_invalid", &["kind"], "1 for a resource that cannot be acted on.");
+
 /// Each series also has the labels `namespace` and `name`.
 #[derive(Debug, PartialEq)]
 pub struct Metric {

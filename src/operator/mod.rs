@@ -4,12 +4,14 @@ mod benchmark_run;
 mod conditions;
 mod family;
 mod job;
+mod keepsake;
 mod latency_model;
 mod malformed;
 mod metrics;
 mod pass;
 mod target;
 mod template;
+mod tuning_study;
 mod watch;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
@@ -28,7 +30,7 @@ use template::PodSettings;
 use watch::Scope;
 
 use crate::{
-    api::{BenchmarkRun, LatencyModel},
+    api::{BenchmarkRun, LatencyModel, TuningStudy},
     process::stop_requested,
 };
 
@@ -44,6 +46,9 @@ pub struct Settings {
     /// A Lease in the operator's own namespace, by which replicas elect the one that works
     #[arg(long, value_name = "NAME")]
     lease: Option<String>,
+    /// Runs TuningStudies, which start copies of model servers
+    #[arg(long)]
+    tuning: bool,
     #[command(flatten)]
     pods: PodSettings,
 }
@@ -51,7 +56,7 @@ pub struct Settings {
 /// Runs until a signal, and answers probes and scrapes on `listener`.
 pub async fn run(
     client: Client,
-    Settings { namespaces, lease, pods }: Settings,
+    Settings { namespaces, lease, tuning, pods }: Settings,
     listener: TcpListener,
 ) -> anyhow::Result<()> {
     let (stop, signal) = (CancellationToken::new(), stop_requested()?);
@@ -67,9 +72,17 @@ pub async fn run(
             (ListParams::default().limit(1), "cannot list inferslo's resources; are the CRDs installed?");
         scope.api::<BenchmarkRun>(&client).list_metadata(&one).await.context(fault)?;
         scope.api::<LatencyModel>(&client).list_metadata(&one).await.context(fault)?;
+        scope.api::<TuningStudy>(&client).list_metadata(&one).await.context(fault)?;
     }
     let recorder = Recorder::new(client.clone(), "inferslo".into());
-    let context = Arc::new(Context { client, recorder, pods, queue: Default::default(), metrics: Metrics::new()? });
+    let context = Arc::new(Context {
+        client,
+        recorder,
+        pods,
+        runs_studies: tuning,
+        queue: Default::default(),
+        metrics: Metrics::new()?,
+    });
     tokio::select! {
         served = axum::serve(listener, routes(Arc::clone(&context))) => Ok(served?),
         ended = stand_for_election(lease, &scopes, &context, &stop) => ended,

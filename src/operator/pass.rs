@@ -20,7 +20,7 @@ use super::{
     PodSettings,
     benchmark_run::Queue,
     malformed,
-    metrics::{Metrics, Reading, Source},
+    metrics::{INVALID, Metrics, Reading, Source},
 };
 use crate::text::{clip, with_causes};
 
@@ -32,6 +32,7 @@ pub struct Context {
     pub client: Client,
     pub recorder: Recorder,
     pub pods: PodSettings,
+    pub runs_studies: bool,
     pub queue: Mutex<Queue>,
     pub metrics: Metrics,
 }
@@ -109,7 +110,11 @@ async fn pass<K: Reconciled>(source: &Source, context: &Context) -> anyhow::Resu
         None => return Ok(None),
         Some(DeserializeGuard(Ok(object))) => object,
         Some(DeserializeGuard(Err(invalid))) => {
-            context.metrics.retain(|other| other != source);
+            context.metrics.record(
+                source.clone(),
+                String::new(),
+                Vec::from_iter(INVALID.at([&source.kind], Some(1.0))),
+            );
             return malformed::stall::<K>(source, &invalid.error, &context.client).await.map(|()| None);
         }
     };

@@ -5,7 +5,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use futures::{StreamExt, future::join};
+use futures::{StreamExt, future::join3};
 use k8s_openapi::api::{batch::v1::Job, core::v1::ConfigMap};
 use kube::{
     Api, Client, Resource, ResourceExt,
@@ -18,7 +18,7 @@ use super::{
     family,
     pass::{self, Context, Reconciled},
 };
-use crate::api::{BenchmarkRun, LatencyModel};
+use crate::api::{BenchmarkRun, LatencyModel, TuningStudy};
 
 const PAGE: u32 = 100;
 const PRUNE_INTERVAL: Duration = Duration::from_secs(2);
@@ -47,7 +47,8 @@ impl Scope<'_> {
         };
         let models =
             models.watches(self.api(&context.client), watcher::Config::default().page_size(PAGE), models_beside);
-        join(self.drive(runs, context), self.drive(models, context)).await;
+        let studies = self.controller::<TuningStudy>(&context.client, stop);
+        join3(self.drive(runs, context), self.drive(models, context), self.drive(studies, context)).await;
     }
 
     fn controller<K: Reconciled>(self, client: &Client, stop: &CancellationToken) -> Controller<PartialObjectMeta<K>> {

@@ -104,7 +104,9 @@ impl Ledger {
 
     /// Adds the next stage, given the merged tally of all its workers.
     pub fn add(&mut self, stage: &Stage, tally: &StageTally) {
-        let summary = summarize(&tally.all_models(), tally.window());
+        let all_models = tally.all_models();
+        let summary = summarize(&all_models, tally.window());
+        let (server, telemetry) = tally.observed.clone().map(|it| (it.server, it.telemetry)).unzip();
         let achieved_rate = match stage.concurrency {
             // N sends have N - 1 gaps between them.
             None => per_second(summary.requests.sent.saturating_sub(1), tally.sending_time()),
@@ -124,10 +126,14 @@ impl Ledger {
             slo_met: None,
             summary,
             models,
+            server,
+            outcome_values: tally.closing.iter().flat_map(|closing| closing.outcome_values(&all_models)).collect(),
+            telemetry: telemetry.unwrap_or_default(),
         };
         let queue_growth = stage.rate.and(tally.queue_growth());
         self.stages.push(FinishedStage { enforced: stage.enforce, standings, report, queue_growth });
         self.totals.merge(tally);
+        (self.totals.closing, self.totals.observed) = (None, None);
         self.window += tally.window();
     }
 

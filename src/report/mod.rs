@@ -1,6 +1,7 @@
 //! Records become mergeable tallies, tallies become summaries, and summaries become a verdict.
 
 mod baseline;
+mod closing;
 mod distribution;
 mod ledger;
 mod line;
@@ -15,6 +16,7 @@ mod trend;
 mod verdict;
 
 pub use baseline::Precedent;
+pub use closing::Closing;
 pub use ledger::Ledger;
 pub use line::RecordLine;
 pub use objective::{Limit, Objective};

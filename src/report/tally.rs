@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{
+    Closing,
     distribution::Distribution,
     objective::{Limit, Objective},
     trend::Trend,
@@ -13,7 +14,7 @@ use crate::{
     client::FailureClass,
     gzip,
     load::{CountedBy, Record},
-    telemetry::Dropped,
+    telemetry::{Dropped, Observed},
 };
 
 const EXAMPLES_OF_A_CLASS: usize = 3;
@@ -201,6 +202,10 @@ pub struct StageTally {
     /// Whether the server was still busy when the wait for it to drain ran out.
     pub left_busy: bool,
     pub is_coarse: bool,
+    /// Only of a rate that is held for a duration.
+    pub closing: Option<Closing>,
+    /// Only the first worker has this.
+    pub observed: Option<Observed>,
     abandoned: u64,
     waits: Trend,
     first_send: Option<Duration>,
@@ -245,6 +250,8 @@ impl StageTally {
         self.dropped_samples.merge(&other.dropped_samples);
         self.left_busy |= other.left_busy;
         self.is_coarse |= other.is_coarse;
+        self.closing = combine(self.closing.take(), other.closing.clone(), Closing::merged);
+        self.observed = self.observed.take().or_else(|| other.observed.clone());
         self.abandoned += other.abandoned;
         self.waits.merge(&other.waits);
         self.first_send = combine(self.first_send, other.first_send, Duration::min);

@@ -16,6 +16,7 @@ impl Display for Terminal<'_> {
         if let Some(summary) = &report.summary {
             write_table(f, &breakdown(report, summary))?;
             write_table(f, &latencies(summary))?;
+            servers(report).iter().try_for_each(|rows| write_table(f, rows))?;
             if let Some(tokens) = &summary.tokens {
                 writeln!(
                     f,
@@ -107,6 +108,24 @@ fn latencies(summary: &Summary) -> Vec<Vec<String>> {
         Some(std::iter::once(name.to_owned()).chain(figures.map(|ms| decimals(Some(ms)))).collect())
     });
     std::iter::once(["ms", "mean", "p50", "p90", "p95", "p99", "max"].map(String::from).to_vec()).chain(rows).collect()
+}
+
+fn servers(report: &Report) -> Option<Vec<Vec<String>>> {
+    let header = ["server", "waiting", "max", "running", "KV %", "max", "preempted", "cache hit %"];
+    let mut rows = vec![header.map(String::from).to_vec()];
+    for (index, server) in report.stages.iter().enumerate().filter_map(|(index, it)| Some((index, it.server?))) {
+        rows.push(vec![
+            Step::Stage(index).to_string(),
+            decimals(Some(server.waiting_mean)),
+            server.waiting_max.to_string(),
+            decimals(Some(server.running_mean)),
+            decimals(Some(server.kv_usage_mean_percent)),
+            decimals(Some(server.kv_usage_max_percent)),
+            or_dash(server.preemptions),
+            decimals(server.cache_hit_percent),
+        ]);
+    }
+    (rows.len() > 1).then_some(rows)
 }
 
 /// The first column is aligned left and the others right.

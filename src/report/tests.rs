@@ -117,6 +117,8 @@ fn the_first_rule_that_applies_gives_the_verdict() {
     let stages = |enforce: [bool; 2]| json!({"load": {"stages": enforce.map(|enforce| json!({"rate": 1, "requests": 1, "enforce": enforce}))}});
     let second_model = |model: Value| slo(json!({"models": [{"name": "a"}, model]}));
     let slow_second_model = || vec![records(&[(20, answered(1)), (20, of_model(1, answered(500)))])];
+    let mut with_baseline = stages([true, false]);
+    with_baseline["baseline"] = json!({"file": {"path": "report.json"}, "maxRegressionPercent": {"goodput": 5}});
     for (case, changes, records, reason) in [
         ("exactly at limit and target", slo(json!({})), vec![mix(19, 1)], SloMet),
         ("just under the target", slo(json!({})), vec![mix(94, 6)], SloMissed),
@@ -133,7 +135,8 @@ fn the_first_rule_that_applies_gives_the_verdict() {
         ("a model that got nothing", second_model(json!({"name": "b"})), vec![mix(20, 0)], TooFewRequests),
         ("a model that was to get nothing", second_model(json!({"name": "b", "share": 0})), vec![mix(20, 0)], SloMet),
         ("late sends", slo(json!({})), vec![vec![late.clone(); 20]], SendLag),
-        ("late sends not enforced", slo(stages([true, false])), vec![mix(20, 0), vec![late; 20]], SloMet),
+        ("late sends not enforced", slo(stages([true, false])), vec![mix(20, 0), vec![late.clone(); 20]], SloMet),
+        ("the same, which a baseline is held against", slo(with_baseline), vec![mix(20, 0), vec![late; 20]], SendLag),
         ("late reads", slo(json!({})), vec![read_late(101, 3)], ReadLag),
         ("late reads that are too few to matter", slo(json!({})), vec![read_late(101, 2)], SloMet),
         ("a miss that throttling explains", slo(json!({})), vec![read_late(30, 50)], ReadLag),

@@ -94,8 +94,8 @@ fn judge_stages(
     let cases: Vec<_> =
         models.flat_map(|(index, (name, objective))| cases(&enforced, index, name, objective)).collect();
 
-    // With nothing enforced, the outcome rests on every stage.
-    let decisive = if enforced.is_empty() { stages } else { &enforced };
+    // With nothing enforced, or with a baseline, the outcome rests on every stage.
+    let decisive = if enforced.is_empty() || spec.baseline.is_some() { stages } else { &enforced };
     let verdict = (decisive.iter().find_map(|(step, stage)| out_of_sockets(*step, stage)))
         .or_else(|| decisive.iter().find_map(|(step, stage)| lagged(*step, stage, spec.load.max_send_lag)))
         .or_else(|| cases.iter().find_map(Case::too_few))

@@ -15,6 +15,8 @@ use crate::{
 
 const WINDOW: usize = 50;
 const FEWEST_JUDGED: usize = 20;
+/// A server that is too busy to answer so many scrapes in a row is in trouble too.
+const MOST_UNREAD: u32 = 5;
 const QUEUE_INTERVAL: Duration = Duration::from_millis(500);
 
 /// What tripped it.
@@ -74,12 +76,16 @@ impl QueueGuard {
     }
 
     async fn watch(&self, url: &str, metrics: &Server) -> Tripped {
-        let limit = self.limit;
+        let (limit, mut unread) = (self.limit, 0);
         loop {
-            if let Some(length) = queue_length(metrics).await.filter(|length| *length >= limit) {
+            let length = queue_length(metrics).await;
+            unread = if length.is_some() { 0 } else { unread + 1 };
+            if let Some(length) = length.filter(|length| *length >= limit) {
                 return Tripped(format!(
                     "{length} requests were waiting at {url}, and abortOn.waitingRequests is {limit}"
                 ));
+            } else if unread == MOST_UNREAD {
+                return Tripped(format!("{url} stopped giving its gauges, which abortOn.waitingRequests needs"));
             }
             sleep(QUEUE_INTERVAL).await;
         }

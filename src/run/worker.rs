@@ -19,8 +19,8 @@ use crate::{
     http::Server,
     load::{self, Destination, Pulse, Record, Seat, Sender, Sessions, Shape, Step},
     process::make_room_for_sockets,
-    report::{Limit, Objective, Precedent, StageTally},
-    telemetry::PodWatch,
+    report::{Closing, Limit, Objective, Precedent, StageTally},
+    telemetry::{Observer, PodWatch},
     workload::{Context, Seed, Setting, Workload},
 };
 
@@ -35,7 +35,10 @@ pub struct Worker {
     sender: Arc<Sender>,
     workload: Arc<Workload>,
     context: Context,
+    /// The server's own limit, with no allowance taken off.
+    context_tokens: Option<u32>,
     queues: QueueGuard,
+    observer: Observer,
     pub objectives: Vec<Objective>,
     pub precedent: Option<Precedent>,
 }
@@ -49,8 +52,10 @@ impl Worker {
         let first = access.server(access.endpoints.first().context("the target has no endpoint")?, &credentials)?;
         let objectives = Objective::all(spec);
         let has_sessions = spec.workload.shared_prefix.iter().any(|shared| shared.turns > Some(1));
-        let (models, mut context) =
-            models_and_context(spec, &objectives, &first, &composer, recording.is_some() || has_sessions).await?;
+        let has_closing = spec.load.stages.iter().any(|stage| stage.rate.and(stage.duration).is_some());
+        let needs_context = recording.is_some() || has_sessions || has_closing;
+        let (models, mut context) = models_and_context(spec, &objectives, &first, &composer, needs_context).await?;
+        let context_tokens = context.total;
 
         let has_roles = composer.protocol.habits().has_roles;
         if has_roles {
@@ -80,11 +85,15 @@ impl Worker {
         let destinations = try_join_all(access.endpoints.iter().enumerate().map(destination)).await?;
         let longest_queue = spec.load.abort_on.and_then(|abort_on| abort_on.waiting_requests);
         let queues = QueueGuard::prepare(longest_queue, access, &credentials).await?;
+        let are_known = !access.pods.is_empty() || spec.target.service.is_none() || spec.target.url.is_some();
+        let mut pods = access.all_metrics(&credentials)?;
+        pods.retain(|_| are_known && seats.iter().any(|seat| seat.worker == 0));
+        let observer = Observer::of(pods.into_iter().map(|(_, metrics)| metrics).collect()).await;
         let keep_text = tokenizer.is_some() || has_sessions;
         let client = Client { composer, credentials, timeout: spec.load.request_timeout.0, keep_text };
         let (pulse, max_in_flight) = (Pulse::start(), spec.load.max_in_flight);
         let sender = Arc::new(Sender { client, destinations, models, tokenizer, pulse, max_in_flight });
-        Ok(Self { plan, sender, workload, context, queues, objectives, precedent })
+        Ok(Self { plan, sender, workload, context, context_tokens, queues, observer, objectives, precedent })
     }
 
     pub fn models(&self) -> Vec<String> {
@@ -108,22 +117,30 @@ impl Worker {
         let shape = Shape::of(&spec.load, step, Seed(self.plan.seed), self.workload.timeline());
         let shape = shape.with_context(|| format!("there is no {step}"))?;
         *tally = StageTally::new(self.objectives.len());
+        let (stage, start) = (step.stage(&spec.load), Instant::now());
+        let duration = stage.duration.map(|duration| duration.0);
+        let mut closing = stage.rate.and(duration).map(|at| Closing::new(at, &self.objectives, self.context_tokens));
         let mut errors = ErrorGuard::new(spec.load.abort_on.and_then(|abort_on| abort_on.error_percent));
         let (trip, mut trips) = mpsc::channel(1);
         let measure = |record: Record| {
             errors.note(&record).into_iter().for_each(|tripped| _ = trip.try_send(tripped));
             tally.add(&record, &self.objectives);
+            closing.iter_mut().for_each(|it| it.add(&record, &self.objectives[record.model], start.elapsed()));
             if let Some(stage) = step.index() {
                 on_record(stage, record);
             }
         };
         let (asks, sessions) = (self.workload.stream(shape.seed), Sessions::of(&spec.workload, self.context));
-        tokio::select! {
+        let (load, nobody) =
+            (load::run_stage(Arc::clone(&self.sender), asks, sessions, seat, shape, measure), Observer::default());
+        let observer = if seat.worker == 0 { &self.observer } else { &nobody };
+        let observed = tokio::select! {
             biased;
             Some(tripped) = trips.recv() => Err(tripped)?,
             tripped = self.queues.tripped() => Err(tripped)?,
-            ended = load::run_stage(Arc::clone(&self.sender), asks, sessions, seat, shape, measure) => ended?,
-        }
+            (ended, observed) = observer.during(duration, load) => ended.map(|()| observed)?,
+        };
+        (tally.closing, tally.observed) = (closing, observed);
         // The last replies of a stage can trip it too, and that spares the server the next stage.
         trips.try_recv().map_or(Ok(()), Err)?;
         let is_last = matches!(step, Step::Stage(index) if index + 1 >= spec.load.stages.len());

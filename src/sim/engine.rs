@@ -8,6 +8,8 @@ use tokio::sync::mpsc;
 use super::Settings;
 
 pub const BLOCK_TOKENS: u32 = 16;
+/// vLLM's buckets for the tokens of a step.
+pub const STEP_BUCKETS: [u64; 13] = [1, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384];
 
 /// One generated token.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,6 +52,20 @@ pub struct Totals {
     pub cached_tokens: u64,
     pub generated_tokens: u64,
     pub requests: u64,
+    /// Like vLLM, it counts only steps that give a token, and a prompt in the step that ends it.
+    pub steps: u64,
+    pub steps_up_to: [u64; STEP_BUCKETS.len()],
+}
+
+impl Totals {
+    pub fn computed_tokens(&self) -> u64 {
+        self.prompt_tokens - self.cached_tokens + self.generated_tokens
+    }
+
+    fn count_step(&mut self, tokens: u64) {
+        self.steps += 1;
+        self.steps_up_to.iter_mut().zip(STEP_BUCKETS).for_each(|(steps, most)| *steps += u64::from(tokens <= most));
+    }
 }
 
 pub struct Engine {
@@ -96,6 +112,7 @@ impl Engine {
     }
 
     pub fn end_step(&mut self) {
+        let before = self.totals.computed_tokens();
         for sequence in self.running.iter_mut().filter(|sequence| sequence.emits) {
             if sequence.generated == 0 {
                 sequence.blocks.iter().rev().for_each(|block| _ = self.cache.put(*block, ()));
@@ -108,6 +125,9 @@ impl Engine {
             self.totals.requests += u64::from(last);
             // A client that has left is noticed at the next step.
             let _ = sequence.tokens.send(Token { cached_tokens: sequence.cached, last });
+        }
+        if let tokens @ 1.. = self.totals.computed_tokens() - before {
+            self.totals.count_step(tokens);
         }
         self.running.retain(|sequence| sequence.generated < sequence.max_tokens);
     }

@@ -20,7 +20,7 @@ use clap::{Args, FromArgMatches, value_parser};
 use serde_json::{Value, json};
 use tokio::{net::TcpListener, sync::Notify};
 
-use engine::{BLOCK_TOKENS, Engine, Sequence};
+use engine::{BLOCK_TOKENS, Engine, STEP_BUCKETS, Sequence};
 
 const MAX_REQUEST_BYTES: usize = 64 << 20;
 
@@ -30,10 +30,10 @@ pub struct Settings {
     #[arg(long = "model", value_name = "NAME")]
     pub models: Vec<String>,
     /// The most requests in a batch
-    #[arg(long, default_value_t = 256, value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, alias = "max_num_seqs", default_value_t = 256, value_parser = value_parser!(u32).range(1..))]
     pub max_num_seqs: u32,
     /// The most tokens computed in a step
-    #[arg(long, default_value_t = 2048, value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, alias = "max_num_batched_tokens", default_value_t = 2048, value_parser = value_parser!(u32).range(1..))]
     pub max_num_batched_tokens: u32,
     /// The size of the KV cache, and so of the longest request
     #[arg(long, default_value_t = 262_144, value_parser = value_parser!(u32).range(16..=100_000_000))]
@@ -134,11 +134,18 @@ async fn metrics(State(server): State<Arc<Server>>) -> String {
         ("prompt_tokens_total", "", engine.totals.prompt_tokens as f64),
         ("prompt_tokens_cached_total", "", engine.totals.cached_tokens as f64),
         ("generation_tokens_total", "", engine.totals.generated_tokens as f64),
+        ("num_preemptions_total", "", 0.0),
         ("request_success_total", "", engine.totals.requests as f64),
     ];
     let line = |(name, labels, value): (&str, &str, f64)| {
         let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
         format!("# TYPE vllm:{name} {kind}\nvllm:{name}{labels} {value}\n")
     };
+    let (totals, name) = (engine.totals, "vllm:iteration_tokens_total");
+    let bounds = STEP_BUCKETS.map(|most| format!("{most}.0")).into_iter().chain(["+Inf".into()]);
+    let buckets = bounds.zip(totals.steps_up_to.into_iter().chain([totals.steps]));
+    let buckets: String = buckets.map(|(most, steps)| format!("{name}_bucket{{le=\"{most}\"}} {steps}\n")).collect();
+    let (steps, tokens) = (totals.steps, totals.computed_tokens());
     series.map(line).concat()
+        + &format!("# TYPE {name} histogram\n{buckets}{name}_count {steps}\n{name}_sum {tokens}\n")
 }

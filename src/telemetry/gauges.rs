@@ -85,7 +85,7 @@ impl Gauges {
 }
 
 /// The labels and value of each series of `name`. Searching by name skips the histograms that fill the page.
-fn series<'a>(page: &'a str, name: &'a str) -> impl Iterator<Item = (&'a str, f64)> {
+pub fn series<'a>(page: &'a str, name: &'a str) -> impl Iterator<Item = (&'a str, f64)> {
     let starts_line = |start: &usize| *start == 0 || page.as_bytes()[start - 1] == b'\n';
     memchr::memmem::find_iter(page.as_bytes(), name).filter(starts_line).filter_map(|start| {
         let rest = page[start + name.len()..].lines().next()?;
@@ -98,7 +98,7 @@ fn series<'a>(page: &'a str, name: &'a str) -> impl Iterator<Item = (&'a str, f6
     })
 }
 
-fn number_label(labels: &str, name: &str) -> Option<u32> {
+pub fn number_label<T: std::str::FromStr>(labels: &str, name: &str) -> Option<T> {
     let mut pairs = labels.split(',').filter_map(|pair| pair.split_once('='));
     pairs.find(|(key, _)| key.trim() == name)?.1.trim_matches('"').parse().ok()
 }

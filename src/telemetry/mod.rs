@@ -1,6 +1,9 @@
-//! A pod's state as the gateway would see it: engine gauges, the prefix index, and the sample row.
+//! What servers say of themselves: a pod's state as the gateway would see it, and their activity through a stage.
 
+mod activity;
+mod counters;
 mod gauges;
+mod observer;
 mod pod;
 mod prefix;
 mod sample;
@@ -12,7 +15,9 @@ use std::{
 
 use tokio::time::{Instant, sleep, timeout};
 
+pub use activity::{Observed, named};
 use gauges::Gauges;
+pub use observer::Observer;
 use pod::PodState;
 pub use sample::{Dropped, Sample, Situation};
 
@@ -66,6 +71,9 @@ pub async fn queue_length(metrics: &Server) -> Option<u32> {
 }
 
 async fn scrape(metrics: &Server) -> Option<Gauges> {
-    let page = timeout(SCRAPE_TIMEOUT, metrics.get("", MAX_PAGE_BYTES)).await.ok()?.ok()?;
-    Gauges::parse(str::from_utf8(&page).ok()?)
+    Gauges::parse(&page(metrics).await?)
+}
+
+async fn page(metrics: &Server) -> Option<String> {
+    String::from_utf8(timeout(SCRAPE_TIMEOUT, metrics.get("", MAX_PAGE_BYTES)).await.ok()?.ok()?).ok()
 }

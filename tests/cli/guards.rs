@@ -1,12 +1,12 @@
 //! What keeps a run from hurting a server, and a server from falling behind its past.
 
-use std::fs;
+use std::{fs, io::Read};
 
 use serde_json::{Value, json};
 
 use crate::{
     common::inferslo,
-    runner::{Run, run},
+    runner::{Listening, Run, run},
     server::Server,
 };
 
@@ -40,6 +40,18 @@ fn a_queue_that_cannot_be_watched_is_refused_before_any_load() {
     let load = json!({"abortOn": {"waitingRequests": 5}, "stages": [{"rate": 1, "requests": 1}]});
     let ended = run(&server.url, json!({"load": load})).with_outcome("Aborted", 3);
     assert!(ended.message().contains("gave no gauges") && server.bodies().is_empty(), "{}", ended.message());
+}
+
+#[test]
+fn a_queue_that_can_no_longer_be_watched_aborts_the_run() {
+    let server = Listening::start(inferslo().args(["sim"]));
+    let load = json!({"abortOn": {"waitingRequests": 500}, "stages": [{"rate": 1, "duration": "1h"}]});
+    let run = Run::new(&server.url, json!({"load": load}));
+    let mut child = run.spawn(inferslo());
+    // Its first word is that the stage has started.
+    child.stderr.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    drop(server);
+    assert!(run.wait(child).with_outcome("Aborted", 3).message().contains("stopped giving its gauges"));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The commands, run as a user runs them, against servers on real sockets.
 
+mod advice;
 mod bucket;
 #[path = "../common/mod.rs"]
 mod common;

@@ -88,7 +88,7 @@ fn what_is_not_one_runnable_manifest_is_refused_with_its_cause() {
         (&["run", "-f", "-", "--url", "http://127.0.0.1:99999"], &sample, "invalid port"),
         (&["run", "-f", "-", "--sim", "--tokenizer", "Cargo.toml"], &sample, "not a usable tokenizer.json"),
         (&["run", "-f", "-", "--sim", "--output", "Cargo.toml/out"], &sample, "cannot write to Cargo.toml/out"),
-        (&["validate", "-f", "-"], "kind: Service", "it has no BenchmarkRun or LatencyModel"),
+        (&["validate", "-f", "-"], "kind: Service", "it has no BenchmarkRun, LatencyModel or TuningStudy"),
         (&["validate", "-f", "-"], &sample.replace("name: chat-slo", ""), "metadata.name: is required"),
         (&["validate", "-f", "-"], &sample.replace("chat-slo", "Chat_SLO"), "metadata.name: must match"),
         (&["validate", "-f", "-"], &model, "spec.sources: name a source"),

@@ -8,8 +8,21 @@ groups:
         annotations:
           summary: BenchmarkRun {{ $labels.namespace }}/{{ $labels.name }} ended {{ $labels.outcome }}.
 
+      # A server that is down may never get as far as missing its SLO.
+      - alert: InfersloRunAborted
+        expr: max by (namespace, name, reason) (inferslo_run_outcome{outcome="Aborted", reason!="Suspended"})
+        labels: {severity: warning}
+        annotations:
+          summary: BenchmarkRun {{ $labels.namespace }}/{{ $labels.name }} was aborted as {{ $labels.reason }}.
+
+      - alert: InfersloInvalidSpec
+        expr: max by (namespace, name, kind) (inferslo_invalid)
+        labels: {severity: warning}
+        annotations:
+          summary: The operator cannot act on {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}.
+
       - alert: InfersloNoVerdict
-        expr: max by (namespace, name) (inferslo_run_outcome{outcome=~"Inconclusive|Aborted"})
+        expr: max by (namespace, name) (inferslo_run_outcome{outcome="Inconclusive"})
         for: 2h
         labels: {severity: warning}
         annotations:

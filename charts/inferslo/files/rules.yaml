@@ -2,12 +2,12 @@
 
 # It reads specs, and writes statuses.
 - apiGroups: [inferslo.dev]
-  resources: [benchmarkruns, latencymodels]
+  resources: [benchmarkruns, latencymodels, tuningstudies]
   verbs: [get, list, watch]
 - apiGroups: [inferslo.dev]
-  resources: [benchmarkruns/status, latencymodels/status]
+  resources: [benchmarkruns/status, latencymodels/status, tuningstudies/status]
   verbs: [update]
-# A calibration is made of runs.
+# Calibrations and studies are made of runs.
 - apiGroups: [inferslo.dev]
   resources: [benchmarkruns]
   verbs: [create, delete]

@@ -33,6 +33,9 @@ spec:
             {{- range .Values.namespaces }}
             - --namespace={{ . }}
             {{- end }}
+            {{- if .Values.tuning.enabled }}
+            - --tuning
+            {{- end }}
             - --log-format={{ .Values.logFormat }}
             - --pod-log-format={{ .Values.logFormat }}
             - --image={{ include "inferslo.image" . }}

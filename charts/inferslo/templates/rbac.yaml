@@ -6,6 +6,9 @@ metadata:
   labels: {{- include "inferslo.labels" . | nindent 4 }}
 {{- $name := include "inferslo.name" . }}
 {{- $work := .Files.Get "files/rules.yaml" | fromYamlArray }}
+{{- if .Values.tuning.enabled }}
+{{- $work = concat $work (.Files.Get "files/tuning-rules.yaml" | fromYamlArray) }}
+{{- end }}
 {{- range .Values.namespaces | default (list "") }}
 {{ include "inferslo.grant" (dict "root" $ "name" $name "namespace" . "rules" $work) }}
 {{- end }}

@@ -42,6 +42,8 @@ fn a_run_waits_for_the_inference_pool_crd() {
 #[ignore = "needs the cluster"]
 fn a_malformed_resource_stalls_alone_and_runs_once_it_is_mended() {
     let namespace = Namespace::with_pool();
+    namespace.start_run("malformed", json!({"load": {"stages": [{"rate": 0.001, "duration": "1h"}]}}));
+    namespace.await_message("benchmarkrun/malformed", "stage 1");
     let spec = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/load";
     let loosen = json!([{"op": "replace", "path": format!("{spec}/properties/arrival"), "value": {"type": "string"}}]);
     namespace.kubectl(&format!("patch crd benchmarkruns.inferslo.dev --type=json --patch={loosen}"));
@@ -56,10 +58,11 @@ fn a_malformed_resource_stalls_alone_and_runs_once_it_is_mended() {
         ("Failed", Some("True InvalidSpec"))
     );
     assert!(stalled["status"]["conditions"].to_string().contains("Sideways"));
+    namespace.await_no_running_worker();
     namespace.start_run("run", json!({}));
-    assert_sent_once(&namespace, 1);
+    namespace.outcome("run", "SloMet");
     namespace.start_run("malformed", json!({}));
-    namespace.outcome("malformed", "SloMet");
+    namespace.outcome_of("malformed", 2, "SloMet");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod cluster;
 mod operator;
 mod stopping;
+mod tuning;
 
 use std::mem::ManuallyDrop;
 

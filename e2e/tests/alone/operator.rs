@@ -6,7 +6,6 @@ use std::{
     net::{Shutdown, TcpListener, TcpStream},
     os::unix::net::UnixStream,
     path::{Path, PathBuf},
-    process::Stdio,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::SeqCst},
@@ -84,7 +83,7 @@ fn an_operator_killed_after_every_write_sends_nothing_twice() {
     let mut deaths = 0;
     while namespace.kubectl("get jobs -ojsonpath={.items[*].status.succeeded}") != "2" {
         let mut operator =
-            inferslo().args(arguments).env("KUBECONFIG", &kubeconfig).stdout(Stdio::null()).spawn().unwrap();
+            inferslo().args(arguments).env("KUBECONFIG", &kubeconfig).env("RUST_LOG", "warn").spawn().unwrap();
         deaths += usize::from(written.recv_timeout(Duration::from_secs(5)).is_ok());
         operator.kill().unwrap();
         operator.wait().unwrap();
@@ -105,8 +104,8 @@ fn leadership_moves_when_the_leader_stops_and_when_it_is_killed() {
     let says_it_leads = |(pod, _): &(String, String)| {
         let page =
             release.home.kubectl(&format!("get --raw /api/v1/namespaces/inferslo/pods/{pod}:8080/proxy/metrics"));
-        assert_eq!(page.contains("inferslo_leader 1"), page.contains("inferslo_requests_total"));
-        page.contains("inferslo_leader 1").then(|| pod.clone())
+        assert_eq!(page.contains("\ninferslo_leader 1"), page.contains("inferslo_requests_total"));
+        page.contains("\ninferslo_leader 1").then(|| pod.clone())
     };
     assert_eq!(release.home.pods(OPERATORS).iter().filter_map(says_it_leads).collect::<Vec<_>>(), [&*first]);
 

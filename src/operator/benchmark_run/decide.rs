@@ -126,6 +126,9 @@ impl Pass<'_> {
             None if *command != Command::Prepare => return Err(Reason::WorkerLost.because("the ledger was emptied")),
             None => match self.unless_suspended().and_then(|()| self.all_ready(plan))? {
                 Ok(ledger) => ledger,
+                Err(_) if seen.target_changed => {
+                    return Err(Reason::TargetChanged.because("the target's pods changed while the workers started"));
+                }
                 Err(waiting) => return Ok((Progress::Starting, waiting)),
             },
         };

@@ -2,7 +2,6 @@
 
 mod apply;
 mod decide;
-mod keep;
 mod observe;
 mod queue;
 mod readings;
@@ -18,17 +17,21 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-pub use queue::Queue;
+use decide::Action;
+pub use queue::{HOLDS_PODS_LABEL, Queue};
+use status::State;
 
 use super::{
-    conditions::find,
+    conditions::{COMPLETE, find},
     family::{self, Family},
+    keepsake::{Keepsake, REPORT},
     metrics::Reading,
     pass::{Context, Notice, Reconciled},
 };
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus},
     pod::Names,
+    report::Reason,
 };
 
 /// Marks the ConfigMaps of samples, which are large and which a pass has no need to read.
@@ -57,18 +60,26 @@ impl Reconciled for BenchmarkRun {
         }
         let mut decision = decide::decide(self, &seen, now);
         for action in &decision.actions {
-            apply::apply(action, &names(self), &stored, &family, &context.pods).await?;
+            match apply::apply(action, &names(self), &stored, &family, &context.pods).await {
+                Err(error) if matches!(action, Action::Launch(_)) && is_invalid(&error) => {
+                    let verdict = Reason::StartFailed.because(format!("{error:#}"));
+                    status::enter(&mut decision.status, State::Ended(verdict), self, now);
+                    decision.wake = Some(Duration::ZERO);
+                }
+                applied => applied?,
+            }
         }
         drop(queue);
         if self.status.iter().all(|before| before.completed_at.is_none()) {
-            keep::save(self, &mut decision.status, &family, now).await?;
+            keep_if_passed(self, &mut decision.status, &family, now).await?;
+            trigger::note_templates(self, &mut decision.status, &context.client).await?;
         }
         Ok((decision.status, decision.wake))
     }
 
     fn headline(status: &BenchmarkRunStatus) -> Option<Notice<'_>> {
         Some(Notice {
-            condition: find(&status.conditions, status::COMPLETE)?,
+            condition: find(&status.conditions, COMPLETE)?,
             is_warning: status.report.outcome.is_some_and(|outcome| outcome.exit_code() != 0),
             occasion: status.history.first().map(|past| past.run),
         })
@@ -86,4 +97,33 @@ impl Reconciled for BenchmarkRun {
             status.report.message = Some(trouble);
         }
     }
+}
+
+/// It comes before the verdict is stored, so whoever sees a pass can read the report.
+async fn keep_if_passed(
+    run: &BenchmarkRun,
+    status: &mut BenchmarkRunStatus,
+    family: &Family,
+    now: Timestamp,
+) -> anyhow::Result<()> {
+    let passed = status.completed_at.is_some() && status.report.outcome.is_some_and(|outcome| outcome.exit_code() == 0);
+    if let Some(name) = run.spec.output.as_ref().and_then(|output| output.config_map.as_ref()).filter(|_| passed) {
+        let keepsake =
+            Keepsake { kind: REPORT, name, key: "report.json", content: serde_json::to_string(&status.report)? };
+        let saved = keepsake.save(family, status.observed_generation, now).await?;
+        // Each later run would take itself for the first, and pass uncompared.
+        if let Some(unsaved) = saved.as_ref().filter(|saved| saved.status != "True" && run.spec.is_its_own_baseline()) {
+            let verdict = Reason::BaselineDiffers.because(format!("no baseline can be kept: {}", unsaved.message));
+            status.history.remove(0);
+            status::enter(status, State::Ended(verdict), run, now);
+        }
+        status.conditions.extend(saved);
+    }
+    Ok(())
+}
+
+/// Such as a `spec.pod` that no pod can have. Trying again would only keep other runs waiting.
+fn is_invalid(error: &anyhow::Error) -> bool {
+    let is_refused = matches!(error.downcast_ref(), Some(kube::Error::Api(status)) if matches!(status.code, 400 | 422));
+    is_refused || error.is::<serde_json::Error>()
 }

@@ -91,7 +91,7 @@ pub async fn observe(run: &BenchmarkRun, family: &Family, client: &Client) -> an
             seen.target = Some(target::resolve(client, &family.namespace, &run.spec).await?)
         }
         Some(Orders { sighting: Sighting { census: Some(census), .. }, .. }) => {
-            seen.target_changed = census.has_changed(client, &family.namespace).await?;
+            seen.target_changed = target::has_changed(census, client, &family.namespace, &run.spec).await?;
         }
         _ => {}
     }

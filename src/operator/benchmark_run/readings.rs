@@ -1,13 +1,16 @@
 //! A run's metrics. Figures are given only of a measurement that can be trusted.
 
-use super::trigger;
+use super::{status, trigger};
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus, ModelReport, Outcome},
-    operator::metrics::{Metric, Reading},
+    operator::{
+        conditions::{INVALID_SPEC, STALLED, find},
+        metrics::{INVALID, Metric, Reading},
+    },
     report::Reason,
 };
 
-const OUTCOME: Metric = Metric::gauge("inferslo_run_outcome", &["outcome"], "1 for the verdict that stands.");
+const OUTCOME: Metric = Metric::gauge("inferslo_run_outcome", &["outcome", "reason"], "1 for the verdict that stands.");
 const ATTAINMENT: Metric = Metric::gauge("inferslo_run_attainment_ratio", &["model"], "Good requests over those sent.");
 const GOODPUT: Metric =
     Metric::gauge("inferslo_run_goodput_requests_per_second", &["model"], "Good requests a second.");
@@ -34,7 +37,10 @@ pub fn of(run: &BenchmarkRun, before: &BenchmarkRunStatus) -> Vec<Reading> {
     let completed = status.completed_at.as_ref().or(completed.map(|past| &past.completed_at));
     let requested = status.requested_at.as_ref().filter(|_| status.completed_at.is_none()).map(|time| time.0);
     let mut readings = vec![
-        report.outcome.and_then(|outcome| OUTCOME.at([outcome], Some(1.0))),
+        report.outcome.and_then(|outcome| OUTCOME.at([outcome.to_string(), status::reason(status)?], Some(1.0))),
+        find(&status.conditions, STALLED)
+            .filter(|it| it.reason == INVALID_SPEC)
+            .and_then(|_| INVALID.at(["BenchmarkRun"], Some(1.0))),
         COMPLETED.bare(completed.map(|time| time.0.as_second() as f64)),
         DUE.bare(requested.or(trigger::next_tick(run)).map(|time| time.as_second() as f64)),
     ];

@@ -5,15 +5,17 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use kube::ResourceExt;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{keep::SAVED, trigger::spec_hash, upload::UPLOADED};
+use super::{trigger::spec_hash, upload::UPLOADED};
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus, MAX_SEED, Mode, Outcome, PastRun, RERUN_ANNOTATION, Report, Trigger},
-    operator::conditions::{Conditions, INVALID_SPEC, READY, RECONCILING, STALLED, find},
+    operator::{
+        conditions::{COMPLETE, Conditions, INVALID_SPEC, find},
+        keepsake::SAVED,
+    },
     report::{Ledger, Objective, Reason, Verdict},
     text::clip,
 };
 
-pub const COMPLETE: &str = "Complete";
 const DEFAULT_HISTORY_LIMIT: u32 = 10;
 
 /// The reasons of the conditions while there is no verdict.
@@ -130,12 +132,7 @@ fn derive(status: &mut BenchmarkRunStatus, reason: &str, run: &BenchmarkRun, now
         }
         None => (outcome.map(|outcome| outcome.exit_code() == 0), reason, message),
     };
-    conditions.set(READY, ready, reason, &message);
-    match ready {
-        None => conditions.set(RECONCILING, Some(true), reason, &message),
-        Some(false) => conditions.set(STALLED, Some(true), reason, &message),
-        Some(true) => {}
-    }
+    conditions.set_health(ready, reason, &message);
     status.conditions = conditions.list;
 }
 

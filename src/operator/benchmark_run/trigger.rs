@@ -5,7 +5,7 @@ use kube::{Client, ResourceExt};
 
 use super::status;
 use crate::{
-    api::{BenchmarkRun, BenchmarkRunStatus, RERUN_ANNOTATION, Trigger},
+    api::{BenchmarkRun, BenchmarkRunStatus, RERUN_ANNOTATION, TargetStatus, Trigger},
     hash::short_hash,
     operator::target,
     report::Reason,
@@ -23,6 +23,13 @@ pub fn asked_for(run: &BenchmarkRun) -> Option<Trigger> {
     if status.spec_hash != Some(spec_hash(run)) {
         let is_rerun = status.observed_rerun.as_ref() != run.annotations().get(RERUN_ANNOTATION);
         return Some(if is_rerun { Trigger::Rerun } else { Trigger::Spec });
+    }
+    // The edit may be to `pod` or `timeouts`, and there is no measurement to lose.
+    if ended_as(Reason::StartFailed, status)
+        && !run.spec.suspend
+        && run.metadata.generation > Some(status.observed_generation)
+    {
+        return Some(Trigger::Spec);
     }
     (!run.spec.suspend && ended_as(Reason::Suspended, status)).then_some(Trigger::Resume)
 }
@@ -52,6 +59,21 @@ pub async fn has_rolled_out(run: &BenchmarkRun, client: &Client) -> anyhow::Resu
         }
         None => Ok(false),
     }
+}
+
+/// A run that ends before it has looked at its pods has to know them all the same, to notice a rollout.
+pub async fn note_templates(
+    run: &BenchmarkRun,
+    status: &mut BenchmarkRunStatus,
+    client: &Client,
+) -> anyhow::Result<()> {
+    let is_asked = run.spec.triggers.as_ref().is_some_and(|triggers| triggers.on_rollout);
+    if is_asked && status.completed_at.is_some() && status.target.is_none() && !ended_as(Reason::TargetNotReady, status)
+    {
+        let templates = target::templates(client, &run.namespace().unwrap_or_default(), &run.spec).await?;
+        status.target = Some(TargetStatus { templates: templates.into_iter().collect(), ..TargetStatus::default() });
+    }
+    Ok(())
 }
 
 fn ended_as(reason: Reason, status: &BenchmarkRunStatus) -> bool {

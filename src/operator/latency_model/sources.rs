@@ -6,7 +6,7 @@ use kube::ResourceExt;
 
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus, LatencyModel},
-    operator::benchmark_run,
+    operator::{benchmark_run, tuning_study::TRIAL_LABEL},
     pod::SampleSource,
 };
 
@@ -19,6 +19,7 @@ type Sources = Result<Vec<SampleSource>, String>;
 pub fn selects(model: &LatencyModel, run: &BenchmarkRun) -> bool {
     let has = |(key, value): (&String, &String)| run.labels().get(key) == Some(value);
     model.namespace() == run.namespace()
+        && !run.labels().contains_key(TRIAL_LABEL)
         && model.spec.sources.runs.iter().any(|selector| selector.match_labels.iter().all(has))
 }
 

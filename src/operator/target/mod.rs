@@ -10,18 +10,20 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::{
-    api::core::v1::{Service, ServiceSpec},
+    api::core::v1::{Pod, Service, ServiceSpec},
     apimachinery::pkg::util::intstr::IntOrString,
 };
 use kube::{
     Api, Client,
     api::{ApiResource, DynamicObject, GroupVersionKind},
+    core::Selector,
 };
 use serde::{Deserialize, Serialize};
 
 pub use pods::Census;
 use pods::Servers;
 use pool::Pool;
+pub use pool::pool_selectors;
 
 use crate::{
     api::{BenchmarkRunSpec, PoolTarget, Route, ServiceTarget, TargetStatus},
@@ -83,6 +85,21 @@ pub async fn resolve(
 
 /// The templates of the target's pods, whatever state they are in. A target that is gone has none.
 pub async fn templates(client: &Client, namespace: &str, spec: &BenchmarkRunSpec) -> anyhow::Result<BTreeSet<String>> {
+    Ok(pods_now(client, namespace, spec).await?.iter().map(pods::template).collect())
+}
+
+/// A pod that restarts or turns unready under load is no change: that is the server missing its SLO.
+pub async fn has_changed(
+    census: &Census,
+    client: &Client,
+    namespace: &str,
+    spec: &BenchmarkRunSpec,
+) -> anyhow::Result<bool> {
+    Ok(*census != Census::of(&pods_now(client, namespace, spec).await?))
+}
+
+/// By the selector as it now is, since a blue-green switch changes only that.
+async fn pods_now(client: &Client, namespace: &str, spec: &BenchmarkRunSpec) -> anyhow::Result<Vec<Pod>> {
     let cluster = Cluster { client, namespace };
     let selector = match (&spec.target.service, &spec.target.inference_pool) {
         (Some(service), _) => cluster.service_spec(&service.name).await?.and_then(|service| service.selector),
@@ -92,8 +109,10 @@ pub async fn templates(client: &Client, namespace: &str, spec: &BenchmarkRunSpec
         },
         _ => None,
     };
-    let Some(selector) = selector.filter(|selector| !selector.is_empty()) else { return Ok(BTreeSet::new()) };
-    Ok(pods::templates(client, namespace, &selector).await?)
+    let Some(selector) = selector.filter(|selector| !selector.is_empty()) else { return Ok(Vec::new()) };
+    let mut pods = pods::unfinished(client, namespace, &Selector::from_iter(selector).to_string()).await?;
+    pods.retain(|pod| pod.metadata.deletion_timestamp.is_none());
+    Ok(pods)
 }
 
 struct Cluster<'a> {
@@ -139,8 +158,7 @@ impl Cluster<'_> {
         endpoint.metrics_url.take_if(|_| servers.as_ref().is_none_or(|servers| servers.pods.len() > 1));
         let ips =
             servers.iter().flat_map(|servers| &servers.pods).filter_map(|pod| pod.status.as_ref()?.pod_ip.as_ref());
-        let pods =
-            ips.filter(|_| watches_queues(spec)).map(|ip| Endpoint::server(&url(scheme(spec), ip, on_pods as u16)));
+        let pods = ips.map(|ip| Endpoint::server(&url(scheme(spec), ip, on_pods as u16)));
         Ok(behind_one_address(Access { pods: pods.collect(), ..Access::single(endpoint) }, servers.as_ref(), spec))
     }
 
@@ -173,9 +191,7 @@ impl Cluster<'_> {
         if let ([gateway], [only]) = (&mut access.endpoints[..], &endpoints[..]) {
             gateway.metrics_url.clone_from(&only.metrics_url);
         }
-        if watches_queues(spec) {
-            access.pods = endpoints;
-        }
+        access.pods = endpoints;
         Ok(behind_one_address(access, Some(&servers), spec))
     }
 

@@ -10,28 +10,20 @@ use serde_json::json;
 use super::{Obstacle, Sighting};
 use crate::{api::TargetStatus, hash::short_hash};
 
-/// Which pods a selector matched.
+/// Which pods a target had.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Census {
-    selector: String,
     pub(super) uids: BTreeSet<String>,
 }
 
 impl Census {
-    pub(super) fn new(selector: String, pods: &[Pod]) -> Self {
-        let staying = pods.iter().filter(|pod| pod.metadata.deletion_timestamp.is_none());
-        Self { selector, uids: staying.filter_map(ResourceExt::uid).collect() }
-    }
-
-    /// A pod that restarts or turns unready under load is no change: that is the server missing its SLO.
-    pub async fn has_changed(&self, client: &Client, namespace: &str) -> kube::Result<bool> {
-        Ok(*self != Self::new(self.selector.clone(), &unfinished(client, namespace, &self.selector).await?))
+    pub(super) fn of(pods: &[Pod]) -> Self {
+        Self { uids: pods.iter().filter_map(ResourceExt::uid).collect() }
     }
 }
 
 /// Pods that are all Ready, in order of name.
 pub struct Servers {
-    selector: String,
     pub pods: Vec<Pod>,
 }
 
@@ -60,7 +52,7 @@ impl Servers {
         } else if pods.is_empty() {
             wait(format!("selects no pod with {selector}"))
         } else {
-            Ok(Self { selector, pods })
+            Ok(Self { pods })
         }
     }
 
@@ -101,22 +93,12 @@ impl Servers {
             replicas: Some(self.pods.len() as u32),
             fingerprint: Some(short_hash(&self.pods.iter().map(fingerprint).collect::<BTreeSet<_>>())),
         };
-        Sighting { status, census: Some(Census::new(self.selector.clone(), &self.pods)) }
+        Sighting { status, census: Some(Census::of(&self.pods)) }
     }
 }
 
-/// Those of the pods that `labels` select, Ready or not.
-pub async fn templates(
-    client: &Client,
-    namespace: &str,
-    labels: &BTreeMap<String, String>,
-) -> kube::Result<BTreeSet<String>> {
-    let pods = unfinished(client, namespace, &Selector::from_iter(labels.clone()).to_string()).await?;
-    Ok(pods.iter().filter(|pod| pod.metadata.deletion_timestamp.is_none()).map(template).collect())
-}
-
 /// Differs after any rollout, even of a variable or a restart, but not after scaling.
-fn template(pod: &Pod) -> String {
+pub(super) fn template(pod: &Pod) -> String {
     let revisions = ["pod-template-hash", "controller-revision-hash", "rollouts-pod-template-hash"];
     short_hash(&(fingerprint(pod), revisions.map(|label| pod.labels().get(label))))
 }
@@ -132,7 +114,7 @@ fn fingerprint(pod: &Pod) -> String {
     short_hash(&(containers.collect::<Vec<_>>(), spec.node_selector))
 }
 
-async fn unfinished(client: &Client, namespace: &str, selector: &str) -> kube::Result<Vec<Pod>> {
+pub(super) async fn unfinished(client: &Client, namespace: &str, selector: &str) -> kube::Result<Vec<Pod>> {
     let params = ListParams::default().labels(selector).fields("status.phase!=Succeeded,status.phase!=Failed");
     Ok(Api::namespaced(client.clone(), namespace).list(&params).await?.items)
 }

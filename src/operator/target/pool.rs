@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::Pod;
-use kube::ResourceExt;
+use kube::{Client, ResourceExt, api::ListParams};
 use serde_json::Value;
 
 use super::{Cluster, Obstacle, found, url};
@@ -19,6 +19,20 @@ pub struct Pool {
     pub group: &'static str,
     pub selector: BTreeMap<String, String>,
     pub ports: Vec<u16>,
+}
+
+/// The title and the selector of every pool, whatever its ports.
+pub async fn pool_selectors(client: &Client, namespace: &str) -> kube::Result<Vec<(String, BTreeMap<String, String>)>> {
+    let mut selectors = Vec::new();
+    for (group, version) in VERSIONS {
+        let api = Cluster { client, namespace }.dynamic(namespace, group, version, "InferencePool");
+        for pool in found(api.list(&ListParams::default()).await)?.into_iter().flatten() {
+            let selector = &pool.data["spec"]["selector"];
+            let labels = serde_json::from_value(selector.get("matchLabels").unwrap_or(selector).clone());
+            selectors.push((format!("InferencePool {}", pool.name_any()), labels.unwrap_or_default()));
+        }
+    }
+    Ok(selectors)
 }
 
 impl Pool {

@@ -352,7 +352,7 @@ fn every_reason_is_in_the_manual() {
     for reason in Reason::iter()
         .map(|reason| reason.to_string())
         .chain(status::Progress::iter().map(|reason| reason.to_string()))
-        .chain(keep::Saving::iter().map(|reason| reason.to_string()))
+        .chain(crate::operator::keepsake::Saving::iter().map(|reason| reason.to_string()))
         .chain(upload::Transfer::iter().map(|reason| reason.to_string()))
     {
         assert!(manual.contains(&format!("`{reason}`")), "{reason}");

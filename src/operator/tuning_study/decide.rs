@@ -1,0 +1,256 @@
+//! What to do about a study, given what was seen.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+use super::{
+    blueprint::Blueprint,
+    observe::Seen,
+    status::{self, Ending, Progress, State},
+    study_name,
+    trial::{self, setting},
+};
+use crate::{
+    advisor::{Confidence, Example, Measured, Next, Setting, Study, Trial},
+    api::{
+        DEFAULT_MARGIN, DEFAULT_REGULARIZATION, DEFAULT_Z, PredictedEffect, Recommendation, TrialState, TrialStatus,
+        TuningStudy, TuningStudyStatus,
+    },
+    operator::pass::Decision,
+};
+
+const POLL_INTERVAL: Duration = Duration::from_secs(2);
+/// If so many trials give no measurement at the start, the fault is not in their settings.
+const MOST_BARREN_TRIALS: usize = 3;
+
+#[derive(Debug, PartialEq)]
+pub enum Action {
+    /// The copy and the run of that name.
+    Remove(String),
+    StartCopy(Setting),
+    /// Against that URL.
+    StartRun(String),
+    Export(Vec<Example>),
+}
+
+pub fn decide(study: &TuningStudy, seen: &Seen, now: Timestamp) -> Decision<TuningStudyStatus, Action> {
+    let actions = seen.leftovers.iter().cloned().map(Action::Remove).collect();
+    let mut pass = Pass { study, seen, now, status: study.status.clone().unwrap_or_default(), actions };
+    if pass.status.completed_at.is_some() {
+        status::restate(&mut pass.status, study);
+        let wake = (!seen.leftovers.is_empty()).then_some(POLL_INTERVAL);
+        return Decision { actions: pass.actions, status: pass.status, wake };
+    }
+    let state = pass.go_on().unwrap_or_else(|(ending, message)| State::Ended(ending, message));
+    status::enter(&mut pass.status, state, study, now);
+    Decision { actions: pass.actions, status: pass.status, wake: Some(POLL_INTERVAL) }
+}
+
+struct Pass<'a> {
+    study: &'a TuningStudy,
+    seen: &'a Seen,
+    now: Timestamp,
+    status: TuningStudyStatus,
+    actions: Vec<Action>,
+}
+
+impl Pass<'_> {
+    fn go_on(&mut self) -> Result<State, (Ending, String)> {
+        let (spec, seen, has_begun) = (&self.study.spec, self.seen, !self.status.trials.is_empty());
+        let title = format!("Deployment {}", spec.deployment.name);
+        if !seen.is_enabled {
+            return Ok(State::Held(
+                Progress::Disabled,
+                "studies take GPUs, and are off; set the chart's tuning.enabled".into(),
+            ));
+        }
+        // Until the first trial, whatever stands in the way can be mended with no loss.
+        let obstacle = |ending, message| {
+            if has_begun { Err((ending, message)) } else { Ok(State::Held(Progress::Refused, message)) }
+        };
+        let blueprint = match &seen.blueprint {
+            Some(Ok(blueprint)) if self.status.template_hash.iter().all(|hash| *hash == blueprint.hash) => blueprint,
+            _ if has_begun => {
+                return Err((Ending::DeploymentChanged, format!("{title} changed, so its trials cannot be compared")));
+            }
+            Some(Err(cause)) => return Ok(State::Held(Progress::Refused, format!("{title}: {cause}"))),
+            _ => return Ok(State::Going(Progress::Pending, format!("{title} does not exist"))),
+        };
+        if let Some(suitor) = &seen.suitor {
+            return obstacle(Ending::CopySelected, format!("{suitor} would send requests to a copy"));
+        }
+        if self.status.trials.last().is_some_and(|trial| trial.state.is_open()) {
+            return self.follow_trial(blueprint).or_else(|(ending, message)| match self.plan(blueprint) {
+                // What has been measured is worth having without the rest.
+                Ok((study, _)) if study.examples().len() > 1 => {
+                    self.take_step(blueprint, &study, Next::Stop { confident: false })
+                }
+                _ => Err((ending, message)),
+            });
+        }
+        // The next copy may need the last one's GPU. One on a lost node would never stop.
+        let waited =
+            self.status.trials.last().and_then(|it| it.since.as_ref()).map(|since| self.now.duration_since(since.0));
+        if !seen.leftovers.is_empty() && waited.is_none_or(|waited| waited.unsigned_abs() < spec.start_timeout().0) {
+            return Ok(State::Going(Progress::Running, "waiting for the last copy to stop".into()));
+        }
+        match self.plan(blueprint) {
+            Ok((study, next)) => self.take_step(blueprint, &study, next),
+            Err(error) => Ok(State::Held(Progress::Refused, format!("{error:#}"))),
+        }
+    }
+
+    fn follow_trial(&mut self, blueprint: &Blueprint) -> Result<State, (Ending, String)> {
+        let mut open = self.status.trials.last().cloned().unwrap_or_default();
+        self.actions.extend(trial::advance(&mut open, &self.study.spec, blueprint, self.seen, self.now)?);
+        let against = open.against.and_then(|number| self.status.trials.get((number as usize).checked_sub(1)?));
+        open.measured_effect = against.and_then(|against| effect(&open, against));
+        self.status.trials.pop();
+        self.status.trials.push(open);
+        Ok(self.progress())
+    }
+
+    fn plan(&self, blueprint: &Blueprint) -> anyhow::Result<(Study, Next)> {
+        let (spec, trials) = (&self.study.spec, &self.status.trials);
+        crate::run::check(&spec.trial("http://copy", 0)?)?;
+        let as_trial = |trial: &TrialStatus| {
+            let measured = Measured { outcome: trial.outcome_values.clone(), telemetry: trial.telemetry.clone() };
+            Trial { setting: setting(trial), measured: (trial.state == TrialState::Measured).then_some(measured) }
+        };
+        let (name, advisor) = (study_name(self.study), spec.advisor);
+        let mut history = self.seen.history.clone().map_err(|cause| anyhow::anyhow!("spec.history: {cause}"))?;
+        // An export may have landed just before a restart.
+        history.retain(|example| example.group.rsplit_once('-').is_none_or(|(study, _)| study != name));
+        let study = Study {
+            name,
+            current: blueprint.current,
+            seqs: spec.candidates.max_num_seqs.clone(),
+            tokens: spec.candidates.max_num_batched_tokens.clone(),
+            rate_per_gpu: spec.load.rate / blueprint.accelerators(),
+            budget: spec.max_trials as usize,
+            uses_telemetry: advisor.telemetry,
+            regularization: advisor.regularization.unwrap_or(DEFAULT_REGULARIZATION),
+            confidence: Confidence {
+                z: advisor.z.unwrap_or(DEFAULT_Z),
+                margin: advisor.margin.unwrap_or(DEFAULT_MARGIN),
+            },
+            history,
+            trials: trials.iter().map(as_trial).collect(),
+        };
+        // A setting that was not at fault gets a second chance.
+        let is_first_try = |last: &&TrialStatus| trials.iter().filter(|it| setting(it) == setting(last)).count() == 1;
+        let unlucky = trials.last().filter(|last| last.state == TrialState::Inconclusive).filter(is_first_try);
+        let next = match unlucky.filter(|_| trials.len() < study.budget) {
+            Some(unlucky) => Next::Try(setting(unlucky), None),
+            // With nothing to compare with, no other trial would be of use.
+            None if is_unknown(trials, study.current) => Next::Stop { confident: false },
+            None => study.next()?,
+        };
+        Ok((study, next))
+    }
+
+    fn take_step(&mut self, blueprint: &Blueprint, study: &Study, next: Next) -> Result<State, (Ending, String)> {
+        let trials = &mut self.status.trials;
+        match (next, study.best()) {
+            (Next::Try(setting, forecast), best) if best.is_some() || trials.len() < MOST_BARREN_TRIALS => {
+                trials.push(TrialStatus {
+                    max_num_seqs: setting.seqs,
+                    max_num_batched_tokens: setting.tokens,
+                    since: Some(Time(self.now)),
+                    against: best.map(|index| index as u32 + 1),
+                    predicted_effect: forecast.map(|it| {
+                        let [mean, lower, upper] = [it.prediction.mean, it.lower, it.upper].map(rounded);
+                        PredictedEffect { mean, lower, upper }
+                    }),
+                    ..TrialStatus::default()
+                });
+                self.status.template_hash = Some(blueprint.hash.clone());
+                Ok(self.progress())
+            }
+            (Next::Stop { confident }, Some(best)) => {
+                self.actions.push(Action::Export(study.examples()));
+                let confident = confident && !trials.iter().any(|trial| is_unknown(trials, setting(trial)));
+                self.recommend(blueprint, best, study.confidence.margin, confident)
+            }
+            _ => {
+                let cause = trials.first().and_then(|first| first.message.as_deref()).unwrap_or_default();
+                Err((Ending::NothingMeasured, format!("no trial gave a measurement; in the first, {cause}")))
+            }
+        }
+    }
+
+    fn recommend(
+        &mut self,
+        blueprint: &Blueprint,
+        best: usize,
+        margin: f64,
+        confident: bool,
+    ) -> Result<State, (Ending, String)> {
+        let trials = &self.status.trials;
+        if trials[best].good_fraction == Some(0.0) {
+            let message =
+                format!("no request was good in any of {} trials; check the SLO, or lower the rate", trials.len());
+            return Err((Ending::NothingGood, message));
+        }
+        let current = trials.iter().position(|it| setting(it) == blueprint.current && it.good_fraction.is_some());
+        let gain = |index: usize| effect(&trials[index], &trials[current?]);
+        let chosen = current.filter(|_| gain(best).is_some_and(|gain| gain < margin)).unwrap_or(best);
+        let (trial, is_change) = (&trials[chosen], Some(chosen) != current);
+        let percent = |trial: &TrialStatus| format!("{:.1}%", trial.good_fraction.unwrap_or_default() * 100.0);
+        let mut message = match current.filter(|_| is_change) {
+            Some(current) => format!(
+                "{} made {} of requests good, up from {}",
+                setting(trial),
+                percent(trial),
+                percent(&trials[current])
+            ),
+            None if is_change => format!(
+                "{} made {} of requests good; the server failed with the current setting",
+                setting(trial),
+                percent(trial)
+            ),
+            None => format!("keep {}, which made {} of requests good", setting(trial), percent(trial)),
+        };
+        let patch = blueprint.patch(setting(trial)).filter(|_| is_change);
+        let caveats = [
+            (trial.outcome.is_some_and(|outcome| outcome.exit_code() != 0), "; that still misses the SLO"),
+            (!confident, "; a candidate that was not measured may be better"),
+            (is_change && patch.is_none(), "; there is no patch, since it would repeat a script"),
+        ];
+        message.extend(caveats.into_iter().filter(|(applies, _)| *applies).map(|(_, caveat)| caveat));
+        self.status.recommendation = Some(Recommendation {
+            max_num_seqs: trial.max_num_seqs,
+            max_num_batched_tokens: trial.max_num_batched_tokens,
+            trial: chosen as u32 + 1,
+            effect: gain(chosen),
+            confident,
+            patch,
+        });
+        Ok(State::Ended(if is_change { Ending::Recommended } else { Ending::KeepCurrent }, message))
+    }
+
+    fn progress(&self) -> State {
+        let (trials, most) = (&self.status.trials, self.study.spec.max_trials);
+        let line = trials.last().map(|trial| {
+            let doing = trial.message.clone().unwrap_or_else(|| trial.state.to_string().to_lowercase());
+            format!("trial {} of at most {most}, with {}: {doing}", trials.len(), setting(trial))
+        });
+        State::Going(Progress::Running, line.unwrap_or_default())
+    }
+}
+
+/// Whether it has been tried, but with nothing learnt of it.
+fn is_unknown(trials: &[TrialStatus], tried: Setting) -> bool {
+    let mut states = trials.iter().filter(|trial| setting(trial) == tried).map(|trial| trial.state).peekable();
+    states.peek().is_some() && states.all(|state| state == TrialState::Inconclusive)
+}
+
+fn effect(trial: &TrialStatus, against: &TrialStatus) -> Option<f64> {
+    Some(rounded(trial.good_fraction? - against.good_fraction?))
+}
+
+fn rounded(effect: f64) -> f64 {
+    (effect * 1e6).round() / 1e6
+}

@@ -1,0 +1,249 @@
+use std::collections::BTreeSet;
+
+use jiff::SignedDuration;
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::ObjectMeta;
+use serde_json::{Value, from_value, json};
+use strum::IntoEnumIterator;
+
+use super::{
+    blueprint::Blueprint,
+    decide::{Action, decide},
+    observe::Seen,
+    status::{Ending, Progress},
+    *,
+};
+use crate::{advisor::Setting, api::BenchmarkRun, operator::conditions::kstatus};
+
+fn study(changes: Value) -> TuningStudy {
+    let mut spec = json!({
+        "deployment": {"name": "llama"},
+        "candidates": {"maxNumSeqs": [8, 16, 32], "maxNumBatchedTokens": [512]},
+        "workload": {"random": {"inputTokens": {"mean": 10}, "outputTokens": {"mean": 5}}},
+        "load": {"rate": 10, "duration": "1m"},
+        "slo": {"ttft": "1s", "tpot": "1s"},
+    });
+    spec.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    TuningStudy::new("study", from_value(spec).unwrap())
+}
+
+fn server() -> Value {
+    json!({"name": "vllm", "args": ["--max-num-seqs=8", "--max-num-batched-tokens=512"]})
+}
+
+fn blueprint(pod: Value, changes: Value) -> Result<Blueprint, String> {
+    let metadata = json!({"labels": {"app": "llama"}, "annotations": {"prometheus.io/scrape": "true", "gke-gcsfuse/volumes": "true"}});
+    let template = from_value(json!({"metadata": metadata, "spec": pod})).unwrap();
+    Blueprint::of(template, &study(changes).spec).map_err(|error| format!("{error:#}"))
+}
+
+/// A cluster on which each setting has a fate, and which does at once what it is told.
+struct World {
+    study: TuningStudy,
+    seen: Seen,
+    now: Timestamp,
+    copies: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+enum Fate {
+    Good(f64),
+    Crashes,
+    Hangs,
+    Unscheduled,
+    Evicted,
+    Untrusted,
+}
+
+impl World {
+    fn new(changes: Value) -> Self {
+        let seen = Seen {
+            is_enabled: true,
+            blueprint: Some(blueprint(json!({"containers": [server()]}), json!({}))),
+            history: Ok(Vec::new()),
+            copy: None,
+            run: None,
+            hindrance: None,
+            suitor: None,
+            leftovers: BTreeSet::new(),
+        };
+        let mut study = study(changes);
+        study.status = status::begin(&study, Timestamp::UNIX_EPOCH);
+        Self { study, seen, now: Timestamp::UNIX_EPOCH, copies: Vec::new() }
+    }
+
+    fn pass(&mut self, fate: &impl Fn(u32) -> Fate) -> TuningStudyStatus {
+        self.now += SignedDuration::from_mins(1);
+        let decision = decide(&self.study, &self.seen, self.now);
+        for action in decision.actions {
+            match action {
+                Action::StartCopy(Setting { seqs, .. }) => {
+                    assert!(self.seen.copy.is_none() && self.seen.leftovers.is_empty(), "two copies at once");
+                    self.copies.push(seqs);
+                    self.seen.copy = Some(copy(fate(seqs)));
+                }
+                Action::StartRun(url) => {
+                    self.seen.run = Some(run(&self.study, &url, fate(self.copies[self.copies.len() - 1])))
+                }
+                Action::Remove(name) => _ = self.seen.leftovers.remove(&name),
+                Action::Export(_) => {}
+            }
+        }
+        if decision.status.trials.last().is_some_and(|it| !it.state.is_open()) && self.seen.copy.take().is_some() {
+            (self.seen.run, self.seen.leftovers) = (None, ["copy".into()].into());
+        }
+        self.study.status.insert(decision.status).clone()
+    }
+
+    fn finish(&mut self, fate: impl Fn(u32) -> Fate) -> TuningStudyStatus {
+        let ended = (0..200).map(|_| self.pass(&fate)).find(|status| status.completed_at.is_some()).unwrap();
+        assert_eq!((self.pass(&fate), self.seen.leftovers.len()), (ended.clone(), 0), "at rest");
+        ended
+    }
+}
+
+fn copy(fate: Fate) -> Pod {
+    let holds = |kinds: &[&str]| Vec::from_iter(kinds.iter().map(|kind| json!({"type": kind, "status": "True"})));
+    let end =
+        json!({"exitCode": 1, "reason": "Error", "message": "args: --api-key sk-1\nValueError: no memory\nbye\n"});
+    let container = json!({"name": "vllm", "image": "", "imageID": "", "ready": false, "restartCount": 0, "state": {"terminated": end}});
+    let status = match fate {
+        Fate::Crashes => json!({"containerStatuses": [container]}),
+        Fate::Hangs => json!({"conditions": holds(&["PodScheduled"])}),
+        Fate::Unscheduled => json!({}),
+        Fate::Evicted => json!({"conditions": holds(&["DisruptionTarget"]), "containerStatuses": [container]}),
+        Fate::Good(_) | Fate::Untrusted => json!({"podIP": "fd00::1", "conditions": holds(&["Ready"])}),
+    };
+    from_value(json!({"status": status})).unwrap()
+}
+
+fn run(study: &TuningStudy, url: &str, fate: Fate) -> BenchmarkRun {
+    assert_eq!(url, "http://[fd00::1]:8000");
+    let (outcome, good) = if let Fate::Good(good) = fate { ("SloMissed", good) } else { ("Inconclusive", 1.0) };
+    let summary = json!({"requests": {"sent": 1, "succeeded": 1, "failed": 0, "good": 1}});
+    let stage = json!({"summary": summary, "models": [], "outcomeValues": {"normalized_slo_goodput": good}});
+    let status = from_value(json!({"run": 1, "outcome": outcome, "message": "late", "stages": [stage]})).unwrap();
+    BenchmarkRun { status, ..BenchmarkRun::new("run", study.spec.trial(url, 1).unwrap()) }
+}
+
+fn reason(status: &TuningStudyStatus) -> &str {
+    &find(&status.conditions, COMPLETE).unwrap().reason
+}
+
+#[test]
+fn each_fate_of_the_settings_has_its_ending() {
+    use Fate::*;
+
+    for (fates, ending, recommended, says) in [
+        (
+            [Good(0.2), Good(0.7), Good(0.5)],
+            "Recommended",
+            Some((16, Some(0.5))),
+            "70.0% of requests good, up from 20.0%",
+        ),
+        ([Good(0.5), Good(0.51), Good(0.1)], "KeepCurrent", Some((8, Some(0.0))), "still misses the SLO"),
+        ([Good(0.2), Good(0.7), Crashes], "Recommended", Some((16, Some(0.5))), ""),
+        ([Good(0.2), Hangs, Untrusted], "KeepCurrent", Some((8, Some(0.0))), "not measured may be better"),
+        ([Untrusted, Good(0.2), Good(0.2)], "NothingMeasured", None, "late"),
+        ([Good(0.2), Good(0.7), Unscheduled], "Recommended", Some((16, Some(0.5))), "not measured may be better"),
+        ([Crashes, Good(0.7), Evicted], "Recommended", Some((16, None)), "failed with the current setting"),
+        ([Crashes; 3], "NothingMeasured", None, "did not start: Error, exit code 1 ValueError: no memory"),
+        ([Good(0.0); 3], "NothingGood", None, "lower the rate"),
+        ([Good(0.2), Unscheduled, Unscheduled], "NoRoom", None, "20m"),
+    ] {
+        let status = World::new(json!({})).finish(|seqs| fates[seqs.ilog2() as usize - 3]);
+        let found = status.recommendation.as_ref().map(|it| (it.max_num_seqs, it.effect));
+        assert_eq!((reason(&status), found), (ending, recommended), "{status:?}");
+        assert!(
+            status.message.as_ref().unwrap().contains(says) && !json!(status).to_string().contains("sk-1"),
+            "{status:?}"
+        );
+        assert_eq!(status.recommendation.is_some_and(|it| it.patch.is_some()), ending == "Recommended");
+        assert_eq!(kstatus(&status.conditions), if recommended.is_some() { "Current" } else { "Failed" });
+    }
+}
+
+#[test]
+fn only_a_setting_that_was_not_at_fault_is_tried_again_and_only_once() {
+    for (fate, copies) in [(Fate::Evicted, 2), (Fate::Untrusted, 2), (Fate::Crashes, 1), (Fate::Hangs, 1)] {
+        let mut world = World::new(json!({}));
+        world.finish(|seqs| if seqs == 16 { fate } else { Fate::Good(0.5) });
+        assert_eq!(world.copies.iter().filter(|seqs| **seqs == 16).count(), copies);
+    }
+}
+
+#[test]
+fn an_obstacle_holds_a_study_before_its_first_trial_and_some_end_it_later() {
+    type Obstacle = fn(&mut Seen);
+    let obstacles: [(Obstacle, _, _); 5] = [
+        (|seen| seen.is_enabled = false, "Disabled", "Disabled"),
+        (|seen| seen.history = Err("line 1".into()), "Refused", "Running"),
+        (|seen| seen.suitor = Some("Service all".into()), "Refused", "CopySelected"),
+        (|seen| seen.blueprint = None, "Pending", "DeploymentChanged"),
+        (
+            |seen| seen.blueprint = Some(blueprint(json!({"containers": [server()], "nodeName": "b"}), json!({}))),
+            "Running",
+            "DeploymentChanged",
+        ),
+    ];
+    for (obstacle, before, later) in obstacles {
+        for (passes, expected) in [(0, before), (2, later)] {
+            let (mut world, fate) = (World::new(json!({})), |_| Fate::Good(0.5));
+            (0..passes).for_each(|_| drop(world.pass(&fate)));
+            obstacle(&mut world.seen);
+            let status = world.pass(&fate);
+            assert_eq!((reason(&status), world.copies.len()), (expected, passes / 2));
+        }
+    }
+}
+
+#[test]
+fn a_copy_has_the_setting_and_a_probe_but_none_of_the_originals_names() {
+    let mut server = server();
+    server["args"] = json!(["--port", "9000"]);
+    server["resources"] = json!({"limits": {"nvidia.com/gpu": "4", "memory": "8"}});
+    let pod = json!({"containers": [{"name": "proxy"}, server], "subdomain": "llama", "readinessGates": [{"conditionType": "lb"}]});
+    let changes = json!({"deployment": {"name": "llama", "container": "vllm"}, "current": {"maxNumSeqs": 1, "maxNumBatchedTokens": 2}});
+    let blueprint = blueprint(pod, changes).unwrap();
+    let copy = json!(blueprint.copy(Setting { seqs: 3, tokens: 4 }, ObjectMeta::default(), 60).unwrap());
+    let server = &copy["spec"]["containers"][1];
+    assert_eq!(copy["metadata"], json!({"annotations": {"gke-gcsfuse/volumes": "true"}}));
+    assert_eq!(server["args"], json!(["--port", "9000", "--max-num-seqs=3", "--max-num-batched-tokens=4"]));
+    assert_eq!((&server["readinessProbe"]["httpGet"]["port"], blueprint.accelerators()), (&json!(9000), 4.0));
+    assert_eq!(
+        Vec::from_iter(copy["spec"].as_object().unwrap().keys()),
+        ["activeDeadlineSeconds", "containers", "restartPolicy"]
+    );
+}
+
+#[test]
+fn what_cannot_be_copied_safely_is_refused() {
+    let with_args = |args: Value| json!({"containers": [{"name": "vllm", "args": args}]});
+    let with_variable = |value| json!({"containers": [{"name": "vllm", "args": server()["args"], "env": [{"name": "MORE", "value": value}]}]});
+    for (pod, changes, cause) in [
+        (with_args(json!(["m"])), json!({}), "spec.current.maxNumSeqs"),
+        (
+            json!({"containers": [server()]}),
+            json!({"current": {"maxNumSeqs": 9}}),
+            "is 8, and spec.current.maxNumSeqs is 9",
+        ),
+        (json!({"containers": [server(), server()]}), json!({}), "spec.deployment.container"),
+        (json!({"containers": []}), json!({}), "spec.deployment.container"),
+        (json!({"containers": [server()], "hostNetwork": true}), json!({}), "port of its node"),
+        (with_args(json!(["--kv_transfer_config={}"])), json!({}), "would not work alone"),
+        (with_variable("--kv-transfer-config '{}'"), json!({}), "would not work alone"),
+        (with_variable("--eager --max-num-seqs 4"), json!({}), "is in a variable"),
+        (with_args(json!([])), json!({"current": {"maxNumSeqs": 1, "maxNumBatchedTokens": 1}}), "the image's own"),
+    ] {
+        let error = blueprint(pod, changes).unwrap_err();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn every_reason_is_in_the_manual() {
+    let reasons = Progress::iter().map(|it| it.to_string()).chain(Ending::iter().map(|it| it.to_string()));
+    for reason in reasons {
+        assert!(include_str!("../../../docs/tuning-study.md").contains(&format!("`{reason}`")), "{reason}");
+    }
+}

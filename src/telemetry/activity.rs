@@ -1,0 +1,193 @@
+//! What the servers did through a stage, by their own metrics. It reads no clock and no socket.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{counters::Counters, gauges::Gauges};
+use crate::api::ServerSide;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reading {
+    gauges: Gauges,
+    counters: Counters,
+}
+
+impl Reading {
+    pub fn parse(page: &str) -> Option<Self> {
+        Some(Self { gauges: Gauges::parse(page)?, counters: Counters::parse(page) })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Observed {
+    pub server: ServerSide,
+    /// By the advisor's names.
+    pub telemetry: BTreeMap<String, f64>,
+}
+
+pub struct Activity {
+    /// Of each pod.
+    first: Vec<Reading>,
+    last: Vec<Reading>,
+    waiting: Moments,
+    running: Moments,
+    batch: Moments,
+    decode_batch: Moments,
+    kv_usage: Moments,
+}
+
+impl Activity {
+    pub fn starting_at(first: Vec<Reading>) -> Self {
+        let [waiting, running, batch, decode_batch, kv_usage] = Default::default();
+        Self { last: first.clone(), first, waiting, running, batch, decode_batch, kv_usage }
+    }
+
+    /// Takes a reading of each pod. `None` if one has restarted.
+    pub fn with(mut self, readings: Vec<Reading>) -> Option<Self> {
+        for (Reading { gauges, counters }, last) in readings.iter().zip(&self.last) {
+            self.waiting.add(gauges.waiting.into(), 1.0);
+            self.running.add(gauges.running.into(), 1.0);
+            self.kv_usage.add(gauges.kv_usage, 1.0);
+            // An idle engine has no batch.
+            self.batch.add(gauges.running.into(), f64::from(gauges.running > 0));
+            let growth = counters.since(&last.counters)?;
+            ratio(growth.generated_tokens, growth.steps).into_iter().for_each(|size| self.decode_batch.add(size, 1.0));
+        }
+        Some(Self { last: readings, ..self })
+    }
+
+    /// `elapsed` is the time from the first readings to the last.
+    pub fn summarize(&self, elapsed: Duration) -> Option<Observed> {
+        let pods = self.last.len() as f64;
+        let growths =
+            self.last.iter().zip(&self.first).map(|(last, first)| last.counters.combine(&first.counters, |a, b| a - b));
+        let done = growths.reduce(|sum, pod| sum.combine(&pod, |a, b| a + b))?;
+        let kv_of = |readings: &[Reading]| readings.iter().map(|it| it.gauges.kv_usage).sum::<f64>() / pods;
+        let prefilled = done.prompt_tokens.zip(done.cached_tokens).map(|(all, cached)| all - cached);
+        let computed = prefilled.zip(done.generated_tokens).map(|(prefilled, generated)| prefilled + generated);
+        let telemetry = [
+            ("scheduler_steps_per_s", ratio(done.steps, Some(elapsed.as_secs_f64() * pods))),
+            ("batch_size_mean", self.batch.mean()),
+            ("batch_size_cv", self.batch.variation()),
+            ("batch_tokens_mean", ratio(done.step_tokens, done.steps)),
+            ("batch_tokens_cv", Moments::of_buckets(&done.steps_up_to).variation()),
+            ("decode_batch_size_mean", self.decode_batch.mean()),
+            ("decode_batch_size_cv", self.decode_batch.variation()),
+            ("prefill_token_fraction", ratio(prefilled, computed)),
+            ("queue_waiting_mean", self.waiting.mean()),
+            ("queue_running_mean", self.running.mean()),
+            ("preemptions_per_step", ratio(done.preemptions, done.steps)),
+            ("kv_usage_mean", self.kv_usage.mean()),
+            ("kv_usage_max", Some(self.kv_usage.max)),
+            ("kv_usage_end_minus_start", Some(kv_of(&self.last) - kv_of(&self.first))),
+        ];
+        let server = ServerSide {
+            pods: self.last.len() as u32,
+            waiting_mean: rounded(self.waiting.mean()?),
+            waiting_max: self.waiting.max as u32,
+            running_mean: rounded(self.running.mean()?),
+            kv_usage_mean_percent: rounded(self.kv_usage.mean()? * 100.0),
+            kv_usage_max_percent: rounded(self.kv_usage.max * 100.0),
+            preemptions: done.preemptions.map(|count| count as u64),
+            cache_hit_percent: ratio(done.cached_tokens, done.prompt_tokens).map(|share| rounded(share * 100.0)),
+        };
+        Some(Observed { server, telemetry: named(telemetry) })
+    }
+}
+
+/// Those that were measured, each to six significant digits.
+pub fn named<const N: usize>(values: [(&str, Option<f64>); N]) -> BTreeMap<String, f64> {
+    values
+        .into_iter()
+        .filter_map(|(name, value)| Some((name.into(), rounded(value.filter(|it| it.is_finite())?))))
+        .collect()
+}
+
+fn rounded(value: f64) -> f64 {
+    format!("{value:.5e}").parse().unwrap_or(value)
+}
+
+fn ratio(part: Option<f64>, whole: Option<f64>) -> Option<f64> {
+    Some(part? / whole?).filter(|ratio| ratio.is_finite())
+}
+
+#[derive(Default)]
+struct Moments {
+    count: f64,
+    sum: f64,
+    squares: f64,
+    max: f64,
+}
+
+impl Moments {
+    /// Of whole numbers, each taken to be in the middle of its bucket. The open one is taken to double the last.
+    fn of_buckets(up_to: &BTreeMap<u64, f64>) -> Self {
+        let (mut moments, mut below, mut counted) = (Self::default(), 0.0, 0.0);
+        for (&most, &count) in up_to {
+            let most = if most == u64::MAX { below * 2.0 } else { most as f64 };
+            moments.add((below + 1.0 + most) / 2.0, count - counted);
+            (below, counted) = (most, count);
+        }
+        moments
+    }
+
+    fn add(&mut self, value: f64, times: f64) {
+        self.count += times;
+        self.sum += value * times;
+        self.squares += value * value * times;
+        self.max = self.max.max(value);
+    }
+
+    fn mean(&self) -> Option<f64> {
+        ratio(Some(self.sum), Some(self.count))
+    }
+
+    /// The standard deviation over the mean.
+    fn variation(&self) -> Option<f64> {
+        let mean = self.mean()?;
+        ratio(Some((self.squares / self.count - mean * mean).max(0.0).sqrt()), Some(mean))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    const RECORDED: &str = include_str!("../../tests/fixtures/vllm/metrics.txt");
+
+    /// Real vLLM's page as it was before any request, with these gauges.
+    fn fresh(waiting: u32, running: u32, kv_usage: f64) -> Reading {
+        let zeroed = RECORDED.lines().map(|line| format!("{} 0\n", line.rsplit_once(' ').unwrap_or_default().0));
+        let reading = Reading::parse(&zeroed.collect::<String>()).unwrap();
+        Reading { gauges: Gauges { waiting, running, kv_usage, ..reading.gauges }, ..reading }
+    }
+
+    #[test]
+    fn the_figures_of_a_recorded_page_are_those_worked_out_by_hand() {
+        let activity = Activity::starting_at(vec![fresh(0, 0, 0.125); 2]);
+        let activity = activity.with(vec![fresh(8, 2, 0.5), fresh(0, 6, 0.25)]).unwrap();
+        let activity = activity.with(vec![Reading::parse(RECORDED).unwrap(); 2]).unwrap();
+        let Observed { server, telemetry } = activity.summarize(Duration::from_secs(4)).unwrap();
+        // Each pod made 76 tokens in 76 steps, and computed 791 of its 1,175 prompt tokens.
+        let expected = json!({
+            "scheduler_steps_per_s": 19.0, "batch_size_mean": 4.0, "batch_size_cv": 0.5, "batch_tokens_mean": 11.4079,
+            "batch_tokens_cv": 4.48162, "decode_batch_size_mean": 1.0, "decode_batch_size_cv": 0.0,
+            "prefill_token_fraction": 0.912341, "queue_waiting_mean": 2.0, "queue_running_mean": 2.0,
+            "preemptions_per_step": 0.0, "kv_usage_mean": 0.1875, "kv_usage_max": 0.5, "kv_usage_end_minus_start": -0.125,
+        });
+        assert_eq!(json!(telemetry), expected);
+        assert_eq!((server.pods, server.waiting_max, server.cache_hit_percent), (2, 8, Some(32.6809)));
+    }
+
+    #[test]
+    fn a_restart_spoils_the_figures_and_a_missing_counter_is_no_zero() {
+        assert!(Activity::starting_at(vec![Reading::parse(RECORDED).unwrap()]).with(vec![fresh(0, 0, 0.0)]).is_none());
+        let gauges_only = vec![Reading { counters: Counters::default(), ..fresh(1, 1, 0.5) }];
+        let activity = Activity::starting_at(gauges_only.clone()).with(gauges_only).unwrap();
+        let Observed { server, telemetry } = activity.summarize(Duration::from_secs(1)).unwrap();
+        assert_eq!((server.preemptions, server.cache_hit_percent, telemetry.len()), (None, None, 7));
+    }
+}
