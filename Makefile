@@ -2,9 +2,10 @@ IMAGE ?= inferslo:0.1.0
 BUILDER ?= docker
 PROFILE ?= release
 
+base := helm template inferslo charts/inferslo --namespace inferslo | sed '/managed-by: Helm/d'
 target := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: help demo test bench lint crds image image-root cluster-up cluster-down check-live
+.PHONY: help demo test bench lint crds base image image-root cluster-up cluster-down check-live check-package
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -21,19 +22,25 @@ bench: ## Measure the load generator, the models, the advisor and the operator; 
 	@taskset -c 0 cargo bench --locked --quiet --bench load --bench models --bench tuning -- $(PARTS)
 	@benches/operator $(PARTS)
 
-lint: ## Check the formatting, the Rust, the scripts, the chart and that the CRDs are current
+lint: ## Check the formatting, the Rust, the scripts, the chart, the licences, and that the CRDs are current
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	shellcheck $$(git grep -lI '^#!/usr/bin/env bash')
 	ruff check --no-cache benches && ruff format --no-cache --check --line-length 120 benches
 	mypy --strict --ignore-missing-imports --cache-dir /dev/null benches
 	helm lint --strict charts/inferslo
+	$(base) | diff config/base/operator.yaml - || { echo 'Run make base'; exit 1; }
+	cargo deny check bans licenses sources
 	cargo test --locked --test cli committed_crds
 
-crds: ## Write the CRDs from the types in src/api
+crds: ## Write the CRDs and docs/fields.md from the types in src/api
 	cargo build --locked
 	$(target)/debug/inferslo crds >crds/inferslo.yaml
+	$(target)/debug/inferslo crds --markdown >docs/fields.md
 	cp crds/inferslo.yaml charts/inferslo/crds/
+
+base: ## Write the manifests for kustomize from the chart
+	$(base) >config/base/operator.yaml
 
 image: image-root ## Build IMAGE with BUILDER (docker, podman or buildah)
 	$(BUILDER) build -t $(IMAGE) .
@@ -53,3 +60,6 @@ cluster-down: ## Remove that cluster
 
 check-live: ## Hold a run's token totals against the counters of the vLLM at URL; FROM=pod runs it on that cluster
 	@e2e/check-live "$(URL)" $(FROM)
+
+check-package: ## Install the command from the packaged crate and from git, and run each outside the checkout
+	@e2e/check-package

@@ -27,9 +27,11 @@ mod load;
 
 mod report;
 
+mod inference_perf;
 mod predictor;
 mod run;
 mod sim;
+mod view;
 
 mod pod;
 

@@ -27,12 +27,12 @@ pub struct Workload {
     tpot_ms: u32,
 }
 
-/// Each is near or past what the server can take, so that the limits matter.
+/// Each is near what the server can take, so that the limits matter.
 pub const WORKLOADS: [Workload; 4] = [
-    Workload { name: "Chat", input: 300, output: 40, rate: 10.0, ttft_ms: 600, tpot_ms: 70 },
-    Workload { name: "Long prompts", input: 1500, output: 15, rate: 3.6, ttft_ms: 1500, tpot_ms: 80 },
-    Workload { name: "Long replies", input: 60, output: 60, rate: 9.0, ttft_ms: 1500, tpot_ms: 45 },
-    Workload { name: "Tight TPOT", input: 700, output: 25, rate: 5.0, ttft_ms: 2000, tpot_ms: 45 },
+    Workload { name: "Chat", input: 300, output: 30, rate: 7.0, ttft_ms: 600, tpot_ms: 70 },
+    Workload { name: "Long prompts", input: 1500, output: 15, rate: 2.6, ttft_ms: 1500, tpot_ms: 120 },
+    Workload { name: "Long replies", input: 60, output: 40, rate: 11.0, ttft_ms: 1500, tpot_ms: 45 },
+    Workload { name: "Tight TPOT", input: 700, output: 20, rate: 4.0, ttft_ms: 2000, tpot_ms: 55 },
 ];
 
 /// Slow enough for a row of servers and their clients to share a core unnoticed.
@@ -62,7 +62,7 @@ fn trial(workload: &Workload, setting: Setting) -> anyhow::Result<Trial> {
         "slo": {"ttft": format!("{}ms", workload.ttft_ms), "tpot": format!("{}ms", workload.tpot_ms)},
     });
     let folder = tempfile::tempdir()?;
-    let manifest = json!({"apiVersion": "inferslo.dev/v1alpha1", "kind": "BenchmarkRun", "spec": spec});
+    let manifest = json!({"apiVersion": "inferslo.dev/v1alpha1", "kind": "BenchmarkRun", "metadata": {}, "spec": spec});
     fs::write(folder.path().join("run.json"), manifest.to_string())?;
 
     let limits = [format!("--max-num-seqs={}", setting.seqs), format!("--max-num-batched-tokens={}", setting.tokens)];

@@ -5,7 +5,7 @@ use std::{fs, process::Command};
 use serde_json::{Value, json};
 
 use crate::{
-    common::{Finished, finish},
+    common::{Finished, finish, manifest},
     health::{argo_cd, health},
     namespace::{Namespace, assert_cause, eventually, in_cluster, run},
 };
@@ -97,4 +97,34 @@ fn the_job_of_the_rollouts_analysis_ends_as_its_run_does() {
         namespace.kubectl(&format!("wait --for=condition={ending} job/{name} --timeout=3m"));
         namespace.outcome("llama-canary", outcome);
     }
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn kubectl_inferslo_shows_and_compares_what_is_on_the_cluster() {
+    let (namespace, plugins) = (Namespace::with_pool(), tempfile::tempdir().unwrap());
+    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_inferslo"), plugins.path().join("kubectl-inferslo")).unwrap();
+    let plugin = |arguments: &str| {
+        let path = format!("{}:{}", plugins.path().display(), std::env::var("PATH").unwrap());
+        let mut kubectl = in_cluster("kubectl");
+        finish(
+            kubectl.env("PATH", path).arg("inferslo").args(arguments.split(' ')).args([
+                "-n",
+                &namespace.0,
+                "--context=local",
+            ]),
+            "",
+        )
+    };
+    namespace.apply(&manifest("LatencyModel", "model", json!({"sources": {"runs": {}}, "gate": {"minSamples": 100}})));
+    namespace.start_run("run", json!({"load": {"stages": [{"rate": 40, "requests": 200}]}}));
+    namespace.outcome("run", "SloMet");
+    namespace.kubectl("wait --for=condition=Ready latencymodel/model --timeout=3m");
+
+    assert!(plugin("report --help").succeeded().contains("Usage: kubectl inferslo report"));
+    assert!(plugin("report run --format=html").succeeded().contains("KV cache over time"));
+    assert_eq!(plugin("report lm/model --format=html").succeeded().matches("<svg").count(), 3);
+    assert!(plugin("compare run benchmarkrun.inferslo.dev/run").succeeded().contains("No regression"));
+    let absent = plugin("report tuningstudy/absent");
+    assert!(absent.code == Some(2) && absent.stderr.contains("not found"), "{}", absent.stderr);
 }

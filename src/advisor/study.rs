@@ -1,7 +1,5 @@
 //! Which setting a study tries next, and when it stops.
 
-use std::cmp::Reverse;
-
 use super::{
     Candidate, Confidence, Ensemble, Example, Features, Setting, Values,
     choice::{Ranked, choose},
@@ -68,9 +66,10 @@ impl Study {
         let untried = self.untried();
         let forecast = self.forecast(best, &untried)?;
         let is_neighbour = |setting: &Setting| self.distance(from, *setting) == 1;
-        // The groups share trials, which makes the model too sure of itself to vouch for the nearest settings.
+        let is_uncharted = |setting: &Setting| self.remoteness(*setting) > 1;
+        // The groups share trials, which makes the model too sure of itself, and goodput can have several peaks.
         let is_peak = forecast.as_ref().is_some_and(|all| all.iter().all(|(_, effect)| effect.upper < margin))
-            && !untried.iter().any(is_neighbour)
+            && !untried.iter().any(|setting| is_neighbour(setting) || is_uncharted(setting))
             && !self.is_flat();
         let has_no_room = best.and_then(Trial::goodput).is_some_and(|goodput| goodput + margin > 1.0);
         if is_peak || has_no_room || untried.is_empty() || self.trials.len() >= self.budget {
@@ -82,7 +81,7 @@ impl Study {
         let promising = worth_a_trial.filter(|(setting, _)| self.distance(from, *setting) <= REACH);
         Ok(match promising.max_by(|(_, a), (_, b)| a.upper.total_cmp(&b.upper)) {
             Some((setting, effect)) => Next::Try(setting, Some(effect)),
-            None => Next::Try(self.scout(from, &untried), None),
+            None => Next::Try(self.scout(&untried), None),
         })
     }
 
@@ -131,15 +130,22 @@ impl Study {
         steps(&self.seqs, one.seqs, other.seqs) + steps(&self.tokens, one.tokens, other.tokens)
     }
 
-    /// With no model to ask: the setting that is furthest from all that were tried, within reach unless they were all alike.
-    fn scout(&self, from: Setting, untried: &[Setting]) -> Setting {
-        let reach = if self.trials.len() > 1 && self.is_flat() { usize::MAX } else { REACH };
-        let merit = |setting: &&Setting| {
-            let novelty = self.trials.iter().map(|trial| self.distance(trial.setting, **setting)).min();
-            let remoteness: usize = untried.iter().map(|other| self.distance(*other, **setting)).sum();
-            (Reverse(self.distance(from, **setting).max(reach)), novelty, Reverse(remoteness))
+    /// From the nearest trial.
+    fn remoteness(&self, setting: Setting) -> usize {
+        self.trials.iter().map(|trial| self.distance(trial.setting, setting)).min().unwrap_or(usize::MAX)
+    }
+
+    /// With no model, or none that promises a gain: the setting that brings the untried ones nearest to a trial.
+    fn scout(&self, untried: &[Setting]) -> Setting {
+        let remoteness: Vec<_> = untried.iter().map(|setting| self.remoteness(*setting)).collect();
+        let left = |setting: &&Setting| -> usize {
+            untried
+                .iter()
+                .zip(&remoteness)
+                .map(|(other, before)| self.distance(*other, **setting).min(*before).pow(2))
+                .sum()
         };
-        untried.iter().max_by_key(merit).copied().unwrap_or(from)
+        untried.iter().min_by_key(left).copied().unwrap_or(self.current)
     }
 
     fn change(&self, from: &Trial, target: Setting) -> Option<Candidate> {

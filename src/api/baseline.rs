@@ -56,7 +56,9 @@ pub struct Basis {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Comparison {
+    /// The earlier figure, in milliseconds or requests a second.
     pub baseline: f64,
+    /// This run's, in the same unit.
     pub measured: f64,
     /// How much worse it is. An improvement is negative.
     pub regression_percent: f64,

@@ -216,6 +216,7 @@ pub struct EndpointPicker {
 #[serde(rename_all = "camelCase", default)]
 #[non_exhaustive]
 pub struct Predictor {
+    /// How many pods serve the model.
     #[schemars(range(min = 1, max = 64))]
     pub replicas: u32,
     pub when_stale: WhenStale,

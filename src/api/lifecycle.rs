@@ -95,16 +95,22 @@ pub enum Trigger {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PastRun {
+    /// Its number.
     pub run: u32,
     pub trigger: Option<Trigger>,
+    /// When it ended.
     pub completed_at: Time,
     pub outcome: Outcome,
+    /// That of its conditions.
     pub reason: String,
     /// That of the target's pods.
     pub fingerprint: Option<String>,
+    /// Good requests as a percentage of those sent.
     pub attainment_percent: Option<f64>,
     /// Good requests a second.
     pub goodput: Option<f64>,
+    /// The 99th percentile of the time to the first token.
     pub ttft_p99_ms: Option<f64>,
+    /// The 99th percentile of the time for each later token.
     pub tpot_p99_ms: Option<f64>,
 }

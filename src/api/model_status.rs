@@ -47,9 +47,13 @@ pub struct LatencyModelStatus {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct KeptModel {
+    /// Its number, for `publish.pin`.
     pub version: u32,
+    /// The ConfigMap that holds it.
     pub config_map: String,
+    /// When it was trained.
     pub trained_at: Time,
+    /// How many samples it was trained on.
     pub samples: u64,
 }
 
@@ -61,8 +65,11 @@ pub struct KeptModel {
 pub struct Subject {
     /// The fingerprint of the server's pods, or its URL.
     pub server: Option<String>,
+    /// When that server was first seen.
     pub server_since: Option<Time>,
+    /// The spec's `revision`.
     pub revision: Option<String>,
+    /// When that last changed.
     pub revised_at: Option<Time>,
     /// The last drift that was found, and the newest sample before it.
     pub drift: Option<String>,
@@ -75,7 +82,9 @@ pub struct Subject {
 pub struct CalibrationStatus {
     /// The value of the label `inferslo.dev/calibration` on its runs.
     pub id: String,
+    /// How many runs it has started.
     pub rounds: u32,
+    /// Whether it will start no more.
     pub complete: bool,
 }
 

@@ -17,12 +17,17 @@ use super::{OBJECT_NAME, any_object};
 pub struct PodOptions {
     /// inferslo's own labels come before these.
     pub labels: Option<BTreeMap<String, String>>,
+    /// More annotations.
     pub annotations: Option<BTreeMap<String, String>>,
     /// In place of the chart's `jobs.resources`.
     pub resources: Option<AnyObject>,
+    /// As in a pod's spec.
     pub node_selector: Option<BTreeMap<String, String>>,
+    /// As in a pod's spec.
     pub tolerations: Option<Vec<AnyObject>>,
+    /// As in a pod's spec.
     pub affinity: Option<AnyObject>,
+    /// As in a pod's spec.
     pub image_pull_secrets: Option<Vec<AnyObject>>,
     /// An account to run as, such as one with a cloud identity. It is given the Role that the pods need.
     #[schemars(length(max = 253), regex(pattern = OBJECT_NAME))]

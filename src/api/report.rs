@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Basis, Comparison};
+use super::{Basis, Comparison, Spread, Summary};
 
 /// The version of the [`Report`] format that this build writes.
 pub const REPORT_SCHEMA_VERSION: u32 = 1;
@@ -35,6 +35,13 @@ pub struct Report {
     /// Latency against throughput: a point for each of several stages, from the lightest load to the heaviest.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub curve: Vec<CurvePoint>,
+    /// What each model was held to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub objectives: Vec<ModelObjective>,
+    pub spread: Option<Spread>,
+    /// The run over time, in at most 120 points. The pauses between stages are left out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub timeline: Vec<TimelinePoint>,
     pub rows: Option<RowCounts>,
     /// Each stage, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -111,14 +118,23 @@ pub enum LimitedBy {
 pub struct CurvePoint {
     /// Its place in `stages`, from 1.
     pub stage: u32,
+    /// Successful requests a second.
     pub requests_per_second: Option<f64>,
+    /// Their output tokens a second.
     pub output_tokens_per_second: Option<f64>,
+    /// The median time to the first token.
     pub ttft_p50_ms: Option<f64>,
+    /// Its 99th percentile.
     pub ttft_p99_ms: Option<f64>,
+    /// The median time for each later token.
     pub tpot_p50_ms: Option<f64>,
+    /// Its 99th percentile.
     pub tpot_p99_ms: Option<f64>,
+    /// The median time to the end of a reply.
     pub e2e_p50_ms: Option<f64>,
+    /// Its 99th percentile.
     pub e2e_p99_ms: Option<f64>,
+    /// Good requests as a percentage of those sent.
     pub attainment_percent: Option<f64>,
 }
 
@@ -136,119 +152,6 @@ pub struct RowCounts {
     pub left_out: BTreeMap<String, u64>,
 }
 
-/// The figures of a set of requests.
-#[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Summary {
-    pub requests: RequestCounts,
-    /// Failed requests by class.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub failures: BTreeMap<String, u64>,
-    /// Good requests as a percentage of those sent, rounded down.
-    pub attainment_percent: Option<f64>,
-    /// The 95% Wilson interval of the attainment. Only a guide, since queued requests are correlated.
-    pub attainment_interval: Option<Interval>,
-    /// Attainment of `ttft`, `tpot` and `e2e`, each on its own. A failed request misses them all.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub limits: BTreeMap<String, LimitAttainment>,
-    /// Time to the first token.
-    pub ttft_ms: Option<Latency>,
-    /// A request's mean time for each token after the first.
-    pub tpot_ms: Option<Latency>,
-    /// A request's whole time, divided by its output tokens.
-    pub ntpot_ms: Option<Latency>,
-    /// Each gap between token events.
-    pub itl_ms: Option<Latency>,
-    /// Time to the end of the reply.
-    pub e2e_ms: Option<Latency>,
-    /// How late requests were sent.
-    pub send_lag_ms: Option<Latency>,
-    /// How late the client may have been in reading replies. The latencies above include it.
-    pub read_lag_ms: Option<Latency>,
-    pub tokens: Option<TokenCounts>,
-    /// Successful requests, per second.
-    pub throughput: Option<Rates>,
-    /// Good requests, per second.
-    pub goodput: Option<Rates>,
-}
-
-/// How many requests there were.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct RequestCounts {
-    pub sent: u64,
-    pub succeeded: u64,
-    pub failed: u64,
-    /// Those that succeeded within every limit of their model.
-    pub good: u64,
-}
-
-/// The ends of a range.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Interval {
-    pub low: f64,
-    pub high: f64,
-}
-
-/// How requests fared against one limit.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct LimitAttainment {
-    pub met: u64,
-    pub missed: u64,
-    pub attainment_percent: f64,
-}
-
-/// A distribution of times in milliseconds. Percentiles are by nearest rank, within 0.1%.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Latency {
-    pub mean: f64,
-    pub p50: f64,
-    pub p90: f64,
-    pub p95: f64,
-    pub p99: f64,
-    pub max: f64,
-}
-
-/// The tokens of successful requests.
-#[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct TokenCounts {
-    /// Absent unless the server or a tokenizer counted every prompt.
-    pub input: Option<u64>,
-    /// Absent if an unstreamed reply was counted by neither.
-    pub output: Option<u64>,
-    /// The input tokens that the server said it had cached.
-    pub cached: Option<u64>,
-    /// Those, as a percentage of the input.
-    pub cached_percent: Option<f64>,
-    /// The input tokens that the workload asked for.
-    pub asked_input: Option<u64>,
-    /// The output tokens that the workload asked for.
-    pub asked_output: Option<u64>,
-    /// How many replies were counted by the server's `usage`, by the `tokenizer`, and by their `events`.
-    pub counted_by: BTreeMap<String, u64>,
-}
-
-/// Requests and tokens per second.
-#[skip_serializing_none]
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Rates {
-    pub requests_per_second: f64,
-    /// Input and output tokens together.
-    pub tokens_per_second: Option<f64>,
-    pub output_tokens_per_second: Option<f64>,
-}
-
 /// One stage's results.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -261,9 +164,14 @@ pub struct StageReport {
     pub concurrency: Option<u32>,
     /// The requests that were sent, per second.
     pub achieved_rate: Option<f64>,
+    /// Where it starts in `timeline`.
+    pub start_seconds: Option<f64>,
+    /// The time that its rates are taken over.
+    pub window_seconds: Option<f64>,
     /// Of a search's step: whether it met the SLO, with no queue growing. Absent if the client could not keep up.
     pub slo_met: Option<bool>,
     pub summary: Summary,
+    /// Each model's part.
     pub models: Vec<StageModelReport>,
     pub server: Option<ServerSide>,
     /// For the batching advisor: how a rate that was held for a duration stood at its end.
@@ -304,8 +212,11 @@ pub struct ServerSide {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct StageModelReport {
+    /// The model's name.
     pub name: String,
+    /// Its requests.
     pub sent: u64,
+    /// Good requests as a percentage of those sent.
     pub attainment_percent: Option<f64>,
 }
 
@@ -313,6 +224,7 @@ pub struct StageModelReport {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ModelReport {
+    /// The model's name.
     pub name: String,
     pub summary: Summary,
 }
@@ -322,8 +234,46 @@ pub struct ModelReport {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SampleCounts {
+    /// Those that did.
     pub taken: u64,
+    /// Those that did not.
     pub dropped: u64,
     /// The commonest reason for dropping one.
     pub reason: Option<String>,
+}
+
+/// One model's limits, with the run's own and the defaults filled in.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ModelObjective {
+    /// Its name.
+    pub model: String,
+    /// The longest time to the first token.
+    pub ttft_ms: Option<f64>,
+    /// The longest mean time for each later token.
+    pub tpot_ms: Option<f64>,
+    /// The longest time to the end of a reply.
+    pub e2e_ms: Option<f64>,
+    /// The share of requests that had to be good. Absent if the verdict did not depend on it.
+    pub attainment_percent: Option<f64>,
+}
+
+/// The means from one time to the next point's.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct TimelinePoint {
+    /// The time, from the start of the first stage.
+    pub seconds: f64,
+    /// The share of the requests sent then that were good.
+    pub good_percent: Option<f64>,
+    /// Their time to the first token.
+    pub ttft_mean_ms: Option<f64>,
+    /// The requests in a pod's queue.
+    pub waiting: Option<f64>,
+    /// The use of a pod's KV cache.
+    pub kv_usage_percent: Option<f64>,
 }

@@ -114,7 +114,7 @@ impl Problems {
                 Some(schema) => self.check(schema, value, &path),
                 None => {
                     let known = schema["properties"].as_object().into_iter().flat_map(Map::keys);
-                    self.add(&path, format!("unknown field; known here: {}", list(known.map(String::as_str))));
+                    self.add(&path, format!("unknown field; {}", hint(name, known.map(String::as_str).collect())));
                 }
             }
         }
@@ -143,6 +143,16 @@ impl Problems {
         if let Some(most) = schema[most].as_f64().filter(|most| found > *most) {
             self.add(path, format!("{subject}must be at most {most}, not {found}"));
         }
+    }
+}
+
+fn hint(written: &str, known: Vec<&str>) -> String {
+    let plain =
+        |name: &str| name.chars().filter(char::is_ascii_alphanumeric).take(64).collect::<String>().to_lowercase();
+    let likeness = known.iter().map(|name| (strsim::jaro_winkler(&plain(written), &plain(name)), name));
+    match likeness.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(likeness, _)| *likeness > 0.8) {
+        Some((_, nearest)) => format!("did you mean {nearest}?"),
+        None => format!("known here: {}", known.join(", ")),
     }
 }
 

@@ -11,8 +11,9 @@ pub enum Format {
 }
 
 impl Format {
-    pub fn start(self) {
-        let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("warn,inferslo=info"));
+    pub fn start(self, has_bar: bool) {
+        let default = if has_bar { "warn,inferslo=info,inferslo::run::local=warn" } else { "warn,inferslo=info" };
+        let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(default));
         let logger = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(io::stderr);
         match self {
             Self::Text => logger.init(),

@@ -1,16 +1,24 @@
 //! The commands. Results go to standard output, progress and errors to standard error.
 
 mod advise;
+mod cluster;
+mod compare;
 mod crds;
+mod format;
+mod import;
 mod listen;
 mod logging;
 mod manifest;
 mod operator;
 mod pods;
 mod predict;
+mod progress;
+mod reference;
+mod report;
 mod run;
 mod serve;
 mod sim;
+mod stored;
 mod submit;
 mod train;
 mod validate;
@@ -20,7 +28,7 @@ use std::{
     process::ExitCode,
 };
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::{pod::LOG_FORMAT_VARIABLE, runtime};
 
@@ -42,10 +50,18 @@ struct Invocation {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Prints a BenchmarkRun to start from
+    Init,
+    /// Turns a configuration of inference-perf into a BenchmarkRun
+    Import(import::Args),
     /// Runs a BenchmarkRun manifest with no cluster
     Run(run::Args),
     /// Runs a BenchmarkRun afresh on the cluster, follows it, and exits with its verdict
     Submit(submit::Args),
+    /// Shows the result of a run, a latency model or a study
+    Report(report::Args),
+    /// Shows two runs side by side, and exits with 1 if the second has regressed
+    Compare(compare::Args),
     /// Checks manifests offline, by the API server's rules
     Validate(validate::Args),
     /// Trains a latency model from samples, and prints its scores
@@ -59,7 +75,9 @@ enum Command {
     /// Serves a stand-in for vLLM that needs no GPU
     Sim(sim::Args),
     /// Prints the CustomResourceDefinitions
-    Crds,
+    Crds(crds::Args),
+    /// Prints a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Runs the operator
     Operator(operator::Args),
     /// What a load pod runs
@@ -86,8 +104,9 @@ fn aborted(error: impl Into<anyhow::Error>) -> Exit {
 type Ending = Result<ExitCode, Exit>;
 
 pub fn main() -> ExitCode {
-    let Invocation { command, log_format } = Invocation::parse();
-    log_format.start();
+    let Invocation { command, log_format } = invocation();
+    // A bar says what the lines of progress would.
+    log_format.start(matches!(command, Command::Run(_)) && progress::is_drawn());
     let ending = match command {
         Command::Run(args) => block_on(run::run(args)),
         Command::Submit(args) => block_on(submit::run(args)),
@@ -98,7 +117,12 @@ pub fn main() -> ExitCode {
         Command::Sim(args) => block_on(sim::run(args)),
         Command::Serve(args) => block_on(serve::run(args)),
         Command::Predictor(args) => block_on(pods::predictor(args)),
-        Command::Crds => crds::run(),
+        Command::Crds(args) => crds::run(&args),
+        Command::Init => print(include_str!("starter.yaml")).map(|()| ExitCode::SUCCESS),
+        Command::Import(args) => import::run(&args),
+        Command::Report(args) => block_on(report::run(args)),
+        Command::Compare(args) => block_on(compare::run(args)),
+        Command::Completions { shell } => completions(shell),
         Command::Operator(args) => block_on(operator::run(args)),
         Command::Worker(args) => block_on(pods::worker(args)),
         Command::Trainer(args) => block_on(pods::trainer(args)),
@@ -107,6 +131,20 @@ pub fn main() -> ExitCode {
         log_format.last_word(&error);
         ExitCode::from(code)
     })
+}
+
+/// kubectl runs a link named `kubectl-inferslo` as a plugin, and the help then has to say so.
+fn invocation() -> Invocation {
+    let program = std::env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
+    let name = if program.ends_with("kubectl-inferslo") { "kubectl inferslo" } else { "inferslo" };
+    Invocation::from_arg_matches(&Invocation::command().bin_name(name).get_matches())
+        .unwrap_or_else(|error| error.exit())
+}
+
+fn completions(shell: clap_complete::Shell) -> Ending {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Invocation::command(), "inferslo", &mut script);
+    print(String::from_utf8_lossy(&script)).map(|()| ExitCode::SUCCESS)
 }
 
 fn block_on(command: impl Future<Output = Ending>) -> Ending {

@@ -1,20 +1,23 @@
-use std::path::{Path, PathBuf};
+use std::{
+    cell::Cell,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use jiff::Timestamp;
 use serde_json::json;
 use tokio::net::TcpListener;
 
-use super::{ABORTED, Ending, Exit, REFUSED, aborted, manifest::read_run, print};
+use super::{ABORTED, Ending, Exit, REFUSED, aborted, format::Format, manifest::read_run, progress, report::write};
 use crate::{
     api::{self, BenchmarkRun, BenchmarkRunSpec, Bucket, MAX_SEED, Outcome, Protocol},
     client::{Access, Credentials, Endpoint},
     input::DownloadError,
     process::stop_requested,
-    report::Terminal,
     run::{Need, Output, Plan, Sources, Supplies, run_locally},
     sim,
     text::clip,
+    view::Page,
 };
 
 #[derive(clap::Args)]
@@ -22,15 +25,21 @@ pub struct Args {
     /// A file with one BenchmarkRun, or - for the standard input
     #[arg(short, long = "filename", value_name = "FILE")]
     file: PathBuf,
-    /// The directory to write report.json, records.jsonl and samples.jsonl to
+    /// The directory to write report.html, report.json, records.jsonl and samples.jsonl to
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// The form of the result
+    #[arg(long, default_value = "text")]
+    format: Format,
     /// The server to load, in place of the manifest's target
     #[arg(long)]
     url: Option<String>,
     /// Load a built-in simulator, in place of the manifest's target
     #[arg(long, conflicts_with = "url")]
     sim: bool,
+    /// A file with the server's key, in place of the manifest's apiKey or INFERSLO_API_KEY
+    #[arg(long, value_name = "FILE")]
+    api_key_file: Option<PathBuf>,
     /// A tokenizer.json, in place of the manifest's tokenizer
     #[arg(long, value_name = "FILE")]
     tokenizer: Option<PathBuf>,
@@ -68,21 +77,27 @@ pub async fn run(args: Args) -> Ending {
     let seed = spec.workload.seed.unwrap_or_else(|| rand::random_range(0..=MAX_SEED));
     let plan = Plan { workers: spec.load.workers as usize, spec, seed, access: Access::single(Endpoint::server(&url)) };
 
-    let ended = run_locally(&plan, supplies, output.as_ref(), stop_requested().map_err(aborted)?).await?;
-    let written = output.as_ref().map(|output| output.finish(&ended.report, ended.journal));
-    if args.sim {
-        print("These figures are the simulator's.\n\n")?;
-    }
-    print(Terminal(&ended.report))?;
+    let (progress, stop) = (Cell::new(None), stop_requested().map_err(aborted)?);
+    let ended = tokio::select! {
+        ended = run_locally(&plan, supplies, output.as_ref(), &progress, stop) => ended?,
+        never = progress::draw(&progress, &plan.spec.load) => never,
+    };
+    let mut report = ended.report;
+    report.warnings.extend(args.sim.then(|| "these figures are the simulator's".into()));
+    let written = output.as_ref().map(|output| output.finish(&report, ended.journal));
+    let name = metadata.name.as_deref().unwrap_or("run");
+    let page = Page::of_run(name, &report);
+    args.format.print(&page, &report)?;
     written.transpose().map_err(aborted)?;
+    args.output.iter().try_for_each(|folder| write(&folder.join("report.html"), &page.html()))?;
     if let (Some(bucket), Some(output)) = (bucket, output) {
         // The exit code stays the verdict's.
-        match upload(&bucket, metadata.name.as_deref().unwrap_or("run"), &output).await {
-            Ok(folder) => print(format_args!("Uploaded to {folder}\n"))?,
+        match upload(&bucket, name, &output).await {
+            Ok(folder) => tracing::info!("uploaded to {folder}"),
             Err(error) => tracing::error!("spec.output.bucket: {}", clip(&format!("{error:#}"), 800)),
         }
     }
-    Ok(ended.report.outcome.map_or(ABORTED, Outcome::exit_code).into())
+    Ok(report.outcome.map_or(ABORTED, Outcome::exit_code).into())
 }
 
 /// A URL from a flag is held to the rules for one in a manifest.
@@ -138,7 +153,7 @@ fn sources(spec: &BenchmarkRunSpec, args: &Args) -> anyhow::Result<Sources> {
         client_identity.is_some() || spec.target.tls.iter().all(|tls| tls.client_cert_secret.is_none()),
         "spec.target.tls.clientCertSecret is in a cluster; give --client-cert and --client-key to run without one"
     );
-    Ok(Sources { files, client_identity })
+    Ok(Sources { files, client_identity, api_key: args.api_key_file.clone() })
 }
 
 async fn upload(bucket: &Bucket, name: &str, output: &Output) -> anyhow::Result<String> {

@@ -3,19 +3,21 @@ use std::{path::PathBuf, pin::pin, time::Duration};
 use anyhow::{Context, anyhow, bail};
 use futures::StreamExt;
 use kube::{
-    Api, Client, ResourceExt,
+    Api, ResourceExt,
     api::{Patch, PatchParams},
     runtime::watcher::watch_object,
 };
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::{ABORTED, Ending, Exit, REFUSED, aborted, manifest::read_run, print, validate::check_run};
+use super::{
+    ABORTED, Ending, Exit, REFUSED, aborted, cluster::Cluster, format::Format, manifest::read_run, validate::check_run,
+};
 use crate::{
     api::{self, BenchmarkRun, Outcome, RERUN_ANNOTATION, Report, Span},
     process::stop_requested,
-    report::Terminal,
     text::clip,
+    view::Page,
 };
 
 /// Long enough for another replica to take over, or an API server to come back.
@@ -26,9 +28,11 @@ pub struct Args {
     /// A file with one BenchmarkRun, or - for the standard input
     #[arg(short, long = "filename", value_name = "FILE")]
     file: PathBuf,
-    /// The namespace, if the manifest names none [default: that of the kubeconfig or the pod]
-    #[arg(short, long)]
-    namespace: Option<String>,
+    #[command(flatten)]
+    cluster: Cluster,
+    /// The form of the result
+    #[arg(long, default_value = "text")]
+    format: Format,
     /// How long to wait for the verdict, such as 30m [default: as long as the run takes]
     #[arg(long, value_name = "DURATION", value_parser = |text: &str| serde_json::from_value::<Span>(text.into()))]
     timeout: Option<Span>,
@@ -38,13 +42,14 @@ pub async fn run(args: Args) -> Ending {
     let (run, manifest) = read_run(&args.file)?;
     api::check_name(&manifest)?;
     check_run(&run)?;
-    if let Some((ours, theirs)) = args.namespace.as_ref().zip(run.namespace()).filter(|(ours, theirs)| *ours != theirs)
+    if let Some((ours, theirs)) =
+        args.cluster.namespace.as_ref().zip(run.namespace()).filter(|(ours, theirs)| *ours != theirs)
     {
         return Err(anyhow!("--namespace is {ours}, and the manifest's is {theirs}").into());
     }
     let stop = stop_requested().map_err(aborted)?;
-    let client = Client::try_default().await.context("cannot find a cluster").map_err(aborted)?;
-    let namespace = run.namespace().or(args.namespace).unwrap_or_else(|| client.default_namespace().into());
+    let client = args.cluster.connect().await.map_err(aborted)?;
+    let namespace = run.namespace().unwrap_or_else(|| client.default_namespace().into());
     let mut submission = Submission::new(Api::namespaced(client, &namespace), &run, manifest);
 
     let applied = submission.apply().await?;
@@ -52,7 +57,7 @@ pub async fn run(args: Args) -> Ending {
     let cause = tokio::select! {
         ended = submission.follow(&applied) => match ended.map_err(aborted)? {
             Ok(report) => {
-                print(Terminal(&report))?;
+                args.format.print(&Page::of_run(&submission.name, &report), &report)?;
                 return Ok(report.outcome.map_or(ABORTED, Outcome::exit_code).into());
             }
             Err(cause) => cause,

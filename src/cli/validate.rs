@@ -21,16 +21,20 @@ pub struct Args {
 pub fn run(args: &Args) -> Ending {
     let mut problems = Vec::new();
     for file in &args.files {
-        let manifests: Vec<_> = read_manifests(file)?.into_iter().filter(is_ours).collect();
+        let manifests: Vec<_> =
+            read_manifests(file)?.into_iter().filter(|manifest| is_ours(&manifest.object)).collect();
         if manifests.is_empty() {
             problems.push(format!("{}: it has no BenchmarkRun, LatencyModel or TuningStudy", file.display()));
         }
-        for manifest in manifests {
+        for written in manifests {
+            let manifest = &written.object;
             let (kind, name) = (manifest["kind"].as_str().unwrap_or_default(), manifest["metadata"]["name"].as_str());
             let title = clip(&format!("{}: {kind} {}", file.display(), name.unwrap_or_default()), 400);
-            match check(kind, &manifest) {
+            match check(kind, manifest) {
                 Ok(()) => print(format_args!("{title} is valid\n"))?,
-                Err(error) => problems.push(format!("{title} is invalid:\n{error:#}")),
+                Err(error) => {
+                    problems.push(format!("{title} is invalid:\n{}", written.point_at(&format!("{error:#}"))))
+                }
             }
         }
     }

@@ -5,6 +5,7 @@ mod marks;
 mod nested;
 mod objects;
 mod origin;
+mod outline;
 mod rows;
 mod table;
 #[cfg(test)]

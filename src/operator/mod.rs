@@ -24,6 +24,7 @@ use kube_lease_manager::LeaseManagerBuilder;
 use tokio::{net::TcpListener, sync::watch::Receiver, time::timeout};
 use tokio_util::sync::CancellationToken;
 
+pub use latency_model::pool_name;
 use metrics::Metrics;
 use pass::Context;
 use template::PodSettings;

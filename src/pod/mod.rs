@@ -9,7 +9,7 @@ mod store;
 mod trainer;
 mod worker;
 
-pub use letter::{Letter, last_written, put_file};
+pub use letter::{Letter, file, last_written, put_file};
 pub use mailbox::Mailbox;
 pub use messages::*;
 pub use mounts::{CLIENT_IDENTITY_MOUNT, Mount};

@@ -42,6 +42,7 @@ pub fn sources(spec: &BenchmarkRunSpec) -> Sources {
     let is_yet_to_come =
         |need, file: &Path| need == Need::Baseline && spec.is_its_own_baseline() && file.parent().is_some_and(is_empty);
     Sources {
+        api_key: None,
         files: files.filter(|(need, file)| !is_yet_to_come(*need, file)).collect(),
         client_identity: has_identity
             .then(|| ["tls.crt", "tls.key"].map(|key| Path::new(CLIENT_IDENTITY_MOUNT).join(key))),

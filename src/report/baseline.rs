@@ -61,6 +61,17 @@ impl Basis {
     }
 }
 
+/// From a `report.json`, or a BenchmarkRun.
+pub fn read_report(file: &Value) -> anyhow::Result<Report> {
+    let report = file.get("status").unwrap_or(file);
+    let version = report["schemaVersion"].as_u64().context("it is not a report: it has no schemaVersion")?;
+    ensure!(
+        version <= REPORT_SCHEMA_VERSION.into(),
+        "it has schemaVersion {version}, and this build reads up to {REPORT_SCHEMA_VERSION}"
+    );
+    Report::deserialize(report).context("it is a damaged report")
+}
+
 /// What a comparison needs of an earlier report.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Precedent {
@@ -69,16 +80,11 @@ pub struct Precedent {
 }
 
 impl Precedent {
-    /// From a `report.json`, or a BenchmarkRun as JSON.
     pub fn read(json: &[u8]) -> anyhow::Result<Self> {
-        let file: Value = serde_json::from_slice(json).context("it is not a report")?;
-        let report = file.get("status").unwrap_or(&file);
-        let version = report["schemaVersion"].as_u64().context("it is not a report: it has no schemaVersion")?;
-        ensure!(
-            version <= REPORT_SCHEMA_VERSION.into(),
-            "it has schemaVersion {version}, and this build reads up to {REPORT_SCHEMA_VERSION}"
-        );
-        let report = Report::deserialize(report).context("it is a damaged report")?;
+        Self::of(read_report(&serde_json::from_slice(json).context("it is not a report")?)?)
+    }
+
+    pub fn of(report: Report) -> anyhow::Result<Self> {
         let outcome = report.outcome.context("its run had not ended")?;
         ensure!(outcome.is_valid(), "its run was {outcome}, so its figures are not to be trusted");
         let summary = report.summary.context("it has no summary")?;
@@ -86,7 +92,7 @@ impl Precedent {
         Ok(Self { basis: report.basis, figures: Figure::iter().filter_map(figure).collect() })
     }
 
-    pub(super) fn comparisons(&self, basis: &Basis, summary: &Summary) -> BTreeMap<String, Comparison> {
+    pub fn comparisons(&self, basis: &Basis, summary: &Summary) -> BTreeMap<String, Comparison> {
         Figure::iter().filter_map(|it| Some((it.to_string(), self.compare(it, basis, summary).ok()?))).collect()
     }
 

@@ -66,28 +66,35 @@ impl Distribution {
     }
 
     pub fn latency(&self) -> Option<Latency> {
-        let millis = |micros: u64| micros as f64 / 1000.0;
-        Some(Latency {
-            mean: millis(self.sum.saturating_add(self.histogram.len() / 2).checked_div(self.histogram.len())?),
-            p50: millis(self.percentile(50)),
-            p90: millis(self.percentile(90)),
-            p95: millis(self.percentile(95)),
-            p99: millis(self.percentile(99)),
-            max: millis(self.max),
-        })
+        let mean = self.sum.saturating_add(self.histogram.len() / 2).checked_div(self.histogram.len())?;
+        let [p50, p90, p95, p99] = self.percentiles([50, 90, 95, 99]).map(millis);
+        Some(Latency { mean: millis(mean), p50, p90, p95, p99, max: millis(self.max) })
     }
 
-    /// By nearest rank, in integers: the library's floating-point rank can land one too high.
-    fn percentile(&self, percent: u64) -> u64 {
-        let rank = self.histogram.len().saturating_mul(percent).div_ceil(100);
-        let mut seen = 0;
-        let bin = self.histogram.iter_recorded().find(|bin| {
-            seen += bin.count_at_value();
-            seen >= rank
-        });
-        let top = bin.map_or(self.max, |bin| bin.value_iterated_to());
-        roundest(self.histogram.lowest_equivalent(top).max(self.min), top.min(self.max))
+    /// The least time, every second percentile, and the longest. Empty if nothing was measured.
+    pub fn spread(&self) -> Vec<f64> {
+        let percentiles = self.percentiles::<49>(std::array::from_fn(|index| index as u64 * 2 + 2));
+        let all = [self.min].into_iter().chain(percentiles).chain([self.max]);
+        all.filter(|_| !self.histogram.is_empty()).map(millis).collect()
     }
+
+    /// In rising order. By nearest rank, in integers: the library's floating-point rank can land one too high.
+    fn percentiles<const N: usize>(&self, percents: [u64; N]) -> [u64; N] {
+        let (mut bins, mut seen, mut top) = (self.histogram.iter_recorded(), 0, self.max);
+        percents.map(|percent| {
+            let rank = self.histogram.len().saturating_mul(percent).div_ceil(100);
+            while seen < rank
+                && let Some(bin) = bins.next()
+            {
+                (seen, top) = (seen + bin.count_at_value(), bin.value_iterated_to());
+            }
+            roundest(self.histogram.lowest_equivalent(top).max(self.min), top.min(self.max))
+        })
+    }
+}
+
+fn millis(micros: u64) -> f64 {
+    micros as f64 / 1000.0
 }
 
 /// The number in `low..=high` with the most trailing zeros, since a bin's other digits mean nothing.

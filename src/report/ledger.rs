@@ -5,16 +5,17 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Precedent, Verdict,
+    Objective, Precedent, Verdict,
     summary::{length_warnings, per_second, percent, summarize},
     tally::{StageTally, Standing},
 };
 use crate::{
     api::{
-        Basis, BenchmarkRunSpec, Capacity, CurvePoint, ModelReport, REPORT_SCHEMA_VERSION, Report, RowCounts,
-        SampleCounts, Stage, StageModelReport, StageReport, Summary,
+        Basis, BenchmarkRunSpec, Capacity, CurvePoint, ModelObjective, ModelReport, REPORT_SCHEMA_VERSION, Report,
+        RowCounts, SampleCounts, Spread, Stage, StageModelReport, StageReport, Summary,
     },
-    load::Step,
+    load::{Step, millis},
+    telemetry::Timeline,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +29,11 @@ pub struct Ledger {
     window: Duration,
     rows: Option<RowCounts>,
     basis: Option<Basis>,
+    #[serde(default)]
+    objectives: Vec<ModelObjective>,
+    /// The stages one after another.
+    #[serde(default)]
+    timeline: Timeline,
     precedent: Option<Precedent>,
     /// Whether there is no precedent because nothing has passed yet.
     #[serde(default)]
@@ -41,13 +47,17 @@ pub struct Ledger {
 pub struct Headline {
     summary: Summary,
     models: Vec<ModelReport>,
+    #[serde(default)]
+    spread: Spread,
 }
 
 impl Headline {
     pub fn of(names: &[String], tally: &StageTally, window: Duration) -> Self {
         let model = |(name, tally): (&String, _)| ModelReport { name: name.clone(), summary: summarize(tally, window) };
+        let all = tally.all_models();
         Self {
-            summary: summarize(&tally.all_models(), window),
+            summary: summarize(&all, window),
+            spread: Spread { ttft_ms: all.ttft.spread(), tpot_ms: all.tpot.spread() },
             models: names.iter().zip(&tally.models).map(model).collect(),
         }
     }
@@ -78,7 +88,9 @@ impl Ledger {
         precedent: Option<Precedent>,
     ) -> Self {
         let is_first = spec.baseline.is_some() && precedent.is_none();
-        Self { models, rows, basis: Some(Basis::of(spec)), precedent, is_first, ..Self::default() }
+        let objectives =
+            models.iter().zip(Objective::all(spec)).map(|(name, objective)| objective.stated(name)).collect();
+        Self { models, objectives, rows, basis: Some(Basis::of(spec)), precedent, is_first, ..Self::default() }
     }
 
     /// Keeps it small enough for a ConfigMap.
@@ -106,6 +118,9 @@ impl Ledger {
     pub fn add(&mut self, stage: &Stage, tally: &StageTally) {
         let all_models = tally.all_models();
         let summary = summarize(&all_models, tally.window());
+        let start = self.timeline.end();
+        let timelines = [&tally.timeline].into_iter().chain(tally.observed.iter().map(|it| &it.timeline));
+        timelines.for_each(|timeline| self.timeline.merge(timeline, start));
         let (server, telemetry) = tally.observed.clone().map(|it| (it.server, it.telemetry)).unzip();
         let achieved_rate = match stage.concurrency {
             // N sends have N - 1 gaps between them.
@@ -123,6 +138,8 @@ impl Ledger {
             rate: stage.rate,
             concurrency: stage.concurrency,
             achieved_rate,
+            start_seconds: Some(start.as_secs_f64()),
+            window_seconds: Some(millis(tally.window()) / 1000.0),
             slo_met: None,
             summary,
             models,
@@ -133,13 +150,14 @@ impl Ledger {
         let queue_growth = stage.rate.and(tally.queue_growth());
         self.stages.push(FinishedStage { enforced: stage.enforce, standings, report, queue_growth });
         self.totals.merge(tally);
-        (self.totals.closing, self.totals.observed) = (None, None);
+        (self.totals.closing, self.totals.observed, self.totals.timeline) = Default::default();
         self.window += tally.window();
     }
 
     pub fn report(&self, seed: u64, verdict: Option<&Verdict>) -> Report {
         let totals = &self.totals;
-        let (summary, models) = self.headline().map(|it| (it.summary, it.models)).unzip();
+        let (headline, spread) = self.headline().map(|it| ((it.summary, it.models), it.spread)).unzip();
+        let (summary, models) = headline.unzip();
         let comparisons = || Some(self.precedent.as_ref()?.comparisons(self.basis.as_ref()?, summary.as_ref()?));
         let dropped = totals.dropped_samples.total();
         let succeeded: u64 = totals.models.iter().map(|model| model.standing.succeeded.requests).sum();
@@ -151,6 +169,9 @@ impl Ledger {
             seed: Some(seed),
             stages: self.stages.iter().map(|stage| stage.report.clone()).collect(),
             models: models.unwrap_or_default(),
+            objectives: self.objectives.clone(),
+            spread: spread.filter(|spread| !spread.ttft_ms.is_empty()),
+            timeline: self.timeline.points(),
             capacity: self.capacity.clone(),
             basis: self.basis.clone(),
             baseline: comparisons().filter(|_| verdict.is_none_or(|it| it.outcome().is_valid())).unwrap_or_default(),

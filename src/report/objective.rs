@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    api::{BenchmarkRunSpec, Slo},
-    load::{Record, Success},
+    api::{BenchmarkRunSpec, ModelObjective, Slo},
+    load::{Record, Success, millis},
 };
 
 const DEFAULT_ATTAINMENT_PERCENT: f64 = 95.0;
@@ -70,6 +70,13 @@ impl Objective {
             min_requests: slos().find_map(|slo| slo.min_requests).unwrap_or(DEFAULT_MIN_REQUESTS),
             enforced,
         }
+    }
+
+    pub fn stated(&self, model: &str) -> ModelObjective {
+        let [ttft_ms, tpot_ms, e2e_ms] =
+            [Limit::Ttft, Limit::Tpot, Limit::E2e].map(|it| self.limits.get(&it).copied().map(millis));
+        let attainment_percent = self.enforced.then_some(self.attainment_percent);
+        ModelObjective { model: model.into(), ttft_ms, tpot_ms, e2e_ms, attainment_percent }
     }
 
     /// Whether `record` met each limit. A failed request meets none; a one-token reply has no TPOT to miss.

@@ -13,8 +13,8 @@ use super::{
 use crate::{
     client::FailureClass,
     gzip,
-    load::{CountedBy, Record},
-    telemetry::{Dropped, Observed},
+    load::{CountedBy, Record, millis},
+    telemetry::{Dropped, Observed, Timeline, Track},
 };
 
 const EXAMPLES_OF_A_CLASS: usize = 3;
@@ -206,6 +206,8 @@ pub struct StageTally {
     pub closing: Option<Closing>,
     /// Only the first worker has this.
     pub observed: Option<Observed>,
+    /// By the time of the send.
+    pub timeline: Timeline,
     abandoned: u64,
     waits: Trend,
     first_send: Option<Duration>,
@@ -228,9 +230,11 @@ impl StageTally {
         self.models[record.model].add(record, &objectives[record.model]);
         self.first_send = combine(self.first_send, Some(record.sent), Duration::min);
         self.last_send = self.last_send.max(record.sent);
+        self.timeline.add(record.sent, Track::GoodPercent, f64::from(objectives[record.model].is_good(record)) * 100.0);
         match &record.result {
             Ok(success) => {
                 self.last_success = self.last_success.max(record.sent + success.e2e());
+                success.ttft().into_iter().for_each(|ttft| self.timeline.add(record.sent, Track::TtftMs, millis(ttft)));
                 self.waits.add(record.sent, success.ttft().unwrap_or(success.e2e()));
                 success.sample.err().into_iter().for_each(|reason| self.dropped_samples.add(reason, 1));
             }
@@ -253,6 +257,7 @@ impl StageTally {
         self.closing = combine(self.closing.take(), other.closing.clone(), Closing::merged);
         self.observed = self.observed.take().or_else(|| other.observed.clone());
         self.abandoned += other.abandoned;
+        self.timeline.merge(&other.timeline, Duration::ZERO);
         self.waits.merge(&other.waits);
         self.first_send = combine(self.first_send, other.first_send, Duration::min);
         self.last_send = self.last_send.max(other.last_send);

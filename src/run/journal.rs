@@ -18,8 +18,8 @@ use crate::{
     report::{Objective, RecordLine},
 };
 
-const REPORT: &str = "report.json";
-const RECORDS: &str = "records.jsonl";
+pub const REPORT: &str = "report.json";
+pub const RECORDS: &str = "records.jsonl";
 const SAMPLES: &str = "samples.jsonl";
 
 /// An output directory. A run's files take the place of the last run's only once it has some of its own.

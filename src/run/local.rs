@@ -1,14 +1,25 @@
 //! A whole run in one process.
 
+use std::{cell::Cell, time::Instant};
+
 use futures::future::try_join_all;
 
 use super::{Journal, Next, Output, Plan, Supplies, Tripped, Worker};
 use crate::{
     api::Report,
-    load::Step,
+    load::{Record, Step},
     report::{Ledger, Reason, StageTally, Verdict},
     workload::NoRows,
 };
+
+/// How far a step has come. A warm-up's requests are not counted.
+#[derive(Clone, Copy)]
+pub struct Progress {
+    pub step: Step,
+    pub since: Instant,
+    pub ended: u64,
+    pub good: u64,
+}
 
 pub struct Ended {
     pub report: Report,
@@ -21,11 +32,12 @@ pub async fn run_locally(
     plan: &Plan,
     supplies: Supplies,
     output: Option<&Output>,
+    progress: &Cell<Option<Progress>>,
     interrupt: impl Future<Output = ()>,
 ) -> anyhow::Result<Ended> {
     let mut run = Run { plan, ledger: Ledger::default(), journal: None, step: Step::Warmup, tallies: Vec::new() };
     let verdict = tokio::select! {
-        ended = run.all_steps(supplies, output) => match ended {
+        ended = run.all_steps(supplies, output, progress) => match ended {
             Err(error) if error.is::<NoRows>() => return Err(error),
             ended => ended.unwrap_or_else(|error| Reason::StartFailed.because(format!("{error:#}"))),
         },
@@ -53,7 +65,12 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    async fn all_steps(&mut self, supplies: Supplies, output: Option<&Output>) -> anyhow::Result<Verdict> {
+    async fn all_steps(
+        &mut self,
+        supplies: Supplies,
+        output: Option<&Output>,
+        progress: &Cell<Option<Progress>>,
+    ) -> anyhow::Result<Verdict> {
         let plan = self.plan;
         let seats: Vec<_> = (0..plan.workers).map(|worker| plan.seat(worker)).collect();
         let worker = Worker::prepare(plan.clone(), supplies, &seats).await?;
@@ -66,7 +83,10 @@ impl Run<'_> {
             };
             tracing::info!("starting {step}");
             self.step = step;
-            let keep = |stage, record| {
+            progress.set(Some(Progress { step, since: Instant::now(), ended: 0, good: 0 }));
+            let keep = |stage, record: Record| {
+                let good = u64::from(worker.objectives[record.model].is_good(&record));
+                progress.set(progress.get().map(|it| Progress { ended: it.ended + 1, good: it.good + good, ..it }));
                 if let Some(journal) = &self.journal {
                     journal.add(stage, record);
                 }

@@ -9,8 +9,8 @@ mod supplies;
 mod worker;
 
 pub use guard::Tripped;
-pub use journal::{Journal, Output};
-pub use local::run_locally;
+pub use journal::{Journal, Output, RECORDS, REPORT};
+pub use local::{Progress, run_locally};
 pub use plan::{Next, Plan};
 pub use supplies::{API_KEY_VARIABLE, Need, Sources, Supplies, check};
 pub use worker::Worker;

@@ -45,6 +45,8 @@ impl Need {
 pub struct Sources {
     /// These come before the spec's own URLs.
     pub files: Vec<(Need, PathBuf)>,
+    /// It comes before the variable.
+    pub api_key: Option<PathBuf>,
     /// A certificate and its key.
     pub client_identity: Option<[PathBuf; 2]>,
 }
@@ -89,7 +91,11 @@ impl Sources {
 impl Supplies {
     pub async fn load(spec: &BenchmarkRunSpec, sources: &Sources) -> anyhow::Result<Self> {
         let composer = Composer::new(&spec.target)?;
-        let api_key = std::env::var(API_KEY_VARIABLE).ok().filter(|key| !key.trim().is_empty());
+        let read = async |file: &PathBuf| anyhow::Ok(String::from_utf8(Origin::File(file.clone()).read(1).await?)?);
+        let in_file =
+            OptionFuture::from(sources.api_key.as_ref().map(read)).await.transpose().context("--api-key-file")?;
+        let api_key = in_file.or(std::env::var(API_KEY_VARIABLE).ok()).filter(|key| !key.trim().is_empty());
+        ensure!(api_key.is_some() || sources.api_key.is_none(), "--api-key-file: it is empty");
         ensure!(
             api_key.is_some() || spec.target.api_key.is_none(),
             "spec.target.apiKey: there is no key in {API_KEY_VARIABLE}"

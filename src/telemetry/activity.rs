@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{counters::Counters, gauges::Gauges};
+use super::{Timeline, Track, counters::Counters, gauges::Gauges};
 use crate::api::ServerSide;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +24,7 @@ pub struct Observed {
     pub server: ServerSide,
     /// By the advisor's names.
     pub telemetry: BTreeMap<String, f64>,
+    pub timeline: Timeline,
 }
 
 pub struct Activity {
@@ -35,30 +36,34 @@ pub struct Activity {
     batch: Moments,
     decode_batch: Moments,
     kv_usage: Moments,
+    timeline: Timeline,
+    elapsed: Duration,
 }
 
 impl Activity {
     pub fn starting_at(first: Vec<Reading>) -> Self {
         let [waiting, running, batch, decode_batch, kv_usage] = Default::default();
-        Self { last: first.clone(), first, waiting, running, batch, decode_batch, kv_usage }
+        let (timeline, elapsed) = Default::default();
+        Self { last: first.clone(), first, waiting, running, batch, decode_batch, kv_usage, timeline, elapsed }
     }
 
-    /// Takes a reading of each pod. `None` if one has restarted.
-    pub fn with(mut self, readings: Vec<Reading>) -> Option<Self> {
+    /// Takes a reading of each pod, `elapsed` after the first. `None` if one has restarted.
+    pub fn with(mut self, readings: Vec<Reading>, elapsed: Duration) -> Option<Self> {
         for (Reading { gauges, counters }, last) in readings.iter().zip(&self.last) {
             self.waiting.add(gauges.waiting.into(), 1.0);
             self.running.add(gauges.running.into(), 1.0);
             self.kv_usage.add(gauges.kv_usage, 1.0);
+            self.timeline.add(elapsed, Track::Waiting, gauges.waiting.into());
+            self.timeline.add(elapsed, Track::KvPercent, gauges.kv_usage * 100.0);
             // An idle engine has no batch.
             self.batch.add(gauges.running.into(), f64::from(gauges.running > 0));
             let growth = counters.since(&last.counters)?;
             ratio(growth.generated_tokens, growth.steps).into_iter().for_each(|size| self.decode_batch.add(size, 1.0));
         }
-        Some(Self { last: readings, ..self })
+        Some(Self { last: readings, elapsed, ..self })
     }
 
-    /// `elapsed` is the time from the first readings to the last.
-    pub fn summarize(&self, elapsed: Duration) -> Option<Observed> {
+    pub fn summarize(self) -> Option<Observed> {
         let pods = self.last.len() as f64;
         let growths =
             self.last.iter().zip(&self.first).map(|(last, first)| last.counters.combine(&first.counters, |a, b| a - b));
@@ -67,7 +72,7 @@ impl Activity {
         let prefilled = done.prompt_tokens.zip(done.cached_tokens).map(|(all, cached)| all - cached);
         let computed = prefilled.zip(done.generated_tokens).map(|(prefilled, generated)| prefilled + generated);
         let telemetry = [
-            ("scheduler_steps_per_s", ratio(done.steps, Some(elapsed.as_secs_f64() * pods))),
+            ("scheduler_steps_per_s", ratio(done.steps, Some(self.elapsed.as_secs_f64() * pods))),
             ("batch_size_mean", self.batch.mean()),
             ("batch_size_cv", self.batch.variation()),
             ("batch_tokens_mean", ratio(done.step_tokens, done.steps)),
@@ -92,7 +97,7 @@ impl Activity {
             preemptions: done.preemptions.map(|count| count as u64),
             cache_hit_percent: ratio(done.cached_tokens, done.prompt_tokens).map(|share| rounded(share * 100.0)),
         };
-        Some(Observed { server, telemetry: named(telemetry) })
+        Some(Observed { server, telemetry: named(telemetry), timeline: self.timeline })
     }
 }
 
@@ -156,6 +161,7 @@ mod tests {
 
     use super::*;
 
+    const SECOND: Duration = Duration::from_secs(1);
     const RECORDED: &str = include_str!("../../tests/fixtures/vllm/metrics.txt");
 
     /// Real vLLM's page as it was before any request, with these gauges.
@@ -168,9 +174,9 @@ mod tests {
     #[test]
     fn the_figures_of_a_recorded_page_are_those_worked_out_by_hand() {
         let activity = Activity::starting_at(vec![fresh(0, 0, 0.125); 2]);
-        let activity = activity.with(vec![fresh(8, 2, 0.5), fresh(0, 6, 0.25)]).unwrap();
-        let activity = activity.with(vec![Reading::parse(RECORDED).unwrap(); 2]).unwrap();
-        let Observed { server, telemetry } = activity.summarize(Duration::from_secs(4)).unwrap();
+        let activity = activity.with(vec![fresh(8, 2, 0.5), fresh(0, 6, 0.25)], SECOND).unwrap();
+        let activity = activity.with(vec![Reading::parse(RECORDED).unwrap(); 2], SECOND * 4).unwrap();
+        let Observed { server, telemetry, .. } = activity.summarize().unwrap();
         // Each pod made 76 tokens in 76 steps, and computed 791 of its 1,175 prompt tokens.
         let expected = json!({
             "scheduler_steps_per_s": 19.0, "batch_size_mean": 4.0, "batch_size_cv": 0.5, "batch_tokens_mean": 11.4079,
@@ -184,10 +190,14 @@ mod tests {
 
     #[test]
     fn a_restart_spoils_the_figures_and_a_missing_counter_is_no_zero() {
-        assert!(Activity::starting_at(vec![Reading::parse(RECORDED).unwrap()]).with(vec![fresh(0, 0, 0.0)]).is_none());
+        assert!(
+            Activity::starting_at(vec![Reading::parse(RECORDED).unwrap()])
+                .with(vec![fresh(0, 0, 0.0)], SECOND)
+                .is_none()
+        );
         let gauges_only = vec![Reading { counters: Counters::default(), ..fresh(1, 1, 0.5) }];
-        let activity = Activity::starting_at(gauges_only.clone()).with(gauges_only).unwrap();
-        let Observed { server, telemetry } = activity.summarize(Duration::from_secs(1)).unwrap();
+        let activity = Activity::starting_at(gauges_only.clone()).with(gauges_only, SECOND).unwrap();
+        let Observed { server, telemetry, .. } = activity.summarize().unwrap();
         assert_eq!((server.preemptions, server.cache_hit_percent, telemetry.len()), (None, None, 7));
     }
 }

@@ -7,6 +7,7 @@ mod observer;
 mod pod;
 mod prefix;
 mod sample;
+mod timeline;
 
 use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
@@ -20,6 +21,7 @@ use gauges::Gauges;
 pub use observer::Observer;
 use pod::PodState;
 pub use sample::{Dropped, Sample, Situation};
+pub use timeline::{Timeline, Track};
 
 use crate::http::Server;
 

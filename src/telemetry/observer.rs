@@ -38,9 +38,9 @@ impl Observer {
         loop {
             tokio::select! {
                 () = sleep(INTERVAL) => if let Some(readings) = self.read().await {
-                    activity = activity.with(readings)?;
+                    activity = activity.with(readings, start.elapsed())?;
                 },
-                _ = &mut end => return activity.with(self.read().await?)?.summarize(start.elapsed()),
+                _ = &mut end => return activity.with(self.read().await?, start.elapsed())?.summarize(),
             }
         }
     }

@@ -127,7 +127,7 @@ fn bad_input_is_refused_with_its_cause() {
 fn a_run_records_what_the_advisor_needs_and_shows_the_servers_side() {
     // It serves five requests a second at most.
     let server = Listening::start(inferslo().args(["sim", "--max-num-seqs=1", "--step-us=100000"]));
-    let load = json!({"workers": 2, "arrival": "Constant", "stages": [{"rate": 20, "duration": "2s"}, {"concurrency": 1, "requests": 2}]});
+    let load = json!({"workers": 2, "arrival": "Constant", "stages": [{"rate": 20, "duration": "2s"}, {"concurrency": 1, "requests": 10}]});
     let ended = run(&server.url, json!({"load": load, "slo": {"ttft": "1m", "tpot": "1m"}})).with_outcome("SloMet", 0);
     let [closed, open] = [0, 1].map(|stage| &ended.report["stages"][stage]);
     let count = |values: &Value| values.as_object().map_or(0, |values| values.len());

@@ -24,7 +24,7 @@ fn gcs_gets_the_records_and_then_the_report() {
     });
     let key = json!({"private_key": "", "private_key_id": "", "client_email": "", "disable_oauth": true}).to_string();
     let ended = upload("gs://bench/chat/", &store.url, &[("GOOGLE_SERVICE_ACCOUNT_KEY", &key)]);
-    assert!(ended.finished.stdout.contains("Uploaded to gs://bench/chat/test/2"), "{}", ended.finished.stderr);
+    assert!(ended.finished.stderr.contains("uploaded to gs://bench/chat/test/2"), "{}", ended.finished.stderr);
     assert_eq!(store.bodies(), [ended.records[0].clone(), json!(""), ended.report]);
     assert_eq!(store.heads("PUT /bench/chat%2Ftest%2F2").len(), 3);
 }

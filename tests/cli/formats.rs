@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use inferslo::api::{BenchmarkRun, LatencyModel, Report};
+use inferslo::api::{BenchmarkRun, LatencyModel, Report, TuningStudy};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
@@ -36,7 +36,8 @@ fn stored_reports_and_resources_open_whole_and_are_still_valid() {
     assert!(opens_whole::<Report>("report.json"));
     assert!(opens_whole::<BenchmarkRun>("benchmarkrun.json"));
     assert!(opens_whole::<LatencyModel>("latencymodel.json"));
-    for resource in ["benchmarkrun.json", "latencymodel.json"] {
+    assert!(opens_whole::<TuningStudy>("../v2/tuningstudy.json"));
+    for resource in ["benchmarkrun.json", "latencymodel.json", "../v2/tuningstudy.json"] {
         finish(inferslo().args(["validate", "-f", "-"]), &stored(resource)).succeeded();
     }
 }

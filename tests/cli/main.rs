@@ -5,12 +5,15 @@ mod bucket;
 #[path = "../common/mod.rs"]
 mod common;
 mod credentials;
+mod first_steps;
 mod formats;
 mod guards;
+mod inference_perf;
 mod load;
 mod manifests;
 mod models;
 mod protocols;
+mod reports;
 mod runner;
 mod search;
 mod server;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     common::{check_refusals, finish, inferslo, manifest},
@@ -39,17 +39,21 @@ fn an_invalid_spec_exits_with_2_and_names_its_field() {
 }
 
 #[test]
-fn every_manifest_in_the_samples_and_the_manual_is_valid() {
-    let files = ["config/samples", "docs"].into_iter().flat_map(|folder| fs::read_dir(folder).unwrap());
+fn every_manifest_in_config_and_the_manual_is_valid() {
+    let folders = fs::read_dir("config").unwrap().map(|folder| folder.unwrap().path()).chain(["docs".into()]);
+    let files = folders.flat_map(|folder| fs::read_dir(folder).unwrap());
     let texts = files
         .map(|file| file.unwrap().path())
         .chain(["README.md".into()])
         .map(|path| fs::read_to_string(path).unwrap());
     let blocks =
         |text: String| text.split("```").map(|block| block.trim_start_matches("yaml").to_owned()).collect::<Vec<_>>();
-    let manifests: Vec<_> =
-        texts.flat_map(blocks).filter(|block| block.contains("\napiVersion: inferslo.dev/")).collect();
-    assert!(manifests.len() >= 5);
+    let mut manifests: Vec<_> =
+        texts.flat_map(blocks).filter(|block| format!("\n{block}").contains("\napiVersion: inferslo.dev/")).collect();
+    let embedded: Vec<Value> =
+        serde_saphyr::from_multiple(include_str!("../../config/argo-rollouts/run.yaml")).unwrap();
+    manifests.push(embedded[0]["data"]["run.yaml"].as_str().unwrap().into());
+    assert!(manifests.len() >= 14);
     finish(inferslo().args(["validate", "-f", "-"]), &manifests.join("\n---\n")).succeeded();
 }
 

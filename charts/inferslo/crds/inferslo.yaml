@@ -450,14 +450,16 @@ spec:
                   change starts no run.
                 properties:
                   affinity:
-                    description: An object that the API server checks when it makes the pod.
+                    description: As in a pod's spec.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   annotations:
                     additionalProperties:
                       type: string
+                    description: More annotations.
                     type: object
                   imagePullSecrets:
+                    description: As in a pod's spec.
                     items:
                       description: An object that the API server checks when it makes the pod.
                       type: object
@@ -471,6 +473,7 @@ spec:
                   nodeSelector:
                     additionalProperties:
                       type: string
+                    description: As in a pod's spec.
                     type: object
                   resources:
                     description: In place of the chart's `jobs.resources`.
@@ -484,6 +487,7 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                   tolerations:
+                    description: As in a pod's spec.
                     items:
                       description: An object that the API server checks when it makes the pod.
                       type: object
@@ -1438,8 +1442,10 @@ spec:
                   description: One figure beside the baseline's.
                   properties:
                     baseline:
+                      description: The earlier figure, in milliseconds or requests a second.
                       type: number
                     measured:
+                      description: This run's, in the same unit.
                       type: number
                     regressionPercent:
                       description: How much worse it is. An improvement is negative.
@@ -1551,26 +1557,35 @@ spec:
                   description: One stage's throughput and latency.
                   properties:
                     attainmentPercent:
+                      description: Good requests as a percentage of those sent.
                       type: number
                     e2eP50Ms:
+                      description: The median time to the end of a reply.
                       type: number
                     e2eP99Ms:
+                      description: Its 99th percentile.
                       type: number
                     outputTokensPerSecond:
+                      description: Their output tokens a second.
                       type: number
                     requestsPerSecond:
+                      description: Successful requests a second.
                       type: number
                     stage:
                       description: Its place in `stages`, from 1.
                       minimum: 0.0
                       type: integer
                     tpotP50Ms:
+                      description: The median time for each later token.
                       type: number
                     tpotP99Ms:
+                      description: Its 99th percentile.
                       type: number
                     ttftP50Ms:
+                      description: The median time to the first token.
                       type: number
                     ttftP99Ms:
+                      description: Its 99th percentile.
                       type: number
                   required:
                   - stage
@@ -1589,12 +1604,10 @@ spec:
                   description: The headline of a run that has ended.
                   properties:
                     attainmentPercent:
+                      description: Good requests as a percentage of those sent.
                       type: number
                     completedAt:
-                      description: >-
-                        Time is a wrapper around time.Time which supports correct marshaling to YAML
-                        and JSON.  Wrappers are provided for many of the factory methods that the time
-                        package offers.
+                      description: When it ended.
                       format: date-time
                       type: string
                     fingerprint:
@@ -1614,11 +1627,14 @@ spec:
                       - Regressed
                       type: string
                     reason:
+                      description: That of its conditions.
                       type: string
                     run:
+                      description: Its number.
                       minimum: 0.0
                       type: integer
                     tpotP99Ms:
+                      description: The 99th percentile of the time for each later token.
                       type: number
                     trigger:
                       description: What started a run.
@@ -1631,6 +1647,7 @@ spec:
                       - null
                       type: string
                     ttftP99Ms:
+                      description: The 99th percentile of the time to the first token.
                       type: number
                   required:
                   - completedAt
@@ -1648,6 +1665,7 @@ spec:
                   description: One model's results over all stages.
                   properties:
                     name:
+                      description: The model's name.
                       type: string
                     summary:
                       description: The figures of a set of requests.
@@ -1658,8 +1676,10 @@ spec:
                             are correlated.
                           properties:
                             high:
+                              description: The upper end, in percent.
                               type: number
                             low:
+                              description: The lower end, in percent.
                               type: number
                           required:
                           - high
@@ -1672,16 +1692,22 @@ spec:
                           description: Time to the end of the reply.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max
@@ -1701,8 +1727,10 @@ spec:
                           description: Good requests, per second.
                           properties:
                             outputTokensPerSecond:
+                              description: Output tokens alone.
                               type: number
                             requestsPerSecond:
+                              description: Requests.
                               type: number
                             tokensPerSecond:
                               description: Input and output tokens together.
@@ -1714,16 +1742,22 @@ spec:
                           description: Each gap between token events.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max
@@ -1738,11 +1772,14 @@ spec:
                             description: How requests fared against one limit.
                             properties:
                               attainmentPercent:
+                                description: The first, as a percentage of both.
                                 type: number
                               met:
+                                description: The requests that met it.
                                 minimum: 0.0
                                 type: integer
                               missed:
+                                description: The others, with those that failed.
                                 minimum: 0.0
                                 type: integer
                             required:
@@ -1758,16 +1795,22 @@ spec:
                           description: A request's whole time, divided by its output tokens.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max
@@ -1783,16 +1826,22 @@ spec:
                             include it.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max
@@ -1806,6 +1855,7 @@ spec:
                           description: How many requests there were.
                           properties:
                             failed:
+                              description: The others.
                               minimum: 0.0
                               type: integer
                             good:
@@ -1813,9 +1863,11 @@ spec:
                               minimum: 0.0
                               type: integer
                             sent:
+                              description: Those that were due, with any that were skipped.
                               minimum: 0.0
                               type: integer
                             succeeded:
+                              description: Those that got a whole reply.
                               minimum: 0.0
                               type: integer
                           required:
@@ -1828,16 +1880,22 @@ spec:
                           description: How late requests were sent.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max
@@ -1851,8 +1909,10 @@ spec:
                           description: Successful requests, per second.
                           properties:
                             outputTokensPerSecond:
+                              description: Output tokens alone.
                               type: number
                             requestsPerSecond:
+                              description: Requests.
                               type: number
                             tokensPerSecond:
                               description: Input and output tokens together.
@@ -1901,16 +1961,22 @@ spec:
                           description: A request's mean time for each token after the first.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max
@@ -1924,16 +1990,22 @@ spec:
                           description: Time to the first token.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max
@@ -1949,6 +2021,32 @@ spec:
                   required:
                   - name
                   - summary
+                  type: object
+                type: array
+              objectives:
+                description: What each model was held to.
+                items:
+                  description: One model's limits, with the run's own and the defaults filled in.
+                  properties:
+                    attainmentPercent:
+                      description: >-
+                        The share of requests that had to be good. Absent if the verdict did not depend
+                        on it.
+                      type: number
+                    e2eMs:
+                      description: The longest time to the end of a reply.
+                      type: number
+                    model:
+                      description: Its name.
+                      type: string
+                    tpotMs:
+                      description: The longest mean time for each later token.
+                      type: number
+                    ttftMs:
+                      description: The longest time to the first token.
+                      type: number
+                  required:
+                  - model
                   type: object
                 type: array
               observedGeneration:
@@ -2010,12 +2108,14 @@ spec:
                 description: The samples that the run gave for latency models.
                 properties:
                   dropped:
+                    description: Those that did not.
                     minimum: 0.0
                     type: integer
                   reason:
                     description: The commonest reason for dropping one.
                     type: string
                   taken:
+                    description: Those that did.
                     minimum: 0.0
                     type: integer
                 required:
@@ -2033,6 +2133,23 @@ spec:
               specHash:
                 description: A hash of what this run measures.
                 type: string
+              spread:
+                description: "The latencies of `summary`, each as 51 values: the least, every second percentile, and the longest."
+                properties:
+                  tpotMs:
+                    description: Time for each later token. Empty if every reply had one.
+                    items:
+                      type: number
+                    type: array
+                  ttftMs:
+                    description: Time to the first token.
+                    items:
+                      type: number
+                    type: array
+                required:
+                - tpotMs
+                - ttftMs
+                type: object
               stages:
                 description: Each stage, in order.
                 items:
@@ -2046,14 +2163,18 @@ spec:
                       minimum: 0.0
                       type: integer
                     models:
+                      description: Each model's part.
                       items:
                         description: One model's results in one stage.
                         properties:
                           attainmentPercent:
+                            description: Good requests as a percentage of those sent.
                             type: number
                           name:
+                            description: The model's name.
                             type: string
                           sent:
+                            description: Its requests.
                             minimum: 0.0
                             type: integer
                         required:
@@ -2112,6 +2233,9 @@ spec:
                     sloMet:
                       description: "Of a search's step: whether it met the SLO, with no queue growing. Absent if the client could not keep up."
                       type: boolean
+                    startSeconds:
+                      description: Where it starts in `timeline`.
+                      type: number
                     summary:
                       description: The figures of a set of requests.
                       properties:
@@ -2121,8 +2245,10 @@ spec:
                             are correlated.
                           properties:
                             high:
+                              description: The upper end, in percent.
                               type: number
                             low:
+                              description: The lower end, in percent.
                               type: number
                           required:
                           - high
@@ -2135,16 +2261,22 @@ spec:
                           description: Time to the end of the reply.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max
@@ -2164,8 +2296,10 @@ spec:
                           description: Good requests, per second.
                           properties:
                             outputTokensPerSecond:
+                              description: Output tokens alone.
                               type: number
                             requestsPerSecond:
+                              description: Requests.
                               type: number
                             tokensPerSecond:
                               description: Input and output tokens together.
@@ -2177,16 +2311,22 @@ spec:
                           description: Each gap between token events.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max
@@ -2201,11 +2341,14 @@ spec:
                             description: How requests fared against one limit.
                             properties:
                               attainmentPercent:
+                                description: The first, as a percentage of both.
                                 type: number
                               met:
+                                description: The requests that met it.
                                 minimum: 0.0
                                 type: integer
                               missed:
+                                description: The others, with those that failed.
                                 minimum: 0.0
                                 type: integer
                             required:
@@ -2221,16 +2364,22 @@ spec:
                           description: A request's whole time, divided by its output tokens.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max
@@ -2246,16 +2395,22 @@ spec:
                             include it.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max
@@ -2269,6 +2424,7 @@ spec:
                           description: How many requests there were.
                           properties:
                             failed:
+                              description: The others.
                               minimum: 0.0
                               type: integer
                             good:
@@ -2276,9 +2432,11 @@ spec:
                               minimum: 0.0
                               type: integer
                             sent:
+                              description: Those that were due, with any that were skipped.
                               minimum: 0.0
                               type: integer
                             succeeded:
+                              description: Those that got a whole reply.
                               minimum: 0.0
                               type: integer
                           required:
@@ -2291,16 +2449,22 @@ spec:
                           description: How late requests were sent.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max
@@ -2314,8 +2478,10 @@ spec:
                           description: Successful requests, per second.
                           properties:
                             outputTokensPerSecond:
+                              description: Output tokens alone.
                               type: number
                             requestsPerSecond:
+                              description: Requests.
                               type: number
                             tokensPerSecond:
                               description: Input and output tokens together.
@@ -2364,16 +2530,22 @@ spec:
                           description: A request's mean time for each token after the first.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max
@@ -2387,16 +2559,22 @@ spec:
                           description: Time to the first token.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max
@@ -2414,6 +2592,9 @@ spec:
                         type: number
                       description: "For the batching advisor: the servers' scheduling."
                       type: object
+                    windowSeconds:
+                      description: The time that its rates are taken over.
+                      type: number
                   required:
                   - models
                   - summary
@@ -2432,8 +2613,10 @@ spec:
                       are correlated.
                     properties:
                       high:
+                        description: The upper end, in percent.
                         type: number
                       low:
+                        description: The lower end, in percent.
                         type: number
                     required:
                     - high
@@ -2446,16 +2629,22 @@ spec:
                     description: Time to the end of the reply.
                     properties:
                       max:
+                        description: The longest, in milliseconds.
                         type: number
                       mean:
+                        description: The mean, in milliseconds.
                         type: number
                       p50:
+                        description: The median, in milliseconds.
                         type: number
                       p90:
+                        description: The 90th percentile, in milliseconds.
                         type: number
                       p95:
+                        description: The 95th percentile, in milliseconds.
                         type: number
                       p99:
+                        description: The 99th percentile, in milliseconds.
                         type: number
                     required:
                     - max
@@ -2475,8 +2664,10 @@ spec:
                     description: Good requests, per second.
                     properties:
                       outputTokensPerSecond:
+                        description: Output tokens alone.
                         type: number
                       requestsPerSecond:
+                        description: Requests.
                         type: number
                       tokensPerSecond:
                         description: Input and output tokens together.
@@ -2488,16 +2679,22 @@ spec:
                     description: Each gap between token events.
                     properties:
                       max:
+                        description: The longest, in milliseconds.
                         type: number
                       mean:
+                        description: The mean, in milliseconds.
                         type: number
                       p50:
+                        description: The median, in milliseconds.
                         type: number
                       p90:
+                        description: The 90th percentile, in milliseconds.
                         type: number
                       p95:
+                        description: The 95th percentile, in milliseconds.
                         type: number
                       p99:
+                        description: The 99th percentile, in milliseconds.
                         type: number
                     required:
                     - max
@@ -2512,11 +2709,14 @@ spec:
                       description: How requests fared against one limit.
                       properties:
                         attainmentPercent:
+                          description: The first, as a percentage of both.
                           type: number
                         met:
+                          description: The requests that met it.
                           minimum: 0.0
                           type: integer
                         missed:
+                          description: The others, with those that failed.
                           minimum: 0.0
                           type: integer
                       required:
@@ -2532,16 +2732,22 @@ spec:
                     description: A request's whole time, divided by its output tokens.
                     properties:
                       max:
+                        description: The longest, in milliseconds.
                         type: number
                       mean:
+                        description: The mean, in milliseconds.
                         type: number
                       p50:
+                        description: The median, in milliseconds.
                         type: number
                       p90:
+                        description: The 90th percentile, in milliseconds.
                         type: number
                       p95:
+                        description: The 95th percentile, in milliseconds.
                         type: number
                       p99:
+                        description: The 99th percentile, in milliseconds.
                         type: number
                     required:
                     - max
@@ -2557,16 +2763,22 @@ spec:
                       include it.
                     properties:
                       max:
+                        description: The longest, in milliseconds.
                         type: number
                       mean:
+                        description: The mean, in milliseconds.
                         type: number
                       p50:
+                        description: The median, in milliseconds.
                         type: number
                       p90:
+                        description: The 90th percentile, in milliseconds.
                         type: number
                       p95:
+                        description: The 95th percentile, in milliseconds.
                         type: number
                       p99:
+                        description: The 99th percentile, in milliseconds.
                         type: number
                     required:
                     - max
@@ -2580,6 +2792,7 @@ spec:
                     description: How many requests there were.
                     properties:
                       failed:
+                        description: The others.
                         minimum: 0.0
                         type: integer
                       good:
@@ -2587,9 +2800,11 @@ spec:
                         minimum: 0.0
                         type: integer
                       sent:
+                        description: Those that were due, with any that were skipped.
                         minimum: 0.0
                         type: integer
                       succeeded:
+                        description: Those that got a whole reply.
                         minimum: 0.0
                         type: integer
                     required:
@@ -2602,16 +2817,22 @@ spec:
                     description: How late requests were sent.
                     properties:
                       max:
+                        description: The longest, in milliseconds.
                         type: number
                       mean:
+                        description: The mean, in milliseconds.
                         type: number
                       p50:
+                        description: The median, in milliseconds.
                         type: number
                       p90:
+                        description: The 90th percentile, in milliseconds.
                         type: number
                       p95:
+                        description: The 95th percentile, in milliseconds.
                         type: number
                       p99:
+                        description: The 99th percentile, in milliseconds.
                         type: number
                     required:
                     - max
@@ -2625,8 +2846,10 @@ spec:
                     description: Successful requests, per second.
                     properties:
                       outputTokensPerSecond:
+                        description: Output tokens alone.
                         type: number
                       requestsPerSecond:
+                        description: Requests.
                         type: number
                       tokensPerSecond:
                         description: Input and output tokens together.
@@ -2675,16 +2898,22 @@ spec:
                     description: A request's mean time for each token after the first.
                     properties:
                       max:
+                        description: The longest, in milliseconds.
                         type: number
                       mean:
+                        description: The mean, in milliseconds.
                         type: number
                       p50:
+                        description: The median, in milliseconds.
                         type: number
                       p90:
+                        description: The 90th percentile, in milliseconds.
                         type: number
                       p95:
+                        description: The 95th percentile, in milliseconds.
                         type: number
                       p99:
+                        description: The 99th percentile, in milliseconds.
                         type: number
                     required:
                     - max
@@ -2698,16 +2927,22 @@ spec:
                     description: Time to the first token.
                     properties:
                       max:
+                        description: The longest, in milliseconds.
                         type: number
                       mean:
+                        description: The mean, in milliseconds.
                         type: number
                       p50:
+                        description: The median, in milliseconds.
                         type: number
                       p90:
+                        description: The 90th percentile, in milliseconds.
                         type: number
                       p95:
+                        description: The 95th percentile, in milliseconds.
                         type: number
                       p99:
+                        description: The 99th percentile, in milliseconds.
                         type: number
                     required:
                     - max
@@ -2746,6 +2981,32 @@ spec:
                     description: Where the load went. Absent when it went to each pod directly.
                     type: string
                 type: object
+              timeline:
+                description: >-
+                  The run over time, in at most 120 points. The pauses between stages are left
+                  out.
+                items:
+                  description: The means from one time to the next point's.
+                  properties:
+                    goodPercent:
+                      description: The share of the requests sent then that were good.
+                      type: number
+                    kvUsagePercent:
+                      description: The use of a pod's KV cache.
+                      type: number
+                    seconds:
+                      description: The time, from the start of the first stage.
+                      type: number
+                    ttftMeanMs:
+                      description: Their time to the first token.
+                      type: number
+                    waiting:
+                      description: The requests in a pod's queue.
+                      type: number
+                  required:
+                  - seconds
+                  type: object
+                type: array
               trigger:
                 description: What started a run.
                 enum:
@@ -2867,14 +3128,16 @@ spec:
                   change starts no run.
                 properties:
                   affinity:
-                    description: An object that the API server checks when it makes the pod.
+                    description: As in a pod's spec.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   annotations:
                     additionalProperties:
                       type: string
+                    description: More annotations.
                     type: object
                   imagePullSecrets:
+                    description: As in a pod's spec.
                     items:
                       description: An object that the API server checks when it makes the pod.
                       type: object
@@ -2888,6 +3151,7 @@ spec:
                   nodeSelector:
                     additionalProperties:
                       type: string
+                    description: As in a pod's spec.
                     type: object
                   resources:
                     description: In place of the chart's `jobs.resources`.
@@ -2901,6 +3165,7 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                   tolerations:
+                    description: As in a pod's spec.
                     items:
                       description: An object that the API server checks when it makes the pod.
                       type: object
@@ -2914,6 +3179,7 @@ spec:
                 properties:
                   replicas:
                     default: 1
+                    description: How many pods serve the model.
                     maximum: 64.0
                     minimum: 1.0
                     type: integer
@@ -3456,11 +3722,13 @@ spec:
                 description: The latest calibration.
                 properties:
                   complete:
+                    description: Whether it will start no more.
                     type: boolean
                   id:
                     description: The value of the label `inferslo.dev/calibration` on its runs.
                     type: string
                   rounds:
+                    description: How many runs it has started.
                     minimum: 0.0
                     type: integer
                 required:
@@ -3527,18 +3795,18 @@ spec:
                   description: A model that was published, in a ConfigMap of its own.
                   properties:
                     configMap:
+                      description: The ConfigMap that holds it.
                       type: string
                     samples:
+                      description: How many samples it was trained on.
                       minimum: 0.0
                       type: integer
                     trainedAt:
-                      description: >-
-                        Time is a wrapper around time.Time which supports correct marshaling to YAML
-                        and JSON.  Wrappers are provided for many of the factory methods that the time
-                        package offers.
+                      description: When it was trained.
                       format: date-time
                       type: string
                     version:
+                      description: Its number, for `publish.pin`.
                       minimum: 0.0
                       type: integer
                   required:
@@ -3624,22 +3892,17 @@ spec:
                     format: date-time
                     type: string
                   revisedAt:
-                    description: >-
-                      Time is a wrapper around time.Time which supports correct marshaling to YAML
-                      and JSON.  Wrappers are provided for many of the factory methods that the time
-                      package offers.
+                    description: When that last changed.
                     format: date-time
                     type: string
                   revision:
+                    description: The spec's `revision`.
                     type: string
                   server:
                     description: The fingerprint of the server's pods, or its URL.
                     type: string
                   serverSince:
-                    description: >-
-                      Time is a wrapper around time.Time which supports correct marshaling to YAML
-                      and JSON.  Wrappers are provided for many of the factory methods that the time
-                      package offers.
+                    description: When that server was first seen.
                     format: date-time
                     type: string
                 type: object
@@ -4007,14 +4270,16 @@ spec:
                   change starts no run.
                 properties:
                   affinity:
-                    description: An object that the API server checks when it makes the pod.
+                    description: As in a pod's spec.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   annotations:
                     additionalProperties:
                       type: string
+                    description: More annotations.
                     type: object
                   imagePullSecrets:
+                    description: As in a pod's spec.
                     items:
                       description: An object that the API server checks when it makes the pod.
                       type: object
@@ -4028,6 +4293,7 @@ spec:
                   nodeSelector:
                     additionalProperties:
                       type: string
+                    description: As in a pod's spec.
                     type: object
                   resources:
                     description: In place of the chart's `jobs.resources`.
@@ -4041,6 +4307,7 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                   tolerations:
+                    description: As in a pod's spec.
                     items:
                       description: An object that the API server checks when it makes the pod.
                       type: object
@@ -4785,7 +5052,7 @@ spec:
                   patch:
                     description: >-
                       A JSON patch for the Deployment. Absent if nothing is to change, or if it would
-                      show a key.
+                      repeat a script, which may hold a key.
                     type: string
                   trial:
                     description: The number, from 1, of the trial that measured it.
@@ -4938,8 +5205,10 @@ spec:
                             are correlated.
                           properties:
                             high:
+                              description: The upper end, in percent.
                               type: number
                             low:
+                              description: The lower end, in percent.
                               type: number
                           required:
                           - high
@@ -4952,16 +5221,22 @@ spec:
                           description: Time to the end of the reply.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max
@@ -4981,8 +5256,10 @@ spec:
                           description: Good requests, per second.
                           properties:
                             outputTokensPerSecond:
+                              description: Output tokens alone.
                               type: number
                             requestsPerSecond:
+                              description: Requests.
                               type: number
                             tokensPerSecond:
                               description: Input and output tokens together.
@@ -4994,16 +5271,22 @@ spec:
                           description: Each gap between token events.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max
@@ -5018,11 +5301,14 @@ spec:
                             description: How requests fared against one limit.
                             properties:
                               attainmentPercent:
+                                description: The first, as a percentage of both.
                                 type: number
                               met:
+                                description: The requests that met it.
                                 minimum: 0.0
                                 type: integer
                               missed:
+                                description: The others, with those that failed.
                                 minimum: 0.0
                                 type: integer
                             required:
@@ -5038,16 +5324,22 @@ spec:
                           description: A request's whole time, divided by its output tokens.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max
@@ -5063,16 +5355,22 @@ spec:
                             include it.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max
@@ -5086,6 +5384,7 @@ spec:
                           description: How many requests there were.
                           properties:
                             failed:
+                              description: The others.
                               minimum: 0.0
                               type: integer
                             good:
@@ -5093,9 +5392,11 @@ spec:
                               minimum: 0.0
                               type: integer
                             sent:
+                              description: Those that were due, with any that were skipped.
                               minimum: 0.0
                               type: integer
                             succeeded:
+                              description: Those that got a whole reply.
                               minimum: 0.0
                               type: integer
                           required:
@@ -5108,16 +5409,22 @@ spec:
                           description: How late requests were sent.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max
@@ -5131,8 +5438,10 @@ spec:
                           description: Successful requests, per second.
                           properties:
                             outputTokensPerSecond:
+                              description: Output tokens alone.
                               type: number
                             requestsPerSecond:
+                              description: Requests.
                               type: number
                             tokensPerSecond:
                               description: Input and output tokens together.
@@ -5181,16 +5490,22 @@ spec:
                           description: A request's mean time for each token after the first.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max
@@ -5204,16 +5519,22 @@ spec:
                           description: Time to the first token.
                           properties:
                             max:
+                              description: The longest, in milliseconds.
                               type: number
                             mean:
+                              description: The mean, in milliseconds.
                               type: number
                             p50:
+                              description: The median, in milliseconds.
                               type: number
                             p90:
+                              description: The 90th percentile, in milliseconds.
                               type: number
                             p95:
+                              description: The 95th percentile, in milliseconds.
                               type: number
                             p99:
+                              description: The 99th percentile, in milliseconds.
                               type: number
                           required:
                           - max

@@ -28,6 +28,7 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - operator
+            - --image={{ include "inferslo.image" . }} # overlays count on its place
             - --listen=:8080
             - --lease={{ include "inferslo.name" . }}
             {{- range .Values.namespaces }}
@@ -38,7 +39,6 @@ spec:
             {{- end }}
             - --log-format={{ .Values.logFormat }}
             - --pod-log-format={{ .Values.logFormat }}
-            - --image={{ include "inferslo.image" . }}
             - --image-pull-policy={{ .Values.image.pullPolicy }}
             - {{ printf "--pod-resources=%s" (toJson (.Values.jobs.resources | default dict)) | quote }}
           ports:

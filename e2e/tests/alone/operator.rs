@@ -19,8 +19,8 @@ use serde_json::{Value, json};
 
 use super::{OPERATORS, Release, assert_sent_once, stages};
 use crate::{
-    common::{inferslo, with},
-    namespace::{Namespace, WORKERS, assert_cause, eventually},
+    common::{finish, inferslo, with},
+    namespace::{Namespace, WORKERS, assert_cause, eventually, in_cluster},
     node::Daemon,
 };
 
@@ -152,4 +152,22 @@ fn a_confined_operator_has_no_right_outside_its_namespaces() {
     let kinds = rights.lines().filter(|line| !line.starts_with([' ']) && !line.starts_with("selfsubject"));
     let kinds: Vec<_> = kinds.filter_map(|line| line.split(' ').next()).collect();
     assert_eq!(kinds, ["gateways.gateway.networking.k8s.io"]);
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn kustomize_installs_an_operator_that_works() {
+    let (release, namespace) = (Release::new(), Namespace::with_pool());
+    release.set(json!({"replicas": 0}));
+    // The manual's overlay, under names that leave the chart's release alone.
+    let overlay = tempfile::tempdir_in("target").unwrap();
+    let manual = include_str!("../../../docs/install.md").split("```yaml").nth(1).unwrap().split("```").next().unwrap();
+    let ours =
+        manual.replace("../inferslo", "../..").replace("example.com/inferslo", "localhost/inferslo, newTag: dev");
+    fs::write(overlay.path().join("kustomization.yaml"), ours + "namePrefix: plain-\n").unwrap();
+    let apply = ["apply", "--server-side", "--force-conflicts", "-k"];
+    finish(in_cluster("kubectl").args(apply).arg(overlay.path()), "").succeeded();
+    namespace.start_run("run", json!({}));
+    assert_sent_once(&namespace, 1);
+    release.home.kubectl("delete deployment/plain-inferslo service/plain-inferslo-metrics");
 }

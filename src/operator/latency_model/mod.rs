@@ -37,7 +37,7 @@ fn version_name(model: &LatencyModel, version: u32) -> String {
     family::names(model, format!("v{version}")).0
 }
 
-fn pool_name(model: &LatencyModel) -> String {
+pub fn pool_name(model: &LatencyModel) -> String {
     family::names(model, "pool").0
 }
 

@@ -84,7 +84,7 @@ impl Pass<'_> {
         if self.status.trials.last().is_some_and(|trial| trial.state.is_open()) {
             return self.follow_trial(blueprint).or_else(|(ending, message)| match self.plan(blueprint) {
                 // What has been measured is worth having without the rest.
-                Ok((study, _)) if study.examples().len() > 1 => {
+                Ok((study, _)) if study.trials.iter().filter_map(Trial::goodput).count() > 1 => {
                     self.take_step(blueprint, &study, Next::Stop { confident: false })
                 }
                 _ => Err((ending, message)),

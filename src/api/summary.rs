@@ -1,0 +1,148 @@
+//! The figures of a set of requests. What was not measured is absent.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+/// The figures of a set of requests.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Summary {
+    pub requests: RequestCounts,
+    /// Failed requests by class.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub failures: BTreeMap<String, u64>,
+    /// Good requests as a percentage of those sent, rounded down.
+    pub attainment_percent: Option<f64>,
+    /// The 95% Wilson interval of the attainment. Only a guide, since queued requests are correlated.
+    pub attainment_interval: Option<Interval>,
+    /// Attainment of `ttft`, `tpot` and `e2e`, each on its own. A failed request misses them all.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub limits: BTreeMap<String, LimitAttainment>,
+    /// Time to the first token.
+    pub ttft_ms: Option<Latency>,
+    /// A request's mean time for each token after the first.
+    pub tpot_ms: Option<Latency>,
+    /// A request's whole time, divided by its output tokens.
+    pub ntpot_ms: Option<Latency>,
+    /// Each gap between token events.
+    pub itl_ms: Option<Latency>,
+    /// Time to the end of the reply.
+    pub e2e_ms: Option<Latency>,
+    /// How late requests were sent.
+    pub send_lag_ms: Option<Latency>,
+    /// How late the client may have been in reading replies. The latencies above include it.
+    pub read_lag_ms: Option<Latency>,
+    pub tokens: Option<TokenCounts>,
+    /// Successful requests, per second.
+    pub throughput: Option<Rates>,
+    /// Good requests, per second.
+    pub goodput: Option<Rates>,
+}
+
+/// How many requests there were.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct RequestCounts {
+    /// Those that were due, with any that were skipped.
+    pub sent: u64,
+    /// Those that got a whole reply.
+    pub succeeded: u64,
+    /// The others.
+    pub failed: u64,
+    /// Those that succeeded within every limit of their model.
+    pub good: u64,
+}
+
+/// The ends of a range.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Interval {
+    /// The lower end, in percent.
+    pub low: f64,
+    /// The upper end, in percent.
+    pub high: f64,
+}
+
+/// How requests fared against one limit.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct LimitAttainment {
+    /// The requests that met it.
+    pub met: u64,
+    /// The others, with those that failed.
+    pub missed: u64,
+    /// The first, as a percentage of both.
+    pub attainment_percent: f64,
+}
+
+/// A distribution of times in milliseconds. Percentiles are by nearest rank, within 0.1%.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Latency {
+    /// The mean, in milliseconds.
+    pub mean: f64,
+    /// The median, in milliseconds.
+    pub p50: f64,
+    /// The 90th percentile, in milliseconds.
+    pub p90: f64,
+    /// The 95th percentile, in milliseconds.
+    pub p95: f64,
+    /// The 99th percentile, in milliseconds.
+    pub p99: f64,
+    /// The longest, in milliseconds.
+    pub max: f64,
+}
+
+/// The tokens of successful requests.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct TokenCounts {
+    /// Absent unless the server or a tokenizer counted every prompt.
+    pub input: Option<u64>,
+    /// Absent if an unstreamed reply was counted by neither.
+    pub output: Option<u64>,
+    /// The input tokens that the server said it had cached.
+    pub cached: Option<u64>,
+    /// Those, as a percentage of the input.
+    pub cached_percent: Option<f64>,
+    /// The input tokens that the workload asked for.
+    pub asked_input: Option<u64>,
+    /// The output tokens that the workload asked for.
+    pub asked_output: Option<u64>,
+    /// How many replies were counted by the server's `usage`, by the `tokenizer`, and by their `events`.
+    pub counted_by: BTreeMap<String, u64>,
+}
+
+/// Requests and tokens per second.
+#[skip_serializing_none]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Rates {
+    /// Requests.
+    pub requests_per_second: f64,
+    /// Input and output tokens together.
+    pub tokens_per_second: Option<f64>,
+    /// Output tokens alone.
+    pub output_tokens_per_second: Option<f64>,
+}
+
+/// The latencies of `summary`, each as 51 values: the least, every second percentile, and the longest.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Spread {
+    /// Time to the first token.
+    pub ttft_ms: Vec<f64>,
+    /// Time for each later token. Empty if every reply had one.
+    pub tpot_ms: Vec<f64>,
+}

@@ -1,0 +1,37 @@
+//! A bar for the stage in progress. It is drawn only on a terminal, and not under `NO_COLOR`.
+
+use std::{cell::Cell, time::Duration};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tokio::time::sleep;
+
+use crate::{api::Load, run::Progress};
+
+const INTERVAL: Duration = Duration::from_millis(200);
+const STEPS: u64 = 1000;
+
+pub fn is_drawn() -> bool {
+    console::user_attended_stderr() && console::colors_enabled_stderr()
+}
+
+/// It is wiped when the future is dropped.
+pub async fn draw<Never>(progress: &Cell<Option<Progress>>, load: &Load) -> Never {
+    if !is_drawn() {
+        return std::future::pending().await;
+    }
+    let style = ProgressStyle::with_template("{prefix} {bar:24.cyan/blue} {wide_msg}");
+    let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = ProgressBar::new(STEPS).with_style(style).with_finish(ProgressFinish::AndClear);
+    loop {
+        sleep(INTERVAL).await;
+        let Some(Progress { step, since, ended, good }) = progress.get() else { continue };
+        let (stage, elapsed) = (step.stage(load), since.elapsed());
+        let by_time = stage.duration.map(|duration| elapsed.div_duration_f64(duration.0));
+        let done = by_time.or(stage.requests.map(|requests| ended as f64 / requests as f64)).unwrap_or(0.0);
+        let (rate, attainment) = (ended as f64 / elapsed.as_secs_f64(), (good * 1000).checked_div(ended));
+        let figures = attainment.map(|it| format!("{ended} ended, {rate:.1} a second, {:.1}% good", it as f64 / 10.0));
+        bar.set_prefix(step.to_string());
+        bar.set_message(figures.unwrap_or_default());
+        bar.set_position((done.min(1.0) * STEPS as f64) as u64);
+    }
+}

@@ -1,0 +1,98 @@
+//! Finding a result: in a folder, in a file, or on the cluster.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::{Api, Client, ResourceExt};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Exit, aborted, cluster::Cluster};
+use crate::{
+    api::{BenchmarkRun, LatencyModel, Report, TuningStudy},
+    input::read_manifests,
+    latency::{MODEL_FILE, Model},
+    operator::pool_name,
+    pod,
+    report::read_report,
+    run::REPORT,
+    telemetry::Sample,
+    text::with_causes,
+};
+
+pub enum Stored {
+    /// With its folder, if it has one.
+    Run(Box<Report>, Option<PathBuf>),
+    Model(Box<LatencyModel>, Option<Box<Model>>, Vec<Sample>),
+    Study(Box<TuningStudy>),
+}
+
+/// As kubectl takes them.
+#[derive(strum::EnumString)]
+#[strum(ascii_case_insensitive)]
+enum Kind {
+    #[strum(serialize = "benchmarkrun", serialize = "benchmarkruns", serialize = "bench")]
+    Run,
+    #[strum(serialize = "latencymodel", serialize = "latencymodels", serialize = "lm")]
+    Model,
+    #[strum(serialize = "tuningstudy", serialize = "tuningstudies", serialize = "study")]
+    Study,
+}
+
+impl Stored {
+    /// A path comes first. Any other `name` is a resource's, after its kind unless that is BenchmarkRun.
+    pub async fn find(name: &str, cluster: &Cluster) -> Result<Self, Exit> {
+        let (kind, resource) = name.split_once('/').unwrap_or(("bench", name));
+        let kind = kind.split('.').next().unwrap_or_default().parse::<Kind>().ok();
+        let is_path = name == "-" || Path::new(name).exists() || name.ends_with(".json") || resource.contains('/');
+        let Some(kind) = kind.filter(|_| !is_path) else {
+            return Ok(Self::read(Path::new(name)).with_context(|| name.to_owned())?);
+        };
+        let unfound = || format!("{name} is no file or folder, nor could it be read from a cluster");
+        let client = cluster.connect().await.with_context(unfound)?;
+        Self::fetch(kind, resource, client).await.map_err(|error| match error.downcast_ref() {
+            Some(kube::Error::Api(status)) if status.code == 404 => {
+                anyhow::anyhow!("{}", status.message).context(unfound()).into()
+            }
+            _ => aborted(anyhow::anyhow!(with_causes(&*error)).context(unfound())),
+        })
+    }
+
+    fn read(path: &Path) -> anyhow::Result<Self> {
+        let folder = path.is_dir().then(|| path.to_owned());
+        let manifests = read_manifests(&folder.as_ref().map_or(path.to_owned(), |folder| folder.join(REPORT)))?;
+        let [manifest] = &manifests[..] else { bail!("it must have one result, and has {}", manifests.len()) };
+        let object = &manifest.object;
+        Ok(match object["kind"].as_str() {
+            Some("LatencyModel") => Self::Model(Box::deserialize(object)?, None, Vec::new()),
+            Some("TuningStudy") => Self::Study(Box::deserialize(object)?),
+            _ => Self::Run(read_report(object)?.into(), folder),
+        })
+    }
+
+    async fn fetch(kind: Kind, name: &str, client: Client) -> anyhow::Result<Self> {
+        Ok(match kind {
+            Kind::Run => {
+                let run = Api::<BenchmarkRun>::default_namespaced(client).get(name).await?;
+                let status = run.status.clone().unwrap_or_default();
+                // The verdict may be that of an older spec.
+                let is_current = run.metadata.generation == Some(status.observed_generation);
+                anyhow::ensure!(is_current, "the operator has yet to see BenchmarkRun {}", run.name_any());
+                Self::Run(read_report(&json!(status))?.into(), None)
+            }
+            Kind::Model => {
+                let resource = Api::<LatencyModel>::default_namespaced(client.clone()).get(name).await?;
+                let config_maps = Api::<ConfigMap>::default_namespaced(client);
+                let mut model = None;
+                if let Some(published) = resource.status.as_ref().and_then(|status| status.config_map.as_ref()) {
+                    let file = pod::file(&config_maps.get(published).await?, MODEL_FILE)?;
+                    model = file.map(|file| Model::read(&file[..]).map(Box::new)).transpose()?;
+                }
+                let pool = config_maps.get_opt(&pool_name(&resource)).await?.unwrap_or_default();
+                Self::Model(resource.into(), model, pod::samples_in(&pool)?)
+            }
+            Kind::Study => Self::Study(Api::<TuningStudy>::default_namespaced(client).get(name).await?.into()),
+        })
+    }
+}

@@ -1,0 +1,15 @@
+//! Results for people. Each kind of result becomes a page, and each format draws any page.
+
+mod chart;
+mod comparison;
+mod html;
+mod model;
+mod page;
+mod plots;
+mod run;
+mod study;
+#[cfg(test)]
+mod tests;
+mod text;
+
+pub use page::Page;

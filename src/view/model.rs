@@ -1,0 +1,86 @@
+//! The page of a LatencyModel.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+
+use super::{
+    chart::{Chart, Mark},
+    page::{Mood, Page, decimals, or_dash},
+};
+use crate::{
+    api::{LatencyModelStatus, Score},
+    latency::Model,
+    telemetry::{Sample, Situation},
+};
+
+const MOST_DOTS: usize = 1000;
+/// For the curve of a model whose samples are not at hand.
+const TYPICAL_PROMPT: u32 = 1000;
+
+impl Page {
+    pub fn of_model(title: &str, status: &LatencyModelStatus, model: Option<&Model>, samples: &[Sample]) -> Self {
+        let holds =
+            |kind: &str| status.conditions.iter().find(|it: &&Condition| it.type_ == kind && it.status == "True");
+        let (verdict, mood, cause) = match (holds("Ready"), holds("Stale")) {
+            (Some(_), Some(stale)) => ("Stale", Mood::Unsure, Some(&stale.message)),
+            (Some(_), None) => ("Ready", Mood::Good, status.message.as_ref()),
+            (None, _) => ("Not ready", Mood::Unsure, status.message.as_ref()),
+        };
+        let mut page = Self::new(title, verdict, cause.map_or("", String::as_str), mood);
+        let row = |(name, score): (&str, Option<Score>)| {
+            let figures = score.map(|it| [it.mape_percent, it.mae_ms, it.pinball_ms, it.coverage_percent])?;
+            Some([name.to_owned()].into_iter().chain(figures.map(decimals)).collect())
+        };
+        let scores = status.scores.iter().flat_map(|scores| [("TTFT", scores.ttft), ("TPOT", scores.tpot)]);
+        page.table("Held-out scores", &["", "MAPE %", "MAE ms", "pinball ms", "coverage %"], scores.filter_map(row));
+        if let Some(trained_at) = &status.trained_at {
+            page.note(format!("Trained at {} on {} samples", trained_at.0, or_dash(status.samples)));
+        }
+        if let Some(model) = model {
+            let mut lengths: Vec<_> = samples.iter().map(|sample| sample.situation.input_token_length).collect();
+            lengths.sort_unstable();
+            let length = lengths.get(lengths.len() / 2).copied().unwrap_or(TYPICAL_PROMPT);
+            let shown = || samples.iter().step_by(samples.len().div_ceil(MOST_DOTS).max(1));
+            let ttft = shown().map(|it| (it.actual_ttft_ms, model.predict(&it.situation).ttft_median_ms));
+            let tpot = shown().map(|it| (it.actual_tpot_ms, model.predict(&it.situation).tpot_median_ms));
+            page.charts = vec![
+                against_actual("Predicted against actual TTFT", ttft),
+                against_actual("Predicted against actual TPOT", tpot),
+                against_prefix(model, length),
+            ];
+            page.note(format!("The curve of the prefix score is for a prompt of {length} tokens on an idle pod"));
+            page.note(
+                "Dots are samples from the model's pool. It was trained on most, so they flatter it; the scores do not",
+            );
+        }
+        page
+    }
+}
+
+fn against_actual(title: &'static str, pairs: impl Iterator<Item = (f64, Option<f64>)>) -> Chart {
+    let dots: Vec<_> =
+        pairs.filter_map(|(actual, predicted)| Some((actual, predicted.filter(|_| actual > 0.0)?))).collect();
+    let far = dots.iter().map(|(actual, predicted)| actual.max(*predicted)).fold(0.0, f64::max);
+    Chart::new(title, ["actual ms", "predicted median ms"]).with(Mark::Dots, "", dots).with(
+        Mark::Diagonal,
+        "exact",
+        [(far, far)],
+    )
+}
+
+fn against_prefix(model: &Model, input_token_length: u32) -> Chart {
+    let predictions = || {
+        (0..=50).map(|step| f64::from(step) / 50.0).map(|prefix_cache_score| {
+            (
+                prefix_cache_score,
+                model.predict(&Situation { input_token_length, prefix_cache_score, ..Situation::default() }),
+            )
+        })
+    };
+    Chart::new("TTFT against the prefix score", ["share of the prompt that is cached", "ms"])
+        .with(Mark::Line, "median", predictions().filter_map(|(score, it)| Some((score, it.ttft_median_ms?))))
+        .with(
+            Mark::Line,
+            format!("quantile {}", model.quantile),
+            predictions().filter_map(|(score, it)| Some((score, it.ttft_ms?))),
+        )
+}

@@ -1,0 +1,70 @@
+//! What is shown of a result, apart from its format.
+
+use std::fmt::Display;
+
+use super::chart::Chart;
+use crate::text::clip;
+
+pub struct Page {
+    pub(super) title: String,
+    /// In a word, and then in a sentence.
+    pub(super) verdict: String,
+    pub(super) cause: String,
+    pub(super) mood: Mood,
+    /// The first is the main one, which is all that CSV has.
+    pub(super) tables: Vec<Table>,
+    pub(super) charts: Vec<Chart>,
+    pub(super) notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mood {
+    Good,
+    Bad,
+    Unsure,
+}
+
+impl Page {
+    pub(super) fn new(title: &str, verdict: impl Display, cause: &str, mood: Mood) -> Self {
+        let (title, verdict, cause) = (clip(title, 300), clip(&verdict.to_string(), 40), clip(cause, 2000));
+        Self { title, verdict, cause, mood, tables: Vec::new(), charts: Vec::new(), notes: Vec::new() }
+    }
+
+    /// The first column has names, and the others figures. A table with no rows is left out.
+    pub(super) fn table(&mut self, title: &'static str, header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
+        let clean = |row: Vec<String>| row.iter().map(|cell| clip(cell, 300)).collect();
+        let rows: Vec<_> = rows.into_iter().map(clean).collect();
+        let header = clean(header.iter().map(ToString::to_string).collect());
+        self.tables.extend((!rows.is_empty()).then_some(Table { title, header, rows }));
+    }
+
+    pub fn note(&mut self, note: impl Display) {
+        self.notes.push(clip(&note.to_string(), 2000));
+    }
+
+    pub fn cause(&self) -> &str {
+        &self.cause
+    }
+}
+
+pub struct Table {
+    pub title: &'static str,
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    pub fn lines(&self) -> impl Iterator<Item = &Vec<String>> {
+        std::iter::once(&self.header).chain(&self.rows)
+    }
+}
+
+pub const ABSENT: &str = "-";
+
+pub fn decimals(figure: impl Into<Option<f64>>) -> String {
+    or_dash(figure.into().map(|figure| format!("{figure:.2}")))
+}
+
+pub fn or_dash(value: Option<impl Display>) -> String {
+    value.map_or_else(|| ABSENT.into(), |value| value.to_string())
+}

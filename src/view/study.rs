@@ -1,0 +1,64 @@
+//! The page of a TuningStudy.
+
+use super::{
+    chart::{Chart, Mark},
+    page::{Mood, Page, decimals, or_dash},
+};
+use crate::api::{TrialStatus, TuningStudyStatus};
+
+impl Page {
+    pub fn of_study(title: &str, status: &TuningStudyStatus) -> Self {
+        let reason = status.conditions.iter().find(|it| it.type_ == "Complete").map_or("Pending", |it| &it.reason);
+        let mood = if status.recommendation.is_some() { Mood::Good } else { Mood::Unsure };
+        let mut page = Self::new(title, reason, status.message.as_deref().unwrap_or_default(), mood);
+        let trials = || (1..).zip(&status.trials);
+        let header = [
+            "trial",
+            "seqs",
+            "tokens",
+            "state",
+            "good %",
+            "against",
+            "predicted",
+            "measured",
+            "p99 TTFT ms",
+            "p99 TPOT ms",
+        ];
+        page.table("Trials, with their effects in points", &header, trials().map(row));
+
+        let points = |of: fn(&TrialStatus) -> Option<f64>| {
+            trials().filter_map(move |(number, it)| Some((number.into(), of(it)? * 100.0)))
+        };
+        let chosen = status.recommendation.as_ref().map(|it| (it.trial.into(), 0.0));
+        page.charts = vec![
+            Chart::new("Good requests in each trial", ["trial", "% of those offered"])
+                .with(Mark::Joined, "", points(|it| it.good_fraction))
+                .with(Mark::Upright, "recommended", chosen),
+            Chart::new("Effect against the best trial before", ["trial", "points"])
+                .with(Mark::Dots, "measured", points(|it| it.measured_effect))
+                .with(Mark::Dots, "predicted", points(|it| Some(it.predicted_effect?.mean))),
+        ];
+        for (number, message) in trials().filter_map(|(number, trial)| Some((number, trial.message.as_ref()?))) {
+            page.note(format!("Trial {number}: {message}"));
+        }
+        status.recommendation.iter().flat_map(|it| &it.patch).for_each(|patch| page.note(format!("Patch: {patch}")));
+        page
+    }
+}
+
+fn row((number, trial): (u32, &TrialStatus)) -> Vec<String> {
+    let points = |fraction: Option<f64>| decimals(fraction.map(|fraction| fraction * 100.0));
+    let summary = trial.summary.clone().unwrap_or_default();
+    vec![
+        number.to_string(),
+        trial.max_num_seqs.to_string(),
+        trial.max_num_batched_tokens.to_string(),
+        trial.state.to_string(),
+        points(trial.good_fraction),
+        or_dash(trial.against),
+        points(trial.predicted_effect.map(|effect| effect.mean)),
+        points(trial.measured_effect),
+        decimals(summary.ttft_ms.map(|ms| ms.p99)),
+        decimals(summary.tpot_ms.map(|ms| ms.p99)),
+    ]
+}

@@ -1,0 +1,129 @@
+//! From inference-perf's configuration, and back to its reports.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::{
+    common::{Finished, finish, inferslo, with},
+    runner::run,
+    server::Server,
+};
+
+fn import(changes: Value) -> Finished {
+    let base =
+        json!({"load": {"type": "poisson", "stages": [{"rate": 2, "duration": 30}]}, "data": {"type": "random"}});
+    finish(inferslo().args(["import", "-"]), &with(base, &changes).to_string())
+}
+
+#[test]
+fn each_setting_is_carried_over_or_named() {
+    let concurrent =
+        json!({"type": "concurrent", "interval": 5, "stages": [{"concurrency_level": 4, "num_requests": 9}]});
+    let split = json!({"stages": [{"rate": 1, "duration": 0.5}], "lora_traffic_split": [{"name": "a", "split": 1.0}]});
+    let prefix = json!({"num_unique_system_prompts": 3, "question_len": {"type": "uniform", "min": 2, "max": 9}});
+    let headers = json!({"x-slo-ttft-ms": 250, "Authorization": "Bearer sk-1"});
+    for (changes, field, value, remark) in [
+        (json!({}), "/load/stages", json!([{"rate": 2, "duration": "30s"}]), "common words"),
+        (json!({}), "/target/stream", json!(false), ""),
+        (json!({}), "/workload/random/inputTokens", json!({"min": 10, "max": 1024, "mean": 512, "stdDev": 200}), ""),
+        (
+            json!({"load": concurrent}),
+            "/load/stages",
+            json!([{"concurrency": 4, "requests": 9}]),
+            "load.interval: not carried",
+        ),
+        (json!({"load": split}), "/models", json!([{"name": "a", "share": 1}]), "Poisson"),
+        (
+            json!({"server": {"api_key": "sk-1"}}),
+            "/target/apiKey/secretKeyRef/name",
+            json!("api-key"),
+            "INFERSLO_API_KEY",
+        ),
+        (
+            json!({"api": {"streaming": true, "headers": headers}}),
+            "/slo",
+            json!({"ttft": "250ms"}),
+            "Authorization: not carried",
+        ),
+        (
+            json!({"report": {"goodput": {"constraints": {"request_latency": 2.5, "itl": 1}}}}),
+            "/slo",
+            json!({"e2e": "2.5s"}),
+            "itl: not",
+        ),
+        (
+            json!({"data": {"type": "shared_prefix", "shared_prefix": prefix}}),
+            "/workload/sharedPrefix/groups",
+            json!(3),
+            "fresh",
+        ),
+        (
+            json!({"data": {"type": "shareGPT", "path": "a.json"}}),
+            "/workload/dataset/file/path",
+            json!("a.json"),
+            "beside",
+        ),
+        (
+            json!({"load": {"type": "trace_replay", "trace": {"file": "t.csv"}}}),
+            "/workload/trace/file/path",
+            json!("t.csv"),
+            "",
+        ),
+        (
+            json!({"storage": {"google_cloud_storage": {"bucket_name": "b", "path": "/p/"}}}),
+            "/output/bucket/url",
+            json!("gs://b/p"),
+            "",
+        ),
+    ] {
+        let manifest = import(changes).succeeded();
+        let found = serde_saphyr::from_str::<Value>(&manifest).unwrap()["spec"].pointer(field).cloned();
+        assert!(found == Some(value) && manifest.contains(remark) && !manifest.contains("sk-1"), "{field}: {manifest}");
+        finish(inferslo().args(["validate", "-f", "-"]), &manifest).succeeded();
+    }
+}
+
+#[test]
+fn what_would_be_another_benchmark_is_refused() {
+    for (changes, cause) in [
+        (json!({"data": {"type": "otel_trace_replay"}}), "data.type: otel_trace_replay"),
+        (json!({"api": {"type": "anthropic_messages"}}), "api.type"),
+        (json!({"load": {"sweep": {"type": "linear"}}}), "load.search"),
+        (json!({"load": {"stages": [{"rate": "fast", "duration": 1}]}}), "spec.load.stages[0].rate"),
+        (json!({"load": 1}), "it has no load"),
+    ] {
+        let Finished { code, stdout, stderr } = import(changes);
+        assert!(code == Some(2) && stdout.is_empty() && stderr.contains(cause), "{cause}: {stderr}");
+    }
+}
+
+#[test]
+fn its_reports_count_only_successes_and_are_in_seconds() {
+    let server =
+        Server::start(|request| if request.number % 5 < 2 { request.status(503, "") } else { request.answer(10) });
+    let changes = json!({"load": {"stages": [{"rate": 200, "requests": 100}]}, "slo": {"ttft": "1m", "tpot": "2s"}});
+    let ended = run(&server.url, changes).with_outcome("SloMissed", 1);
+    for (result, has_records) in [("out", true), ("out/report.json", false)] {
+        let export = ["report", result, "--format=inference-perf", "--output=theirs"];
+        finish(inferslo().args(export).current_dir(ended.run.path("")), "").succeeded();
+        let read = |name| {
+            serde_json::from_slice::<Value>(
+                &fs::read(ended.run.path(&format!("theirs/{name}_lifecycle_metrics.json"))).unwrap(),
+            )
+        };
+        let (summary, stage) = (read("summary").unwrap(), read("stage_0").unwrap());
+        let (successes, ttft) = (&summary["successes"], &summary["successes"]["latency"]["time_to_first_token"]);
+        assert_eq!((&stage["successes"], &stage["load_summary"]["requested_rate"]), (successes, &json!(200.0)));
+        let goodput = ["goodput_percentage", "good_requests", "submitted_attainment_percentage"]
+            .map(|name| &successes["goodput_metrics"][name]);
+        assert_eq!((goodput, &summary["failures"]["count"]), ([&json!(100), &json!(60), &json!(60)], &json!(40)));
+        let combined = &successes["slo_metrics"]["combined_slo"];
+        assert_eq!(
+            (&combined["tpot_slo"], &combined["goodput_rate"]),
+            (&json!(2.0), &ended.report["summary"]["goodput"]["tokensPerSecond"])
+        );
+        assert!((ttft["mean"].as_f64().unwrap() * 1000.0 - ended.figure("/summary/ttftMs/mean")).abs() < 0.002);
+        assert_eq!(ttft["p0.1"].is_number(), has_records);
+    }
+}
