@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::{Api, Client, ResourceExt};
+use kube::{Api, Client};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Exit, aborted, cluster::Cluster};
 use crate::{
@@ -64,6 +64,7 @@ impl Stored {
         let manifests = read_manifests(&folder.as_ref().map_or(path.to_owned(), |folder| folder.join(REPORT)))?;
         let [manifest] = &manifests[..] else { bail!("it must have one result, and has {}", manifests.len()) };
         let object = &manifest.object;
+        ensure_current(object)?;
         Ok(match object["kind"].as_str() {
             Some("LatencyModel") => Self::Model(Box::deserialize(object)?, None, Vec::new()),
             Some("TuningStudy") => Self::Study(Box::deserialize(object)?),
@@ -74,15 +75,13 @@ impl Stored {
     async fn fetch(kind: Kind, name: &str, client: Client) -> anyhow::Result<Self> {
         Ok(match kind {
             Kind::Run => {
-                let run = Api::<BenchmarkRun>::default_namespaced(client).get(name).await?;
-                let status = run.status.clone().unwrap_or_default();
-                // The verdict may be that of an older spec.
-                let is_current = run.metadata.generation == Some(status.observed_generation);
-                anyhow::ensure!(is_current, "the operator has yet to see BenchmarkRun {}", run.name_any());
-                Self::Run(read_report(&json!(status))?.into(), None)
+                let run = json!(Api::<BenchmarkRun>::default_namespaced(client).get(name).await?);
+                ensure_current(&run)?;
+                Self::Run(read_report(&run)?.into(), None)
             }
             Kind::Model => {
                 let resource = Api::<LatencyModel>::default_namespaced(client.clone()).get(name).await?;
+                ensure_current(&json!(resource))?;
                 let config_maps = Api::<ConfigMap>::default_namespaced(client);
                 let mut model = None;
                 if let Some(published) = resource.status.as_ref().and_then(|status| status.config_map.as_ref()) {
@@ -92,7 +91,19 @@ impl Stored {
                 let pool = config_maps.get_opt(&pool_name(&resource)).await?.unwrap_or_default();
                 Self::Model(resource.into(), model, pod::samples_in(&pool)?)
             }
-            Kind::Study => Self::Study(Api::<TuningStudy>::default_namespaced(client).get(name).await?.into()),
+            Kind::Study => {
+                let study = Api::<TuningStudy>::default_namespaced(client).get(name).await?;
+                ensure_current(&json!(study))?;
+                Self::Study(study.into())
+            }
         })
     }
+}
+
+/// A status may be that of an older spec.
+fn ensure_current(resource: &Value) -> anyhow::Result<()> {
+    let generation = &resource["metadata"]["generation"];
+    let is_current = generation.is_null() || *generation == resource["status"]["observedGeneration"];
+    ensure!(is_current, "the operator has yet to see generation {generation} of its spec");
+    Ok(())
 }

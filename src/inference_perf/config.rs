@@ -8,17 +8,24 @@ use crate::api::{self, BenchmarkRun};
 
 const SHAREGPT_FILE: &str = "ShareGPT_V3_unfiltered_cleaned_split.json";
 const KEY_SECRET: &str = "api-key";
+/// A header with one of these in its name may hold a key, which must not reach the manifest.
+const SECRET_WORDS: [&str; 8] = ["auth", "key", "token", "cookie", "secret", "pass", "credential", "signature"];
+/// What that tool asks for where its data does not say.
+const DEFAULT_REPLY_TOKENS: u32 = 30;
+/// That of aiohttp, which it leaves alone.
+const DEFAULT_TIMEOUT_SECONDS: u32 = 300;
 
 /// The manifest, and whatever differs or is lost.
 pub fn import(config: Value, name: &str) -> anyhow::Result<(Value, Vec<String>)> {
     ensure!(config["load"].is_object(), "it is no configuration of inference-perf: it has no load");
     let mut config = Leftovers::new(config);
     let slo = slo(&mut config);
+    let target = target(&mut config)?;
     let spec = json!({
-        "target": target(&mut config)?,
+        "target": target,
         "models": models(&mut config),
         "tokenizer": tokenizer(&mut config),
-        "workload": workload(&mut config)?,
+        "workload": workload(&mut config, target["protocol"] == "OpenAIChat")?,
         "load": load(&mut config)?,
         "slo": slo,
         "output": output(&mut config),
@@ -54,8 +61,7 @@ fn target(config: &mut Leftovers) -> anyhow::Result<Value> {
         config.remark(format!("server.api_key: put it in the Secret {KEY_SECRET}, or in INFERSLO_API_KEY"));
     }
     let headers = config.peek("api.headers").as_object().into_iter().flat_map(|headers| headers.keys().cloned());
-    let is_plain =
-        |name: &String| !["auth", "key", "token", "cookie"].iter().any(|word| name.to_lowercase().contains(word));
+    let is_plain = |name: &String| !SECRET_WORDS.iter().any(|word| name.to_lowercase().contains(word));
     for name in headers.filter(is_plain).collect::<Vec<_>>() {
         let path = format!("api.headers.{name}");
         if !config.peek(&path).is_null() {
@@ -84,7 +90,7 @@ fn tokenizer(config: &mut Leftovers) -> Value {
     }
 }
 
-fn workload(config: &mut Leftovers) -> anyhow::Result<Value> {
+fn workload(config: &mut Leftovers, is_chat: bool) -> anyhow::Result<Value> {
     let kind = config.take_text("data.type", "mock");
     let mut workload = match &*kind {
         _ if config.peek("load.type") == "trace_replay" => {
@@ -92,22 +98,42 @@ fn workload(config: &mut Leftovers) -> anyhow::Result<Value> {
             ["load.trace.format", "data.trace", "load.stages"].into_iter().for_each(|path| drop(config.take(path)));
             json!({"trace": {"file": {"path": file}}})
         }
-        "random" | "synthetic" | "mock" => {
+        "mock" => {
+            config.remark("data.type: in place of mock text, prompts are eight tokens of common words");
+            json!({"random": {"inputTokens": {"mean": 8}, "outputTokens": {"mean": DEFAULT_REPLY_TOKENS}}})
+        }
+        "random" | "synthetic" => {
             config.remark(format!("data.type: in place of {kind} text, prompts are common words"));
             let [input, output] =
                 ["input", "output"].map(|part| length(config, &[&format!("data.{part}_distribution")], None));
             json!({"random": {"inputTokens": input, "outputTokens": output}})
         }
         "shared_prefix" => json!({"sharedPrefix": shared_prefix(config)}),
-        "shareGPT" => {
-            let path = config.take_text("data.path", SHAREGPT_FILE);
-            config.remark(format!("data.type: nothing is downloaded; put {path} beside the manifest"));
-            json!({"dataset": {"file": {"path": path}}})
-        }
+        "shareGPT" => json!({"dataset": sharegpt(config, is_chat)}),
         other => bail!("data.type: {other} has no counterpart; export its prompts as JSON lines, for workload.dataset"),
     };
     workload["seed"] = config.take_or(&["load.base_seed", "data.shared_prefix.seed"], Value::Null);
     Ok(workload)
+}
+
+fn sharegpt(config: &mut Leftovers, is_chat: bool) -> Value {
+    let path = config.take_text("data.path", SHAREGPT_FILE);
+    config.remark(format!("data.type: nothing is downloaded; put {path} beside the manifest"));
+    let mut dataset = json!({"file": {"path": path}, "shuffle": false});
+    if is_chat {
+        config.remark("data.type: a prompt is the first question, where inference-perf sends the whole conversation, so it is much shorter");
+        dataset["outputTokens"] = json!({"mean": DEFAULT_REPLY_TOKENS});
+        return dataset;
+    }
+    for (part, field) in [("input", "InputTokens"), ("output", "OutputTokens")] {
+        if config.peek(&format!("data.{part}_distribution")).is_object() {
+            for (bound, default) in [("min", 10), ("max", 1024)] {
+                dataset[format!("{bound}{field}")] =
+                    config.take_or(&[&format!("data.{part}_distribution.{bound}")], default);
+            }
+        }
+    }
+    dataset
 }
 
 fn shared_prefix(config: &mut Leftovers) -> Value {
@@ -142,8 +168,19 @@ fn length(config: &mut Leftovers, paths: &[&str], default: Option<u32>) -> Value
         (mean.as_f64().map_or(mean, |mean| mean.round().into()), take("std_dev", from_variance.into()));
     let spread = |distribution: Option<&str>, std_dev: &Value| json!({"distribution": distribution, "min": min, "max": max, "mean": mean, "stdDev": std_dev});
     match take("type", "normal".into()).as_str().unwrap_or_default() {
-        "normal" => spread(None, &std_dev),
-        "lognormal" => spread(Some("LogNormal"), &std_dev),
+        "normal" => {
+            let [min, max, mean, deviation] = [&min, &max, &mean, &std_dev].map(|it| it.as_f64().unwrap_or_default());
+            if (mean - min).min(max - mean) < 2.0 * deviation {
+                config.remark(format!("{path}: a length past a bound is drawn again, where inference-perf takes the bound, so the means may differ"));
+            }
+            spread(None, &std_dev)
+        }
+        "lognormal" => {
+            config.remark(format!(
+                "{path}: the lognormal is not shifted by min, and a length past a bound is drawn again"
+            ));
+            spread(Some("LogNormal"), &std_dev)
+        }
         "uniform" => json!({"distribution": "Uniform", "min": min, "max": max}),
         "fixed" => json!({"mean": mean}),
         other => {
@@ -154,7 +191,8 @@ fn length(config: &mut Leftovers, paths: &[&str], default: Option<u32>) -> Value
 }
 
 fn load(config: &mut Leftovers) -> anyhow::Result<Value> {
-    let mut load = json!({"requestTimeout": span(&config.take("load.request_timeout"), "s")});
+    let timeout = config.take_or(&["load.request_timeout"], DEFAULT_TIMEOUT_SECONDS);
+    let mut load = json!({"requestTimeout": span(&timeout, "s")});
     match &*config.take_text("load.type", "constant") {
         "constant" => {
             config.remark("load.type: its constant load has random gaps too, so this is Poisson, whose count varies")
@@ -178,14 +216,14 @@ fn load(config: &mut Leftovers) -> anyhow::Result<Value> {
 
 /// Its limits come from the report's constraints, or from the headers for the gateway, which win.
 fn slo(config: &mut Leftovers) -> Value {
-    let unit = config.take_text("api.slo_unit", "ms");
+    let unit = config.take_text("api.slo_unit", "ms").to_lowercase();
     let mut slo = json!({"e2e": span(&config.take("report.goodput.constraints.request_latency"), "s")});
     for limit in ["ttft", "tpot"] {
         let header = config.take_text(&format!("api.slo_{limit}_header"), &format!("x-slo-{limit}-{unit}"));
         let constraint = span(&config.take(&format!("report.goodput.constraints.{limit}")), "s");
-        slo[limit] = Some(span(config.peek(&format!("api.headers.{header}")), &unit))
-            .filter(Value::is_string)
-            .unwrap_or(constraint);
+        let mut headers = config.peek("api.headers").as_object().into_iter().flatten();
+        let set = headers.find(|(name, value)| name.eq_ignore_ascii_case(&header) && *value != "default");
+        slo[limit] = set.map(|(_, value)| span(value, &unit)).filter(Value::is_string).unwrap_or(constraint);
     }
     if api::normalized(&slo) == json!({}) {
         return Value::Null;

@@ -54,7 +54,10 @@ pub fn export(report: &Report, records: &Records) -> Vec<(String, Value)> {
         let mut file = lifecycle(report, &stage.summary, &[index], records);
         let load = &mut file["load_summary"];
         let gaps = stage.summary.requests.sent.saturating_sub(1) as f64;
-        let sending = stage.rate.and(stage.achieved_rate).map(|rate| gaps / rate).or(stage.window_seconds);
+        let sending = match stage.concurrency {
+            None => stage.achieved_rate.map(|rate| gaps / rate),
+            Some(_) => stage.window_seconds,
+        };
         (load["send_duration"], load["requested_rate"]) = (json!(sending), json!(stage.rate));
         load["achieved_rate"] = json!(sending.map(|seconds| stage.summary.requests.sent as f64 / seconds));
         stage.concurrency.into_iter().for_each(|concurrency| load["concurrency"] = concurrency.into());
@@ -108,10 +111,9 @@ fn lifecycle(report: &Report, summary: &Summary, stages: &[usize], records: &Rec
             (goodput(summary), attainment(summary, &report.objectives));
     }
     let label = |(class, count): (&String, &u64)| {
-        (
-            class.clone(),
-            json!({"count": count, "messages": report.failure_examples.get(class).cloned().unwrap_or_default()}),
-        )
+        let examples = report.failure_examples.get(class).into_iter().flatten();
+        let messages: Vec<_> = examples.map(|message| json!({"message": message})).collect();
+        (class.clone(), json!({"count": count, "messages": messages}))
     };
     json!({
         "benchmark_time_seconds": stages.iter().map(|index| report.stages[*index].window_seconds).sum::<Option<f64>>(),

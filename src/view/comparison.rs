@@ -4,17 +4,17 @@ use anyhow::{Context, ensure};
 
 use super::{
     chart::{Chart, Mark},
-    page::{Mood, Page, decimals, or_dash},
+    page::{Mood, Page, decimals, or_dash, rounded_down},
 };
 use crate::{
-    api::{Outcome, Report, Spread, Summary},
+    api::{LimitedBy, Outcome, Report, Spread, Summary},
     report::Precedent,
 };
 
 type Figure = (&'static str, fn(&Summary) -> Option<f64>);
 
 const FIGURES: [Figure; 10] = [
-    ("good %", |it| it.attainment_percent),
+    ("good %", |it| Some(rounded_down(it.attainment_percent?))),
     ("good req/s", |it| Some(it.goodput?.requests_per_second)),
     ("out tok/s", |it| it.throughput?.output_tokens_per_second),
     ("p50 TTFT ms", |it| Some(it.ttft_ms?.p50)),
@@ -60,6 +60,9 @@ impl Page {
         };
         page.charts =
             vec![chart("Distribution of TTFT", |it| &it.ttft_ms), chart("Distribution of TPOT", |it| &it.tpot_ms)];
+        if !share_an_slo(reports) {
+            page.note("Their SLOs differ, so the outcomes are not judged, nor is goodput where the limits differ");
+        }
         (page, outcome)
     }
 }
@@ -74,9 +77,26 @@ fn breaches([before, after]: [&Report; 2], allowed_percent: f64) -> anyhow::Resu
     compared.retain(|figure, _| after.capacity.is_none() || figure == "goodput");
     ensure!(!compared.is_empty(), "they are of different workloads, or share no figure");
     let worse = compared.iter().filter(|(_, it)| it.regression_percent > allowed_percent);
-    let worse = worse.map(|(figure, it)| {
-        format!("{figure} is {}% worse, where {allowed_percent}% is allowed", it.regression_percent)
+    let mut breaches: Vec<_> = worse
+        .map(|(figure, it)| {
+            format!("{figure} is {}% worse, where {allowed_percent}% is allowed", it.regression_percent)
+        })
+        .collect();
+    // A regression takes the place of a pass.
+    let had_met = matches!(before.outcome, Some(Outcome::SloMet | Outcome::Regressed));
+    if had_met && after.outcome == Some(Outcome::SloMissed) && share_an_slo([before, after]) {
+        breaches.insert(0, "it misses the SLO that the first met".into());
+    }
+    let (understated, which) = if breaches.is_empty() { (before, "first") } else { (after, "second") };
+    let is_cut_short = understated.capacity.as_ref().is_some_and(|it| it.limited_by == LimitedBy::Client);
+    ensure!(!is_cut_short, "the client limited the {which} search, so its server may take more");
+    Ok(breaches)
+}
+
+fn share_an_slo(reports: [&Report; 2]) -> bool {
+    let [first, second] = reports.map(|report| {
+        let required: Vec<_> = report.objectives.iter().map(|it| it.attainment_percent).collect();
+        (report.basis.as_ref().map(|basis| &basis.limits), required)
     });
-    let has_fallen = (before.outcome, after.outcome) == (Some(Outcome::SloMet), Some(Outcome::SloMissed));
-    Ok(has_fallen.then(|| "it misses the SLO that the first met".into()).into_iter().chain(worse).collect())
+    first == second
 }

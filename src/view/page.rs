@@ -68,3 +68,9 @@ pub fn decimals(figure: impl Into<Option<f64>>) -> String {
 pub fn or_dash(value: Option<impl Display>) -> String {
     value.map_or_else(|| ABSENT.into(), |value| value.to_string())
 }
+
+/// So that `decimals` never shows an attainment that was not reached.
+pub fn rounded_down(percent: f64) -> f64 {
+    // In binary, 0.57 × 100 is just under 57.
+    (percent * 100.0 + 1e-6).floor() / 100.0
+}

@@ -1,5 +1,7 @@
 //! The page of a run.
 
+use std::collections::BTreeMap;
+
 use super::{
     page::{Mood, Page, decimals, or_dash},
     plots,
@@ -66,7 +68,8 @@ fn breakdown(report: &Report) -> Vec<Vec<String>> {
         rows.extend(report.models.iter().map(|model| row(format!("model {}", model.name), &model.summary)));
     }
     let total = report.summary.as_ref().filter(|_| rows.len() > 1);
-    rows.extend(total.map(|total| row(if is_search { "best" } else { "all" }.into(), total)));
+    let has_best = report.stages.iter().any(|stage| stage.slo_met == Some(true));
+    rows.extend(total.map(|total| row(if has_best { "best" } else { "all" }.into(), total)));
     rows
 }
 
@@ -103,7 +106,13 @@ fn server((index, stage): (usize, &StageReport)) -> Option<Vec<String>> {
 fn notes(report: &Report) -> Vec<String> {
     let mut notes = Vec::new();
     let summary = report.summary.clone().unwrap_or_default();
-    for (class, count) in &summary.failures {
+    // A search's summary leaves out the stages that missed.
+    let mut failures = BTreeMap::<_, u64>::new();
+    for (class, count) in report.stages.iter().flat_map(|stage| &stage.summary.failures) {
+        let total = failures.entry(class).or_default();
+        *total = total.saturating_add(*count);
+    }
+    for (class, count) in failures {
         let examples = report.failure_examples.get(class).map(|examples| format!(" ({})", examples.join("; ")));
         notes.push(format!("Failed as {class}: {count}{}", examples.unwrap_or_default()));
     }

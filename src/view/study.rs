@@ -2,16 +2,22 @@
 
 use super::{
     chart::{Chart, Mark},
-    page::{Mood, Page, decimals, or_dash},
+    page::{Mood, Page, decimals, or_dash, rounded_down},
 };
-use crate::api::{TrialStatus, TuningStudyStatus};
+use crate::api::{Outcome, TrialStatus, TuningStudyStatus};
 
 impl Page {
     pub fn of_study(title: &str, status: &TuningStudyStatus) -> Self {
         let reason = status.conditions.iter().find(|it| it.type_ == "Complete").map_or("Pending", |it| &it.reason);
-        let mood = if status.recommendation.is_some() { Mood::Good } else { Mood::Unsure };
-        let mut page = Self::new(title, reason, status.message.as_deref().unwrap_or_default(), mood);
         let trials = || (1..).zip(&status.trials);
+        let recommended =
+            status.recommendation.as_ref().and_then(|it| trials().find(|(number, _)| *number == it.trial));
+        let mood = match recommended.and_then(|(_, trial)| trial.outcome) {
+            Some(Outcome::SloMet) => Mood::Good,
+            Some(Outcome::SloMissed) => Mood::Bad,
+            _ => Mood::Unsure,
+        };
+        let mut page = Self::new(title, reason, status.message.as_deref().unwrap_or_default(), mood);
         let header = [
             "trial",
             "seqs",
@@ -54,7 +60,7 @@ fn row((number, trial): (u32, &TrialStatus)) -> Vec<String> {
         trial.max_num_seqs.to_string(),
         trial.max_num_batched_tokens.to_string(),
         trial.state.to_string(),
-        points(trial.good_fraction),
+        decimals(trial.good_fraction.map(|fraction| rounded_down(fraction * 100.0))),
         or_dash(trial.against),
         points(trial.predicted_effect.map(|effect| effect.mean)),
         points(trial.measured_effect),

@@ -1,6 +1,6 @@
 //! What earlier releases stored still opens whole. The files in `fixtures/v1` and `v2` are never edited.
 
-use std::fs;
+use std::{collections::BTreeSet, fs};
 
 use inferslo::api::{BenchmarkRun, LatencyModel, Report, TuningStudy};
 use serde::{Serialize, de::DeserializeOwned};
@@ -48,6 +48,18 @@ fn a_stored_model_predicts_what_it_did() {
     assert_eq!(finish(inferslo().args(predict), "").succeeded(), stored("predictions.jsonl"));
     let predict = ["predict", "--model", "tests/fixtures/v2", "tests/fixtures/v2/rows.csv"];
     assert_eq!(finish(inferslo().args(predict), "").succeeded(), stored("../v2/predictions.jsonl"));
+}
+
+#[test]
+fn stored_trials_all_advise() {
+    let ensemble = tempfile::NamedTempFile::new().unwrap();
+    let history = stored("../v2/history.jsonl");
+    let advise =
+        ["advise", "--history", "-", "--candidates", "tests/fixtures/advisor/candidates-clear.jsonl", "--save"];
+    finish(inferslo().args(advise).arg(ensemble.path()), &history).succeeded();
+    let decision = |line| serde_json::from_str::<Value>(line).unwrap()["decision_id"].to_string();
+    let members: Vec<Value> = serde_json::from_reader(ensemble.as_file()).unwrap();
+    assert_eq!(members.len(), history.lines().map(decision).collect::<BTreeSet<_>>().len());
 }
 
 #[test]

@@ -22,10 +22,33 @@ fn each_setting_is_carried_over_or_named() {
         json!({"type": "concurrent", "interval": 5, "stages": [{"concurrency_level": 4, "num_requests": 9}]});
     let split = json!({"stages": [{"rate": 1, "duration": 0.5}], "lora_traffic_split": [{"name": "a", "split": 1.0}]});
     let prefix = json!({"num_unique_system_prompts": 3, "question_len": {"type": "uniform", "min": 2, "max": 9}});
-    let headers = json!({"x-slo-ttft-ms": 250, "Authorization": "Bearer sk-1"});
+    let headers = json!({"x-slo-ttft-ms": 250, "Authorization": "Bearer sk-1", "X-Password": "sk-1"});
+    let gateway = json!({"streaming": true, "headers": {"X-SLO-TTFT-MS": "9", "x-slo-tpot-ms": "default"}});
+    let bounded = json!({"type": "shareGPT", "path": "a", "input_distribution": {"max": 99}});
     for (changes, field, value, remark) in [
         (json!({}), "/load/stages", json!([{"rate": 2, "duration": "30s"}]), "common words"),
         (json!({}), "/target/stream", json!(false), ""),
+        (json!({}), "/load/requestTimeout", json!("300s"), ""),
+        (json!({"api": gateway}), "/slo", json!({"ttft": "9ms"}), ""),
+        (json!({"data": {}}), "/workload/random/outputTokens", json!({"mean": 30}), "mock"),
+        (
+            json!({"data": {"type": "random", "input_distribution": {"mean": 50}}}),
+            "/workload/random/inputTokens/mean",
+            json!(50),
+            "drawn again",
+        ),
+        (
+            json!({"data": bounded}),
+            "/workload/dataset",
+            json!({"file": {"path": "a"}, "shuffle": false, "minInputTokens": 10, "maxInputTokens": 99}),
+            "",
+        ),
+        (
+            json!({"data": {"type": "shareGPT"}, "api": {"type": "chat"}}),
+            "/workload/dataset/outputTokens/mean",
+            json!(30),
+            "whole conversation",
+        ),
         (json!({}), "/workload/random/inputTokens", json!({"min": 10, "max": 1024, "mean": 512, "stdDev": 200}), ""),
         (
             json!({"load": concurrent}),
@@ -124,6 +147,7 @@ fn its_reports_count_only_successes_and_are_in_seconds() {
             (&json!(2.0), &ended.report["summary"]["goodput"]["tokensPerSecond"])
         );
         assert!((ttft["mean"].as_f64().unwrap() * 1000.0 - ended.figure("/summary/ttftMs/mean")).abs() < 0.002);
+        assert!(summary["failures"]["by_label"]["http5xx"]["messages"][0]["message"].is_string(), "{summary}");
         assert_eq!(ttft["p0.1"].is_number(), has_records);
     }
 }

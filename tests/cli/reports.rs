@@ -82,6 +82,60 @@ fn compare_fails_on_a_regression_and_will_not_judge_unlike_runs() {
     }
 }
 
+/// A stored result with the values at some JSON pointers replaced.
+fn edited(mut result: Value, changes: &Value) -> tempfile::NamedTempFile {
+    for (pointer, value) in changes.as_object().unwrap() {
+        let (parent, field) = pointer.rsplit_once('/').unwrap();
+        result.pointer_mut(parent).unwrap()[field] = value.clone();
+    }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, result.to_string()).unwrap();
+    file
+}
+
+#[test]
+fn compare_blames_the_server_only_for_what_is_its_doing() {
+    let server = Server::start(|request| request.answer(0));
+    let met =
+        run(&server.url, json!({"load": {"stages": [{"concurrency": 1, "requests": 20}]}, "slo": {"ttft": "1m"}}))
+            .with_outcome("SloMet", 0)
+            .report;
+    let search = |by, rate| json!({"/capacity": {"limitedBy": by}, "/summary/goodput/requestsPerSecond": rate});
+    let missed = json!({"/outcome": "SloMissed", "/summary/attainmentPercent": 94.996});
+    for (before, after, code, says) in [
+        (json!({}), missed.clone(), 1, "94.99"),
+        (json!({"/outcome": "Regressed"}), missed.clone(), 1, "misses the SLO"),
+        (json!({"/basis/limits": "looser"}), missed.clone(), 0, "SLOs differ"),
+        (json!({"/objectives/0/attainmentPercent": 90}), missed, 0, "SLOs differ"),
+        (search("Slo", 9), search("Slo", 5), 1, "goodput is"),
+        (search("Slo", 9), search("Client", 5), 3, "limited the second"),
+        (search("Slo", 9), search("Client", 9), 0, "No regression"),
+        (search("Client", 5), search("Slo", 5), 3, "limited the first"),
+        (search("Client", 9), search("Slo", 5), 1, "goodput is"),
+    ] {
+        let files = [&before, &after].map(|changes| edited(met.clone(), changes));
+        let Finished { code: exit, stdout, stderr } =
+            finish(inferslo().arg("compare").args(files.iter().map(|it| it.path())), "");
+        assert!(exit == Some(code) && stdout.contains(says), "{before} {after}: {stdout}{stderr}");
+    }
+}
+
+#[test]
+fn a_page_hides_no_failure_and_shows_no_outdated_verdict() {
+    let outdated = json!({"/metadata/generation": 99});
+    for (stored, changes, code, says) in [
+        ("v1/report.json", json!({"/stages/0/summary/failures": {"http429": 7}}), 0, "Failed as http429: 7"),
+        ("v1/benchmarkrun.json", outdated.clone(), 2, "generation 99"),
+        ("v1/latencymodel.json", outdated.clone(), 2, "generation 99"),
+        ("v2/tuningstudy.json", outdated, 2, "generation 99"),
+    ] {
+        let file =
+            edited(serde_json::from_slice(&fs::read(format!("tests/fixtures/{stored}")).unwrap()).unwrap(), &changes);
+        let Finished { code: exit, stdout, stderr } = finish(inferslo().arg("report").arg(file.path()), "");
+        assert!(exit == Some(code) && format!("{stdout}{stderr}").contains(says), "{stored}: {stdout}{stderr}");
+    }
+}
+
 #[test]
 fn on_a_terminal_there_is_a_bar_and_colour_unless_no_color_is_set() {
     let server = Listening::start(inferslo().arg("sim"));
