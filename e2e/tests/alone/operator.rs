@@ -160,10 +160,11 @@ fn kustomize_installs_an_operator_that_works() {
     let (release, namespace) = (Release::new(), Namespace::with_pool());
     release.set(json!({"replicas": 0}));
     // The manual's overlay, under names that leave the chart's release alone.
-    let overlay = tempfile::tempdir_in("target").unwrap();
+    let parent = tempfile::tempdir().unwrap();
+    std::os::unix::fs::symlink(env!("CARGO_MANIFEST_DIR"), parent.path().join("inferslo")).unwrap();
+    let overlay = tempfile::tempdir_in(&parent).unwrap();
     let manual = include_str!("../../../docs/install.md").split("```yaml").nth(1).unwrap().split("```").next().unwrap();
-    let ours =
-        manual.replace("../inferslo", "../..").replace("example.com/inferslo", "localhost/inferslo, newTag: dev");
+    let ours = manual.replace("example.com/inferslo", "localhost/inferslo, newTag: dev");
     fs::write(overlay.path().join("kustomization.yaml"), ours + "namePrefix: plain-\n").unwrap();
     let apply = ["apply", "--server-side", "--force-conflicts", "-k"];
     finish(in_cluster("kubectl").args(apply).arg(overlay.path()), "").succeeded();
