@@ -17,10 +17,11 @@ test: ## Run every test, on a throwaway cluster too if one can start
 	cargo test --locked
 	@e2e/test
 
-bench: ## Measure the load generator, the models, the advisor and the operator; PARTS picks some of: peers memory streams prompts accuracy training serving tuning operator
+bench: ## Measure the load generator, the models, the advisor and the operator; PARTS picks some of: peers memory streams prompts accuracy training serving tuning operator live
 	cargo bench --locked --bench load --bench models --bench tuning --no-run
 	@taskset -c 0 cargo bench --locked --quiet --bench load --bench models --bench tuning -- $(PARTS)
 	@benches/operator $(PARTS)
+	@benches/live $(PARTS)
 
 lint: ## Check the formatting, the Rust, the scripts, the chart, the licences, and that the CRDs are current
 	cargo fmt --check

@@ -34,6 +34,10 @@ impl Round {
         Some(status.started_at.as_ref().map_or(Duration::ZERO, |start| end.duration_since(start.0).unsigned_abs()))
     }
 
+    fn requests_in_lightest_stage(&self) -> Option<u64> {
+        Some(self.run.status.as_ref()?.report.stages.first()?.summary.requests.sent)
+    }
+
     fn heaviest_stage(&self) -> Option<(u32, &Summary)> {
         let stage = self.run.status.as_ref()?.report.stages.last()?;
         Some((stage.concurrency?, &stage.summary))
@@ -65,9 +69,9 @@ pub fn next(
     // The first round knows nothing of the server's speed or context, so it keeps to short prompts.
     let prompt = limit / f64::from(8 >> if done.is_empty() { 1 } else { thinnest(4, seen.iter().map(octave)) });
     let quarter = thinnest(4, seen.iter().map(|it| bucket(it)[2].into()));
-    let requests = done.last().map_or(32.0 * pods, |round| round.samples.len() as f64);
-    // Each group's first visit to a pod is a miss.
-    let groups = if quarter == 0 { 100_000.0 } else { (requests / pods / 4.0).clamp(2.0, 1000.0) };
+    // Each group's first visit to a pod is a miss, and even the lightest stage has to see hits.
+    let visits = done.last().and_then(Round::requests_in_lightest_stage).map_or(0.0, |requests| requests as f64 / pods);
+    let groups = if quarter == 0 { 100_000.0 } else { (visits / 4.0).clamp(2.0, 1000.0) };
 
     // Long replies are what fills the KV cache, but they give few samples, so they get every other round at most.
     let wants_kv =

@@ -370,7 +370,7 @@ fn each_round_is_a_valid_run_aimed_at_the_thinnest_states() {
     let next = |done: &[Round]| sweep::next(&spec, spec.sources.calibration.as_ref().unwrap(), 2, done);
     let after = |states: &[(u32, f64, u32)], failures: Value| {
         let latency = |p50| json!({"mean": 0, "p50": p50, "p90": 0, "p95": 0, "p99": 0, "max": 0});
-        let requests = json!({"sent": 0, "succeeded": 0, "failed": 0, "good": 0});
+        let requests = json!({"sent": 40, "succeeded": 0, "failed": 0, "good": 0});
         let summary = json!({"requests": requests, "failures": failures, "e2eMs": latency(500), "tpotMs": latency(50)});
         let report = json!({"summary": summary, "stages": [{"concurrency": 16, "summary": summary, "models": []}]});
         let state = |(input_token_length, prefix_cache_score, waiting): &(u32, f64, u32)| {
@@ -390,11 +390,12 @@ fn each_round_is_a_valid_run_aimed_at_the_thinnest_states() {
         let shared = valid.workload.shared_prefix.unwrap();
         let most =
             [shared.prefix_tokens, shared.question_tokens, shared.output_tokens].map(|length| length.max.unwrap());
-        (most, valid.load.stages.last().unwrap().concurrency.unwrap(), shared.groups > 1000)
+        (most, valid.load.stages.last().unwrap().concurrency.unwrap(), shared.groups)
     };
-    assert_eq!(after(&[(100, 0.0, 0)], json!({})), ([3686, 409, 187], 64, false));
+    // Each of the two pods gets 20 requests in the lightest stage, so it sees each of five prefixes four times.
+    assert_eq!(after(&[(100, 0.0, 0)], json!({})), ([3686, 409, 187], 64, 5));
     let all_but_one = [(100, 0.9, 0), (2000, 0.6, 1), (4000, 0.3, 8), (4000, 0.3, 30)];
-    assert_eq!(after(&all_but_one, json!({})), ([102, 921, 187], 24, true));
+    assert_eq!(after(&all_but_one, json!({})), ([102, 921, 187], 24, 100_000));
     assert_eq!(after(&[(900, 0.0, 0)], json!({"http4xx": 1})).0[0], 405);
     let barren = Round { run: run("r", 0, "f", json!({})), samples: vec![] };
     assert!(next(&[]).is_some() && next(&[barren.clone(), barren]).is_none());
