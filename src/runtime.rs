@@ -13,11 +13,19 @@ const NAP: Duration = Duration::from_micros(500);
 const BUSY_STREAK: u32 = 16;
 const SOON: Duration = Duration::from_micros(1500);
 
-pub fn build() -> io::Result<Runtime> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Work {
+    /// Sending load, which may nap.
+    Streams,
+    /// Anything else, where a caller would have to wait out a nap.
+    Calls,
+}
+
+pub fn build(work: Work) -> io::Result<Runtime> {
     // On one core, handing work between threads is pure cost.
     let one_core = thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
     let mut builder = if one_core { Builder::new_current_thread() } else { Builder::new_multi_thread() };
-    if cfg!(target_os = "linux") {
+    if cfg!(target_os = "linux") && work == Work::Streams {
         builder.on_thread_park(nap_if_busy);
     }
     builder.enable_all().build()

@@ -30,7 +30,10 @@ use std::{
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 
-use crate::{pod::LOG_FORMAT_VARIABLE, runtime};
+use crate::{
+    pod::LOG_FORMAT_VARIABLE,
+    runtime::{self, Work},
+};
 
 /// The exit code for a spec or an input that is refused. Clap uses it for flags.
 const REFUSED: u8 = 2;
@@ -108,24 +111,24 @@ pub fn main() -> ExitCode {
     // A bar says what the lines of progress would.
     log_format.start(matches!(command, Command::Run(_)) && progress::is_drawn());
     let ending = match command {
-        Command::Run(args) => block_on(run::run(args)),
-        Command::Submit(args) => block_on(submit::run(args)),
+        Command::Run(args) => block_on(Work::Streams, run::run(args)),
+        Command::Submit(args) => block_on(Work::Calls, submit::run(args)),
         Command::Validate(args) => validate::run(&args),
         Command::Train(args) => train::run(&args),
         Command::Predict(args) => predict::run(&args),
         Command::Advise(args) => advise::run(&args),
-        Command::Sim(args) => block_on(sim::run(args)),
-        Command::Serve(args) => block_on(serve::run(args)),
-        Command::Predictor(args) => block_on(pods::predictor(args)),
+        Command::Sim(args) => block_on(Work::Calls, sim::run(args)),
+        Command::Serve(args) => block_on(Work::Calls, serve::run(args)),
+        Command::Predictor(args) => block_on(Work::Calls, pods::predictor(args)),
         Command::Crds(args) => crds::run(&args),
         Command::Init => print(include_str!("starter.yaml")).map(|()| ExitCode::SUCCESS),
         Command::Import(args) => import::run(&args),
-        Command::Report(args) => block_on(report::run(args)),
-        Command::Compare(args) => block_on(compare::run(args)),
+        Command::Report(args) => block_on(Work::Calls, report::run(args)),
+        Command::Compare(args) => block_on(Work::Calls, compare::run(args)),
         Command::Completions { shell } => completions(shell),
-        Command::Operator(args) => block_on(operator::run(args)),
-        Command::Worker(args) => block_on(pods::worker(args)),
-        Command::Trainer(args) => block_on(pods::trainer(args)),
+        Command::Operator(args) => block_on(Work::Calls, operator::run(args)),
+        Command::Worker(args) => block_on(Work::Streams, pods::worker(args)),
+        Command::Trainer(args) => block_on(Work::Calls, pods::trainer(args)),
     };
     ending.unwrap_or_else(|Exit(code, error)| {
         log_format.last_word(&error);
@@ -147,8 +150,8 @@ fn completions(shell: clap_complete::Shell) -> Ending {
     print(String::from_utf8_lossy(&script)).map(|()| ExitCode::SUCCESS)
 }
 
-fn block_on(command: impl Future<Output = Ending>) -> Ending {
-    let runtime = runtime::build().map_err(aborted)?;
+fn block_on(work: Work, command: impl Future<Output = Ending>) -> Ending {
+    let runtime = runtime::build(work).map_err(aborted)?;
     let ending = runtime.block_on(command);
     // A name look-up that is stuck must not hold up the exit.
     runtime.shutdown_background();

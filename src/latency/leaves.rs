@@ -6,18 +6,23 @@
 use super::forest::Node;
 
 pub const MAX_LEAVES: usize = u16::BITS as usize;
+/// Trees whose leaves are ruled out together, in registers. The last block is padded with trees that add nothing.
+const BLOCK: usize = 40;
+/// Separate sums, so that one addition need not wait for the last.
+const LANES: usize = 4;
 
 #[derive(Clone, Debug, Default)]
 pub struct LeafIndex {
-    values: Vec<[f32; MAX_LEAVES]>,
+    values: Vec<[[f32; MAX_LEAVES]; BLOCK]>,
     features: Vec<Ranges>,
 }
 
 #[derive(Clone, Debug)]
 struct Ranges {
+    feature: usize,
     thresholds: Vec<f32>,
     /// For each range between thresholds and then for each tree, the leaves that a value in it can reach.
-    reachable: Vec<u16>,
+    reachable: Vec<[u16; BLOCK]>,
 }
 
 struct Cut {
@@ -30,36 +35,43 @@ struct Cut {
 impl LeafIndex {
     /// No tree may have over [`MAX_LEAVES`].
     pub fn new(trees: &[Node], features: usize) -> Self {
-        let (mut values, mut cuts) = (vec![[0.0; MAX_LEAVES]; trees.len()], Vec::new());
+        let blocks = trees.len().div_ceil(BLOCK);
+        let (mut values, mut cuts) = (vec![[[0.0; MAX_LEAVES]; BLOCK]; blocks], Vec::new());
         for (index, tree) in trees.iter().enumerate() {
-            walk(tree, index, &mut 0, &mut values[index], &mut cuts);
+            walk(tree, index, &mut 0, &mut values.as_flattened_mut()[index], &mut cuts);
         }
         cuts.sort_by(|one, other| one.threshold.total_cmp(&other.threshold));
         let ranges = |feature| {
-            let (mut thresholds, mut reachable) = (Vec::new(), vec![u16::MAX; trees.len()]);
+            let (mut thresholds, mut reachable) = (Vec::new(), vec![[u16::MAX; BLOCK]; blocks]);
             for cut in cuts.iter().filter(|cut| cut.feature == feature) {
                 if thresholds.last() != Some(&cut.threshold) {
                     thresholds.push(cut.threshold);
-                    reachable.extend_from_within(reachable.len() - trees.len()..);
+                    reachable.extend_from_within(reachable.len() - blocks..);
                 }
-                reachable[thresholds.len() * trees.len() + cut.tree] &= !cut.under;
+                reachable[thresholds.len() * blocks..].as_flattened_mut()[cut.tree] &= !cut.under;
             }
             reachable.shrink_to_fit();
-            Ranges { thresholds, reachable }
+            (!thresholds.is_empty()).then_some(Ranges { feature, thresholds, reachable })
         };
-        Self { values, features: (0..features).map(ranges).collect() }
+        Self { values, features: (0..features).filter_map(ranges).collect() }
     }
 
     pub fn sum(&self, row: &[f32]) -> f64 {
-        let trees = self.values.len();
-        let mut left = vec![u16::MAX; trees];
-        for (ranges, value) in self.features.iter().zip(row) {
-            let range = ranges.thresholds.partition_point(|threshold| threshold <= value);
-            left.iter_mut().zip(&ranges.reachable[range * trees..]).for_each(|(left, reachable)| *left &= reachable);
+        let reachable = self.features.iter().map(|Ranges { feature, thresholds, reachable }| {
+            &reachable[thresholds.partition_point(|threshold| *threshold <= row[*feature]) * self.values.len()..]
+        });
+        let reachable: Vec<_> = reachable.collect();
+        let mut sums = [0.0; LANES];
+        for (block, values) in self.values.iter().enumerate() {
+            let mut left = [u16::MAX; BLOCK];
+            for reachable in &reachable {
+                left.iter_mut().zip(&reachable[block]).for_each(|(left, reachable)| *left &= reachable);
+            }
+            for (tree, (values, left)) in values.iter().zip(left).enumerate() {
+                sums[tree % LANES] += f64::from(values[left.trailing_zeros() as usize % MAX_LEAVES]);
+            }
         }
-        let leaf =
-            |(values, left): (&[f32; MAX_LEAVES], u16)| f64::from(values[left.trailing_zeros() as usize % MAX_LEAVES]);
-        self.values.iter().zip(left).map(leaf).sum()
+        sums.iter().sum()
     }
 }
 
@@ -104,9 +116,10 @@ mod tests {
 
     proptest! {
         #[test]
-        fn the_index_finds_the_leaves_that_descending_does(trees in prop::collection::vec(tree(), 0..9), row in [0..5u8, 0..5, 0..5]) {
+        fn the_index_finds_the_leaves_that_descending_does(trees in prop::collection::vec(tree(), 0..3 * BLOCK), row in [0..5u8, 0..5, 0..5]) {
             let row = row.map(f32::from);
-            prop_assert_eq!(LeafIndex::new(&trees, 3).sum(&row), trees.iter().map(|tree| descend(tree, &row)).sum::<f64>());
+            let descended: f64 = trees.iter().map(|tree| descend(tree, &row)).sum();
+            prop_assert!((LeafIndex::new(&trees, 3).sum(&row) - descended).abs() < 1e-9);
         }
     }
 }

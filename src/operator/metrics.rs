@@ -1,11 +1,11 @@
 //! The operator's Prometheus metrics. Each pass replaces its resource's readings, so none outlives what it describes.
 
 use std::{
-    collections::{BTreeMap, btree_map::Entry},
+    collections::BTreeMap,
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use prometheus::{CounterVec, GaugeVec, IntCounterVec, IntGauge, Opts, Registry, TextEncoder};
+use prometheus::{IntCounterVec, IntGauge, Opts, Registry, TextEncoder};
 
 pub const INVALID: Metric = Metric::gauge("inferslo_invalid", &["kind"], "1 for a resource that cannot be acted on.");
 
@@ -42,6 +42,21 @@ impl Metric {
 
     pub fn bare(&'static self, value: Option<f64>) -> Option<Reading> {
         self.at([""; 0], value)
+    }
+
+    fn heading(&self) -> String {
+        let Self { name, help, is_counter, .. } = self;
+        format!("# HELP {name} {help}\n# TYPE {name} {}\n", if *is_counter { "counter" } else { "gauge" })
+    }
+}
+
+impl Reading {
+    fn line(&self, source: &Source) -> String {
+        let own = self.metric.labels.iter().copied().zip(&self.labels);
+        let sorted: BTreeMap<_, _> = own.chain([("namespace", &source.namespace), ("name", &source.name)]).collect();
+        let escaped = |text: &str| text.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n");
+        let labels: Vec<_> = sorted.iter().map(|(label, text)| format!("{label}=\"{}\"", escaped(text))).collect();
+        format!("{}{{{}}} {}\n", self.metric.name, labels.join(","), self.value)
     }
 }
 
@@ -86,39 +101,20 @@ impl Metrics {
         self.readings().retain(|source, _| keep(source));
     }
 
+    /// Readings are written out directly: by way of a registry, each series would take kilobytes.
     pub fn page(&self) -> prometheus::Result<String> {
-        enum Series {
-            Gauges(GaugeVec),
-            Counters(CounterVec),
+        let mut families = BTreeMap::new();
+        for (source, (_, readings)) in self.readings().iter() {
+            for reading in readings {
+                let family = families.entry(reading.metric.name).or_insert_with(|| reading.metric.heading());
+                family.push_str(&reading.line(source));
+            }
         }
-
-        let (registry, mut families) = (Registry::new(), BTreeMap::new());
+        let registry = Registry::new();
         registry.register(Box::new(self.leader.clone()))?;
         registry.register(Box::new(self.reconciles.clone()))?;
-        let register = |&Metric { name, labels, help, is_counter }: &Metric| {
-            let (opts, labels) = (Opts::new(name, help), [&["namespace", "name"], labels].concat());
-            if is_counter {
-                let counters = CounterVec::new(opts, &labels)?;
-                registry.register(Box::new(counters.clone())).map(|()| Series::Counters(counters))
-            } else {
-                let gauges = GaugeVec::new(opts, &labels)?;
-                registry.register(Box::new(gauges.clone())).map(|()| Series::Gauges(gauges))
-            }
-        };
-        for (source, (_, readings)) in self.readings().iter() {
-            for Reading { metric, labels, value } in readings {
-                let labels: Vec<_> = [&source.namespace, &source.name].into_iter().chain(labels).collect();
-                let family = match families.entry(metric.name) {
-                    Entry::Occupied(known) => known.into_mut(),
-                    Entry::Vacant(new) => new.insert(register(metric)?),
-                };
-                match family {
-                    Series::Gauges(gauges) => gauges.get_metric_with_label_values(&labels)?.set(*value),
-                    Series::Counters(counters) => counters.get_metric_with_label_values(&labels)?.inc_by(*value),
-                }
-            }
-        }
-        TextEncoder::new().encode_to_string(&registry.gather())
+        let own = TextEncoder::new().encode_to_string(&registry.gather())?;
+        Ok(families.into_values().chain([own]).collect())
     }
 
     fn readings(&self) -> MutexGuard<'_, BTreeMap<Source, (String, Vec<Reading>)>> {
@@ -142,8 +138,8 @@ mod tests {
             metrics.page().unwrap().lines().filter(|line| line.contains('{')).collect::<Vec<_>>().join(" ")
         };
         after("first", "old");
-        let both = r#"counter_total{name="r",namespace="n"} 4 gauge{model="a\"\n",name="r",namespace="n"} 1"#;
-        assert_eq!(after("first", "a\"\n"), both);
+        let both = r#"counter_total{name="r",namespace="n"} 4 gauge{model="a\"\n\\",name="r",namespace="n"} 1"#;
+        assert_eq!(after("first", "a\"\n\\"), both);
         assert!(after("namesake", "new").starts_with(r#"counter_total{name="r",namespace="n"} 2 "#));
     }
 }

@@ -10,7 +10,11 @@ use k8s_openapi::api::{batch::v1::Job, core::v1::ConfigMap};
 use kube::{
     Api, Client, Resource, ResourceExt,
     core::{DeserializeGuard, NamespaceResourceScope, PartialObjectMeta},
-    runtime::{Controller, controller, reflector::ObjectRef, watcher},
+    runtime::{
+        Controller, WatchStreamExt, controller,
+        reflector::{self, ObjectRef},
+        watcher,
+    },
 };
 use tokio_util::sync::CancellationToken;
 
@@ -54,7 +58,12 @@ impl Scope<'_> {
     fn controller<K: Reconciled>(self, client: &Client, stop: &CancellationToken) -> Controller<PartialObjectMeta<K>> {
         let all = watcher::Config::default().page_size(PAGE);
         let children = all.clone().labels(&family::selector_of_all());
-        Controller::new(self.api(client), all)
+        let (known, writer) = reflector::store();
+        // These two grow with the status and the spec, and would be most of the operator's memory.
+        let slim = |object: &mut PartialObjectMeta<K>| {
+            (object.metadata.managed_fields, object.metadata.annotations) = (None, None)
+        };
+        Controller::for_stream(watcher(self.api(client), all).modify(slim).reflect(writer).applied_objects(), known)
             .owns(self.api::<PartialObjectMeta<ConfigMap>>(client), children.clone())
             .owns(self.api::<PartialObjectMeta<Job>>(client), children)
             .with_config(controller::Config::default().concurrency(8).debounce(Duration::from_millis(20)))

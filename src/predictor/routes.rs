@@ -6,7 +6,7 @@ use axum::{
     Json, Router,
     body::Bytes,
     extract::{DefaultBodyLimit, State},
-    http::StatusCode,
+    http::{StatusCode, header::CONTENT_TYPE},
     response::{IntoResponse, Response},
     routing::{get, post},
 };
@@ -24,6 +24,7 @@ use crate::{
 
 /// Twice what the most rows that a call may have take.
 const MAX_BODY_BYTES: usize = 8 << 20;
+const ANSWER_BYTES: usize = 256;
 /// Of the three types that the picker accepts, the one for which it does not try to evaluate the model itself.
 const MODEL_TYPE: &str = "lightgbm";
 
@@ -134,7 +135,10 @@ async fn predict_bulk<const STRICT: bool>(State(predictor): Shared, body: Bytes)
             processing_time_ms: start.elapsed().as_secs_f64() * 1000.0,
             predictions,
         };
-        Json(answers).into_response()
+        // `Json` grows its buffer in small steps, which costs more than the formatting.
+        let mut body = Vec::with_capacity(answers.total_requests * ANSWER_BYTES);
+        let written = serde_json::to_writer(&mut body, &answers).or(Err(StatusCode::INTERNAL_SERVER_ERROR));
+        written.map(|()| ([(CONTENT_TYPE, "application/json")], body)).into_response()
     };
     rows::situations(&body).map(|rows| answer(&predictor, &rows, respond))
 }

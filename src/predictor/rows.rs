@@ -84,7 +84,9 @@ pub fn samples(body: &[u8], now: Timestamp) -> Result<Vec<Sample>, Invalid> {
 }
 
 fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Invalid> {
-    serde_json::from_slice(body).map_err(|error| {
+    // One check of the whole is cheaper than one for each name.
+    let parsed = str::from_utf8(body).map_or_else(|_| serde_json::from_slice(body), serde_json::from_str);
+    parsed.map_err(|error| {
         let context = json!({"error": clip(&error.to_string(), 200)});
         Invalid::new("json_invalid", error.column(), "not JSON of the right shape", json!({}), Some(context))
     })
