@@ -80,7 +80,7 @@ fn results_outlive_their_run_and_a_failed_upload_leaves_the_verdict() {
     local.envs(KEYS).env("NO_PROXY", "*").args(["run", "-f-", "--output"]).arg(store.path("out"));
     let finished = finish(&mut local, &manifest("BenchmarkRun", "local", spec).to_string());
     let (_, folder) =
-        finished.stdout.trim_end().split_once("Uploaded to ").unwrap_or_else(|| panic!("{}", finished.stderr));
+        finished.stderr.trim_end().split_once("uploaded to ").unwrap_or_else(|| panic!("{}", finished.stderr));
     let records = download(folder, "records.jsonl");
     assert!(records.len() > 10 << 20 && records == store.read("out/records.jsonl"));
 }

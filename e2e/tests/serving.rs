@@ -38,9 +38,13 @@ fn row(tokens: u32) -> Value {
     })
 }
 
-fn ttft(namespace: &Namespace) -> Result<f64, String> {
+fn predicted(namespace: &Namespace, latency: &str) -> Result<f64, String> {
     let (status, answer) = post(namespace, "/predict/bulk/strict", &json!({"requests": [row(200)]}));
-    answer["predictions"][0]["ttft_ms"].as_f64().ok_or(status)
+    answer["predictions"][0][latency].as_f64().ok_or(status)
+}
+
+fn ttft(namespace: &Namespace) -> Result<f64, String> {
+    predicted(namespace, "ttft_ms")
 }
 
 fn await_condition(namespace: &Namespace, kind: &str, expected: &str) -> Value {
@@ -70,13 +74,15 @@ fn a_pool_is_calibrated_and_served_and_a_slower_server_brings_a_new_model() {
     namespace.apply(&manifest("LatencyModel", "m", spec));
     let status = await_condition(&namespace, "Ready", "True Published");
     assert_eq!(status["predictorURL"], format!("http://m-predictor.{}.svc:8001", namespace.0));
-    let before = eventually("a prediction", || ttft(&namespace).ok());
+    // Three short rounds see few cold prompts on an idle pod, but every request measures the step.
+    let tpot = || predicted(&namespace, "tpot_ms");
+    let before = eventually("a prediction", || tpot().ok());
 
     deploy(40_000);
     await_condition(&namespace, "Stale", "True ServerChanged");
-    assert_eq!(ttft(&namespace), Ok(before));
+    assert_eq!(tpot(), Ok(before));
     assert_eq!(await_condition(&namespace, "Stale", "False Current")["version"], 2);
-    eventually("a slower prediction", || ttft(&namespace).ok().filter(|after| *after > before));
+    eventually("a slower prediction", || tpot().ok().filter(|after| *after > before));
 
     namespace.kubectl("delete latencymodel/m");
     let all = "get benchmarkruns,deployments,services -oname -l app.kubernetes.io/managed-by=inferslo";
