@@ -1,5 +1,7 @@
 //! The median and the quantile of one latency, by any of the algorithms.
 
+use std::iter::zip;
+
 use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -7,11 +9,11 @@ use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::{
     bayes,
-    features::{Example, Feature, Metric},
+    features::{Example, Feature, MAX_FEATURES, Metric, row},
     forest::Forest,
     line::Line,
     queues::{self, Tail},
-    score::weighted_quantile,
+    score::{thousandths, weighted_quantile},
 };
 use crate::{api::Algorithm, telemetry::Situation};
 
@@ -75,21 +77,28 @@ impl Estimator {
         Ok(estimator)
     }
 
-    pub fn estimate(&self, situation: &Situation) -> Estimate {
-        let row = || self.features.iter().map(|feature| feature.of(situation));
-        let single: Vec<_> = row().map(|value| value as f32).collect();
-        let millis = |regressor: &Regressor| {
-            let base = match regressor {
-                // Further digits of single-precision leaves are noise.
-                Regressor::Trees(forest) => (forest.millis(&single) * 1000.0).round() / 1000.0,
-                Regressor::Line(line) => line.at(row()),
-            };
-            let sum = base + self.tail.map_or(0.0, |tail| tail.millis(situation));
-            if sum.is_nan() { MAX_MILLIS } else { sum.clamp(1e-3, MAX_MILLIS) }
+    /// Many at once take far less time than each by itself.
+    pub fn estimates(&self, situations: &[Situation]) -> Vec<Estimate> {
+        let rows: Vec<_> = situations.iter().map(|situation| row(&self.features, situation)).collect();
+        let [medians, quantiles] = [&self.median, &self.quantile].map(|regressor| match regressor {
+            // Further digits of single-precision leaves are noise.
+            Regressor::Trees(forest) => forest.millis(&rows).map(thousandths).collect::<Vec<_>>(),
+            Regressor::Line(line) => {
+                situations.iter().map(|it| line.at(self.features.iter().map(|feature| feature.of(it)))).collect()
+            }
+        });
+        let estimate = |(situation, (median, quantile))| {
+            let tail = self.tail.map_or(0.0, |tail| tail.millis(situation));
+            let [median, quantile] = [median + tail, quantile + tail]
+                .map(|sum: f64| if sum.is_nan() { MAX_MILLIS } else { sum.clamp(1e-3, MAX_MILLIS) });
+            // The two are fitted apart, and can cross where samples are thin.
+            Estimate { median, quantile: quantile.max(median) }
         };
-        let median = millis(&self.median);
-        // The two are fitted apart, and can cross where samples are thin.
-        Estimate { median, quantile: millis(&self.quantile).max(median) }
+        zip(situations, zip(medians, quantiles)).map(estimate).collect()
+    }
+
+    pub fn estimates_of(&self, examples: &[Example]) -> Vec<Estimate> {
+        self.estimates(&Vec::from_iter(examples.iter().map(|example| example.situation)))
     }
 
     pub fn widen(&mut self, factor: f64) {
@@ -101,7 +110,7 @@ impl Estimator {
 
     /// Whether it keeps the promises that are made of predictions, as far as that shows without making any.
     pub fn check(&self) -> anyhow::Result<()> {
-        ensure!(self.features.len() <= Metric::Ttft.features().len(), "a feature is listed twice");
+        ensure!(self.features.len() <= MAX_FEATURES, "a feature is listed twice");
         ensure!(self.tail.is_none_or(|tail| tail.each_ms >= 0.0), "a tail makes longer queues faster");
         [&self.median, &self.quantile].into_iter().try_for_each(|regressor| match regressor {
             Regressor::Trees(forest) => forest.check(self.features.len()),

@@ -7,6 +7,8 @@ use crate::telemetry::{Sample, Situation};
 /// Under a microsecond, a latency is rounding and not a measurement.
 const LEAST_MILLIS: f64 = 1e-3;
 
+pub const MAX_FEATURES: usize = 9;
+
 /// A column of a model, named as in the gateway's own predictor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -63,7 +65,7 @@ impl Metric {
     pub const ALL: [Self; 2] = [Self::Ttft, Self::Tpot];
 
     pub fn features(self) -> &'static [Feature] {
-        const ALL: [Feature; 9] = [
+        const ALL: [Feature; MAX_FEATURES] = [
             IsQueued,
             KvCachePercentage,
             InputTokenLength,
@@ -95,9 +97,11 @@ pub struct Example {
     pub weight: f64,
 }
 
-/// Trees compare in single precision.
-pub fn row<'a>(features: &'a [Feature], situation: &'a Situation) -> impl Iterator<Item = f32> + 'a {
-    features.iter().map(|feature| feature.of(situation) as f32)
+/// A model's features in its order, and then zeros. Trees compare in single precision.
+pub type Row = [f32; MAX_FEATURES];
+
+pub fn row(features: &[Feature], situation: &Situation) -> Row {
+    std::array::from_fn(|index| features.get(index).map_or(0.0, |feature| feature.of(situation) as f32))
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use hessboost::{config::Monotone, objective::Quantiles, prelude::*};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    features::{Example, Metric, row},
+    features::{Example, Metric, Row, row},
     leaves::{LeafIndex, MAX_LEAVES},
 };
 
@@ -44,7 +44,8 @@ pub enum Node {
 impl Forest {
     pub fn fit(metric: Metric, examples: &[Example], quantile: f64) -> anyhow::Result<Self> {
         let features = metric.features();
-        let rows: Vec<f32> = examples.iter().flat_map(|example| row(features, &example.situation)).collect();
+        let columns = |example: &Example| row(features, &example.situation).into_iter().take(features.len());
+        let rows: Vec<f32> = examples.iter().flat_map(columns).collect();
         // Latencies span orders of magnitude, and it is their relative error that matters.
         let labels: Vec<f32> = examples.iter().map(|example| example.millis.ln() as f32).collect();
         let directions = features
@@ -72,9 +73,9 @@ impl Forest {
         })
     }
 
-    /// `row` must have as many features as [`Self::check`] was told of.
-    pub fn millis(&self, row: &[f32]) -> f64 {
-        (f64::from(self.base) + self.index.get_or_init(|| LeafIndex::new(&self.trees, row.len())).sum(row)).exp()
+    pub fn millis(&self, rows: &[Row]) -> impl Iterator<Item = f64> {
+        let sums = self.index.get_or_init(|| LeafIndex::new(&self.trees)).sums(rows);
+        sums.into_iter().map(|sum| (f64::from(self.base) + sum).exp())
     }
 
     pub fn check(&self, features: usize) -> anyhow::Result<()> {

@@ -7,14 +7,13 @@ use super::{
     features::{Example, Feature},
     score::quantile_of,
 };
+use crate::linear::dot;
 
 /// The penalty on a term that by itself would explain every example, in examples that are off by 100%.
 const RIDGE_PENALTY: f64 = 0.01;
 const SWEEPS: usize = 2000;
 
 /// In milliseconds.
-use crate::linear::dot;
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Line {
     pub intercept: f64,

@@ -18,6 +18,7 @@ mod tests;
 mod train;
 
 pub use buckets::{Buckets, QUEUE_BANDS, bucket};
+pub use features::Feature;
 pub use model::{MAX_MODEL_MEBIBYTES, MODEL_FILE, Model, model_file};
 pub use review::drift;
 pub use samples::{MAX_LATENCY_MS, read_samples, read_situations, to_json_lines};

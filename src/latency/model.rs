@@ -2,6 +2,7 @@
 
 use std::{
     io::Read,
+    iter::zip,
     path::{Path, PathBuf},
 };
 
@@ -9,7 +10,10 @@ use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{estimator::Estimator, features::Metric};
+use super::{
+    estimator::{Estimate, Estimator},
+    features::Metric,
+};
 use crate::{api::Objective, input, telemetry::Situation};
 
 /// The model's name in a ConfigMap, and so in a directory where one is mounted.
@@ -50,14 +54,14 @@ impl Model {
     }
 
     /// TTFT and TPOT by the model's objective, if it has both.
-    pub fn for_gateway(&self, situation: &Situation) -> Option<[f64; 2]> {
-        let estimates = [self.ttft.as_ref()?, self.tpot.as_ref()?].map(|estimator| estimator.estimate(situation));
-        Some(estimates.map(|it| if self.objective == Objective::Median { it.median } else { it.quantile }))
+    pub fn for_gateway(&self, situations: &[Situation]) -> Option<Vec<[f64; 2]>> {
+        let [ttfts, tpots] = [self.ttft.as_ref()?, self.tpot.as_ref()?].map(|it| it.estimates(situations));
+        let served = |it: Estimate| if self.objective == Objective::Median { it.median } else { it.quantile };
+        Some(zip(ttfts, tpots).map(|(ttft, tpot)| [ttft, tpot].map(served)).collect())
     }
 
     pub fn predict(&self, situation: &Situation) -> Prediction {
-        let [ttft, tpot] =
-            [&self.ttft, &self.tpot].map(|estimator| estimator.as_ref().map(|it| it.estimate(situation)));
+        let [ttft, tpot] = Metric::ALL.map(|metric| self.estimator(metric)?.estimates(&[*situation]).pop());
         Prediction {
             ttft_ms: ttft.map(|ttft| ttft.quantile),
             tpot_ms: tpot.map(|tpot| tpot.quantile),

@@ -70,7 +70,7 @@ impl Candidate {
             };
             let rows = fresh.iter().filter_map(|sample| metric.example(sample)).count().min(examples.len() / FOLDS);
             let (examples, ours) = (&examples[examples.len() - rows..], &estimates[examples.len() - rows..]);
-            let theirs: Vec<_> = examples.iter().map(|example| theirs.estimate(&example.situation)).collect();
+            let theirs = theirs.estimates_of(examples);
             let [ours, theirs] = [ours, &theirs].map(|estimates| score(examples, estimates, 0.5).mape_percent);
             (rows >= FEWEST_ROWS && ours > theirs * WORSE_BY + 1.0).then(|| {
                 format!(
@@ -96,9 +96,10 @@ pub fn drift(published: &Model, newest: Timestamp, samples: &[Sample]) -> Option
         let mut known = HashMap::<_, u32>::new();
         of_age(false).for_each(|(state, _)| *known.entry(state).or_default() += 1);
         let familiar = of_age(true).filter(|(state, _)| known.get(state) >= Some(&FAMILIAR_AFTER));
-        let ratios: Vec<_> =
-            familiar.map(|(_, example)| example.millis / estimator.estimate(&example.situation).median).collect();
-        let (rows, ratio) = (ratios.len(), quantile_of(ratios.into_iter(), 0.5));
+        let familiar: Vec<_> = familiar.map(|(_, example)| example).collect();
+        let ratios =
+            familiar.iter().zip(estimator.estimates_of(&familiar)).map(|(it, estimate)| it.millis / estimate.median);
+        let (rows, ratio) = (familiar.len(), quantile_of(ratios, 0.5));
         (rows >= FEWEST_ROWS && ratio.max(1.0 / ratio) > DRIFT_FACTOR)
             .then(|| format!("in {rows} recent samples, {metric} was {ratio:.2} times what the model predicts"))
     })

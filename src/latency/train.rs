@@ -162,7 +162,7 @@ fn trial(metric: Metric, algorithm: Algorithm, examples: &[Example], quantile: f
     for block in blocks.clone() {
         let estimator =
             Estimator::fit(metric, algorithm, &[&examples[..block.start], &examples[block.end..]].concat(), quantile)?;
-        estimates.extend(examples[block].iter().map(|example| estimator.estimate(&example.situation)));
+        estimates.extend(estimator.estimates_of(&examples[block]));
     }
     let ratios: Vec<_> =
         examples.iter().zip(&estimates).map(|(example, estimate)| example.millis / estimate.quantile).collect();

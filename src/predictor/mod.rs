@@ -1,5 +1,6 @@
 //! The prediction server that the gateway's endpoint picker calls.
 
+mod answers;
 mod routes;
 mod rows;
 
@@ -19,7 +20,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
     latency::{Buckets, Model},
-    telemetry::{Sample, Situation},
+    telemetry::Sample,
 };
 
 /// Between two collections.
@@ -107,7 +108,7 @@ impl Predictor {
 fn usable(file: &[u8]) -> anyhow::Result<Model> {
     let model = Model::read(file)?;
     // This also builds its indexes, which no call should wait for. The picker would take a 0 for a very fast pod.
-    ensure!(model.for_gateway(&Situation::default()).is_some(), "the gateway needs both TTFT and TPOT, and it has one");
+    ensure!(model.for_gateway(&[]).is_some(), "the gateway needs both TTFT and TPOT, and it has one");
     Ok(model)
 }
 

@@ -6,25 +6,24 @@ use axum::{
     Json, Router,
     body::Bytes,
     extract::{DefaultBodyLimit, State},
-    http::{StatusCode, header::CONTENT_TYPE},
+    http::{HeaderName, StatusCode, header::CONTENT_TYPE},
     response::{IntoResponse, Response},
     routing::{get, post},
 };
 use jiff::Timestamp;
-use serde::Serialize;
 use serde_json::{Value, json};
-use serde_with::skip_serializing_none;
 use tokio::time::Instant;
 
-use super::{Loaded, Predictor, rows};
+use super::{Loaded, Predictor, answers::Answers, rows};
 use crate::{
     api::{DEFAULT_QUANTILE, Objective},
+    latency::Model,
     telemetry::Situation,
 };
 
 /// Twice what the most rows that a call may have take.
 const MAX_BODY_BYTES: usize = 8 << 20;
-const ANSWER_BYTES: usize = 256;
+const JSON: [(HeaderName, &str); 1] = [(CONTENT_TYPE, "application/json")];
 /// Of the three types that the picker accepts, the one for which it does not try to evaluate the model itself.
 const MODEL_TYPE: &str = "lightgbm";
 
@@ -58,89 +57,37 @@ impl IntoResponse for Refusal {
     }
 }
 
-#[derive(Clone, Copy, Serialize)]
-struct Kind {
-    model_type: &'static str,
-    objective_type: &'static str,
-    quantile: f64,
-}
-
-impl Kind {
-    fn of(loaded: Option<&Loaded>) -> Self {
-        let quantile = loaded.map_or(DEFAULT_QUANTILE, |it| {
-            if it.model.objective == Objective::Median { 0.5 } else { it.model.quantile }
-        });
-        Self { model_type: MODEL_TYPE, objective_type: "quantile", quantile }
-    }
-
-    fn with(self, fields: Value) -> Json<Value> {
-        let mut all = json!(self);
-        fields.as_object().into_iter().flatten().for_each(|(name, value)| all[name] = value.clone());
-        Json(all)
-    }
-}
-
-#[derive(Serialize)]
-struct Answer<'a> {
-    ttft_ms: f64,
-    tpot_ms: f64,
-    predicted_at: &'a str,
-    last_model_load: &'a str,
-    #[serde(flatten)]
-    kind: Kind,
-}
-
-#[skip_serializing_none]
-#[derive(Serialize)]
-struct Answers<'a> {
-    predictions: Vec<Answer<'a>>,
-    errors: Option<[(); 0]>,
-    total_requests: usize,
-    successful_predictions: usize,
-    failed_predictions: usize,
-    processing_time_ms: f64,
-}
-
 /// One call's rows all get the same model, even during a swap.
-fn answer(
-    predictor: &Predictor,
-    rows: &[Situation],
-    respond: impl FnOnce(Vec<Answer<'_>>) -> Response,
-) -> Result<Response, Refusal> {
+fn answer(predictor: &Predictor, rows: &[Situation]) -> Result<Answers, Refusal> {
     let loaded = predictor.loaded().ok_or(NO_MODEL)?;
     if predictor.withheld.load(Ordering::Relaxed) {
         return Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, "the model is stale"));
     }
-    let (predicted_at, last_model_load) = (&Timestamp::now().to_string(), &loaded.at.to_string());
-    let answer = |row| {
-        let [ttft_ms, tpot_ms] = loaded.model.for_gateway(row)?;
-        Some(Answer { ttft_ms, tpot_ms, predicted_at, last_model_load, kind: Kind::of(Some(&loaded)) })
-    };
     predictor.counts.predictions.fetch_add(rows.len() as u64, Ordering::Relaxed);
-    Ok(respond(rows.iter().map(answer).collect::<Option<_>>().ok_or(NO_MODEL)?))
+    let latencies = loaded.model.for_gateway(rows).ok_or(NO_MODEL)?;
+    let alike = described(Some(&loaded), json!({"predicted_at": Timestamp::now(), "last_model_load": loaded.at}));
+    Ok(Answers::new(latencies, &alike))
 }
 
 async fn predict(State(predictor): Shared, body: Bytes) -> impl IntoResponse {
-    rows::situation(&body).map(|row| answer(&predictor, &[row], |answers| Json(answers.first()).into_response()))
+    rows::situation(&body).map(|row| answer(&predictor, &[row]).map(|answers| (JSON, answers.single())))
 }
 
 async fn predict_bulk<const STRICT: bool>(State(predictor): Shared, body: Bytes) -> impl IntoResponse {
     let start = Instant::now();
-    let respond = |predictions: Vec<Answer<'_>>| {
-        let answers = Answers {
-            total_requests: predictions.len(),
-            successful_predictions: predictions.len(),
-            failed_predictions: 0,
-            errors: (!STRICT).then_some([]),
-            processing_time_ms: start.elapsed().as_secs_f64() * 1000.0,
-            predictions,
-        };
-        // `Json` grows its buffer in small steps, which costs more than the formatting.
-        let mut body = Vec::with_capacity(answers.total_requests * ANSWER_BYTES);
-        let written = serde_json::to_writer(&mut body, &answers).or(Err(StatusCode::INTERNAL_SERVER_ERROR));
-        written.map(|()| ([(CONTENT_TYPE, "application/json")], body)).into_response()
-    };
-    rows::situations(&body).map(|rows| answer(&predictor, &rows, respond))
+    rows::situations(&body).map(|rows| {
+        let answers = answer(&predictor, &rows)?;
+        let mut totals = json!({
+            "total_requests": rows.len(),
+            "successful_predictions": rows.len(),
+            "failed_predictions": 0,
+            "processing_time_ms": start.elapsed().as_secs_f64() * 1000.0,
+        });
+        if !STRICT {
+            totals["errors"] = json!([]);
+        }
+        Ok::<_, Refusal>((JSON, answers.bulk(&totals)))
+    })
 }
 
 async fn add_samples(State(predictor): Shared, body: Bytes) -> impl IntoResponse {
@@ -155,26 +102,42 @@ async fn add_samples(State(predictor): Shared, body: Bytes) -> impl IntoResponse
 async fn status(State(predictor): Shared) -> Json<Value> {
     let loaded = predictor.loaded();
     let has_model = loaded.is_some();
-    Kind::of(loaded.as_deref()).with(json!({
-        "is_ready": has_model,
-        "last_model_load": loaded.map(|loaded| loaded.at),
-        "training_server_url": "",
-        "models_exist": {"ttft_model": has_model, "tpot_model": has_model, "ttft_gated": false, "tpot_gated": false},
-        "ensemble_active": false,
-    }))
+    Json(described(
+        loaded.as_deref(),
+        json!({
+            "is_ready": has_model,
+            "last_model_load": loaded.as_ref().map(|loaded| loaded.at),
+            "training_server_url": "",
+            "models_exist": {"ttft_model": has_model, "tpot_model": has_model, "ttft_gated": false, "tpot_gated": false},
+            "ensemble_active": false,
+        }),
+    ))
 }
 
 async fn model_info(State(predictor): Shared) -> Json<Value> {
     let loaded = predictor.loaded();
-    Kind::of(loaded.as_deref()).with(json!({
-        "model_status": {"ttft_model_ready": loaded.is_some(), "tpot_model_ready": loaded.is_some()},
-        "available_endpoints": {},
-        "evaluation_info": {},
-    }))
+    Json(described(
+        loaded.as_deref(),
+        json!({
+            "model_status": {"ttft_model_ready": loaded.is_some(), "tpot_model_ready": loaded.is_some()},
+            "available_endpoints": {},
+            "evaluation_info": {},
+        }),
+    ))
 }
 
 async fn ready(State(predictor): Shared) -> Result<Json<Value>, Refusal> {
-    Ok(Kind::of(Some(&*predictor.loaded().ok_or(NO_MODEL)?)).with(json!({"status": "ready"})))
+    let loaded = predictor.loaded().ok_or(NO_MODEL)?;
+    Ok(Json(described(Some(&loaded), json!({"status": "ready"}))))
+}
+
+/// `fields`, and what kind of model they are about.
+fn described(loaded: Option<&Loaded>, mut fields: Value) -> Value {
+    let served = |model: &Model| if model.objective == Objective::Median { 0.5 } else { model.quantile };
+    fields["model_type"] = MODEL_TYPE.into();
+    fields["objective_type"] = "quantile".into();
+    fields["quantile"] = loaded.map_or(DEFAULT_QUANTILE, |loaded| served(&loaded.model)).into();
+    fields
 }
 
 async fn metrics(State(predictor): Shared) -> String {
