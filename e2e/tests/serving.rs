@@ -74,15 +74,15 @@ fn a_pool_is_calibrated_and_served_and_a_slower_server_brings_a_new_model() {
     namespace.apply(&manifest("LatencyModel", "m", spec));
     let status = await_condition(&namespace, "Ready", "True Published");
     assert_eq!(status["predictorURL"], format!("http://m-predictor.{}.svc:8001", namespace.0));
-    // Three short rounds see few cold prompts on an idle pod, but every request measures the step.
-    let tpot = || predicted(&namespace, "tpot_ms");
-    let before = eventually("a prediction", || tpot().ok());
+    let both = || Ok::<_, String>([ttft(&namespace)?, predicted(&namespace, "tpot_ms")?]);
+    let before = eventually("a prediction", || both().ok());
 
     deploy(40_000);
     await_condition(&namespace, "Stale", "True ServerChanged");
-    assert_eq!(tpot(), Ok(before));
+    assert_eq!(both(), Ok(before));
     assert_eq!(await_condition(&namespace, "Stale", "False Current")["version"], 2);
-    eventually("a slower prediction", || tpot().ok().filter(|after| *after > before));
+    let after = eventually("the new model", || both().ok().filter(|after| *after != before));
+    assert!(after[0] > before[0] && after[1] > before[1], "TTFT and TPOT went from {before:?} to {after:?}");
 
     namespace.kubectl("delete latencymodel/m");
     let all = "get benchmarkruns,deployments,services -oname -l app.kubernetes.io/managed-by=inferslo";

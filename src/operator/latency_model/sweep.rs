@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
+use statrs::statistics::Statistics;
 
 use crate::{
-    api::{BenchmarkRun, BenchmarkRunSpec, Calibration, LatencyModelSpec, Route, Span, Summary},
-    latency::{QUEUE_BANDS, bucket},
+    api::{BenchmarkRun, BenchmarkRunSpec, Calibration, LatencyModelSpec, Route, Span, StageReport},
+    latency::{Feature, QUEUE_BANDS, bucket},
     telemetry::{Sample, Situation},
 };
 
@@ -19,6 +20,10 @@ const SHORT_REPLY: f64 = 16.0;
 const LONG_REPLY: f64 = 512.0;
 /// The part of a prompt that is shared, to land in each quarter of the prefix score.
 const SHARED_PARTS: [f64; 4] = [0.1, 0.4, 0.65, 0.9];
+/// So many prefixes that hardly any comes twice.
+const COLD_GROUPS: u32 = 100_000;
+/// Lengths are uniform, from this part of their limit up to it.
+const SHORTEST_PART: f64 = 0.25;
 
 #[derive(Clone, Debug)]
 pub struct Round {
@@ -34,14 +39,49 @@ impl Round {
         Some(status.started_at.as_ref().map_or(Duration::ZERO, |start| end.duration_since(start.0).unsigned_abs()))
     }
 
-    fn requests_in_lightest_stage(&self) -> Option<u64> {
-        Some(self.run.status.as_ref()?.report.stages.first()?.summary.requests.sent)
+    fn stages(&self) -> &[StageReport] {
+        self.run.status.as_ref().map_or(&[], |status| &status.report.stages)
     }
 
-    fn heaviest_stage(&self) -> Option<(u32, &Summary)> {
-        let stage = self.run.status.as_ref()?.report.stages.last()?;
-        Some((stage.concurrency?, &stage.summary))
+    /// How much longer a pod takes to prefill `uncached` tokens than it took for a prompt of this round.
+    fn extra_prefill_ms(&self, uncached: f64) -> Option<f64> {
+        let before = self.samples.iter().map(|sample| Feature::EffectiveInputTokens.of(&sample.situation));
+        let ratio = uncached / before.mean().max(1.0);
+        Some(self.stages().first()?.summary.ttft_ms?.p50 * (ratio - 1.0).max(0.0))
     }
+}
+
+/// The limits of a round's lengths, and how many prefixes it has.
+struct Shape {
+    prefix: f64,
+    question: f64,
+    reply: f64,
+    groups: u32,
+}
+
+impl Shape {
+    fn mean_uncached_tokens(&self) -> f64 {
+        let missed_prefix = if self.groups == COLD_GROUPS { self.prefix } else { 0.0 };
+        (missed_prefix + self.question) * f64::midpoint(SHORTEST_PART, 1.0)
+    }
+
+    fn workload(&self) -> Value {
+        let [prefix, question, reply] = [self.prefix, self.question, self.reply].map(|most| {
+            let [min, max] = [most * SHORTEST_PART, most].map(|tokens| tokens.max(2.0) as u32);
+            json!({"distribution": "Uniform", "min": min, "max": max})
+        });
+        json!({"sharedPrefix": {
+            "groups": self.groups, "prefixTokens": prefix, "questionTokens": question, "outputTokens": reply,
+        }})
+    }
+}
+
+/// What the next round is planned from.
+struct Sweep<'a> {
+    done: &'a [Round],
+    seen: Vec<Situation>,
+    pods: f64,
+    stage_ms: f64,
 }
 
 /// `None` when another round would pass the budget, or when rounds give no samples.
@@ -58,52 +98,91 @@ pub fn next(
     if is_barren || costs().sum::<Duration>() + costs().next_back().unwrap_or(length) > budget {
         return None;
     }
-    let (stage, pods) = (length / STAGES, endpoints.max(1) as f64);
-    let seen: Vec<_> = done.iter().flat_map(|round| &round.samples).map(|sample| sample.situation).collect();
-    let last = done.last().and_then(Round::heaviest_stage);
+    let seen = done.iter().flat_map(|round| &round.samples).map(|sample| sample.situation).collect();
+    let sweep = Sweep { done, seen, pods: endpoints.max(1) as f64, stage_ms: (length / STAGES).as_millis() as f64 };
+    let shape = sweep.shape(calibration.max_input_tokens);
+    run_spec(spec, shape.workload(), sweep.stages(&shape))
+}
 
-    let limit = longest_prompt(calibration, done, &seen);
-    let octave = |it: &Situation| {
-        (0..3).find(|octave| f64::from(it.input_token_length) <= limit / f64::from(8 >> octave)).unwrap_or(3)
-    };
-    // The first round knows nothing of the server's speed or context, so it keeps to short prompts.
-    let prompt = limit / f64::from(8 >> if done.is_empty() { 1 } else { thinnest(4, seen.iter().map(octave)) });
-    let quarter = thinnest(4, seen.iter().map(|it| bucket(it)[2].into()));
-    // Each group's first visit to a pod is a miss, and even the lightest stage has to see hits.
-    let visits = done.last().and_then(Round::requests_in_lightest_stage).map_or(0.0, |requests| requests as f64 / pods);
-    let groups = if quarter == 0 { 100_000.0 } else { (visits / 4.0).clamp(2.0, 1000.0) };
+impl Sweep<'_> {
+    fn shape(&self, max_input_tokens: u32) -> Shape {
+        let limit = self.longest_prompt(max_input_tokens);
+        let top_of = |octave: usize| limit / f64::from(8 >> octave);
+        let (octave, quarter) = match self.done.len() {
+            // Nothing is known yet of the server's speed or context, so this is cheap: short prompts, mostly cached.
+            0 => (1, 3),
+            // The other extreme. No later round says how slow a prefill can be, and the budget may allow none.
+            1 => (3, 0),
+            _ => (
+                self.thinnest(4, |it| (0..3).filter(|&below| f64::from(it.input_token_length) > top_of(below)).count()),
+                self.thinnest(4, |it| bucket(it)[2].into()),
+            ),
+        };
+        let prefix = top_of(octave) * SHARED_PARTS[quarter];
+        let groups = if quarter == 0 { COLD_GROUPS } else { self.warm_groups() };
+        Shape { prefix, question: top_of(octave) - prefix, reply: self.reply(), groups }
+    }
 
-    // Long replies are what fills the KV cache, but they give few samples, so they get every other round at most.
-    let wants_kv =
-        done.len() % 2 == 1 && thinnest(2, seen.iter().map(|it| usize::from(it.kv_cache_percentage >= 0.5))) == 1;
-    let tokens_in_a_stage =
-        last.and_then(|(_, summary)| summary.tpot_ms).map(|tpot| stage.as_secs_f64() * 1000.0 / tpot.p50);
-    let reply = tokens_in_a_stage
-        .filter(|_| wants_kv)
-        .map_or(SHORT_REPLY, |tokens| (tokens / 2.0).clamp(SHORT_REPLY, LONG_REPLY));
+    /// A server that has refused requests is taken to have a context that ends near the longest prompt that it took.
+    fn longest_prompt(&self, limit: u32) -> f64 {
+        let mut summaries = self.done.iter().filter_map(|round| round.run.status.as_ref()?.report.summary.as_ref());
+        let has_refused = summaries.any(|summary| summary.failures.contains_key("http4xx"));
+        let longest_taken = self.seen.iter().map(|it| it.input_token_length).max().filter(|_| has_refused);
+        longest_taken.map_or(limit, |taken| taken.min(limit)).into()
+    }
 
-    let top = last.map_or(FIRST_CONCURRENCY, |(concurrency, summary)| {
-        let before = f64::from(concurrency) / pods;
-        // More would make replies outlast their stage, and the round its time.
-        let affordable = summary.e2e_ms.map_or(before, |e2e| before * stage.as_secs_f64() * 1000.0 / e2e.p50);
-        concurrency_for_queue(&seen).unwrap_or(before * 4.0).min(affordable).clamp(f64::from(STAGES), MAX_CONCURRENCY)
-    });
-    let stage = |step: u32| {
-        let concurrency = top.powf(f64::from(step) / f64::from(STAGES - 1)).max(f64::from(step + 1)).round() * pods;
-        json!({"concurrency": concurrency.min(100_000.0) as u32, "duration": Span(Duration::from_millis(stage.as_millis() as u64))})
-    };
-    let up_to = |most: f64| json!({"distribution": "Uniform", "min": (most / 4.0).max(2.0) as u32, "max": most.max(2.0) as u32});
-    let shared = prompt * SHARED_PARTS[quarter];
-    let workload = json!({"groups": groups as u32, "prefixTokens": up_to(shared), "questionTokens": up_to(prompt - shared), "outputTokens": up_to(reply)});
-    run_spec(spec, json!({"sharedPrefix": workload}), (0..STAGES).map(stage).collect())
+    /// Each group's first visit to a pod is a miss, and even the lightest stage has to see hits.
+    fn warm_groups(&self) -> u32 {
+        let requests = self.done.last().and_then(|round| Some(round.stages().first()?.summary.requests.sent));
+        (requests.unwrap_or(0) as f64 / self.pods / 4.0).clamp(2.0, 1000.0) as u32
+    }
+
+    /// Long replies are what fills the KV cache, but they give few samples, so they get every other round at most.
+    fn reply(&self) -> f64 {
+        let wants_kv =
+            self.done.len().is_multiple_of(2) && self.thinnest(2, |it| usize::from(it.kv_cache_percentage >= 0.5)) == 1;
+        let tpot = self.done.last().and_then(|round| round.stages().last()?.summary.tpot_ms).filter(|_| wants_kv);
+        tpot.map_or(SHORT_REPLY, |tpot| (self.stage_ms / tpot.p50 / 2.0).clamp(SHORT_REPLY, LONG_REPLY))
+    }
+
+    fn stages(&self, shape: &Shape) -> Value {
+        let top = self.top_concurrency(shape).unwrap_or(FIRST_CONCURRENCY);
+        let duration = Span(Duration::from_millis(self.stage_ms as u64));
+        let stage = |step: u32| {
+            let for_each_pod = top.powf(f64::from(step) / f64::from(STAGES - 1)).max(f64::from(step + 1)).round();
+            json!({"concurrency": (for_each_pod * self.pods).min(100_000.0) as u32, "duration": duration})
+        };
+        (0..STAGES).map(stage).collect()
+    }
+
+    /// For each pod. `None` if no round has shown what one can take.
+    fn top_concurrency(&self, shape: &Shape) -> Option<f64> {
+        let last = self.done.last()?;
+        let heaviest = last.stages().last()?;
+        let before = f64::from(heaviest.concurrency?) / self.pods;
+        // More would make replies outlast their stage, and the round its time. A pod's prefills wait for each other.
+        let extra_ms = last.extra_prefill_ms(shape.mean_uncached_tokens()).unwrap_or(0.0);
+        let affordable = heaviest.summary.e2e_ms.map_or(before, |e2e| self.stage_ms / (e2e.p50 / before + extra_ms));
+        let wanted = self.concurrency_for_queue().unwrap_or(before * 4.0);
+        Some(wanted.min(affordable).clamp(STAGES.into(), MAX_CONCURRENCY))
+    }
+
+    /// What a pod's batch holds, and the depth of queue that is thinnest. `None` if it has never had a queue.
+    fn concurrency_for_queue(&self) -> Option<f64> {
+        let queued = self.seen.iter().filter(|it| it.num_request_waiting > 0);
+        let batch = queued.map(|it| it.num_request_running.saturating_sub(it.num_request_waiting)).max()?;
+        let band = self.thinnest(QUEUE_BANDS.len() + 1, |it| bucket(it)[0].into());
+        Some(f64::from(batch) + f64::from(QUEUE_BANDS.get(band).map_or(24, |depth| depth + 1)))
+    }
+
+    /// The band with the fewest samples, and of equals the highest.
+    fn thinnest(&self, bands: usize, band_of: impl Fn(&Situation) -> usize) -> usize {
+        (0..bands).rev().min_by_key(|band| self.seen.iter().filter(|it| band_of(it) == *band).count()).unwrap_or(0)
+    }
 }
 
 /// A run of the model's target that calls each pod directly, which is what gives samples.
-pub fn run_spec(
-    spec: &LatencyModelSpec,
-    workload: serde_json::Value,
-    stages: serde_json::Value,
-) -> Option<BenchmarkRunSpec> {
+pub fn run_spec(spec: &LatencyModelSpec, workload: Value, stages: Value) -> Option<BenchmarkRunSpec> {
     let mut target = spec.target.clone()?;
     if let Some(pool) = &mut target.inference_pool {
         (pool.route, pool.http_route, pool.address) = (Route::Pods, None, None);
@@ -117,25 +196,81 @@ pub fn run_spec(
     serde_json::from_value(run).ok()
 }
 
-/// A server that has refused requests is taken to have a context that ends near the longest prompt that it took.
-fn longest_prompt(calibration: &Calibration, done: &[Round], seen: &[Situation]) -> f64 {
-    let summaries = done.iter().filter_map(|round| round.run.status.as_ref()?.report.summary.as_ref());
-    let has_refused = summaries.into_iter().any(|summary| summary.failures.contains_key("http4xx"));
-    let longest_taken = seen.iter().map(|it| it.input_token_length).max().filter(|_| has_refused);
-    longest_taken.map_or(calibration.max_input_tokens, |taken| taken.min(calibration.max_input_tokens)).into()
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api;
 
-/// For each pod: what its batch holds, and the depth of queue that is thinnest. `None` if it has never had a queue.
-fn concurrency_for_queue(seen: &[Situation]) -> Option<f64> {
-    let queued = seen.iter().filter(|it| it.num_request_waiting > 0);
-    let batch = queued.map(|it| it.num_request_running.saturating_sub(it.num_request_waiting)).max()?;
-    let band = thinnest(QUEUE_BANDS.len() + 1, seen.iter().map(|it| bucket(it)[0].into()));
-    Some(f64::from(batch) + f64::from(QUEUE_BANDS.get(band).map_or(24, |depth| depth + 1)))
-}
+    /// The most prefix, question and reply tokens, the top concurrency, and the groups.
+    type Plan = ([u32; 3], u32, u32);
 
-/// Of equals, the highest.
-fn thinnest(bands: usize, members: impl Iterator<Item = usize>) -> usize {
-    let mut counts = vec![0; bands];
-    members.for_each(|band| counts[band] += 1);
-    (0..bands).rev().min_by_key(|band| counts[*band]).unwrap_or(0)
+    /// A round on two pods that saw these lengths, prefix scores and queues.
+    fn round(states: &[(u32, f64, u32)], ttft_ms: u32, failures: Value) -> Round {
+        let latency = |p50: u32| json!({"mean": 0, "p50": p50, "p90": 0, "p95": 0, "p99": 0, "max": 0});
+        let summary = json!({
+            "requests": {"sent": 40, "succeeded": 0, "failed": 0, "good": 0}, "failures": failures,
+            "ttftMs": latency(ttft_ms), "tpotMs": latency(50), "e2eMs": latency(500),
+        });
+        let mut run = BenchmarkRun::new("r", run_spec(&spec("10m"), json!({}), json!([])).unwrap());
+        let status = json!({"summary": summary, "stages": [{"concurrency": 16, "summary": summary, "models": []}]});
+        run.status = Some(serde_json::from_value(status).unwrap());
+        let sample = |&(input_token_length, prefix_cache_score, num_request_waiting): &(u32, f64, u32)| {
+            let load =
+                Situation { num_request_waiting, num_request_running: num_request_waiting + 6, ..<_>::default() };
+            let situation = Situation { input_token_length, prefix_cache_score, ..load };
+            Sample { situation, actual_ttft_ms: 1.0, actual_tpot_ms: 1.0, timestamp: None }
+        };
+        Round { run, samples: states.iter().map(sample).collect() }
+    }
+
+    fn spec(budget: &str) -> LatencyModelSpec {
+        let spec = json!({"target": {"inferencePool": {"name": "p"}}, "sources": {"calibration": {"budget": budget}}});
+        serde_json::from_value(spec).unwrap()
+    }
+
+    fn plan(budget: &str, done: &[Round]) -> Option<Plan> {
+        let spec = spec(budget);
+        let run = BenchmarkRun::new("r", next(&spec, spec.sources.calibration.as_ref().unwrap(), 2, done)?);
+        let valid = api::parse::<BenchmarkRun>(&json!(run)).unwrap().spec;
+        let shared = valid.workload.shared_prefix.unwrap();
+        let most = [shared.prefix_tokens, shared.question_tokens, shared.output_tokens].map(|it| it.max.unwrap());
+        Some((most, valid.load.stages.last().unwrap().concurrency.unwrap(), shared.groups))
+    }
+
+    #[test]
+    fn any_budget_of_two_rounds_sees_short_cached_prompts_and_long_cold_ones_whatever_the_first_saw() {
+        for budget in ["12s", "35s", "10m", "8h"] {
+            assert_eq!(plan(budget, &[]), Some(([921, 102, 16], 16, 2)));
+            for states in [&[(900, 0.0, 0), (900, 0.9, 0)][..], &[(4000, 0.0, 3)], &[]] {
+                let (lengths, _, groups) = plan(budget, &[round(states, 10, json!({}))]).unwrap();
+                assert_eq!((lengths, groups), ([409, 3686, 16], COLD_GROUPS), "{budget} after {states:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn later_rounds_aim_at_the_thinnest_states() {
+        let after = |rounds, states: &[_]| plan("10m", &vec![round(states, 0, json!({})); rounds]).unwrap();
+        // Each pod gets 20 requests in the lightest stage, so it sees each of five prefixes four times.
+        assert_eq!(after(2, &[(100, 0.0, 0)]), ([3686, 409, 187], 64, 5));
+        assert_eq!(after(3, &[(100, 0.0, 0)]), ([3686, 409, 16], 64, 5));
+        let all_but_one = [(100, 0.9, 0), (2000, 0.6, 1), (4000, 0.3, 8), (4000, 0.3, 30)];
+        assert_eq!(after(2, &all_but_one), ([102, 921, 187], 24, COLD_GROUPS));
+    }
+
+    #[test]
+    fn dearer_prompts_get_no_more_concurrency_than_a_stage_has_time_for() {
+        let top = |state, ttft_ms| plan("10m", &[round(&[state], ttft_ms, json!({}))]).unwrap().1;
+        assert_eq!(top((2560, 0.0, 0), 200), 64);
+        assert_eq!(top((1280, 0.9, 0), 10), 64);
+        // Twenty times the prefill takes 1.9 s more, and a pod has time for ten of those in 18.75 s.
+        assert_eq!(top((1280, 0.9, 0), 100), 20);
+        assert_eq!(top((1280, 0.9, 0), 10_000), 2 * STAGES);
+    }
+
+    #[test]
+    fn prompts_keep_under_those_refused_and_two_rounds_without_samples_are_the_end() {
+        assert_eq!(plan("10m", &[round(&[(900, 0.0, 0)], 0, json!({"http4xx": 1}))]).unwrap().0, [90, 810, 16]);
+        assert_eq!(plan("10m", &vec![round(&[], 0, json!({})); 2]), None);
+    }
 }

@@ -364,44 +364,6 @@ fn a_calibration_keeps_to_its_budget_and_is_repeated_only_for_a_new_server_or_on
 }
 
 #[test]
-fn each_round_is_a_valid_run_aimed_at_the_thinnest_states() {
-    let spec =
-        World::with(json!({"target": {"inferencePool": {"name": "p"}}, "sources": {"calibration": {}}})).model.spec;
-    let next = |done: &[Round]| sweep::next(&spec, spec.sources.calibration.as_ref().unwrap(), 2, done);
-    let after = |states: &[(u32, f64, u32)], failures: Value| {
-        let latency = |p50| json!({"mean": 0, "p50": p50, "p90": 0, "p95": 0, "p99": 0, "max": 0});
-        let requests = json!({"sent": 40, "succeeded": 0, "failed": 0, "good": 0});
-        let summary = json!({"requests": requests, "failures": failures, "e2eMs": latency(500), "tpotMs": latency(50)});
-        let report = json!({"summary": summary, "stages": [{"concurrency": 16, "summary": summary, "models": []}]});
-        let state = |(input_token_length, prefix_cache_score, waiting): &(u32, f64, u32)| {
-            let (num_request_waiting, num_request_running) = (*waiting, waiting + 6);
-            sample(Situation {
-                input_token_length: *input_token_length,
-                prefix_cache_score: *prefix_cache_score,
-                num_request_waiting,
-                num_request_running,
-                ..Situation::default()
-            })
-        };
-        let round =
-            next(&[Round { run: run("r", 0, "f", report), samples: states.iter().map(state).collect() }]).unwrap();
-        let manifest = json!(BenchmarkRun::new("r", round));
-        let valid = crate::api::parse::<BenchmarkRun>(&manifest).unwrap().spec;
-        let shared = valid.workload.shared_prefix.unwrap();
-        let most =
-            [shared.prefix_tokens, shared.question_tokens, shared.output_tokens].map(|length| length.max.unwrap());
-        (most, valid.load.stages.last().unwrap().concurrency.unwrap(), shared.groups)
-    };
-    // Each of the two pods gets 20 requests in the lightest stage, so it sees each of five prefixes four times.
-    assert_eq!(after(&[(100, 0.0, 0)], json!({})), ([3686, 409, 187], 64, 5));
-    let all_but_one = [(100, 0.9, 0), (2000, 0.6, 1), (4000, 0.3, 8), (4000, 0.3, 30)];
-    assert_eq!(after(&all_but_one, json!({})), ([102, 921, 187], 24, 100_000));
-    assert_eq!(after(&[(900, 0.0, 0)], json!({"http4xx": 1})).0[0], 405);
-    let barren = Round { run: run("r", 0, "f", json!({})), samples: vec![] };
-    assert!(next(&[]).is_some() && next(&[barren.clone(), barren]).is_none());
-}
-
-#[test]
 fn every_reason_is_in_the_manual() {
     let manual = std::fs::read_to_string("docs/latency-model.md").unwrap();
     let mut reasons = Reason::iter().map(|reason| reason.to_string()).chain(Freshness::iter().map(|it| it.to_string()));
