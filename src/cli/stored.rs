@@ -1,11 +1,14 @@
 //! Finding a result: in a folder, in a file, or on the cluster.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fmt::Debug,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, bail, ensure};
-use k8s_openapi::api::core::v1::ConfigMap;
-use kube::{Api, Client};
-use serde::Deserialize;
+use k8s_openapi::{NamespaceResourceScope, api::core::v1::ConfigMap};
+use kube::{Api, Client, Resource};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{Exit, aborted, cluster::Cluster};
@@ -75,13 +78,11 @@ impl Stored {
     async fn fetch(kind: Kind, name: &str, client: Client) -> anyhow::Result<Self> {
         Ok(match kind {
             Kind::Run => {
-                let run = json!(Api::<BenchmarkRun>::default_namespaced(client).get(name).await?);
-                ensure_current(&run)?;
-                Self::Run(read_report(&run)?.into(), None)
+                let run: BenchmarkRun = get_current(client, name).await?;
+                Self::Run(read_report(&json!(run))?.into(), None)
             }
             Kind::Model => {
-                let resource = Api::<LatencyModel>::default_namespaced(client.clone()).get(name).await?;
-                ensure_current(&json!(resource))?;
+                let resource: LatencyModel = get_current(client.clone(), name).await?;
                 let config_maps = Api::<ConfigMap>::default_namespaced(client);
                 let mut model = None;
                 if let Some(published) = resource.status.as_ref().and_then(|status| status.config_map.as_ref()) {
@@ -91,13 +92,18 @@ impl Stored {
                 let pool = config_maps.get_opt(&pool_name(&resource)).await?.unwrap_or_default();
                 Self::Model(resource.into(), model, pod::samples_in(&pool)?)
             }
-            Kind::Study => {
-                let study = Api::<TuningStudy>::default_namespaced(client).get(name).await?;
-                ensure_current(&json!(study))?;
-                Self::Study(study.into())
-            }
+            Kind::Study => Self::Study(Box::new(get_current(client, name).await?)),
         })
     }
+}
+
+async fn get_current<K>(client: Client, name: &str) -> anyhow::Result<K>
+where
+    K: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + Debug + Serialize + DeserializeOwned,
+{
+    let resource = Api::<K>::default_namespaced(client).get(name).await?;
+    ensure_current(&json!(resource))?;
+    Ok(resource)
 }
 
 /// A status may be that of an older spec.

@@ -12,6 +12,7 @@ const KEY_SECRET: &str = "api-key";
 const SECRET_WORDS: [&str; 8] = ["auth", "key", "token", "cookie", "secret", "pass", "credential", "signature"];
 /// What that tool asks for where its data does not say.
 const DEFAULT_REPLY_TOKENS: u32 = 30;
+const DEFAULT_BOUNDS: [(&str, u32); 2] = [("min", 10), ("max", 1024)];
 /// That of aiohttp, which it leaves alone.
 const DEFAULT_TIMEOUT_SECONDS: u32 = 300;
 
@@ -127,7 +128,7 @@ fn sharegpt(config: &mut Leftovers, is_chat: bool) -> Value {
     }
     for (part, field) in [("input", "InputTokens"), ("output", "OutputTokens")] {
         if config.peek(&format!("data.{part}_distribution")).is_object() {
-            for (bound, default) in [("min", 10), ("max", 1024)] {
+            for (bound, default) in DEFAULT_BOUNDS {
                 dataset[format!("{bound}{field}")] =
                     config.take_or(&[&format!("data.{part}_distribution.{bound}")], default);
             }
@@ -162,8 +163,8 @@ fn length(config: &mut Leftovers, paths: &[&str], default: Option<u32>) -> Value
     }
     let mut take = |name: &str, default: Value| config.take_or(&[&format!("{path}.{name}")], default);
     let from_variance = take("variance", Value::Null).as_f64().map_or(200.0, f64::sqrt);
-    let [min, max, mean] =
-        [("min", 10), ("max", 1024), ("mean", 512)].map(|(name, default)| take(name, default.into()));
+    let [min, max] = DEFAULT_BOUNDS.map(|(bound, default)| take(bound, default.into()));
+    let mean = take("mean", 512.into());
     let (mean, std_dev) =
         (mean.as_f64().map_or(mean, |mean| mean.round().into()), take("std_dev", from_variance.into()));
     let spread = |distribution: Option<&str>, std_dev: &Value| json!({"distribution": distribution, "min": min, "max": max, "mean": mean, "stdDev": std_dev});

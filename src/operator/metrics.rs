@@ -70,20 +70,21 @@ pub struct Source {
 pub struct Metrics {
     pub leader: IntGauge,
     pub reconciles: IntCounterVec,
+    /// Of the two above.
+    registry: Registry,
     /// Each with the UID of its resource.
     readings: Mutex<BTreeMap<Source, (String, Vec<Reading>)>>,
 }
 
 impl Metrics {
     pub fn new() -> prometheus::Result<Self> {
-        Ok(Self {
-            leader: IntGauge::new("inferslo_leader", "1 for the replica that reconciles.")?,
-            reconciles: IntCounterVec::new(
-                Opts::new("inferslo_reconciles_total", "Passes over resources."),
-                &["kind", "result"],
-            )?,
-            readings: Mutex::default(),
-        })
+        let leader = IntGauge::new("inferslo_leader", "1 for the replica that reconciles.")?;
+        let passes = Opts::new("inferslo_reconciles_total", "Passes over resources.");
+        let reconciles = IntCounterVec::new(passes, &["kind", "result"])?;
+        let registry = Registry::new();
+        registry.register(Box::new(leader.clone()))?;
+        registry.register(Box::new(reconciles.clone()))?;
+        Ok(Self { leader, reconciles, registry, readings: Mutex::default() })
     }
 
     pub fn record(&self, source: Source, uid: String, mut readings: Vec<Reading>) {
@@ -110,10 +111,7 @@ impl Metrics {
                 family.push_str(&reading.line(source));
             }
         }
-        let registry = Registry::new();
-        registry.register(Box::new(self.leader.clone()))?;
-        registry.register(Box::new(self.reconciles.clone()))?;
-        let own = TextEncoder::new().encode_to_string(&registry.gather())?;
+        let own = TextEncoder::new().encode_to_string(&self.registry.gather())?;
         Ok(families.into_values().chain([own]).collect())
     }
 
