@@ -86,9 +86,9 @@ fn upstream(python: &str, label: &str, sets: [&[Sample]; 2], folder: &Path) -> a
     let labels: Vec<_> = train.iter().map(|row| row[label]).collect();
     fs::write(folder.join("task.json"), json!({"train": features, "labels": labels, "test": unseen}).to_string())?;
     let mut command = Command::new(python);
-    command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/models/upstream.py")).stderr(Stdio::inherit());
+    command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/models/upstream_recipe.py")).stderr(Stdio::inherit());
     let output = command.stdin(fs::File::open(folder.join("task.json"))?).output()?;
-    ensure!(output.status.success(), "upstream.py failed");
+    ensure!(output.status.success(), "upstream_recipe.py failed");
     let estimates: Vec<[f64; 2]> = serde_json::from_slice(&output.stdout)?;
     Ok(test.iter().zip(estimates).map(|(row, both)| (row[label], both.map(|millis| millis.max(0.0)))).collect())
 }

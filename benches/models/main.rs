@@ -3,6 +3,7 @@
 //! Arguments pick parts by name: `accuracy`, `training`, `serving`.
 
 mod accuracy;
+mod llmd;
 mod samples;
 mod serving;
 

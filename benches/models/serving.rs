@@ -1,4 +1,4 @@
-//! Our prediction server and llm-d's, each on one core with the same trees, answering calls of 100 rows.
+//! Our prediction server and llm-d's, each on one core, answering calls of 100 rows.
 
 use std::{
     fs,
@@ -17,7 +17,10 @@ use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 use statrs::statistics::{Data, Median};
 
-use crate::samples::{self, Sample};
+use crate::{
+    llmd::Llmd,
+    samples::{self, Sample},
+};
 
 const ROUNDS: usize = 5;
 const ROUND: Duration = Duration::from_secs(3);
@@ -27,47 +30,54 @@ const CALLERS: [usize; 2] = [1, 4];
 const DIFFERENT_CALLS: usize = 50;
 
 pub fn run(data: &Path) -> anyhow::Result<()> {
-    let (rows, folder) = (samples::lodestar(data)?.concat(), tempfile::tempdir()?);
-    samples::train(&rows, folder.path(), &["--llmd-joblib", "."])?;
+    let rows: Vec<_> = samples::lodestar(data)?.concat();
+    let (our_models, their_models) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    samples::train(&rows, our_models.path(), &["--llmd-joblib", "."])?;
+    let rows: Vec<_> = rows.into_iter().map(with_every_field).collect();
     let calls: Vec<_> = rows.chunks_exact(100).step_by(5).take(DIFFERENT_CALLS).map(request).collect();
     let mut servers = vec![Server::start("inferslo", &calls[0], |command, port| {
         let listen = format!("--listen=127.0.0.1:{port}");
-        command.args([env!("CARGO_BIN_EXE_inferslo"), "serve", &listen, "--model"]).arg(folder.path());
+        command.args([env!("CARGO_BIN_EXE_inferslo"), "serve", &listen, "--model"]).arg(our_models.path());
     })?];
-    match (std::env::var("PYTHON"), std::env::var("LLMD_PREDICTOR")) {
-        (Ok(python), Ok(checkout)) => servers.push(Server::start("llm-d", &calls[0], |command, port| {
-            as_upstream(command.arg(python).current_dir(checkout), port, folder.path());
-        })?),
-        _ => eprintln!(
-            "Left out: llm-d's server, since PYTHON and LLMD_PREDICTOR do not name its interpreter and its checkout"
-        ),
+    if let Some(llmd) = Llmd::find() {
+        llmd.train(&rows, their_models.path())?;
+        for (name, models) in [("llm-d", &their_models), ("llm-d with our trees", &our_models)] {
+            servers.push(Server::start(name, &calls[0], |command, port| llmd.serve(command, port, models.path()))?);
+        }
+    } else {
+        eprintln!("Left out: llm-d's server, since PYTHON and LLMD_PREDICTOR do not name its interpreter and checkout");
     }
 
-    // Servers take turns, so that a slow spell of the machine falls on both.
-    let mut rates = vec![CALLERS.map(|_| Vec::new()); servers.len()];
-    for _ in 0..ROUNDS {
-        for (server, rates) in zip(&servers, &mut rates) {
-            for (callers, rates) in zip(CALLERS, rates) {
-                rates.push(server.calls_a_second(&calls, callers)?);
-            }
-        }
+    let rates = median_rates(&servers, &calls)?;
+    println!("| Server | Calls a second, one at a time | inferslo / it | Four at a time | inferslo / it | Peak MB |");
+    println!("| --- | ---: | ---: | ---: | ---: | ---: |");
+    for (server, its) in zip(&servers, &rates) {
+        let cells: Vec<_> = zip(its, rates[0]).map(|(its, ours)| format!("{its:.0} | {:.0}", ours / its)).collect();
+        println!("| {} | {} | {:.0} |", server.name, cells.join(" | "), server.peak_megabytes()?);
     }
-    let rates: Vec<_> = rates.into_iter().map(|rates| rates.map(|rounds| Data::new(rounds).median())).collect();
-    println!("| Server | Calls a second, one at a time | Four at a time | Peak MB |\n| --- | ---: | ---: | ---: |");
-    for (server, [one, four]) in zip(&servers, &rates) {
-        println!("| {} | {one:.0} | {four:.0} | {:.0} |", server.name, server.peak_megabytes()?);
-    }
-    if let ([ours, theirs], [our_rates, their_rates]) = (&servers[..], &rates[..]) {
-        println!("| Ratio | {:.0} | {:.0} | |", our_rates[0] / their_rates[0], our_rates[1] / their_rates[1]);
-        let (ours, theirs) = (ours.figures(&calls)?, theirs.figures(&calls)?);
+    if let [ours, _, with_our_trees] = &servers[..] {
+        let (ours, theirs) = (ours.figures(&calls)?, with_our_trees.figures(&calls)?);
         let close = zip(&ours, &theirs).filter(|(ours, theirs)| (*ours / *theirs - 1.0).abs() < 1e-4).count();
-        println!("{close} of llm-d's {} figures are within 0.01% of ours.", theirs.len());
+        println!("With our trees, {close} of llm-d's {} figures are within 0.01% of ours.", theirs.len());
     }
     Ok(())
 }
 
-/// As the picker would ask about these samples.
-fn request(samples: &[Sample]) -> String {
+/// For each server and number of [`CALLERS`]. Servers take turns, so that a slow spell of the machine falls on all.
+fn median_rates(servers: &[Server], calls: &[String]) -> anyhow::Result<Vec<[f64; 2]>> {
+    let mut rates = vec![CALLERS.map(|_| Vec::new()); servers.len()];
+    for _ in 0..ROUNDS {
+        for (server, rates) in zip(servers, &mut rates) {
+            for (callers, rates) in zip(CALLERS, rates) {
+                rates.push(server.calls_a_second(calls, callers)?);
+            }
+        }
+    }
+    Ok(rates.into_iter().map(|rates| rates.map(|rounds| Data::new(rounds).median())).collect())
+}
+
+/// The picker also sends fields that the data lacks.
+fn with_every_field(mut sample: Sample) -> Sample {
     const ZEROS: [&str; 5] = [
         "num_tokens_generated",
         "prefill_tokens_in_flight",
@@ -75,28 +85,19 @@ fn request(samples: &[Sample]) -> String {
         "encoder_input_size",
         "encoder_matched_size",
     ];
-    let row = |sample: &Sample| {
-        let known = sample.clone().into_iter().filter(|(name, _)| !name.starts_with("actual"));
-        Sample::from_iter(known.chain(ZEROS.map(|name| (name.into(), 0.0))))
-    };
+    sample.extend(ZEROS.map(|name| (name.into(), 0.0)));
+    sample
+}
+
+/// As the picker would ask about these samples.
+fn request(samples: &[Sample]) -> String {
+    let row =
+        |sample: &Sample| Sample::from_iter(sample.clone().into_iter().filter(|(name, _)| !name.starts_with("actual")));
     // Go writes whole numbers with no point.
     let body = json!({"requests": Vec::from_iter(samples.iter().map(row))}).to_string();
     let body = body.replace(".0,", ",").replace(".0}", "}");
     let head = "POST /predict/bulk/strict HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json";
     format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len())
-}
-
-fn as_upstream(python: &mut Command, port: u16, models: &Path) {
-    let uvicorn = format!("-m uvicorn prediction.prediction_server:app --no-access-log --host 127.0.0.1 --port {port}");
-    python.args(uvicorn.split(' ')).envs([
-        ("LATENCY_ENSEMBLE_MODE", "false"),
-        ("DOWNLOAD_RETRIES", "0"),
-        ("TRAINING_SERVER_URL", "http://127.0.0.1:1"),
-    ]);
-    for name in ["ttft", "tpot", "ttft_scaler", "tpot_scaler", "ttft_gated", "tpot_gated"] {
-        let kind = if name.ends_with("scaler") { "" } else { "_MODEL" };
-        python.env(format!("LOCAL_{}{kind}_PATH", name.to_uppercase()), models.join(format!("{name}.joblib")));
-    }
 }
 
 struct Server {
