@@ -183,6 +183,9 @@ pub struct Calibration {
     #[serde(default = "default_max_input_tokens")]
     #[schemars(range(min = 64, max = MAX_TOKENS))]
     pub max_input_tokens: u32,
+    /// The longest reply to ask for. Replies average 5/8 of it, and should be like your traffic's. Default: `400`.
+    #[schemars(range(min = 2, max = MAX_TOKENS))]
+    pub max_output_tokens: Option<u32>,
     /// When to calibrate again: a cron expression of five fields, in UTC.
     #[schemars(length(max = 100))]
     pub schedule: Option<String>,

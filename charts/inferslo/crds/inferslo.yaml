@@ -3247,6 +3247,11 @@ spec:
                         maximum: 2000000.0
                         minimum: 64.0
                         type: integer
+                      maxOutputTokens:
+                        description: "The longest reply to ask for. Replies average 5/8 of it, and should be like your traffic's. Default: `400`."
+                        maximum: 2000000.0
+                        minimum: 2.0
+                        type: integer
                       model:
                         description: "The model that requests name. Default: the first that the server lists."
                         maxLength: 256
