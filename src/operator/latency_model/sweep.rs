@@ -272,12 +272,12 @@ mod tests {
 
     #[test]
     fn any_budget_of_two_rounds_sees_short_cached_prompts_and_long_cold_ones_whatever_the_first_saw() {
-        for budget in ["12s", "35s", "10m", "8h"] {
+        for (budget, reply) in [("12s", 60), ("35s", 60), ("10m", 400), ("8h", 400)] {
             let plan = |done: &[Round]| plan_with(json!({"budget": budget}), done).unwrap();
             assert_eq!(plan(&[]), ([921, 102, 16], 16, 2));
             for states in [&[(900, 0.0, 0, 0), (900, 0.9, 0, 0)][..], &[(4000, 0.0, 9, 3)], &[]] {
-                let ([prefix, question, _], _, groups) = plan(&[quick(states)]);
-                assert_eq!((prefix, question, groups), (409, 3686, COLD_GROUPS), "{budget} after {states:?}");
+                let (lengths, _, groups) = plan(&[quick(states)]);
+                assert_eq!((lengths, groups), ([409, 3686, reply], COLD_GROUPS), "{budget} after {states:?}");
             }
         }
     }
