@@ -11,6 +11,7 @@ mod guards;
 mod inference_perf;
 mod load;
 mod manifests;
+mod manual;
 mod models;
 mod protocols;
 mod reports;

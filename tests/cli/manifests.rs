@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     common::{check_refusals, finish, inferslo, manifest},
+    manual::{files_under, pages},
     runner::{Run, run},
     server::Server,
 };
@@ -40,12 +41,8 @@ fn an_invalid_spec_exits_with_2_and_names_its_field() {
 
 #[test]
 fn every_manifest_in_config_and_the_manual_is_valid() {
-    let folders = fs::read_dir("config").unwrap().map(|folder| folder.unwrap().path()).chain(["docs".into()]);
-    let files = folders.flat_map(|folder| fs::read_dir(folder).unwrap());
-    let texts = files
-        .map(|file| file.unwrap().path())
-        .chain(["README.md".into()])
-        .map(|path| fs::read_to_string(path).unwrap());
+    let files = [files_under("config"), pages()].concat();
+    let texts = files.into_iter().map(|path| fs::read_to_string(path).unwrap());
     let blocks =
         |text: String| text.split("```").map(|block| block.trim_start_matches("yaml").to_owned()).collect::<Vec<_>>();
     let mut manifests: Vec<_> =
