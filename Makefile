@@ -34,10 +34,10 @@ lint: ## Check the formatting, the Rust, the scripts, the chart, the licences, a
 	cargo deny check bans licenses sources
 	cargo test --locked --test cli committed_crds
 
-crds: ## Write the CRDs and docs/fields.md from the types in src/api
+crds: ## Write the CRDs and docs/reference/fields.md from the types in src/api
 	cargo build --locked
 	$(target)/debug/inferslo crds >crds/inferslo.yaml
-	$(target)/debug/inferslo crds --markdown >docs/fields.md
+	$(target)/debug/inferslo crds --markdown >docs/reference/fields.md
 	cp crds/inferslo.yaml charts/inferslo/crds/
 
 base: ## Write the manifests for kustomize from the chart

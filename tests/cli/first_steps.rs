@@ -78,5 +78,5 @@ fn every_field_has_a_description_and_the_manual_has_the_current_ones() {
         assert_eq!(undescribed(&crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"], ""), [""; 0]);
     }
     let reference = finish(inferslo().args(["crds", "--markdown"]), "").succeeded();
-    assert!(reference == include_str!("../../docs/fields.md"), "run `make crds`");
+    assert!(reference == include_str!("../../docs/reference/fields.md"), "run `make crds`");
 }

@@ -163,7 +163,8 @@ fn kustomize_installs_an_operator_that_works() {
     let parent = tempfile::tempdir().unwrap();
     std::os::unix::fs::symlink(env!("CARGO_MANIFEST_DIR"), parent.path().join("inferslo")).unwrap();
     let overlay = tempfile::tempdir_in(&parent).unwrap();
-    let manual = include_str!("../../../docs/install.md").split("```yaml").nth(1).unwrap().split("```").next().unwrap();
+    let manual =
+        include_str!("../../../docs/guides/install.md").split("```yaml").nth(1).unwrap().split("```").next().unwrap();
     let ours = manual.replace("example.com/inferslo", "localhost/inferslo, newTag: dev");
     fs::write(overlay.path().join("kustomization.yaml"), ours + "namePrefix: plain-\n").unwrap();
     let apply = ["apply", "--server-side", "--force-conflicts", "-k"];

@@ -365,7 +365,7 @@ fn a_calibration_keeps_to_its_budget_and_is_repeated_only_for_a_new_server_or_on
 
 #[test]
 fn every_reason_is_in_the_manual() {
-    let manual = std::fs::read_to_string("docs/latency-model.md").unwrap();
+    let manual = std::fs::read_to_string("docs/reference/latency-model.md").unwrap();
     let mut reasons = Reason::iter().map(|reason| reason.to_string()).chain(Freshness::iter().map(|it| it.to_string()));
     assert_eq!(reasons.find(|reason| !manual.contains(&format!("`{reason}`"))), None);
 }

@@ -244,6 +244,6 @@ fn what_cannot_be_copied_safely_is_refused() {
 fn every_reason_is_in_the_manual() {
     let reasons = Progress::iter().map(|it| it.to_string()).chain(Ending::iter().map(|it| it.to_string()));
     for reason in reasons {
-        assert!(include_str!("../../../docs/tuning-study.md").contains(&format!("`{reason}`")), "{reason}");
+        assert!(include_str!("../../../docs/reference/tuning-study.md").contains(&format!("`{reason}`")), "{reason}");
     }
 }

@@ -348,7 +348,7 @@ fn however_an_upload_ends_it_is_a_condition_that_stays_and_the_verdict_stands() 
 
 #[test]
 fn every_reason_is_in_the_manual() {
-    let manual = std::fs::read_to_string("docs/benchmark-run.md").unwrap();
+    let manual = std::fs::read_to_string("docs/reference/benchmark-run.md").unwrap();
     for reason in Reason::iter()
         .map(|reason| reason.to_string())
         .chain(status::Progress::iter().map(|reason| reason.to_string()))
