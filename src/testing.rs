@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::{
@@ -20,6 +21,12 @@ pub fn spec(changes: Value) -> BenchmarkRunSpec {
     });
     spec.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     serde_json::from_value(spec).unwrap()
+}
+
+/// A spec of this kind with every field set, and one with every default left alone.
+pub fn released_specs<Spec: DeserializeOwned>(kind: &str) -> [Spec; 2] {
+    [include_str!("../tests/fixtures/specs/filled.json"), include_str!("../tests/fixtures/specs/sparse.json")]
+        .map(|specs| serde_json::from_value(serde_json::from_str::<Value>(specs).unwrap()[kind].take()).unwrap())
 }
 
 /// A request of 10 tokens, answered with 5 tokens that come 10 ms apart.

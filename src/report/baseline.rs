@@ -145,7 +145,7 @@ mod tests {
     use super::*;
     use crate::{
         report::{Ledger, StageTally, judge},
-        testing::{answered, spec},
+        testing::{answered, released_specs, spec},
     };
 
     /// A hundred requests, 10 ms apart, of which `slow` take two seconds.
@@ -194,6 +194,11 @@ mod tests {
         assert_eq!(
             json!(Basis::of(&spec(json!({"slo": {"ttft": "1s"}})))),
             json!({"workload": "ec1130a4", "limits": "2c077aa1"})
+        );
+        let bases = released_specs("BenchmarkRun").map(|spec| Basis::of(&spec));
+        assert_eq!(
+            bases.map(|basis| format!("{} {}", basis.workload, basis.limits)),
+            ["aef24abd 1ba3807e", "5ce23d4b a79f52c1"]
         );
     }
 

@@ -20,3 +20,15 @@ impl Seed {
         ChaCha8Rng::seed_from_u64(self.0)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::Rng;
+
+    use super::*;
+
+    #[test]
+    fn a_stream_never_changes_so_a_stored_seed_gives_the_same_requests() {
+        assert_eq!(Seed(1).named("stages").nth(2).rng().random::<u64>(), 535_831_985_304_735_927);
+    }
+}

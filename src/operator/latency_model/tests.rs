@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     api::BenchmarkRun,
+    hash::short_hash,
     operator::{
         conditions::{find, kstatus},
         family::Leftover,
@@ -18,7 +19,7 @@ use crate::{
     },
     pod::{Drift, SampleSource, TrainingResult},
     telemetry::{Sample, Situation},
-    testing::spec,
+    testing::{released_specs, spec},
 };
 
 fn run(name: &str, second: i64, fingerprint: &str, report: Value) -> BenchmarkRun {
@@ -361,6 +362,45 @@ fn a_calibration_keeps_to_its_budget_and_is_repeated_only_for_a_new_server_or_on
     assert_eq!(world.calibrate(), 3);
     world.model.spec.sources.calibration.as_mut().unwrap().schedule = Some("hourly-ish".into());
     assert_eq!(world.settle(), ("InvalidSpec".into(), "Failed"));
+}
+
+#[test]
+fn the_id_and_the_rounds_of_a_calibration_never_change_so_an_upgrade_starts_none_again() {
+    let stored = released_specs::<Value>("LatencyModel").map(|mut spec| {
+        // These two would stop it from calibrating.
+        (spec["publish"], spec["sources"]["files"]) = (json!({}), json!([]));
+        let mut world = World::with(spec);
+        world.target("f");
+        world.settle();
+        let (id, round) = (world.model.status.unwrap().calibration.unwrap().id, &world.seen.rounds[0].run);
+        format!("{id} {} {}", round.name_any(), short_hash(&round.spec))
+    });
+    assert_eq!(
+        stored,
+        ["8c877bc121f9555e m-26f3ee71-4b4d8408-1 e83aadcf", "a92991ff27e876cd m-26f3ee71-b9d5ca59-1 9a895062"]
+    );
+}
+
+#[test]
+fn the_name_of_a_training_never_changes_so_an_upgrade_trains_nothing_twice() {
+    let stored = released_specs::<Value>("LatencyModel").map(|mut spec| {
+        let file = spec["sources"]["files"][0].take();
+        (spec["publish"]["pin"], spec["sources"]["files"]) = (Value::Null, json!([]));
+        let mut world = World::with(spec);
+        world.runs(&["a"]);
+        let of_file = SampleSource { file: from_value(file).unwrap(), ..SampleSource::default() };
+        world.seen.sources.as_mut().unwrap().push(of_file);
+        world.settle();
+        world.seen.training.unwrap().names.0
+    });
+    assert_eq!(stored, ["m-26f3ee71-a25d183a", "m-26f3ee71-677801bf"]);
+}
+
+#[test]
+fn the_config_maps_of_a_model_never_change_their_names() {
+    let model = World::new().model;
+    let names = [config_map_name(&model), version_name(&model, 1), pool_name(&model), picker_samples_name(&model)];
+    assert_eq!(names, ["m-latency", "m-26f3ee71-v1", "m-26f3ee71-pool", "m-26f3ee71-picker"]);
 }
 
 #[test]

@@ -78,6 +78,22 @@ fn the_fingerprint_follows_what_makes_a_server_fast_and_not_its_replicas() {
 }
 
 #[test]
+fn the_fingerprint_of_a_pod_never_changes_so_an_upgrade_looks_like_no_rollout() {
+    let changes = json!({
+        "/metadata/labels": {"pod-template-hash": "a", "controller-revision-hash": "b", "rollouts-pod-template-hash": "c"},
+        "/spec/containers/0/command": ["vllm", "serve"],
+        "/spec/containers/0/args": ["--max-num-seqs=8"],
+        "/spec/containers/0/resources": {"limits": {"nvidia.com/gpu": "2", "memory": "8Gi"}},
+        "/spec/nodeSelector": {"nvidia.com/gpu.product": "H100"},
+    });
+    let hashes = [changes, json!({})].map(|changes| {
+        let status = servers(vec![pod("a", "", changes)]).unwrap().sighting().status;
+        format!("{} {}", status.fingerprint.unwrap(), status.templates[0])
+    });
+    assert_eq!(hashes, ["4f0e5e6f 83bdca32", "c75a42ec d5f6c7a8"]);
+}
+
+#[test]
 fn workers_that_share_an_address_take_no_samples() {
     for (workers, watched) in [(1, true), (2, false)] {
         let spec = spec(json!({"load": {"workers": workers, "stages": []}}));

@@ -13,7 +13,7 @@ use super::{
     status::{Ending, Progress},
     *,
 };
-use crate::{advisor::Setting, api::BenchmarkRun, operator::conditions::kstatus};
+use crate::{advisor::Setting, api::BenchmarkRun, operator::conditions::kstatus, testing::released_specs};
 
 fn study(changes: Value) -> TuningStudy {
     let mut spec = json!({
@@ -238,6 +238,30 @@ fn what_cannot_be_copied_safely_is_refused() {
         let error = blueprint(pod, changes).unwrap_err();
         assert!(error.contains(cause), "{error}");
     }
+}
+
+#[test]
+fn the_hashes_of_a_study_never_change_so_an_upgrade_repeats_no_trial() {
+    let begun = released_specs("TuningStudy").map(|spec| {
+        let mut study = TuningStudy::new("study", spec);
+        study.metadata.uid = Some("uid".into());
+        study.status = status::begin(&study, Timestamp::UNIX_EPOCH);
+        let status = study.status.as_ref().unwrap();
+        format!("{} {} {}", status.spec_hash.as_ref().unwrap(), status.seed.unwrap(), trial_name(&study, 1))
+    });
+    assert_eq!(begun, ["ea73a60b 3 study-368e8844-1-1", "02a306e0 4019631683220982 study-368e8844-1-1"]);
+}
+
+#[test]
+fn the_hash_of_a_deployment_never_changes_so_an_upgrade_ends_no_study() {
+    let mut server = server();
+    server["image"] = json!("vllm:1");
+    server["env"] = json!([{"name": "KEY", "valueFrom": {"secretKeyRef": {"name": "keys", "key": "hub"}}}]);
+    server["resources"] = json!({"limits": {"nvidia.com/gpu": "4"}});
+    server["readinessProbe"] = json!({"httpGet": {"path": "/health", "port": 8000}});
+    let pod =
+        json!({"containers": [server], "nodeSelector": {"gpu": "H100"}, "volumes": [{"name": "shm", "emptyDir": {}}]});
+    assert_eq!(blueprint(pod, json!({})).unwrap().hash, "3d80a771");
 }
 
 #[test]

@@ -22,7 +22,7 @@ use crate::{
     },
     pod::{Command, Phase, Shipment},
     report::{Objective, Reason, StageTally},
-    testing::{answered, spec},
+    testing::{answered, released_specs, spec},
 };
 
 /// A run of two workers, a warm-up and two stages, with a cluster that does as it is told.
@@ -305,6 +305,19 @@ fn a_change_withdraws_the_verdict_and_waits_for_the_old_pods() {
 #[test]
 fn the_hash_of_a_spec_never_changes_so_an_upgrade_reruns_nothing() {
     assert_eq!(World::at(Command::Prepare).status().spec_hash.as_deref(), Some("c3bb7778"));
+    let [filled, sparse] = released_specs("BenchmarkRun").map(|spec| BenchmarkRun::new("run", spec));
+    let mut rerun = sparse.clone();
+    rerun.metadata.annotations = Some([(RERUN_ANNOTATION.into(), "1".into())].into());
+    assert_eq!([filled, sparse, rerun].each_ref().map(trigger::spec_hash), ["6c8d157f", "6c965393", "6c831cb6"]);
+}
+
+#[test]
+fn the_names_and_the_seed_of_a_run_never_change_so_an_upgrade_finds_its_children() {
+    let mut world = World::new();
+    world.run.spec.output = serde_json::from_value(json!({"bucket": {"url": "s3://bench"}})).unwrap();
+    world.run_to_the_end();
+    let stored = format!("{} {:?} {}", names(&world.run).0, world.status().report.seed, world.shipped[0].folder);
+    assert_eq!(stored, "run-368e8844-1 Some(4019631683220982) s3://bench/run/19700101T000000Z-fbeb287f/");
 }
 
 #[test]
