@@ -1,35 +1,42 @@
 //! inferslo checks LLM servers against their SLOs and learns their latency.
 //!
-//! [`api`] is the public interface. Each of the other modules imports only from the groups above its own.
+//! [`api`] is the public interface. A module imports only from those that are listed before it here.
 
 #[expect(clippy::duplicated_attributes, reason = "printer columns repeat their types")]
 pub mod api;
 
-mod gzip;
-mod hash;
-mod http;
-mod json;
-mod linear;
-mod process;
-mod runtime;
-mod text;
+mod base;
 
 mod input;
+
+// The core: plain functions over values, with no socket and no clock.
+mod measure;
+
+mod judge;
+
+mod latency;
+
+mod advisor;
+
+mod plan;
+
+// What talks to the world.
+mod process;
+
+mod http;
 
 mod workload;
 
 mod client;
+
 mod telemetry;
 
-mod advisor;
-mod latency;
 mod load;
 
-mod report;
+mod run;
 
 mod inference_perf;
 mod predictor;
-mod run;
 mod sim;
 mod view;
 

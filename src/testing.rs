@@ -7,9 +7,8 @@ use serde_json::{Value, json};
 
 use crate::{
     api::BenchmarkRunSpec,
-    client::{FailureClass, Reply, TokenTimes},
-    load::{CountedBy, Record, Success},
-    telemetry::Dropped,
+    client::{Reply, TokenTimes},
+    measure::{CountedBy, Dropped, FailureClass, Record, Success},
 };
 
 /// A small spec, with the top-level fields of `changes` in place of its own.

@@ -12,7 +12,8 @@ use serde_json::{Value, from_value, json};
 
 use crate::{
     Grid,
-    advisor::{Measured, Setting, Trial},
+    advisor::Setting,
+    study::{Measured, Trial},
 };
 
 pub const SEQS: [u32; 5] = [4, 8, 16, 32, 64];

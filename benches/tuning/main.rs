@@ -5,16 +5,22 @@
 #[expect(dead_code, unused_imports, reason = "the study's own rule is replayed, and it is no public interface")]
 mod advisor;
 mod grid;
-#[path = "../../src/linear.rs"]
-mod linear;
+#[path = "../../src/base"]
+mod base {
+    pub mod linear;
+}
+#[path = "../../src/plan/study/mod.rs"]
+#[expect(dead_code, reason = "the study's own rule is replayed, and it is no public interface")]
+mod study;
 
 use std::collections::BTreeMap;
 
 use rand::{SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 
-use advisor::{Confidence, Next, Setting, Study, Trial};
+use advisor::{Confidence, Setting};
 use grid::{SEQS, TOKENS, WORKLOADS};
+use study::{Next, Study, Trial};
 
 const BUDGETS: [usize; 2] = [5, 10];
 const ENOUGH: f64 = 0.95;

@@ -6,7 +6,7 @@ use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Candidate, Example, Features};
-use crate::linear::{dot, gram, mean_and_deviation, penalised_inverse};
+use crate::base::linear::{dot, gram, mean_and_deviation, penalised_inverse};
 
 pub const MIN_GROUPS: usize = 3;
 /// The time to fit follows the product of these two.

@@ -4,12 +4,10 @@ mod choice;
 mod ensemble;
 mod example;
 mod features;
-mod study;
 #[cfg(test)]
 mod tests;
 
-pub use choice::{Confidence, choose};
-pub use ensemble::Ensemble;
-pub use example::{Candidate, Example, Setting, Values};
-pub use features::Features;
-pub use study::{Measured, Next, Study, Trial};
+pub use choice::{Confidence, Ranked, choose};
+pub use ensemble::{Ensemble, MIN_GROUPS};
+pub use example::{Candidate, Example, Setting, Source, Values};
+pub use features::{Features, OUTCOME};

@@ -11,7 +11,8 @@ use super::{Ending, aborted, print};
 use crate::{
     advisor::{Candidate, Confidence, Ensemble, Example, Features, choose},
     api::{DEFAULT_MARGIN, DEFAULT_REGULARIZATION, DEFAULT_Z},
-    gzip, input,
+    base::gzip,
+    input,
 };
 
 const MAX_MODEL_MEBIBYTES: u64 = 16;

@@ -3,7 +3,7 @@ use std::{path::PathBuf, process::ExitCode};
 use anyhow::{Context, anyhow};
 
 use super::{Ending, print};
-use crate::{api, inference_perf::import, input::read_manifests, text::clip};
+use crate::{api, base::text::clip, inference_perf::import, input::read_manifests};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -32,7 +32,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::{
     pod::LOG_FORMAT_VARIABLE,
-    runtime::{self, Work},
+    process::runtime::{self, Work},
 };
 
 /// The exit code for a spec or an input that is refused. Clap uses it for flags.

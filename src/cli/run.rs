@@ -11,12 +11,12 @@ use tokio::net::TcpListener;
 use super::{ABORTED, Ending, Exit, REFUSED, aborted, format::Format, manifest::read_run, progress, report::write};
 use crate::{
     api::{self, BenchmarkRun, BenchmarkRunSpec, Bucket, MAX_SEED, Outcome, Protocol},
+    base::text::clip,
     client::{Access, Credentials, Endpoint},
-    input::DownloadError,
+    http::DownloadError,
     process::stop_requested,
     run::{Need, Output, Plan, Sources, Supplies, run_locally},
     sim,
-    text::clip,
     view::Page,
 };
 

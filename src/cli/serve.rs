@@ -2,7 +2,7 @@ use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 use super::{Ending, aborted, listen::listen, print};
 use crate::{
-    gzip,
+    base::gzip,
     latency::{MAX_MODEL_MEBIBYTES, model_file},
     predictor::Predictor,
     process::{make_room_for_sockets, stop_requested},

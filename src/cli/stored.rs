@@ -14,14 +14,14 @@ use serde_json::{Value, json};
 use super::{Exit, aborted, cluster::Cluster};
 use crate::{
     api::{BenchmarkRun, LatencyModel, Report, TuningStudy},
+    base::text::with_causes,
     input::read_manifests,
+    judge::read_report,
     latency::{MODEL_FILE, Model},
+    measure::Sample,
     operator::pool_name,
     pod,
-    report::read_report,
     run::REPORT,
-    telemetry::Sample,
-    text::with_causes,
 };
 
 pub enum Stored {

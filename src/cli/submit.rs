@@ -15,8 +15,8 @@ use super::{
 };
 use crate::{
     api::{self, BenchmarkRun, Outcome, RERUN_ANNOTATION, Report, Span},
+    base::text::clip,
     process::stop_requested,
-    text::clip,
     view::Page,
 };
 
@@ -97,7 +97,7 @@ impl Submission {
             kube::Error::Api(status) if status.code == 404 => {
                 aborted(anyhow!("{}; do the namespace and inferslo's CRDs exist?", status.message.trim()))
             }
-            error => aborted(anyhow!(crate::text::with_causes(&error)).context("cannot apply the run")),
+            error => aborted(anyhow!(crate::base::text::with_causes(&error)).context("cannot apply the run")),
         })
     }
 

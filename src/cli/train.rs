@@ -10,7 +10,8 @@ use anyhow::{Context, anyhow};
 use super::{Ending, Exit, print};
 use crate::{
     api::{Algorithm, DEFAULT_QUANTILE, Gate, Objective},
-    gzip, input,
+    base::gzip,
+    input,
     latency::{self, Recipe},
 };
 

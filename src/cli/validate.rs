@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::{Ending, print};
 use crate::{
     api::{self, BenchmarkRun, LatencyModel, TuningStudy},
+    base::text::clip,
     input::read_manifests,
-    text::clip,
 };
 
 #[derive(clap::Args)]

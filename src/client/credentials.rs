@@ -2,10 +2,10 @@
 
 use anyhow::Context;
 
-use super::Failure;
 use crate::{
     api::Target,
     http::{Headers, Tls},
+    measure::Failure,
 };
 
 /// Less of a key than this gives nothing away, and could be any text.
@@ -48,7 +48,7 @@ impl Credentials {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::client::FailureClass;
+    use crate::measure::FailureClass;
 
     #[test]
     fn no_telling_part_of_a_key_is_left_wherever_a_message_is_cut() {

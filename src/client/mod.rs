@@ -3,7 +3,7 @@
 mod access;
 mod compose;
 mod credentials;
-mod failure;
+mod error_body;
 mod inquiry;
 mod objects;
 mod protocols;
@@ -22,7 +22,6 @@ use tokio::time::{Instant, timeout, timeout_at};
 pub use access::{Access, Endpoint, root};
 pub use compose::{Composer, Model};
 pub use credentials::Credentials;
-pub use failure::{Failure, FailureClass};
 pub use inquiry::{Catalog, template_tokens};
 pub use protocols::{Protocol, protocol};
 #[cfg(test)]
@@ -32,6 +31,7 @@ pub use reply::{Reply, ReplyReader};
 use crate::{
     api,
     http::{self, PostHead, Response, Server},
+    measure::{Failure, FailureClass},
 };
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
@@ -109,7 +109,7 @@ async fn refusal(response: Response) -> Failure {
         _ => FailureClass::Malformed,
     };
     let body = timeout(LINGER, response.body(MAX_ERROR_BYTES)).await.ok().and_then(Result::ok);
-    let failure = class.because(match failure::error_message(&body.unwrap_or_default()) {
+    let failure = class.because(match error_body::error_message(&body.unwrap_or_default()) {
         message if message.is_empty() => status.to_string(),
         message => format!("{status}: {message}"),
     });

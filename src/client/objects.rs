@@ -1,7 +1,9 @@
 //! Cuts a byte stream into the JSON objects that stand end to end in it.
 
-use super::{Failure, FailureClass};
-use crate::json::ObjectScanner;
+use crate::{
+    base::json::ObjectScanner,
+    measure::{Failure, FailureClass},
+};
 
 /// An unstreamed reply is one object, so this is more than an event may have.
 const MAX_OBJECT_BYTES: usize = 32 << 20;

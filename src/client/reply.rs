@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use super::{
-    Failure, FailureClass,
-    failure::error_message,
+    error_body::error_message,
     objects::ObjectSplitter,
     protocols::{Choice, Count, Protocol, Usage},
     sse::EventSplitter,
     transcript::Transcript,
 };
+use crate::measure::{Failure, FailureClass};
 
 const MAX_REPLY_BYTES: usize = 1 << 30;
 /// These bound what a reply holds in memory. Both are past the longest reply that can be asked for.

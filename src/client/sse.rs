@@ -1,6 +1,7 @@
 //! Cuts a byte stream into server-sent events.
 
-use super::{Failure, FailureClass, failure::error_message};
+use super::error_body::error_message;
+use crate::measure::{Failure, FailureClass};
 
 const MAX_EVENT_BYTES: usize = 4 << 20;
 

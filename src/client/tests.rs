@@ -3,7 +3,8 @@ use std::{fs, path::Path};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::{FailureClass::*, *};
+use super::*;
+use crate::measure::FailureClass::*;
 
 fn recorded(name: &str) -> String {
     fs::read_to_string(Path::new("tests/fixtures/vllm").join(name)).unwrap()
@@ -83,7 +84,7 @@ fn our_requests_are_those_that_vllm_accepted() {
 #[test]
 fn a_recorded_error_gives_its_message() {
     assert_eq!(
-        failure::error_message(recorded("error-404-model.json").as_bytes()),
+        error_body::error_message(recorded("error-404-model.json").as_bytes()),
         "The model `nope` does not exist. Valid aliases: smol."
     );
 }

@@ -5,6 +5,7 @@
 //! retried, redirected or proxied, and nothing limits the number of connections.
 
 mod connection;
+mod download;
 mod framing;
 mod headers;
 mod response;
@@ -18,6 +19,7 @@ use reqwest::Url;
 use tokio::io::AsyncWriteExt;
 
 use connection::Pool;
+pub use download::{DownloadError, Origin};
 pub use headers::Headers;
 pub use response::Response;
 pub use tls::Tls;

@@ -4,7 +4,6 @@ mod manifest;
 mod marks;
 mod nested;
 mod objects;
-mod origin;
 mod outline;
 mod rows;
 mod table;
@@ -23,11 +22,10 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 pub use manifest::read_manifests;
 pub use nested::read_nested;
-pub use origin::{DownloadError, Origin};
 pub use rows::{Row, read_rows};
 pub use times::{Times, UNIX_SECONDS};
 
-use crate::gzip;
+use crate::base::gzip;
 
 /// Opens a file, or for `-` the standard input.
 pub fn open(path: &Path) -> anyhow::Result<Box<dyn Read>> {

@@ -8,7 +8,7 @@ use super::{
     marks::Marks,
     rows::{MAX_ROW_BYTES, Row},
 };
-use crate::json::ObjectScanner;
+use crate::base::json::ObjectScanner;
 
 pub fn read(source: impl BufRead, mut on_row: impl FnMut(Row) -> anyhow::Result<()>) -> anyhow::Result<()> {
     let mut objects = Objects { source, line: 1, after_carriage_return: false, in_array: false, marks: Rc::default() };

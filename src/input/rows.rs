@@ -9,7 +9,7 @@ use super::{
     marks::{Marks, could_group_thousands},
     objects, table,
 };
-use crate::text::clip;
+use crate::base::text::clip;
 
 pub(super) const MAX_ROW_BYTES: usize = 16 << 20;
 /// Enough of a file to tell its format by.

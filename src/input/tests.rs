@@ -1,5 +1,5 @@
 use super::*;
-use crate::{api::TimeUnit, gzip};
+use crate::{api::TimeUnit, base::gzip};
 
 fn read(file: &[u8]) -> Result<Vec<[Option<f64>; 2]>, String> {
     let mut rows = Vec::new();

@@ -4,7 +4,7 @@ use super::{
     features::{Example, Feature},
     line::{Line, floor},
 };
-use crate::linear::{dot, gram, mean_and_deviation, penalised_inverse};
+use crate::base::linear::{dot, gram, mean_and_deviation, penalised_inverse};
 
 const PRIOR: f64 = 1e-6;
 const TOLERANCE: f64 = 1e-3;

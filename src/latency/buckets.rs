@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::features::prefix_bucket;
-use crate::telemetry::{Sample, Situation};
+use crate::measure::{Sample, Situation};
 
 /// The longest queue of each band but the last.
 pub const QUEUE_BANDS: [u32; 4] = [0, 2, 5, 10];

@@ -15,7 +15,7 @@ use super::{
     queues::{self, Tail},
     score::{thousandths, weighted_quantile},
 };
-use crate::{api::Algorithm, telemetry::Situation};
+use crate::{api::Algorithm, measure::Situation};
 
 const MAX_MILLIS: f64 = 1e12;
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::telemetry::{Sample, Situation};
+use crate::measure::{Sample, Situation};
 
 /// Under a microsecond, a latency is rounding and not a measurement.
 const LEAST_MILLIS: f64 = 1e-3;

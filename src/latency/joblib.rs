@@ -9,7 +9,7 @@ use super::{
     features::Metric,
     forest::{Forest, Node},
 };
-use crate::{api::Objective, gzip};
+use crate::{api::Objective, base::gzip};
 
 /// The columns of llm-d-latency-predictor 0.9, with its default flags. It refuses a model that has any others.
 const SHARED_COLUMNS: &str = "is_queued kv_cache_percentage input_token_length num_request_waiting num_request_running \

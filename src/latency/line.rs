@@ -7,7 +7,7 @@ use super::{
     features::{Example, Feature},
     score::quantile_of,
 };
-use crate::linear::dot;
+use crate::base::linear::dot;
 
 /// The penalty on a term that by itself would explain every example, in examples that are off by 100%.
 const RIDGE_PENALTY: f64 = 0.01;

@@ -14,7 +14,7 @@ use super::{
     estimator::{Estimate, Estimator},
     features::Metric,
 };
-use crate::{api::Objective, input, telemetry::Situation};
+use crate::{api::Objective, input, measure::Situation};
 
 /// The model's name in a ConfigMap, and so in a directory where one is mounted.
 pub const MODEL_FILE: &str = "model.json.gz";

@@ -11,7 +11,7 @@ use super::{
     line::Line,
     score::quantile_of,
 };
-use crate::{telemetry::Situation, workload::Seed};
+use crate::{base::Seed, measure::Situation};
 
 const TERMS: [Feature; 6] = [
     Feature::EffectiveInputTokens,

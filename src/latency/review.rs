@@ -11,7 +11,7 @@ use super::{
     score::{quantile_of, score},
     train::{FEWEST_EXAMPLES, FOLDS, HeldOut},
 };
-use crate::{api::Gate, telemetry::Sample};
+use crate::{api::Gate, measure::Sample};
 
 /// Fewer rows than this prove nothing.
 const FEWEST_ROWS: usize = 30;

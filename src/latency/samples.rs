@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::{
     input::{Row, Times, read_rows},
-    telemetry::{Sample, Situation},
+    measure::{Sample, Situation},
 };
 
 const KEY_COLUMN: &str = "input_token_length";

@@ -11,9 +11,8 @@ use super::{
 };
 use crate::{
     api::{Algorithm, Score},
-    gzip,
-    telemetry::{Sample, Situation},
-    workload::Seed,
+    base::{Seed, gzip},
+    measure::{Sample, Situation},
 };
 
 /// A server with a known law, and noise of up to 10%.

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     api::{Algorithm, DEFAULT_QUANTILE, Interval, Objective, Score, Scores},
-    telemetry::Sample,
+    measure::Sample,
 };
 
 pub(super) const FOLDS: usize = 5;

@@ -10,13 +10,13 @@ use tokio::{
 };
 
 use super::{
-    Record, Seat, Sender, Sessions, Shape,
+    Seat, Sender, Sessions, Shape,
     schedule::Appointment,
     sender::Prepared,
     sessions::History,
     shape::{Extent, Pace},
 };
-use crate::{process::spawn_background, workload::Asks};
+use crate::{measure::Record, process::spawn_background, workload::Asks};
 
 /// How far ahead of their time requests are built, whichever is less.
 const LOOKAHEAD_REQUESTS: usize = 256;

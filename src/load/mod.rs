@@ -2,7 +2,6 @@
 
 mod dispatch;
 mod pulse;
-mod record;
 mod schedule;
 mod sender;
 mod sessions;
@@ -10,8 +9,7 @@ mod shape;
 
 pub use dispatch::run_stage;
 pub use pulse::Pulse;
-pub use record::{CountedBy, Record, Success, millis};
 pub use schedule::Seat;
 pub use sender::{Destination, Sender};
-pub use sessions::Sessions;
-pub use shape::{Shape, Step};
+pub use sessions::{Place, Sessions};
+pub use shape::Shape;

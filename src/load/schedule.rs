@@ -7,7 +7,7 @@ use std::time::Duration;
 use rand_distr::{Distribution, Gamma};
 
 use super::shape::{Extent, Pace, Shape};
-use crate::workload::{Deck, Seed};
+use crate::{base::Seed, workload::Deck};
 
 /// More random gaps than this average out by themselves, and summing them would delay the start.
 const MAX_GAPS_SCALED: u64 = 200_000;

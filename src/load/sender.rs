@@ -7,13 +7,13 @@ use tokio::time::Instant;
 
 use super::{
     Pulse,
-    record::{CountedBy, Record, Success, millis},
     sessions::{History, Place},
 };
 use crate::{
-    client::{Client, Failure, FailureClass, Model, Moment, Reply},
+    client::{Client, Model, Moment, Reply},
     http::{PostHead, Server},
-    telemetry::{Dropped, PodWatch, Sample, Situation},
+    measure::{CountedBy, Dropped, Failure, FailureClass, Record, Sample, Situation, Success, millis},
+    telemetry::PodWatch,
     workload::{Ask, Message, Role, Tokenizer},
 };
 

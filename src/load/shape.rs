@@ -1,63 +1,15 @@
 //! A stage's load, in a form that cannot be contradictory.
 
-use std::{fmt, sync::Arc, time::Duration};
-
-use serde::{Deserialize, Serialize};
+use std::{sync::Arc, time::Duration};
 
 use crate::{
-    api::{Arrival, Load, Span, Stage},
-    workload::{Seed, Timeline},
+    api::{Arrival, Load, Span},
+    base::Seed,
+    measure::Step,
+    workload::Timeline,
 };
 
 const DEFAULT_BURSTINESS: f64 = 0.5;
-
-/// A part of a run that all workers start together.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Step {
-    Warmup,
-    /// An index into `load.stages`. A trace is the one stage of its run.
-    Stage(usize),
-    /// A stage that a search has chosen.
-    Probe {
-        index: usize,
-        rate: f64,
-        requests: u64,
-    },
-}
-
-impl Step {
-    /// Its place among the stages of the report.
-    pub fn index(self) -> Option<usize> {
-        match self {
-            Self::Warmup => None,
-            Self::Stage(index) | Self::Probe { index, .. } => Some(index),
-        }
-    }
-
-    /// Of a trace, it has neither a pace nor an extent.
-    pub fn stage(self, load: &Load) -> Stage {
-        let blank = Stage { rate: None, concurrency: None, duration: None, requests: None, enforce: true };
-        match self {
-            Self::Warmup => {
-                let first = Self::Stage(0).stage(load);
-                let rate = first.rate.or(load.search.as_ref().map(|search| search.min_rate));
-                Stage { rate, duration: load.warmup, requests: None, ..first }
-            }
-            Self::Stage(index) => load.stages.get(index).cloned().unwrap_or(blank),
-            Self::Probe { rate, requests, .. } => Stage { rate: Some(rate), requests: Some(requests), ..blank },
-        }
-    }
-}
-
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Warmup => f.write_str("warm-up"),
-            Self::Stage(index) => write!(f, "stage {}", index + 1),
-            Self::Probe { index, rate, .. } => write!(f, "stage {} at {rate}/s", index + 1),
-        }
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Shape {

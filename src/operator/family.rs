@@ -14,7 +14,7 @@ use kube::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{hash::short_hash, pod::Names};
+use crate::{base::hash::short_hash, pod::Names};
 
 pub const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "inferslo");
 const OWNER: &str = "inferslo.dev/owner-uid";

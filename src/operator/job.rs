@@ -16,7 +16,7 @@ use super::{
     family::Family,
     template::{COMPONENT_LABEL, Template},
 };
-use crate::{pod::Names, text::clip};
+use crate::{base::text::clip, pod::Names};
 
 /// A Job whose pods take their orders from a ConfigMap.
 pub struct Errand<'a> {

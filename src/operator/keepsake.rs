@@ -8,7 +8,7 @@ use super::{
     conditions::Conditions,
     family::{Family, MANAGED_BY},
 };
-use crate::{pod::put_file, text::clip};
+use crate::{base::text::clip, pod::put_file};
 
 pub const SAVED: &str = "Saved";
 /// Such a ConfigMap has no owner, so a label is how we know it for ours.

@@ -13,7 +13,7 @@ use super::{
     conditions::{Conditions, INVALID_SPEC, READY, RECONCILING, STALLED},
     metrics::Source,
 };
-use crate::text::clip;
+use crate::base::text::clip;
 
 /// Says so in its conditions, and leaves the rest of its status for when it has been mended.
 pub async fn stall<K: Resource<DynamicType = ()>>(source: &Source, cause: &str, client: &Client) -> anyhow::Result<()> {

@@ -22,7 +22,7 @@ use super::{
     malformed,
     metrics::{INVALID, Metrics, Reading, Source},
 };
-use crate::text::{clip, with_causes};
+use crate::base::text::{clip, with_causes};
 
 pub const RETRY_INTERVAL: Duration = Duration::from_secs(5);
 const PASS_TIMEOUT: Duration = Duration::from_secs(60);

@@ -6,7 +6,7 @@ use k8s_openapi::{ByteString, api::core::v1::ConfigMap};
 use kube::ResourceExt;
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::gzip;
+use crate::base::gzip;
 
 const FORMAT_ANNOTATION: &str = "inferslo.dev/format-version";
 const FORMAT_VERSION: &str = "1";
@@ -60,9 +60,9 @@ pub fn last_written(config_map: &ConfigMap) -> Option<Timestamp> {
 mod tests {
     use super::*;
     use crate::{
+        judge::Ledger,
         latency::{MODEL_FILE, Model, read_samples},
         pod::{Command, SAMPLES_KEY, TrainingOrder, TrainingResult, WorkerState},
-        report::Ledger,
         run::Plan,
     };
 

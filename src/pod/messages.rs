@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::Letter;
 use crate::{
     api::{FileSource, Gate, Report, RowCounts},
+    judge::{Ledger, Precedent},
     latency::{Card, Model, Recipe},
-    load::Step,
-    report::{Ledger, Precedent, StageTally},
+    measure::{StageTally, Step},
     run::Plan,
 };
 

@@ -6,9 +6,9 @@ use kube::ResourceExt;
 
 use super::{SAMPLES_KEY, letter::file, put_file};
 use crate::{
-    gzip,
+    base::gzip,
     latency::{Buckets, read_samples, to_json_lines},
-    telemetry::Sample,
+    measure::Sample,
 };
 
 /// Lets the operator see that there are new samples without reading them.
@@ -50,7 +50,7 @@ mod tests {
     use rand::Rng;
 
     use super::*;
-    use crate::{telemetry::Situation, workload::Seed};
+    use crate::{base::Seed, measure::Situation};
 
     #[test]
     fn samples_are_stored_once_and_thinned_until_they_fit() {

@@ -7,10 +7,10 @@ use kube::ResourceExt;
 
 use super::{Drift, Letter, Mailbox, Mount, Names, SampleSource, TrainingOrder, TrainingResult, letter::file, store};
 use crate::{
-    input::Origin,
+    base::text::clip,
+    http::Origin,
     latency::{self, Buckets, MODEL_FILE, Model, read_samples},
-    telemetry::Sample,
-    text::clip,
+    measure::Sample,
 };
 
 const MAX_SAMPLES: usize = 100_000;

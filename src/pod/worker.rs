@@ -17,11 +17,11 @@ use tokio::{
 use super::{Command, Letter, Mailbox, Names, Phase, Shipment, WorkerState, last_written, mounts, store};
 use crate::{
     api::Span,
+    base::text::clip,
     latency::Buckets,
-    load::{Record, Seat, Step},
-    report::StageTally,
+    load::Seat,
+    measure::{Record, StageTally, Step},
     run::{Journal, Output, Plan, Supplies, Tripped, Worker},
-    text::clip,
 };
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(3);

@@ -20,7 +20,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
     latency::{Buckets, Model},
-    telemetry::Sample,
+    measure::Sample,
 };
 
 /// Between two collections.

@@ -18,7 +18,7 @@ use super::{Loaded, Predictor, answers::Answers, rows};
 use crate::{
     api::{DEFAULT_QUANTILE, Objective},
     latency::Model,
-    telemetry::Situation,
+    measure::Situation,
 };
 
 /// Twice what the most rows that a call may have take.

@@ -16,9 +16,9 @@ use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
 use crate::{
+    base::text::clip,
     latency::MAX_LATENCY_MS,
-    telemetry::{Sample, Situation},
-    text::clip,
+    measure::{Sample, Situation},
 };
 
 const MAX_ROWS: usize = 10_000;

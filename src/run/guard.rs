@@ -9,7 +9,7 @@ use tokio::time::sleep;
 use crate::{
     client::{Access, Credentials},
     http::Server,
-    load::Record,
+    measure::Record,
     telemetry::queue_length,
 };
 
@@ -96,7 +96,7 @@ impl QueueGuard {
 mod tests {
     use super::*;
     use crate::{
-        client::FailureClass,
+        measure::FailureClass,
         testing::{answered, failed},
     };
 

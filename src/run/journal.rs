@@ -13,9 +13,8 @@ use serde::Serialize;
 
 use crate::{
     api::Report,
-    load::Record,
+    measure::{Objective, Record, RecordLine},
     process::spawn_background,
-    report::{Objective, RecordLine},
 };
 
 pub const REPORT: &str = "report.json";

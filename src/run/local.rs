@@ -7,9 +7,8 @@ use futures::future::try_join_all;
 use super::{Journal, Next, Output, Plan, Supplies, Tripped, Worker};
 use crate::{
     api::Report,
-    load::{Record, Step},
-    report::{Ledger, Reason, StageTally, Verdict},
-    workload::NoRows,
+    judge::{Ledger, Reason, Verdict},
+    measure::{NoRows, Record, StageTally, Step},
 };
 
 /// How far a step has come. A warm-up's requests are not counted.

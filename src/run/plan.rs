@@ -5,8 +5,10 @@ use serde::{Deserialize, Serialize};
 use crate::{
     api::BenchmarkRunSpec,
     client::Access,
-    load::{Seat, Step},
-    report::{Ledger, StageTally, Verdict, judge, judge_search, next_probe, probe_requests, settle_probe},
+    judge::{Ledger, Verdict, judge},
+    load::Seat,
+    measure::{StageTally, Step},
+    plan::{judge_search, next_probe, probe_requests, settle_probe},
 };
 
 /// All that the workers of a run are told before it starts.

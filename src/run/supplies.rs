@@ -8,9 +8,8 @@ use futures::future::OptionFuture;
 use crate::{
     api::{BenchmarkRunSpec, FileSource},
     client::{Composer, Credentials},
-    http::Tls,
-    input::Origin,
-    report::Precedent,
+    http::{Origin, Tls},
+    judge::Precedent,
     workload::{Recording, Tokenizer, Words, tokenizer_on_hub},
 };
 

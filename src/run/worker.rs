@@ -15,13 +15,15 @@ use super::{
 };
 use crate::{
     api::{BenchmarkRunSpec, RowCounts},
+    base::Seed,
     client::{Catalog, Client, Composer, Model, template_tokens},
     http::Server,
-    load::{self, Destination, Pulse, Record, Seat, Sender, Sessions, Shape, Step},
+    judge::Precedent,
+    load::{self, Destination, Pulse, Seat, Sender, Sessions, Shape},
+    measure::{Closing, Limit, Objective, Record, StageTally, Step},
     process::make_room_for_sockets,
-    report::{Closing, Limit, Objective, Precedent, StageTally},
     telemetry::{Observer, PodWatch},
-    workload::{Context, Seed, Setting, Workload},
+    workload::{Context, Setting, Workload},
 };
 
 /// Room in the context for a chat template that the server would not measure for us.

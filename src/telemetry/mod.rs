@@ -1,13 +1,8 @@
-//! What servers say of themselves: a pod's state as the gateway would see it, and their activity through a stage.
+//! Scrapes servers' metrics: for a pod's state as the gateway would see it, and for their activity through a stage.
 
-mod activity;
-mod counters;
-mod gauges;
 mod observer;
 mod pod;
 mod prefix;
-mod sample;
-mod timeline;
 
 use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
@@ -16,14 +11,10 @@ use std::{
 
 use tokio::time::{Instant, sleep, timeout};
 
-pub use activity::{Observed, named};
-use gauges::Gauges;
 pub use observer::Observer;
 use pod::PodState;
-pub use sample::{Dropped, Sample, Situation};
-pub use timeline::{Timeline, Track};
 
-use crate::http::Server;
+use crate::{http::Server, measure::Gauges};
 
 /// The gateway's own interval, so that our gauges are as stale as its are.
 const SCRAPE_INTERVAL: Duration = Duration::from_millis(50);

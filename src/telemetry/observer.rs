@@ -5,11 +5,11 @@ use std::{pin::pin, time::Duration};
 use futures::future::join_all;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{
-    activity::{Activity, Observed, Reading},
-    page,
+use super::page;
+use crate::{
+    http::Server,
+    measure::{Activity, Observed, Reading},
 };
-use crate::http::Server;
 
 const INTERVAL: Duration = Duration::from_millis(500);
 /// The load waits for the first readings, and must not start late for them.

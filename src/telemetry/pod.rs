@@ -4,7 +4,8 @@ use std::{collections::VecDeque, time::Duration};
 
 use tokio::time::Instant;
 
-use super::{Dropped, Situation, gauges::Gauges, prefix::PrefixIndex};
+use super::prefix::PrefixIndex;
+use crate::measure::{Dropped, Gauges, Situation};
 
 /// Gauges older than this no longer describe the pod.
 const GAUGES_LAST: Duration = Duration::from_secs(2);

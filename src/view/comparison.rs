@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     api::{LimitedBy, Outcome, Report, Spread, Summary},
-    report::Precedent,
+    judge::Precedent,
 };
 
 type Figure = (&'static str, fn(&Summary) -> Option<f64>);

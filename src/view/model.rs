@@ -9,7 +9,7 @@ use super::{
 use crate::{
     api::{LatencyModelStatus, Score},
     latency::Model,
-    telemetry::{Sample, Situation},
+    measure::{Sample, Situation},
 };
 
 const MOST_DOTS: usize = 1000;

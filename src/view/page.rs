@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::chart::Chart;
-use crate::text::clip;
+use crate::base::text::clip;
 
 pub struct Page {
     pub(super) title: String,

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     api::{Comparison, Latency, Report, StageReport, Summary},
-    load::Step,
+    measure::Step,
 };
 
 const FIGURES: [&str; 9] =

@@ -6,15 +6,16 @@ use anyhow::{Context, ensure};
 use rand::seq::SliceRandom;
 
 use super::{
-    Ask, Message, OutputLength, Seed, Setting, TOKENS_OF_A_ROLE, Words,
-    census::{LeftOut, MAX_ROWS},
+    Ask, Message, OutputLength, Setting, TOKENS_OF_A_ROLE, Words,
     exchange::{Exchange, PROMPT_COLUMNS, Reply},
     length::draw,
     spool::Spool,
 };
 use crate::{
     api::{DatasetWorkload, RowCounts},
+    base::Seed,
     input::read_rows,
+    measure::{LeftOut, MAX_ROWS},
 };
 
 const TAG_WORDS: u32 = 4;

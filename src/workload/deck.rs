@@ -2,7 +2,7 @@
 
 use rand::{Rng, seq::SliceRandom};
 
-use super::Seed;
+use crate::base::Seed;
 
 /// The cards `0..size`, shuffled anew for each round. Any worker can ask for the card at any position.
 pub struct Deck {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Message, Role};
-use crate::{api::MAX_TOKENS, input::Row, text::clip};
+use crate::{api::MAX_TOKENS, base::text::clip, input::Row};
 
 /// Each list is in order of preference.
 pub const PROMPT_COLUMNS: [&str; 7] =

@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use crate::{api::HubRepo, input::Origin};
+use crate::{api::HubRepo, http::Origin};
 
 pub fn tokenizer_on_hub(repo: &HubRepo) -> Origin {
     let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());

@@ -30,7 +30,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::workload::Seed;
+    use crate::base::Seed;
 
     #[test]
     fn lengths_have_the_mean_deviation_and_median_of_their_distribution() {

@@ -1,14 +1,12 @@
 //! What to send: each request's prompt, reply length and model, as a function of the seed and its position.
 
 mod ask;
-mod census;
 mod context;
 mod dataset;
 mod deck;
 mod exchange;
 mod hub;
 mod length;
-mod seed;
 mod spool;
 mod synthetic;
 #[cfg(test)]
@@ -22,20 +20,21 @@ use std::{io::Read, sync::Arc};
 use anyhow::Context as _;
 
 pub use ask::{Ask, Message, OutputLength, Question, Role};
-pub use census::NoRows;
 pub use context::{Context, TOKENS_OF_A_ROLE};
 use dataset::{Dataset, DatasetFile};
 pub use deck::Deck;
 use deck::Split;
 pub use hub::tokenizer_on_hub;
-pub use seed::Seed;
 use synthetic::Synthetic;
 pub use tokenizer::Tokenizer;
 pub use trace::Timeline;
 use trace::{Trace, TraceFile};
 pub use words::Words;
 
-use crate::api::{self, RowCounts};
+use crate::{
+    api::{self, RowCounts},
+    base::Seed,
+};
 
 /// A workload's file, read and found sound before anything is known of the server.
 pub enum Recording {

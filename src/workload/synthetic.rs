@@ -1,7 +1,10 @@
 //! Made-up prompts, with or without shared prefixes.
 
-use super::{Ask, Deck, Message, OutputLength, Question, Seed, Words, length::draw};
-use crate::api::{self, Length};
+use super::{Ask, Deck, Message, OutputLength, Question, Words, length::draw};
+use crate::{
+    api::{self, Length},
+    base::Seed,
+};
 
 pub struct Synthetic {
     prefixes: Option<Prefixes>,

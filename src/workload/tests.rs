@@ -301,5 +301,5 @@ fn a_file_that_is_wrong_is_refused_with_its_line_and_cause() {
 #[test]
 fn every_reason_for_leaving_a_row_out_is_in_the_manual() {
     let manual = std::fs::read_to_string("docs/guides/prompts-and-traces.md").unwrap();
-    assert_eq!(census::LeftOut::iter().find(|reason| !manual.contains(&format!("`{reason}`"))), None);
+    assert_eq!(crate::measure::LeftOut::iter().find(|reason| !manual.contains(&format!("`{reason}`"))), None);
 }

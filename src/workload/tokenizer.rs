@@ -2,7 +2,7 @@
 
 use anyhow::anyhow;
 
-use crate::input::Origin;
+use crate::http::Origin;
 
 const MAX_MEBIBYTES: u64 = 128;
 

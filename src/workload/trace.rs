@@ -5,14 +5,12 @@ use std::{io::Read, sync::Arc, time::Duration};
 use anyhow::{Context as _, ensure};
 use serde_json::Value;
 
-use super::{
-    Ask, Context, Message, OutputLength, Seed, Words,
-    census::{LeftOut, MAX_ROWS},
-    spool::Spool,
-};
+use super::{Ask, Context, Message, OutputLength, Words, spool::Spool};
 use crate::{
     api::{MAX_TOKENS, RowCounts, Span, TimeUnit, TraceWorkload},
+    base::Seed,
     input::{Row, Times, UNIX_SECONDS, read_rows},
+    measure::{LeftOut, MAX_ROWS},
 };
 
 const TIME_COLUMN: &str = "timestamp";

@@ -3,7 +3,8 @@
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
-use super::{Choice, Count, Event, Failure, Habits, Protocol, Request, Text, decode};
+use super::{Choice, Count, Event, Habits, Protocol, Request, Text, decode};
+use crate::measure::Failure;
 
 /// The HTTP server that GKE's deployments put in front of JetStream.
 pub struct Wrapper;

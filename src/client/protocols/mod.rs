@@ -13,7 +13,7 @@ use std::{borrow::Cow, fmt::Display};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Failure, FailureClass, failure::error_message};
+use super::{Failure, FailureClass, error_body::error_message};
 use crate::{api, workload::Message};
 
 pub fn protocol(name: api::Protocol) -> &'static dyn Protocol {

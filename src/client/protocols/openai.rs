@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Choice, Event, Failure, FailureClass, Habits, Protocol, Request, Text, Usage, decode};
+use super::{Choice, Event, Habits, Protocol, Request, Text, Usage, decode};
+use crate::measure::{Failure, FailureClass};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OpenAi {

@@ -3,7 +3,8 @@
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
-use super::{Choice, Count, Event, Failure, FailureClass, Habits, Protocol, Request, Text, Usage, decode};
+use super::{Choice, Count, Event, Habits, Protocol, Request, Text, Usage, decode};
+use crate::measure::{Failure, FailureClass};
 
 pub struct SgLang;
 

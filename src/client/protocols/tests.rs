@@ -6,7 +6,8 @@ use serde_json::json;
 use super::*;
 use crate::{
     api::Protocol::*,
-    client::{FailureClass::*, Reply, ReplyReader, TokenTimes},
+    client::{Reply, ReplyReader, TokenTimes},
+    measure::FailureClass::*,
 };
 
 /// The protocol and its file, with the token events, and the input, output and cached tokens, that the server gives.

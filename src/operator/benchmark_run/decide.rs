@@ -13,7 +13,8 @@ use super::{
 };
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus, Span, Timeouts, Trigger},
-    load::Step,
+    judge::{Ledger, Reason, Verdict},
+    measure::Step,
     operator::{
         family::Leftover,
         job::JobState,
@@ -21,7 +22,6 @@ use crate::{
         target::{Obstacle, Resolved},
     },
     pod::{Command, Phase, Shipment},
-    report::{Ledger, Reason, Verdict},
     run::{Need, Next, Plan, check},
 };
 

@@ -30,8 +30,8 @@ use super::{
 };
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus},
+    judge::Reason,
     pod::Names,
-    report::Reason,
 };
 
 /// Marks the ConfigMaps of samples, which are large and which a pass has no need to read.

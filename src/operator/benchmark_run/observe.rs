@@ -9,13 +9,13 @@ use kube::{Client, ResourceExt};
 use super::{SAMPLES_LABEL, names, queue::HOLDS_PODS_LABEL, trigger, upload};
 use crate::{
     api::BenchmarkRun,
+    judge::Ledger,
     operator::{
         family::{Family, Leftover},
         job::JobState,
         target::{self, Obstacle, Resolved, Sighting},
     },
     pod::{Command, Letter, Names, Phase, WorkerState, last_written},
-    report::Ledger,
     run::Plan,
 };
 

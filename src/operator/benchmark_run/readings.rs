@@ -3,11 +3,11 @@
 use super::{status, trigger};
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus, ModelReport, Outcome},
+    judge::Reason,
     operator::{
         conditions::{INVALID_SPEC, STALLED, find},
         metrics::{INVALID, Metric, Reading},
     },
-    report::Reason,
 };
 
 const OUTCOME: Metric = Metric::gauge("inferslo_run_outcome", &["outcome", "reason"], "1 for the verdict that stands.");

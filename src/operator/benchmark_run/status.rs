@@ -8,12 +8,13 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::{trigger::spec_hash, upload::UPLOADED};
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus, MAX_SEED, Mode, Outcome, PastRun, RERUN_ANNOTATION, Report, Trigger},
+    base::text::clip,
+    judge::{Ledger, Reason, Verdict},
+    measure::Objective,
     operator::{
         conditions::{COMPLETE, Conditions, INVALID_SPEC, find},
         keepsake::SAVED,
     },
-    report::{Ledger, Objective, Reason, Verdict},
-    text::clip,
 };
 
 const DEFAULT_HISTORY_LIMIT: u32 = 10;

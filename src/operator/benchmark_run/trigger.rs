@@ -6,9 +6,9 @@ use kube::{Client, ResourceExt};
 use super::status;
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus, RERUN_ANNOTATION, TargetStatus, Trigger},
-    hash::short_hash,
+    base::hash::short_hash,
+    judge::Reason,
     operator::target,
-    report::Reason,
 };
 
 pub fn spec_hash(run: &BenchmarkRun) -> String {

@@ -6,13 +6,12 @@ use kube::ResourceExt;
 use super::observe::Seen;
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus},
-    hash::short_hash,
+    base::{hash::short_hash, text::clip},
     operator::{
         conditions::{Conditions, find},
         job::JobState,
     },
     pod::{Phase, Shipment},
-    text::clip,
 };
 
 pub const UPLOADED: &str = "Uploaded";

@@ -3,11 +3,12 @@
 use jiff::Timestamp;
 use kube::ResourceExt;
 
-use super::{decide::Action, observe::Seen, sweep};
+use super::{decide::Action, observe::Seen};
 use crate::{
     api::{BenchmarkRun, CalibrationStatus, LatencyModel, RERUN_ANNOTATION, Subject},
-    hash::short_hash,
+    base::hash::short_hash,
     operator::family,
+    plan::calibration as sweep,
 };
 
 /// On a calibration's runs, with its id.

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     api::{BenchmarkRun, KeptModel, LatencyModel, LatencyModelStatus, Subject, WhenStale},
-    hash::short_hash,
+    base::hash::short_hash,
     latency::{Card, Model, Recipe},
     operator::{
         family::{self, Leftover},

@@ -8,7 +8,6 @@ mod predictor;
 mod readings;
 mod sources;
 mod status;
-mod sweep;
 #[cfg(test)]
 mod tests;
 

@@ -8,13 +8,7 @@ use kube::{Api, Client, ResourceExt, api::ListParams, core::DeserializeGuard};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{
-    calibration::CALIBRATION_LABEL,
-    config_map_name, picker_samples_name,
-    predictor::Serving,
-    sources,
-    sweep::{self, Round},
-};
+use super::{calibration::CALIBRATION_LABEL, config_map_name, picker_samples_name, predictor::Serving, sources};
 use crate::{
     api::{BenchmarkRun, LatencyModel, Scores},
     latency::MODEL_FILE,
@@ -24,6 +18,7 @@ use crate::{
         job::JobState,
         target,
     },
+    plan::calibration::{self as sweep, Round},
     pod::{
         Drift, Letter, Names, SampleSource, TrainingOrder, TrainingResult, WITHHELD_ANNOTATION, newest_sample,
         samples_in,

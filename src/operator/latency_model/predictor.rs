@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{config_map_name, picker_samples_name};
 use crate::{
     api::LatencyModel,
-    hash::short_hash,
+    base::hash::short_hash,
     operator::{
         PodSettings,
         family::{self, Child, Family},

@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     api::{LatencyModel, LatencyModelStatus, Subject},
+    base::text::clip,
     operator::conditions::{Conditions, READY, RECONCILING, STALLED},
-    text::clip,
 };
 
 pub const STALE: &str = "Stale";

@@ -6,19 +6,19 @@ use super::{
     observe::{Destination, Seen, Server, Training},
     predictor::Serving,
     status::Freshness,
-    sweep::Round,
     *,
 };
 use crate::{
     api::BenchmarkRun,
-    hash::short_hash,
+    base::hash::short_hash,
+    measure::{Sample, Situation},
     operator::{
         conditions::{find, kstatus},
         family::Leftover,
         job::JobState,
     },
+    plan::calibration::Round,
     pod::{Drift, SampleSource, TrainingResult},
-    telemetry::{Sample, Situation},
     testing::{released_specs, spec},
 };
 

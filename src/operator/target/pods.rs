@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Obstacle, Sighting};
-use crate::{api::TargetStatus, hash::short_hash};
+use crate::{api::TargetStatus, base::hash::short_hash};
 
 /// Which pods a target had.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

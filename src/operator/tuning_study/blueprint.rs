@@ -10,7 +10,7 @@ use k8s_openapi::{
 use kube::api::ObjectMeta;
 
 use super::flags::{CommandLine, SEQS, TOKENS};
-use crate::{advisor::Setting, api::TuningStudySpec, hash::short_hash};
+use crate::{advisor::Setting, api::TuningStudySpec, base::hash::short_hash};
 
 const VLLM_PORT: u16 = 8000;
 /// Those without which a pod lacks its devices, volumes or profile. Others could get it traffic, or scraped as the original.

@@ -13,12 +13,13 @@ use super::{
     trial::{self, setting},
 };
 use crate::{
-    advisor::{Confidence, Example, Measured, Next, Setting, Study, Trial},
+    advisor::{Confidence, Example, Setting},
     api::{
         DEFAULT_MARGIN, DEFAULT_REGULARIZATION, DEFAULT_Z, PredictedEffect, Recommendation, TrialState, TrialStatus,
         TuningStudy, TuningStudyStatus,
     },
     operator::pass::Decision,
+    plan::study::{Measured, Next, Study, Trial},
 };
 
 const POLL_INTERVAL: Duration = Duration::from_secs(2);

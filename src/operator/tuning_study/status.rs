@@ -7,9 +7,8 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::{
     api::{MAX_SEED, RERUN_ANNOTATION, TrialState, TuningStudy, TuningStudyStatus},
-    hash::short_hash,
+    base::{hash::short_hash, text::clip},
     operator::conditions::{COMPLETE, Conditions},
-    text::clip,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumIter)]

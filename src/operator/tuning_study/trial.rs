@@ -7,7 +7,7 @@ use super::{blueprint::Blueprint, decide::Action, observe::Seen, status::Ending}
 use crate::{
     advisor::Setting,
     api::{BenchmarkRun, Report, TrialState, TrialStatus, TuningStudySpec},
-    text::clip,
+    base::text::clip,
 };
 
 pub fn setting(trial: &TrialStatus) -> Setting {

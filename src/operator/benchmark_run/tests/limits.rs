@@ -5,12 +5,11 @@ use rand::Rng;
 
 use super::*;
 use crate::{
-    client::FailureClass,
-    load::Record,
+    base::Seed,
+    judge::Ledger,
+    measure::{FailureClass, Record},
     pod::{Letter, WorkerState},
-    report::Ledger,
     testing::failed,
-    workload::Seed,
 };
 
 /// Of the API's 1 MiB for a ConfigMap, and etcd's 1.5 MiB for anything.

@@ -13,7 +13,8 @@ use super::{
 use crate::{
     api::{Mode, Outcome, RERUN_ANNOTATION, Span},
     client::{Access, Endpoint},
-    load::Step,
+    judge::Reason,
+    measure::{Objective, StageTally, Step},
     operator::{
         conditions::{find, kstatus},
         family::Leftover,
@@ -21,7 +22,6 @@ use crate::{
         target::{Obstacle, Resolved},
     },
     pod::{Command, Phase, Shipment},
-    report::{Objective, Reason, StageTally},
     testing::{answered, released_specs, spec},
 };
 

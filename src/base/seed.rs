@@ -1,3 +1,5 @@
+//! Random streams that every worker can draw alike.
+
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use xxhash_rust::xxh3::xxh3_64_with_seed;

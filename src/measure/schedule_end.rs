@@ -4,8 +4,13 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Limit, Objective, tally::Tally};
-use crate::{client::FailureClass, load::Record, telemetry::named};
+use super::{
+    activity::named,
+    failure::FailureClass,
+    record::Record,
+    slo::{Limit, Objective},
+    tally::Tally,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -97,7 +102,7 @@ mod tests {
 
     use super::*;
     use crate::{
-        report::StageTally,
+        measure::StageTally,
         testing::{answered, failed, spec},
     };
 

@@ -10,7 +10,10 @@ use std::{
 
 use anyhow::{Context, ensure};
 
-use crate::{gzip, text::with_causes};
+use crate::{
+    base::{gzip, text::with_causes},
+    input,
+};
 
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_DOWNLOAD_GIBIBYTES: u64 = 16;
@@ -40,7 +43,7 @@ impl Origin {
     pub async fn read(&self, max_mebibytes: u64) -> anyhow::Result<Vec<u8>> {
         let mut content = Vec::new();
         let whole = gzip::read_all(self.open().await?, max_mebibytes);
-        let decoded = whole.and_then(|bytes| std::io::copy(&mut super::text(&bytes[..])?, &mut content));
+        let decoded = whole.and_then(|bytes| std::io::copy(&mut input::text(&bytes[..])?, &mut content));
         decoded.with_context(|| format!("cannot read {self}"))?;
         Ok(content)
     }
@@ -64,7 +67,7 @@ async fn download(url: &str, token: Option<&str>) -> anyhow::Result<File> {
     }
     let response = request.send().await.and_then(reqwest::Response::error_for_status);
     let mut response = response.map_err(reqwest::Error::without_url)?;
-    let (mut file, mut size) = (super::scratch_file()?, 0);
+    let (mut file, mut size) = (input::scratch_file()?, 0);
     while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
         size += chunk.len() as u64;
         ensure!(size <= MAX_DOWNLOAD_GIBIBYTES << 30, "it is over the limit of {MAX_DOWNLOAD_GIBIBYTES} GiB");

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::sessions::Place;
-use crate::{
-    client::{Failure, Reply},
-    telemetry::{Dropped, Sample},
+use super::{
+    failure::Failure,
+    sample::{Dropped, Sample},
 };
+use crate::{client::Reply, load::Place};
 
 #[derive(Clone, Debug)]
 pub struct Record {

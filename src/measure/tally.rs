@@ -5,17 +5,17 @@ use std::{collections::BTreeMap, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Closing,
-    distribution::Distribution,
-    objective::{Limit, Objective},
+    activity::Observed,
+    failure::FailureClass,
+    histogram::Distribution,
+    record::{CountedBy, Record, millis},
+    sample::Dropped,
+    schedule_end::Closing,
+    slo::{Limit, Objective},
+    timeline::{Timeline, Track},
     trend::Trend,
 };
-use crate::{
-    client::FailureClass,
-    gzip,
-    load::{CountedBy, Record, millis},
-    telemetry::{Dropped, Observed, Timeline, Track},
-};
+use crate::base::gzip;
 
 const EXAMPLES_OF_A_CLASS: usize = 3;
 /// Gzipped. Only dozens of models with millions of requests pass it.

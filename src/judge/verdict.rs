@@ -1,16 +1,10 @@
 //! The outcome of a run, and why.
 
-use super::{
-    ledger::{FinishedStage, Ledger},
-    objective::Objective,
-    summary::percent,
-    tally::{Counts, Standing},
-};
+use super::ledger::{FinishedStage, Ledger};
 use crate::{
     api::{BenchmarkRunSpec, Outcome, Span},
-    client::FailureClass,
-    load::{Step, millis},
-    text::clip,
+    base::text::clip,
+    measure::{Counts, FailureClass, Objective, Standing, Step, millis, percent},
 };
 
 /// Events hold a kilobyte, and so this much of most text.

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use super::objective::{Limit, Objective};
-use crate::{
-    client::FailureClass,
-    load::{CountedBy, Record, Success, millis},
+use super::{
+    failure::FailureClass,
+    record::{CountedBy, Record, Success, millis},
+    slo::{Limit, Objective},
 };
 
 const SCHEMA_VERSION: u32 = 1;

@@ -5,8 +5,11 @@ use serde_json::{Value, json};
 use super::*;
 use crate::{
     api::{Interval, Rates, Report, RequestCounts},
-    client::FailureClass::{Connect, Http5xx, Skipped, Timeout},
-    load::Record,
+    measure::{
+        FailureClass::{Connect, Http5xx, Skipped, Timeout},
+        Objective, Record, StageTally, percent,
+    },
+    plan::{judge_search, next_probe, settle_probe},
     testing::{answered, failed, spec},
 };
 
@@ -90,7 +93,7 @@ fn models_add_up_to_the_run_under_their_own_limits() {
 fn what_was_not_measured_is_absent() {
     let mut one_token = answered(50);
     let success = one_token.result.as_mut().unwrap();
-    (success.output, success.input_tokens) = (Some((1, crate::load::CountedBy::Usage)), None);
+    (success.output, success.input_tokens) = (Some((1, crate::measure::CountedBy::Usage)), None);
     success.reply.tokens.as_mut().unwrap().gaps.clear();
     let (report, verdict) = run(json!({"slo": {"tpot": "1ns"}}), 1, &[vec![one_token; 20]]);
     let summary = report.summary.unwrap();
@@ -161,7 +164,7 @@ fn the_first_rule_that_applies_gives_the_verdict() {
 
 #[test]
 fn a_near_miss_never_reads_as_the_target() {
-    assert_eq!(summary::percent(9_499_999, 10_000_000), Some(94.999));
+    assert_eq!(percent(9_499_999, 10_000_000), Some(94.999));
 }
 
 #[test]
@@ -190,7 +193,7 @@ fn lengths_that_part_from_those_asked_for_draw_a_warning() {
 
 #[test]
 fn a_search_stops_where_the_queue_grows_or_the_client_lags_though_the_slo_is_met() {
-    use crate::{api::LimitedBy, load::Step};
+    use crate::{api::LimitedBy, measure::Step};
     let search = json!({"minRate": 2, "maxRate": 200, "stepDuration": "10s", "precisionPercent": 2});
     let spec = spec(json!({"load": {"search": search}, "slo": {"tpot": "1s"}}));
     let search = spec.load.search.as_ref().unwrap();

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
-use super::{Objective, Reason, Verdict};
+use super::verdict::{Reason, Verdict};
 use crate::{
     api::{Basis, BenchmarkRunSpec, Comparison, REPORT_SCHEMA_VERSION, RegressionLimits, Report, Summary, Workload},
-    hash::short_hash,
+    base::hash::short_hash,
+    measure::Objective,
 };
 
 #[derive(
@@ -144,7 +145,8 @@ impl Precedent {
 mod tests {
     use super::*;
     use crate::{
-        report::{Ledger, StageTally, judge},
+        judge::{Ledger, judge},
+        measure::StageTally,
         testing::{answered, released_specs, spec},
     };
 

@@ -1,7 +1,8 @@
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+//! Why a request failed.
 
-use crate::text::clip;
+use serde::{Deserialize, Serialize};
+
+use crate::base::text::clip;
 
 const MAX_MESSAGE_CHARS: usize = 200;
 
@@ -47,15 +48,4 @@ impl FailureClass {
         let abandoned = matches!(self, Self::Timeout | Self::Truncated);
         Failure { class: self, message: clip(message.as_ref(), MAX_MESSAGE_CHARS), abandoned, held_back: false }
     }
-}
-
-/// The message of an error body in any of its usual shapes, or else the body itself.
-pub fn error_message(body: &[u8]) -> String {
-    // Triton frames an error as an event, even under a failing status.
-    let body = body.strip_prefix(b"data:").unwrap_or(body);
-    let json: Value = serde_json::from_slice(body).unwrap_or_default();
-    let message = [&json["error"]["message"], &json["error"], &json["message"], &json["detail"]]
-        .into_iter()
-        .find_map(Value::as_str);
-    message.map_or_else(|| String::from_utf8_lossy(body).into_owned(), str::to_owned)
 }

@@ -4,7 +4,11 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Timeline, Track, counters::Counters, gauges::Gauges};
+use super::{
+    counters::Counters,
+    gauges::Gauges,
+    timeline::{Timeline, Track},
+};
 use crate::api::ServerSide;
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,13 +1,9 @@
 //! The search for the highest rate that meets the SLO. Its whole state is the stages in the ledger.
 
-use super::{
-    Objective, Reason, StageTally, Verdict,
-    ledger::{FinishedStage, Headline, Ledger},
-    verdict::judge_alone,
-};
 use crate::{
     api::{BenchmarkRunSpec, Capacity, LimitedBy, Outcome, Search},
-    load::Step,
+    judge::{FinishedStage, Headline, Ledger, Reason, Verdict, judge_alone},
+    measure::{Objective, StageTally, Step},
 };
 
 /// After so many passes and no miss, `maxRate` is near enough to be tried without burying the server.

@@ -1,5 +1,7 @@
 //! What this process asks of the operating system.
 
+pub mod runtime;
+
 use std::io;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};

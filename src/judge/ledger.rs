@@ -4,18 +4,15 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Objective, Precedent, Verdict,
-    summary::{length_warnings, per_second, percent, summarize},
-    tally::{StageTally, Standing},
-};
+use super::{baseline::Precedent, verdict::Verdict};
 use crate::{
     api::{
         Basis, BenchmarkRunSpec, Capacity, CurvePoint, ModelObjective, ModelReport, REPORT_SCHEMA_VERSION, Report,
         RowCounts, SampleCounts, Spread, Stage, StageModelReport, StageReport, Summary,
     },
-    load::{Step, millis},
-    telemetry::Timeline,
+    measure::{
+        Objective, StageTally, Standing, Step, Timeline, length_warnings, millis, per_second, percent, summarize,
+    },
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,8 +36,8 @@ pub struct Ledger {
     #[serde(default)]
     is_first: bool,
     /// Of a search: its highest stage that passed, which stands in for the totals, and at the end what it found.
-    pub(super) headline: Option<Headline>,
-    pub(super) capacity: Option<Capacity>,
+    pub headline: Option<Headline>,
+    pub capacity: Option<Capacity>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use statrs::statistics::Statistics;
 use crate::{
     api::{BenchmarkRun, BenchmarkRunSpec, Calibration, LatencyModelSpec, Route, Span, StageReport},
     latency::{Feature, QUEUE_BANDS, bucket},
-    telemetry::{Sample, Situation},
+    measure::{Sample, Situation},
 };
 
 const ROUNDS: u32 = 8;

@@ -1,11 +1,10 @@
 //! Which setting a study tries next, and when it stops.
 
-use super::{
-    Candidate, Confidence, Ensemble, Example, Features, Setting, Values,
-    choice::{Ranked, choose},
-    ensemble::MIN_GROUPS,
-    example::Source,
-    features::OUTCOME,
+#[cfg(test)]
+mod tests;
+
+use crate::advisor::{
+    Candidate, Confidence, Ensemble, Example, Features, MIN_GROUPS, OUTCOME, Ranked, Setting, Source, Values, choose,
 };
 
 /// The model is linear, so it is fitted and asked only about changes of so many places in the lists of candidates.

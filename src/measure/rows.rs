@@ -24,7 +24,7 @@ pub enum LeftOut {
 pub struct NoRows(String);
 
 impl RowCounts {
-    pub(super) fn count(&mut self, left_out: Option<LeftOut>) {
+    pub(crate) fn count(&mut self, left_out: Option<LeftOut>) {
         self.read += 1;
         match left_out {
             Some(reason) => *self.left_out.entry(reason.to_string()).or_default() += 1,
@@ -32,7 +32,7 @@ impl RowCounts {
         }
     }
 
-    pub(super) fn some_used(self) -> Result<Self, NoRows> {
+    pub(crate) fn some_used(self) -> Result<Self, NoRows> {
         if self.used > 0 { Ok(self) } else { Err(NoRows(self.losses(|_| true).unwrap_or("the file has none".into()))) }
     }
 

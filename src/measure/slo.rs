@@ -4,10 +4,8 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    api::{BenchmarkRunSpec, ModelObjective, Slo},
-    load::{Record, Success, millis},
-};
+use super::record::{Record, Success, millis};
+use crate::api::{BenchmarkRunSpec, ModelObjective, Slo};
 
 const DEFAULT_ATTAINMENT_PERCENT: f64 = 95.0;
 const DEFAULT_MIN_REQUESTS: u64 = 20;

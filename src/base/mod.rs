@@ -1,0 +1,10 @@
+//! Small pure helpers that know nothing of the product.
+
+pub mod gzip;
+pub mod hash;
+pub mod json;
+pub mod linear;
+mod seed;
+pub mod text;
+
+pub use seed::Seed;
