@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::{
     api::BenchmarkRunSpec,
     client::{Reply, TokenTimes},
-    measure::{CountedBy, Dropped, FailureClass, Record, Success},
+    measure::{CountedBy, DropReason, FailureClass, Record, Success},
 };
 
 /// A small spec, with the top-level fields of `changes` in place of its own.
@@ -33,7 +33,7 @@ pub fn answered(ttft_ms: u64) -> Record {
     let (first, last) = (Duration::from_millis(ttft_ms), Duration::from_millis(ttft_ms + 40));
     let reply =
         Reply { tokens: Some(TokenTimes { first, last, gaps: vec![10_000; 4] }), end: last, ..Reply::default() };
-    let (output, sample) = (Some((5, CountedBy::Usage)), Err(Dropped::UnknownPod));
+    let (output, sample) = (Some((5, CountedBy::Usage)), Err(DropReason::UnknownPod));
     let success = Success { reply, input_tokens: Some(10), output, sample };
     Record { result: Ok(success), ..failed(FailureClass::Connect) }
 }

@@ -7,7 +7,7 @@ use std::{
 use anyhow::Context;
 use serde_json::Value;
 
-use super::{Ending, aborted, print};
+use super::{CommandResult, aborted, print};
 use crate::{
     advisor::{Candidate, Confidence, Ensemble, Example, Features, choose},
     api::{DEFAULT_MARGIN, DEFAULT_REGULARIZATION, DEFAULT_Z},
@@ -46,7 +46,7 @@ pub struct Args {
     save: Option<PathBuf>,
 }
 
-pub fn run(args: &Args) -> Ending {
+pub fn run(args: &Args) -> CommandResult {
     let history = args.history.iter().map(|file| read(file, Example::parse)).collect::<Result<Vec<_>, _>>()?.concat();
     let candidates = read(&args.candidates, Candidate::parse)?;
     let shared = Features::shared_by(history.iter().map(|example| &example.change).chain(&candidates));

@@ -1,7 +1,7 @@
 use anyhow::anyhow;
 use serde_json::json;
 
-use super::{Ending, Exit, cluster::Cluster, format::Format, stored::Stored};
+use super::{CommandResult, Exit, cluster::Cluster, format::Format, stored::Stored};
 use crate::view::Page;
 
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub struct Args {
     cluster: Cluster,
 }
 
-pub async fn run(args: Args) -> Ending {
+pub async fn run(args: Args) -> CommandResult {
     if !(0.0..f64::MAX).contains(&args.max_regression) {
         return Err(anyhow!("--max-regression must be finite, and not negative").into());
     }

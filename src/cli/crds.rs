@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use super::{Ending, print};
+use super::{CommandResult, print};
 use crate::api;
 
 #[derive(clap::Args)]
@@ -10,7 +10,7 @@ pub struct Args {
     markdown: bool,
 }
 
-pub fn run(args: &Args) -> Ending {
+pub fn run(args: &Args) -> CommandResult {
     if args.markdown {
         return print(super::reference::markdown()).map(|()| ExitCode::SUCCESS);
     }

@@ -2,7 +2,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, anyhow};
 
-use super::{Ending, print};
+use super::{CommandResult, print};
 use crate::{api, base::text::clip, inference_perf::import, input::read_manifests};
 
 #[derive(clap::Args)]
@@ -15,7 +15,7 @@ pub struct Args {
     name: String,
 }
 
-pub fn run(args: &Args) -> Ending {
+pub fn run(args: &Args) -> CommandResult {
     let title = args.file.display().to_string();
     let [config] = &read_manifests(&args.file)?[..] else {
         return Err(anyhow!("{title} must have one document").into());

@@ -22,7 +22,7 @@ impl Format {
     }
 
     /// The error that ends the command, which no filter hides.
-    pub fn last_word(self, error: &anyhow::Error) {
+    pub fn print_error(self, error: &anyhow::Error) {
         let lines: Vec<_> = format!("{error:#}").lines().take(50).map(|line| clip(line, 500)).collect();
         let _ = match self {
             Self::Text => writeln!(io::stderr(), "error: {}", lines.join("\n  ")),

@@ -104,7 +104,7 @@ fn aborted(error: impl Into<anyhow::Error>) -> Exit {
     Exit(ABORTED, error.into())
 }
 
-type Ending = Result<ExitCode, Exit>;
+type CommandResult = Result<ExitCode, Exit>;
 
 pub fn main() -> ExitCode {
     let Invocation { command, log_format } = invocation();
@@ -131,7 +131,7 @@ pub fn main() -> ExitCode {
         Command::Trainer(args) => block_on(Work::Calls, pods::trainer(args)),
     };
     ending.unwrap_or_else(|Exit(code, error)| {
-        log_format.last_word(&error);
+        log_format.print_error(&error);
         ExitCode::from(code)
     })
 }
@@ -144,13 +144,13 @@ fn invocation() -> Invocation {
         .unwrap_or_else(|error| error.exit())
 }
 
-fn completions(shell: clap_complete::Shell) -> Ending {
+fn completions(shell: clap_complete::Shell) -> CommandResult {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Invocation::command(), "inferslo", &mut script);
     print(String::from_utf8_lossy(&script)).map(|()| ExitCode::SUCCESS)
 }
 
-fn block_on(work: Work, command: impl Future<Output = Ending>) -> Ending {
+fn block_on(work: Work, command: impl Future<Output = CommandResult>) -> CommandResult {
     let runtime = runtime::build(work).map_err(aborted)?;
     let ending = runtime.block_on(command);
     // A name look-up that is stuck must not hold up the exit.

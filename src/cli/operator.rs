@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use super::{Ending, aborted, listen::listen};
+use super::{CommandResult, aborted, listen::listen};
 use crate::operator::{self, Settings};
 
 #[derive(clap::Args)]
@@ -12,7 +12,7 @@ pub struct Args {
     settings: Settings,
 }
 
-pub async fn run(args: Args) -> Ending {
+pub async fn run(args: Args) -> CommandResult {
     let listener = listen(&args.listen).await?;
     let client = kube::Client::try_default().await.map_err(aborted)?;
     operator::run(client, args.settings, listener).await.map_err(aborted)?;

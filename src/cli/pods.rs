@@ -4,9 +4,9 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 
-use super::{Ending, aborted, listen::listen};
+use super::{CommandResult, aborted, listen::listen};
 use crate::{
-    pod::{self, Mailbox, Names},
+    pod::{self, ConfigMapClient, Names},
     process::stop_requested,
 };
 
@@ -40,27 +40,27 @@ pub struct PredictorArgs {
     listen: String,
 }
 
-pub async fn predictor(args: PredictorArgs) -> Ending {
+pub async fn predictor(args: PredictorArgs) -> CommandResult {
     let (stop, listener) = (stop_requested().map_err(aborted)?, listen(&args.listen).await?);
-    let mailbox = Mailbox::new(kube::Client::try_default().await.map_err(aborted)?);
-    pod::predict(&mailbox, &args.config_map, args.samples.as_deref(), listener, stop).await.map_err(aborted)?;
+    let client = ConfigMapClient::new(kube::Client::try_default().await.map_err(aborted)?);
+    pod::predict(&client, &args.config_map, args.samples.as_deref(), listener, stop).await.map_err(aborted)?;
     Ok(ExitCode::SUCCESS)
 }
 
-pub async fn worker(args: WorkerArgs) -> Ending {
-    until_stopped(async |mailbox| pod::work(&mailbox, &Names(args.job), args.index, args.pod_uid).await).await
+pub async fn worker(args: WorkerArgs) -> CommandResult {
+    until_stopped(async |client| pod::work(&client, &Names(args.job), args.index, args.pod_uid).await).await
 }
 
-pub async fn trainer(args: TrainerArgs) -> Ending {
-    until_stopped(async |mailbox| pod::train(&mailbox, &Names(args.job)).await).await
+pub async fn trainer(args: TrainerArgs) -> CommandResult {
+    until_stopped(async |client| pod::train(&client, &Names(args.job)).await).await
 }
 
 /// A pod that is signalled fails, which is how the operator hears of it.
-async fn until_stopped(job: impl AsyncFnOnce(Mailbox) -> anyhow::Result<()>) -> Ending {
+async fn until_stopped(job: impl AsyncFnOnce(ConfigMapClient) -> anyhow::Result<()>) -> CommandResult {
     let stop = stop_requested().map_err(aborted)?;
     let client = kube::Client::try_default().await.map_err(aborted)?;
     tokio::select! {
-        ended = job(Mailbox::new(client)) => ended.map(|()| ExitCode::SUCCESS).map_err(aborted),
+        ended = job(ConfigMapClient::new(client)) => ended.map(|()| ExitCode::SUCCESS).map_err(aborted),
         () = stop => Err(aborted(anyhow!("stopped by a signal"))),
     }
 }

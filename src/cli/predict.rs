@@ -2,7 +2,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Context;
 
-use super::{Ending, print};
+use super::{CommandResult, print};
 use crate::{
     input,
     latency::{self, Model},
@@ -18,7 +18,7 @@ pub struct Args {
     rows: PathBuf,
 }
 
-pub fn run(args: &Args) -> Ending {
+pub fn run(args: &Args) -> CommandResult {
     let file = latency::model_file(&args.model);
     let model = Model::read(input::open(&file)?).with_context(|| file.display().to_string())?;
     // All rows are read first, so that a bad one leaves no partial output.

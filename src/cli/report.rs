@@ -11,7 +11,7 @@ use clap::{
 };
 use serde_json::json;
 
-use super::{Ending, Exit, aborted, cluster::Cluster, format::Format, print, stored::Stored};
+use super::{CommandResult, Exit, aborted, cluster::Cluster, format::Format, print, stored::Stored};
 use crate::{
     api::Report,
     inference_perf::{Records, export},
@@ -40,7 +40,7 @@ fn formats() -> PossibleValuesParser {
     PossibleValuesParser::new(Format::value_variants().iter().filter_map(Format::to_possible_value).chain([theirs]))
 }
 
-pub async fn run(args: Args) -> Ending {
+pub async fn run(args: Args) -> CommandResult {
     let stored = Stored::find(&args.result, &args.cluster).await?;
     let is_html = args.output.iter().any(|path| path.extension().is_some_and(|ending| ending == "html"));
     let Ok(format) = Format::from_str(args.format.as_deref().unwrap_or(if is_html { "html" } else { "text" }), false)

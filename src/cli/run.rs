@@ -8,14 +8,16 @@ use jiff::Timestamp;
 use serde_json::json;
 use tokio::net::TcpListener;
 
-use super::{ABORTED, Ending, Exit, REFUSED, aborted, format::Format, manifest::read_run, progress, report::write};
+use super::{
+    ABORTED, CommandResult, Exit, REFUSED, aborted, format::Format, manifest::read_run, progress, report::write,
+};
 use crate::{
     api::{self, BenchmarkRun, BenchmarkRunSpec, Bucket, MAX_SEED, Outcome, Protocol},
     base::text::clip,
     client::{Access, Credentials, Endpoint},
     http::DownloadError,
     process::stop_requested,
-    run::{Need, Output, Plan, Sources, Supplies, run_locally},
+    run::{InputKind, Output, RunConfig, RunInputs, Sources, run_locally},
     sim,
     view::Page,
 };
@@ -60,27 +62,27 @@ pub struct Args {
     client_key: Option<PathBuf>,
 }
 
-pub async fn run(args: Args) -> Ending {
+pub async fn run(args: Args) -> CommandResult {
     let BenchmarkRun { metadata, spec, .. } = read_run(&args.file)?.0;
     let url = match (&args.url, &spec.target.url) {
         _ if args.sim => start_simulator(&spec).await?,
         (Some(url), _) | (_, Some(url)) => checked_url(url, &spec)?,
         _ => return Err(anyhow!("spec.target is in a cluster; give --url or --sim to run without one").into()),
     };
-    let supplies = Supplies::load(&spec, &sources(&spec, &args)?).await;
-    let supplies =
-        supplies.map_err(|error| Exit(if error.is::<DownloadError>() { ABORTED } else { REFUSED }, error))?;
+    let inputs = RunInputs::load(&spec, &sources(&spec, &args)?).await;
+    let inputs = inputs.map_err(|error| Exit(if error.is::<DownloadError>() { ABORTED } else { REFUSED }, error))?;
     let bucket = spec.output.clone().and_then(|output| output.bucket);
     let scratch = bucket.as_ref().map(|_| tempfile::tempdir()).transpose().map_err(aborted)?;
     let output =
         args.output.as_deref().or(scratch.as_ref().map(|scratch| scratch.path())).map(Output::create).transpose()?;
     let seed = spec.workload.seed.unwrap_or_else(|| rand::random_range(0..=MAX_SEED));
-    let plan = Plan { workers: spec.load.workers as usize, spec, seed, access: Access::single(Endpoint::server(&url)) };
+    let config =
+        RunConfig { workers: spec.load.workers as usize, spec, seed, access: Access::single(Endpoint::server(&url)) };
 
     let (progress, stop) = (Cell::new(None), stop_requested().map_err(aborted)?);
     let ended = tokio::select! {
-        ended = run_locally(&plan, supplies, output.as_ref(), &progress, stop) => ended?,
-        never = progress::draw(&progress, &plan.spec.load) => never,
+        ended = run_locally(&config, inputs, output.as_ref(), &progress, stop) => ended?,
+        never = progress::draw(&progress, &config.spec.load) => never,
     };
     let mut report = ended.report;
     report.warnings.extend(args.sim.then(|| "these figures are the simulator's".into()));
@@ -125,18 +127,20 @@ async fn start_simulator(spec: &BenchmarkRunSpec) -> Result<String, Exit> {
 /// Flags come first. Then a path is taken from beside the manifest, and what is in a cluster is refused.
 fn sources(spec: &BenchmarkRunSpec, args: &Args) -> anyhow::Result<Sources> {
     let flags = [
-        (Need::Tokenizer, "--tokenizer", &args.tokenizer),
-        (Need::Workload, "--data", &args.data),
-        (Need::Ca, "--ca", &args.ca),
-        (Need::Baseline, "--baseline", &args.baseline),
+        (InputKind::Tokenizer, "--tokenizer", &args.tokenizer),
+        (InputKind::Workload, "--data", &args.data),
+        (InputKind::Ca, "--ca", &args.ca),
+        (InputKind::Baseline, "--baseline", &args.baseline),
     ];
     let mut files = Vec::new();
-    for (need, flag, given) in flags {
-        let path = match (given, Need::all(spec).find(|(named, ..)| *named == need)) {
-            (Some(_), None) if need == Need::Workload => {
+    for (kind, flag, given) in flags {
+        let path = match (given, InputKind::all(spec).find(|(named, ..)| *named == kind)) {
+            (Some(_), None) if kind == InputKind::Workload => {
                 bail!("--data needs spec.workload.dataset or spec.workload.trace")
             }
-            (Some(_), None) if need == Need::Baseline => bail!("--baseline needs spec.baseline, which has the limits"),
+            (Some(_), None) if kind == InputKind::Baseline => {
+                bail!("--baseline needs spec.baseline, which has the limits")
+            }
             (None, Some((_, field, file))) if file.url.is_none() => {
                 let path = file
                     .path
@@ -146,7 +150,7 @@ fn sources(spec: &BenchmarkRunSpec, args: &Args) -> anyhow::Result<Sources> {
             }
             (given, _) => given.clone(),
         };
-        files.extend(path.map(|path| (need, path)));
+        files.extend(path.map(|path| (kind, path)));
     }
     let client_identity = args.client_cert.clone().zip(args.client_key.clone()).map(Into::into);
     ensure!(

@@ -1,6 +1,6 @@
 use std::{path::PathBuf, process::ExitCode, time::Duration};
 
-use super::{Ending, aborted, listen::listen, print};
+use super::{CommandResult, aborted, listen::listen, print};
 use crate::{
     base::gzip,
     latency::{MAX_MODEL_MEBIBYTES, model_file},
@@ -20,7 +20,7 @@ pub struct Args {
     listen: String,
 }
 
-pub async fn run(Args { model, listen: address }: Args) -> Ending {
+pub async fn run(Args { model, listen: address }: Args) -> CommandResult {
     make_room_for_sockets();
     let (stop, listener) = (stop_requested().map_err(aborted)?, listen(&address).await?);
     let predictor = Predictor::new(false);

@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use super::{Ending, aborted, listen::listen, print};
+use super::{CommandResult, aborted, listen::listen, print};
 use crate::{
     process::{make_room_for_sockets, stop_requested},
     sim,
@@ -15,7 +15,7 @@ pub struct Args {
     settings: sim::Settings,
 }
 
-pub async fn run(args: Args) -> Ending {
+pub async fn run(args: Args) -> CommandResult {
     make_room_for_sockets();
     let stop = stop_requested().map_err(aborted)?;
     let listener = listen(&args.listen).await?;

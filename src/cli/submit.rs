@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{
-    ABORTED, Ending, Exit, REFUSED, aborted, cluster::Cluster, format::Format, manifest::read_run, validate::check_run,
+    ABORTED, CommandResult, Exit, REFUSED, aborted, cluster::Cluster, format::Format, manifest::read_run,
+    validate::check_run,
 };
 use crate::{
     api::{self, BenchmarkRun, Outcome, RERUN_ANNOTATION, Report, Span},
@@ -38,7 +39,7 @@ pub struct Args {
     timeout: Option<Span>,
 }
 
-pub async fn run(args: Args) -> Ending {
+pub async fn run(args: Args) -> CommandResult {
     let (run, manifest) = read_run(&args.file)?;
     api::check_name(&manifest)?;
     check_run(&run)?;

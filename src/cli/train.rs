@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, anyhow};
 
-use super::{Ending, Exit, print};
+use super::{CommandResult, Exit, print};
 use crate::{
     api::{Algorithm, DEFAULT_QUANTILE, Gate, Objective},
     base::gzip,
@@ -51,7 +51,7 @@ pub struct Args {
     llmd_joblib: Option<PathBuf>,
 }
 
-pub fn run(args: &Args) -> Ending {
+pub fn run(args: &Args) -> CommandResult {
     let Args { algorithm, objective, quantile, weight_by_prefix_bucket, .. } = *args;
     let Args { min_samples, min_samples_per_prefix_bucket, max_error_percent, .. } = *args;
     let (files, output) = (&args.files, &args.output);

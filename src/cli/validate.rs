@@ -4,7 +4,7 @@ use anyhow::anyhow;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Ending, print};
+use super::{CommandResult, print};
 use crate::{
     api::{self, BenchmarkRun, LatencyModel, TuningStudy},
     base::text::clip,
@@ -18,7 +18,7 @@ pub struct Args {
     files: Vec<PathBuf>,
 }
 
-pub fn run(args: &Args) -> Ending {
+pub fn run(args: &Args) -> CommandResult {
     let mut problems = Vec::new();
     for file in &args.files {
         let manifests: Vec<_> =

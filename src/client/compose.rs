@@ -9,7 +9,7 @@ use super::protocols::{Protocol, Request, protocol};
 use crate::{
     api::{Target, TimeUnit},
     http::Headers,
-    workload::{Ask, Message},
+    workload::{Message, RequestContent},
 };
 
 /// Each has the gateway's current name and its older one. A gateway that knows both takes the first.
@@ -19,7 +19,7 @@ const OBJECTIVE_HEADERS: [&str; 2] = ["x-llm-d-inference-objective", "x-gateway-
 
 /// A model as requests name it.
 #[derive(Clone, Default)]
-pub struct Model {
+pub struct RequestModel {
     pub name: String,
     pub is_adapter: bool,
     pub objective: Option<String>,
@@ -40,21 +40,25 @@ impl Composer {
         let request =
             Request { model: "", is_adapter: true, messages: &[], output_tokens: u32::MAX, ignore_eos, stream };
         check_extras(&composer.protocol.body(&request), &target.extra_body, "spec.target.extraBody")?;
-        composer.headers(&Model { ttft: Some(Duration::MAX), tpot: Some(Duration::MAX), ..Model::default() })?;
+        composer.headers(&RequestModel {
+            ttft: Some(Duration::MAX),
+            tpot: Some(Duration::MAX),
+            ..RequestModel::default()
+        })?;
         Ok(composer)
     }
 
-    pub fn path(&self, model: &Model) -> String {
+    pub fn path(&self, model: &RequestModel) -> String {
         self.protocol.path(&model.name, self.target.stream)
     }
 
-    pub fn body(&self, model: &Model, ask: &Ask) -> Vec<u8> {
+    pub fn body(&self, model: &RequestModel, content: &RequestContent) -> Vec<u8> {
         self.with_extras(self.protocol.body(&Request {
             model: &model.name,
             is_adapter: model.is_adapter,
-            messages: &ask.messages,
-            output_tokens: ask.output.max(),
-            ignore_eos: self.target.ignore_eos && ask.output.exact().is_some(),
+            messages: &content.messages,
+            output_tokens: content.output.max(),
+            ignore_eos: self.target.ignore_eos && content.output.exact().is_some(),
             stream: self.target.stream,
         }))
     }
@@ -66,11 +70,11 @@ impl Composer {
 
     /// The prompt as the gateway measures and hashes it.
     pub fn routing_text(&self, messages: &[Message]) -> String {
-        let role = |message: &Message| if self.protocol.habits().has_roles { message.role.into() } else { "" };
+        let role = |message: &Message| if self.protocol.capabilities().has_roles { message.role.into() } else { "" };
         messages.iter().flat_map(|message| [role(message), &message.content]).collect()
     }
 
-    pub fn headers(&self, model: &Model) -> anyhow::Result<Headers> {
+    pub fn headers(&self, model: &RequestModel) -> anyhow::Result<Headers> {
         let (target, mut headers) = (&self.target, Headers::default());
         if let Some(objective) = model.objective.as_ref().or(target.objective.as_ref()) {
             OBJECTIVE_HEADERS.iter().try_for_each(|name| headers.set(name, objective))?;

@@ -1,10 +1,10 @@
 //! How to talk to a model server: one request in, one timed reply or classified failure out.
 
 mod access;
+mod catalog;
 mod compose;
 mod credentials;
 mod error_body;
-mod inquiry;
 mod objects;
 mod protocols;
 mod reply;
@@ -20,9 +20,9 @@ use rustix::io::Errno;
 use tokio::time::{Instant, timeout, timeout_at};
 
 pub use access::{Access, Endpoint, root};
-pub use compose::{Composer, Model};
+pub use catalog::{Catalog, template_tokens};
+pub use compose::{Composer, RequestModel};
 pub use credentials::Credentials;
-pub use inquiry::{Catalog, template_tokens};
 pub use protocols::{Protocol, protocol};
 #[cfg(test)]
 pub use reply::TokenTimes;

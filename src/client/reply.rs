@@ -69,8 +69,8 @@ struct Progress<'p> {
 
 impl<'p> ReplyReader<'p> {
     pub fn new(protocol: &'p dyn Protocol, stream: bool, keep_text: bool) -> Self {
-        let habits = protocol.habits();
-        let splitter = match stream && !habits.streams_bare_objects {
+        let capabilities = protocol.capabilities();
+        let splitter = match stream && !capabilities.streams_bare_objects {
             true => Splitter::Events(EventSplitter::default()),
             false => Splitter::Objects(ObjectSplitter::default()),
         };
@@ -78,7 +78,7 @@ impl<'p> ReplyReader<'p> {
             protocol,
             stream,
             reply: Reply::default(),
-            transcript: keep_text.then(|| Transcript::new(habits.may_repeat_text)),
+            transcript: keep_text.then(|| Transcript::new(capabilities.may_repeat_text)),
             choices: 0,
             counted: None,
             empty_closer: None,
@@ -140,7 +140,7 @@ impl Progress<'_> {
         }
         let event = self.protocol.parse(data)?;
         // Only an unstreamed reply of such an API ever says that it is whole.
-        if event.done && self.stream && self.protocol.habits().ends_unmarked {
+        if event.done && self.stream && self.protocol.capabilities().ends_unmarked {
             return Err(FailureClass::Malformed.because("the server does not stream; set target.stream: false"));
         }
         if let Some(choice) = event.choice {
@@ -202,7 +202,7 @@ impl Progress<'_> {
     }
 
     fn conclude(mut self, at: Duration) -> Result<Reply, Failure> {
-        let ends_unmarked = self.stream && self.protocol.habits().ends_unmarked;
+        let ends_unmarked = self.stream && self.protocol.capabilities().ends_unmarked;
         if !(self.done || self.finished || ends_unmarked) {
             return Err(FailureClass::Truncated.because("the reply ended with no finish reason and no end marker"));
         }

@@ -38,7 +38,7 @@ enum Spelling {
     AnyOrder,
 }
 
-struct Spelt {
+struct ParsedTime {
     spelling: Spelling,
     dates: [Option<Date>; 3],
     time: Time,
@@ -56,7 +56,7 @@ impl Times {
         let not_a_time = || format!("{column} is {}, not a time such as 2026-01-31T09:30:00Z", shown(value));
         let (spelling, nanos) =
             match value.as_str().map(str::trim).filter(|text| text.contains([':', '-'])).and_then(spelt) {
-                Some(Spelt { spelling, dates, time, offset }) => {
+                Some(ParsedTime { spelling, dates, time, offset }) => {
                     self.zones.0 |= offset.is_none();
                     self.zones.1 |= offset.is_some_and(|offset| !offset.is_zero());
                     ensure!(self.zones != (true, true), "{column} has times with a zone and times with none");
@@ -113,7 +113,7 @@ fn is_rounded(text: &str) -> bool {
     exponent.parse().is_ok_and(|exponent: usize| exponent >= 9 && digits.len() < exponent + 2)
 }
 
-fn spelt(text: &str) -> Option<Spelt> {
+fn spelt(text: &str) -> Option<ParsedTime> {
     static PARTS: LazyLock<Regex> = LazyLock::new(|| {
         let clock = r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,]([0-9]+))?)?\s*(?:([ap])\.?m\.?)?";
         let zone = r"(z|utc|gmt)?(?:([-+])([0-9]{2}):?([0-9]{2})?)?(?: utc)?";
@@ -121,7 +121,7 @@ fn spelt(text: &str) -> Option<Spelt> {
     });
     if let Ok(iso) = Pieces::parse(text) {
         let (dates, time) = ([Some(iso.date()), None, None], iso.time().unwrap_or_default());
-        return Some(Spelt { spelling: Spelling::Date, dates, time, offset: iso.to_numeric_offset() });
+        return Some(ParsedTime { spelling: Spelling::Date, dates, time, offset: iso.to_numeric_offset() });
     }
     let text = text.to_lowercase();
     let parts = PARTS.captures(&text)?;
@@ -136,7 +136,7 @@ fn spelt(text: &str) -> Option<Spelt> {
     let east = (i32::from(number(9)) * 60 + i32::from(number(10))) * if part(8) == Some("-") { -60 } else { 60 };
     let offset = part(7).or(part(8)).map(|_| Offset::from_seconds(east)).transpose().ok()?;
     let (spelling, dates) = dates(part(1)?)?;
-    Some(Spelt { spelling, dates, time: Time::new(hour, number(3), number(4), nanos).ok()?, offset })
+    Some(ParsedTime { spelling, dates, time: Time::new(hour, number(3), number(4), nanos).ok()?, offset })
 }
 
 fn dates(text: &str) -> Option<(Spelling, [Option<Date>; 3])> {

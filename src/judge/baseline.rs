@@ -11,7 +11,7 @@ use super::verdict::{Reason, Verdict};
 use crate::{
     api::{Basis, BenchmarkRunSpec, Comparison, REPORT_SCHEMA_VERSION, RegressionLimits, Report, Summary, Workload},
     base::hash::short_hash,
-    measure::Objective,
+    measure::ModelSlo,
 };
 
 #[derive(
@@ -54,7 +54,7 @@ impl Basis {
         let shares: Vec<_> = spec.models.iter().map(|model| model.share).filter(|_| spec.models.len() > 1).collect();
         let prompts = Workload { seed: None, ..spec.workload.clone() };
         let schedule = (load.arrival, load.burstiness, stages, &load.search);
-        let limits: Vec<_> = Objective::all(spec).into_iter().map(|objective| objective.limits).collect();
+        let limits: Vec<_> = ModelSlo::all(spec).into_iter().map(|slo| slo.limits).collect();
         Self {
             workload: short_hash(&json!([prompts, schedule, shares, target.stream, target.ignore_eos])),
             limits: short_hash(&limits),
@@ -75,12 +75,12 @@ pub fn read_report(file: &Value) -> anyhow::Result<Report> {
 
 /// What a comparison needs of an earlier report.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Precedent {
+pub struct BaselineFigures {
     basis: Option<Basis>,
     figures: BTreeMap<Figure, f64>,
 }
 
-impl Precedent {
+impl BaselineFigures {
     pub fn read(json: &[u8]) -> anyhow::Result<Self> {
         Self::of(read_report(&serde_json::from_slice(json).context("it is not a report")?)?)
     }
@@ -151,15 +151,15 @@ mod tests {
     };
 
     /// A hundred requests, 10 ms apart, of which `slow` take two seconds.
-    fn run(changes: &Value, ttft_ms: u64, slow: u64, precedent: Option<Precedent>) -> (Reason, Report) {
+    fn run(changes: &Value, ttft_ms: u64, slow: u64, baseline: Option<BaselineFigures>) -> (Reason, Report) {
         let mut spec = json!(spec(json!({"slo": {"ttft": "1s", "attainmentPercent": 90}})));
         spec.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
         let spec: BenchmarkRunSpec = serde_json::from_value(spec).unwrap();
-        let (mut ledger, mut tally) = (Ledger::new(&spec, vec!["m".into()], None, precedent), StageTally::new(1));
+        let (mut ledger, mut tally) = (Ledger::new(&spec, vec!["m".into()], None, baseline), StageTally::new(1));
         for index in 0..100 {
             let mut record = answered(if index < slow { 2000 } else { ttft_ms });
             (record.sent, record.due) = [std::time::Duration::from_secs(index); 2].into();
-            tally.add(&record, &Objective::all(&spec));
+            tally.add(&record, &ModelSlo::all(&spec));
         }
         ledger.add(&spec.load.stages[0], &tally);
         let verdict = ledger.against_baseline(&spec, judge(&spec, &ledger));
@@ -169,7 +169,7 @@ mod tests {
     #[test]
     fn a_run_is_held_only_against_a_like_baseline_and_after_its_slo() {
         use Reason::*;
-        let earlier = Precedent::read(json!(run(&json!({}), 100, 0, None).1).to_string().as_bytes()).unwrap();
+        let earlier = BaselineFigures::read(json!(run(&json!({}), 100, 0, None).1).to_string().as_bytes()).unwrap();
         let (latency, goodput) = (json!({"ttftP95": 10}), json!({"goodput": 2}));
         let faster = json!({"load": {"stages": [{"rate": 11, "requests": 100}]}});
         for (limits, mut changes, ttft_ms, slow, reason) in [
@@ -214,7 +214,7 @@ mod tests {
             (json!({"schemaVersion": 1, "outcome": "Inconclusive"}), "its run was Inconclusive"),
         ] {
             assert!(
-                Precedent::read(file.to_string().as_bytes()).unwrap_err().to_string().starts_with(cause),
+                BaselineFigures::read(file.to_string().as_bytes()).unwrap_err().to_string().starts_with(cause),
                 "{cause}"
             );
         }

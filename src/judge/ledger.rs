@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{baseline::Precedent, verdict::Verdict};
+use super::{baseline::BaselineFigures, verdict::Verdict};
 use crate::{
     api::{
         Basis, BenchmarkRunSpec, Capacity, CurvePoint, ModelObjective, ModelReport, REPORT_SCHEMA_VERSION, Report,
         RowCounts, SampleCounts, Spread, Stage, StageModelReport, StageReport, Summary,
     },
     measure::{
-        Objective, StageTally, Standing, Step, Timeline, length_warnings, millis, per_second, percent, summarize,
+        ModelSlo, SloCounts, StageTally, Step, Timeline, length_warnings, millis, per_second, percent, summarize,
     },
 };
 
@@ -31,8 +31,9 @@ pub struct Ledger {
     /// The stages one after another.
     #[serde(default)]
     timeline: Timeline,
-    precedent: Option<Precedent>,
-    /// Whether there is no precedent because nothing has passed yet.
+    #[serde(rename = "precedent")]
+    baseline: Option<BaselineFigures>,
+    /// Whether there is no baseline because nothing has passed yet.
     #[serde(default)]
     is_first: bool,
     /// Of a search: its highest stage that passed, which stands in for the totals, and at the end what it found.
@@ -64,7 +65,8 @@ impl Headline {
 pub struct FinishedStage {
     pub enforced: bool,
     /// By model.
-    pub standings: Vec<Standing>,
+    #[serde(rename = "standings")]
+    pub slo_counts: Vec<SloCounts>,
     pub report: StageReport,
     /// Under a rate only.
     pub queue_growth: Option<Duration>,
@@ -82,12 +84,12 @@ impl Ledger {
         spec: &BenchmarkRunSpec,
         models: Vec<String>,
         rows: Option<RowCounts>,
-        precedent: Option<Precedent>,
+        baseline: Option<BaselineFigures>,
     ) -> Self {
-        let is_first = spec.baseline.is_some() && precedent.is_none();
+        let is_first = spec.baseline.is_some() && baseline.is_none();
         let objectives =
-            models.iter().zip(Objective::all(spec)).map(|(name, objective)| objective.stated(name)).collect();
-        Self { models, objectives, rows, basis: Some(Basis::of(spec)), precedent, is_first, ..Self::default() }
+            models.iter().zip(ModelSlo::all(spec)).map(|(name, objective)| objective.stated(name)).collect();
+        Self { models, objectives, rows, basis: Some(Basis::of(spec)), baseline, is_first, ..Self::default() }
     }
 
     /// Keeps it small enough for a ConfigMap.
@@ -98,10 +100,10 @@ impl Ledger {
     /// Doubt about the measurement comes first, then doubt about the baseline, then the SLO, and then a regression.
     pub fn against_baseline(&self, spec: &BenchmarkRunSpec, verdict: Verdict) -> Verdict {
         let objection = || {
-            let (precedent, basis) = self.precedent.as_ref().zip(self.basis.as_ref())?;
+            let (baseline, basis) = self.baseline.as_ref().zip(self.basis.as_ref())?;
             let limits = spec.baseline.as_ref().filter(|_| verdict.outcome().is_valid())?.max_regression_percent;
             let passed = self.headline().filter(|_| verdict.outcome().exit_code() == 0);
-            precedent.doubt(limits, basis).or_else(|| precedent.regression(limits, basis, &passed?.summary))
+            baseline.doubt(limits, basis).or_else(|| baseline.regression(limits, basis, &passed?.summary))
         };
         objection().unwrap_or(verdict)
     }
@@ -124,11 +126,11 @@ impl Ledger {
             None => per_second(summary.requests.sent.saturating_sub(1), tally.sending_time()),
             Some(_) => per_second(summary.requests.sent, tally.window()),
         };
-        let standings: Vec<_> = tally.models.iter().map(|model| model.standing.clone()).collect();
-        let models = self.models.iter().zip(&standings).map(|(name, standing)| StageModelReport {
+        let slo_counts: Vec<_> = tally.models.iter().map(|model| model.slo_counts.clone()).collect();
+        let models = self.models.iter().zip(&slo_counts).map(|(name, slo_counts)| StageModelReport {
             name: name.clone(),
-            sent: standing.sent(),
-            attainment_percent: percent(standing.good.requests, standing.sent()),
+            sent: slo_counts.sent(),
+            attainment_percent: percent(slo_counts.good.requests, slo_counts.sent()),
         });
         let models = models.collect();
         let report = StageReport {
@@ -141,13 +143,17 @@ impl Ledger {
             summary,
             models,
             server,
-            outcome_values: tally.closing.iter().flat_map(|closing| closing.outcome_values(&all_models)).collect(),
+            outcome_values: tally
+                .schedule_end
+                .iter()
+                .flat_map(|schedule_end| schedule_end.outcome_values(&all_models))
+                .collect(),
             telemetry: telemetry.unwrap_or_default(),
         };
         let queue_growth = stage.rate.and(tally.queue_growth());
-        self.stages.push(FinishedStage { enforced: stage.enforce, standings, report, queue_growth });
+        self.stages.push(FinishedStage { enforced: stage.enforce, slo_counts, report, queue_growth });
         self.totals.merge(tally);
-        (self.totals.closing, self.totals.observed, self.totals.timeline) = Default::default();
+        (self.totals.schedule_end, self.totals.observed, self.totals.timeline) = Default::default();
         self.window += tally.window();
     }
 
@@ -155,9 +161,9 @@ impl Ledger {
         let totals = &self.totals;
         let (headline, spread) = self.headline().map(|it| ((it.summary, it.models), it.spread)).unzip();
         let (summary, models) = headline.unzip();
-        let comparisons = || Some(self.precedent.as_ref()?.comparisons(self.basis.as_ref()?, summary.as_ref()?));
+        let comparisons = || Some(self.baseline.as_ref()?.comparisons(self.basis.as_ref()?, summary.as_ref()?));
         let dropped = totals.dropped_samples.total();
-        let succeeded: u64 = totals.models.iter().map(|model| model.standing.succeeded.requests).sum();
+        let succeeded: u64 = totals.models.iter().map(|model| model.slo_counts.succeeded.requests).sum();
         let length_warnings = summary.iter().flat_map(|summary| &summary.tokens).flat_map(length_warnings);
         Report {
             schema_version: Some(REPORT_SCHEMA_VERSION),

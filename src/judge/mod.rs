@@ -6,6 +6,6 @@ mod ledger;
 mod tests;
 mod verdict;
 
-pub use baseline::{Precedent, read_report};
+pub use baseline::{BaselineFigures, read_report};
 pub use ledger::{FinishedStage, Headline, Ledger};
 pub use verdict::{Reason, Verdict, judge, judge_alone};

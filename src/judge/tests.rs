@@ -7,7 +7,7 @@ use crate::{
     api::{Interval, Rates, Report, RequestCounts},
     measure::{
         FailureClass::{Connect, Http5xx, Skipped, Timeout},
-        Objective, Record, StageTally, percent,
+        ModelSlo, Record, StageTally, percent,
     },
     plan::{judge_search, next_probe, settle_probe},
     testing::{answered, failed, spec},
@@ -17,13 +17,13 @@ use crate::{
 fn run(changes: Value, workers: usize, stages: &[Vec<Record>]) -> (Report, Verdict) {
     let mut spec = spec(changes);
     spec.load.stages.resize(stages.len(), spec.load.stages[0].clone());
-    let objectives = Objective::all(&spec);
-    let mut ledger = Ledger::new(&spec, ["a", "b", "c"].map(String::from)[..objectives.len()].to_vec(), None, None);
+    let slos = ModelSlo::all(&spec);
+    let mut ledger = Ledger::new(&spec, ["a", "b", "c"].map(String::from)[..slos.len()].to_vec(), None, None);
     for (stage, records) in spec.load.stages.iter().zip(stages) {
-        let mut tallies = vec![StageTally::new(objectives.len()); workers];
+        let mut tallies = vec![StageTally::new(slos.len()); workers];
         for (index, record) in records.iter().enumerate() {
             let due = Duration::from_millis(100) * index as u32;
-            tallies[index % workers].add(&Record { due, sent: due + record.sent, ..record.clone() }, &objectives);
+            tallies[index % workers].add(&Record { due, sent: due + record.sent, ..record.clone() }, &slos);
         }
         let mut merged = StageTally::default();
         tallies.iter().for_each(|tally| merged.merge(&serde_json::from_value(json!(tally)).unwrap()));
@@ -205,7 +205,7 @@ fn a_search_stops_where_the_queue_grows_or_the_client_lags_though_the_slo_is_met
                 // Either the server or the client gets through 20 requests a second.
                 let [due, free] = [rate, rate.min(20.0)].map(|rate| Duration::from_secs_f64(index as f64 / rate));
                 let sent = if limited_by == LimitedBy::Client { free } else { due };
-                tally.add(&Record { due, sent, ..answered((free - sent).as_millis() as u64) }, &Objective::all(&spec));
+                tally.add(&Record { due, sent, ..answered((free - sent).as_millis() as u64) }, &ModelSlo::all(&spec));
             }
             ledger.add(&step.stage(&spec.load), &tally);
             settle_probe(&spec, search, &mut ledger, &tally);

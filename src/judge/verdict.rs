@@ -4,7 +4,7 @@ use super::ledger::{FinishedStage, Ledger};
 use crate::{
     api::{BenchmarkRunSpec, Outcome, Span},
     base::text::clip,
-    measure::{Counts, FailureClass, Objective, Standing, Step, millis, percent},
+    measure::{Counts, FailureClass, ModelSlo, SloCounts, Step, millis, percent},
 };
 
 /// Events hold a kilobyte, and so this much of most text.
@@ -83,10 +83,9 @@ fn judge_stages(
     stages: &[(Step, &FinishedStage)],
 ) -> (Verdict, Option<String>) {
     let enforced: Vec<_> = stages.iter().copied().filter(|(_, stage)| stage.enforced).collect();
-    let objectives = Objective::all(spec);
-    let models = models.iter().zip(&objectives).enumerate().filter(|(_, (_, objective))| objective.enforced);
-    let cases: Vec<_> =
-        models.flat_map(|(index, (name, objective))| cases(&enforced, index, name, objective)).collect();
+    let slos = ModelSlo::all(spec);
+    let models = models.iter().zip(&slos).enumerate().filter(|(_, (_, slo))| slo.enforced);
+    let cases: Vec<_> = models.flat_map(|(index, (name, slo))| cases(&enforced, index, name, slo)).collect();
 
     // With nothing enforced, or with a baseline, the outcome rests on every stage.
     let decisive = if enforced.is_empty() || spec.baseline.is_some() { stages } else { &enforced };
@@ -100,11 +99,11 @@ fn judge_stages(
 }
 
 fn failed_as(class: FailureClass, stage: &FinishedStage) -> u64 {
-    stage.standings.iter().map(|model| model.failures.get(class)).sum()
+    stage.slo_counts.iter().map(|model| model.failures.get(class)).sum()
 }
 
 fn out_of_sockets(step: Step, stage: &FinishedStage) -> Option<Verdict> {
-    let held_back = stage.standings.iter().map(|model| model.held_back).sum();
+    let held_back = stage.slo_counts.iter().map(|model| model.held_back).sum();
     let skipped = failed_as(FailureClass::Skipped, stage).saturating_sub(held_back);
     (skipped > 0).then(|| {
         Reason::OutOfSockets.because(format!(
@@ -133,32 +132,27 @@ fn lagged(step: Step, stage: &FinishedStage, max_send_lag: Span) -> Option<Verdi
 struct Case<'a> {
     place: String,
     model: &'a str,
-    objective: &'a Objective,
-    standing: Standing,
+    slo: &'a ModelSlo,
+    slo_counts: SloCounts,
 }
 
 /// Each stage with enough requests is judged alone. If any has too few, all are also judged together.
-fn cases<'a>(
-    stages: &[(Step, &FinishedStage)],
-    model: usize,
-    name: &'a str,
-    objective: &'a Objective,
-) -> Vec<Case<'a>> {
-    let mut together = Standing::default();
+fn cases<'a>(stages: &[(Step, &FinishedStage)], model: usize, name: &'a str, slo: &'a ModelSlo) -> Vec<Case<'a>> {
+    let mut together = SloCounts::default();
     let mut cases = Vec::new();
     for (step, stage) in stages {
-        let standing = stage.standings.get(model).cloned().unwrap_or_default();
-        together.merge(&standing);
-        if standing.sent() >= objective.min_requests {
-            cases.push(Case { place: format!("{step}, model {name}"), model: name, objective, standing });
+        let slo_counts = stage.slo_counts.get(model).cloned().unwrap_or_default();
+        together.merge(&slo_counts);
+        if slo_counts.sent() >= slo.min_requests {
+            cases.push(Case { place: format!("{step}, model {name}"), model: name, slo, slo_counts });
         }
     }
     if cases.len() < stages.len() {
         cases.push(Case {
             place: format!("all enforced stages, model {name}"),
             model: name,
-            objective,
-            standing: together,
+            slo,
+            slo_counts: together,
         });
     }
     cases
@@ -167,12 +161,12 @@ fn cases<'a>(
 impl Case<'_> {
     /// By how many points the target is passed, if `excused` more requests count as good.
     fn margin(&self, excused: u64) -> f64 {
-        ((self.standing.good.requests + excused) * 100) as f64 / self.standing.sent() as f64
-            - self.objective.attainment_percent
+        ((self.slo_counts.good.requests + excused) * 100) as f64 / self.slo_counts.sent() as f64
+            - self.slo.attainment_percent
     }
 
     fn too_few(&self) -> Option<Verdict> {
-        let (sent, needed) = (self.standing.sent(), self.objective.min_requests);
+        let (sent, needed) = (self.slo_counts.sent(), self.slo.min_requests);
         (sent < needed).then(|| {
             let message =
                 format!("{}: {sent} requests are fewer than slo.minRequests of {needed}; send more", self.place);
@@ -181,12 +175,12 @@ impl Case<'_> {
     }
 
     fn missed(&self) -> Option<Verdict> {
-        (self.margin(self.standing.excusable) < 0.0).then(|| {
-            let slow = self.objective.limits.iter().filter_map(|(limit, allowed)| {
-                let count = self.standing.succeeded.requests.saturating_sub(self.standing.met.get(*limit));
+        (self.margin(self.slo_counts.excusable) < 0.0).then(|| {
+            let slow = self.slo.limits.iter().filter_map(|(limit, allowed)| {
+                let count = self.slo_counts.succeeded.requests.saturating_sub(self.slo_counts.met.get(*limit));
                 (count > 0).then(|| format!("{count} over the {limit} limit of {}", Span(*allowed)))
             });
-            let causes: Vec<_> = slow.chain(failures(&self.standing.failures)).collect();
+            let causes: Vec<_> = slow.chain(failures(&self.slo_counts.failures)).collect();
             Reason::SloMissed.because(format!("{}; {}", self.describe(), causes.join(", ")))
         })
     }
@@ -194,7 +188,7 @@ impl Case<'_> {
     /// A miss that the client's own delays could account for.
     fn in_doubt(&self) -> Option<Verdict> {
         (self.margin(0) < 0.0).then(|| {
-            let (case, excusable) = (self.describe(), self.standing.excusable);
+            let (case, excusable) = (self.describe(), self.slo_counts.excusable);
             Reason::ReadLag.because(format!(
                 "{case}, but {excusable} missed by less than the client was late in reading them; {MORE_CPU}"
             ))
@@ -202,8 +196,8 @@ impl Case<'_> {
     }
 
     fn describe(&self) -> String {
-        let (good, sent) = (self.standing.good.requests, self.standing.sent());
-        let (attained, needed) = (percent(good, sent).unwrap_or_default(), self.objective.attainment_percent);
+        let (good, sent) = (self.slo_counts.good.requests, self.slo_counts.sent());
+        let (attained, needed) = (percent(good, sent).unwrap_or_default(), self.slo.attainment_percent);
         format!("{}: {attained}% good ({good} of {sent}) where {needed}% is required", self.place)
     }
 }
@@ -216,8 +210,8 @@ fn passed(stages: &[(Step, &FinishedStage)], cases: &[Case<'_>]) -> Verdict {
     if let Some(closest) = cases.iter().min_by(|a, b| a.margin(0).total_cmp(&b.margin(0))) {
         return Reason::SloMet.because(format!("closest to its target was {}", closest.describe()));
     }
-    let mut all = Standing::default();
-    stages.iter().flat_map(|(_, stage)| &stage.standings).for_each(|standing| all.merge(standing));
+    let mut all = SloCounts::default();
+    stages.iter().flat_map(|(_, stage)| &stage.slo_counts).for_each(|slo_counts| all.merge(slo_counts));
     match all.succeeded.requests {
         0 => Reason::NothingSucceeded
             .because(format!("no request succeeded: {}", failures(&all.failures).collect::<Vec<_>>().join(", "))),

@@ -10,52 +10,52 @@ use tokio::{
 };
 
 use super::{
-    Seat, Sender, Sessions, Shape,
-    schedule::Appointment,
+    Sender, Sessions, StageLoad, WorkerShard,
+    schedule::ScheduledSend,
     sender::Prepared,
     sessions::History,
-    shape::{Extent, Pace},
+    stage_load::{Extent, Pace},
 };
-use crate::{measure::Record, process::spawn_background, workload::Asks};
+use crate::{measure::Record, process::spawn_background, workload::RequestStream};
 
 /// How far ahead of their time requests are built, whichever is less.
 const LOOKAHEAD_REQUESTS: usize = 256;
 const LOOKAHEAD_BYTES: usize = 4 << 20;
 
 /// A request, its time if that is fixed, and its room in the look-ahead.
-type Built = (Option<Appointment>, Prepared, OwnedSemaphorePermit);
+type Built = (Option<ScheduledSend>, Prepared, OwnedSemaphorePermit);
 
-/// Sends `seat`'s part of a stage and waits for every reply. Dropping the future stops the load at once.
+/// Sends `shard`'s part of a stage and waits for every reply. Dropping the future stops the load at once.
 pub async fn run_stage(
     sender: Arc<Sender>,
-    asks: Asks,
+    contents: RequestStream,
     sessions: Sessions,
-    seat: Seat,
-    shape: Shape,
+    shard: WorkerShard,
+    load: StageLoad,
     mut on_record: impl FnMut(Record),
 ) -> anyhow::Result<()> {
-    let mut upcoming = build_ahead(Arc::clone(&sender), asks, seat, shape.clone())?;
+    let mut upcoming = build_ahead(Arc::clone(&sender), contents, shard, load.clone())?;
     let mut next = upcoming.recv().await;
-    let most = sender.max_in_flight.map_or(usize::MAX, |total| seat.slots(total).len());
-    let mut flight = Flight::new(seat, &shape, sessions);
+    let most = sender.max_in_flight.map_or(usize::MAX, |total| shard.slots(total).len());
+    let mut in_flight = InFlight::new(shard, &load, sessions);
 
     while let Some((fixed, request, room)) = next.transpose()? {
-        let appointment = match fixed {
-            Some(appointment) => flight.until_due(appointment, &mut on_record).await?,
-            None => match flight.until_slot_is_free(&mut on_record).await? {
-                Some(appointment) => appointment,
+        let scheduled = match fixed {
+            Some(scheduled) => in_flight.until_due(scheduled, &mut on_record).await?,
+            None => match in_flight.until_slot_is_free(&mut on_record).await? {
+                Some(scheduled) => scheduled,
                 None => break,
             },
         };
-        if flight.requests.len() < most {
-            flight.launch(&sender, request, appointment);
+        if in_flight.requests.len() < most {
+            in_flight.launch(&sender, request, scheduled);
         } else {
-            on_record(request.held_back(appointment.due, flight.start.elapsed()));
+            on_record(request.held_back(scheduled.due, in_flight.start.elapsed()));
         }
         drop(room);
         next = upcoming.recv().await;
     }
-    while let Some(ended) = flight.requests.join_next().await {
+    while let Some(ended) = in_flight.requests.join_next().await {
         on_record(ended?.record);
     }
     Ok(())
@@ -64,18 +64,18 @@ pub async fn run_stage(
 /// Builds requests on a thread of their own, where a long prompt delays nobody's tokens.
 fn build_ahead(
     sender: Arc<Sender>,
-    mut asks: Asks,
-    seat: Seat,
-    shape: Shape,
+    mut contents: RequestStream,
+    shard: WorkerShard,
+    load: StageLoad,
 ) -> io::Result<mpsc::Receiver<anyhow::Result<Built>>> {
     let (built, upcoming) = mpsc::channel(LOOKAHEAD_REQUESTS);
     let (room, runtime) = (Arc::new(Semaphore::new(LOOKAHEAD_BYTES)), Handle::current());
     spawn_background(move || {
-        let mut requests = seat.turns(shape).map(|turn| {
-            let request = sender.prepare(turn.position, asks.at(turn.position)?, None);
+        let mut requests = shard.schedule(load).map(|slot| {
+            let request = sender.prepare(slot.position, contents.at(slot.position)?, None);
             // However large they are, a few are ready.
             let bytes = request.bytes().min(LOOKAHEAD_BYTES / 4) as u32;
-            Ok((turn.fixed, request, runtime.block_on(Arc::clone(&room).acquire_many_owned(bytes))?))
+            Ok((slot.fixed, request, runtime.block_on(Arc::clone(&room).acquire_many_owned(bytes))?))
         });
         requests.all(|request| built.blocking_send(request).is_ok())
     })?;
@@ -83,7 +83,7 @@ fn build_ahead(
 }
 
 /// The requests in flight.
-struct Flight {
+struct InFlight {
     start: Instant,
     requests: JoinSet<Ended>,
     sessions: Sessions,
@@ -101,22 +101,25 @@ struct Ended {
     at: Instant,
 }
 
-impl Flight {
-    fn new(seat: Seat, shape: &Shape, sessions: Sessions) -> Self {
+impl InFlight {
+    fn new(shard: WorkerShard, load: &StageLoad, sessions: Sessions) -> Self {
         Self {
-            unused_slots: if let Pace::Concurrency(total) = shape.pace { seat.slots(total).len() } else { 0 },
-            end: if let Extent::For(duration) = shape.extent { duration } else { Duration::MAX },
-            endpoints: (0..seat.endpoints).filter(|index| seat.owns_endpoint(*index)).map(|index| (index, 0)).collect(),
+            unused_slots: if let Pace::Concurrency(total) = load.pace { shard.slots(total).len() } else { 0 },
+            end: if let Extent::For(duration) = load.extent { duration } else { Duration::MAX },
+            endpoints: (0..shard.endpoints)
+                .filter(|index| shard.owns_endpoint(*index))
+                .map(|index| (index, 0))
+                .collect(),
             requests: JoinSet::new(),
             sessions,
             start: Instant::now(),
         }
     }
 
-    fn launch(&mut self, sender: &Arc<Sender>, request: Prepared, Appointment { due, endpoint }: Appointment) {
+    fn launch(&mut self, sender: &Arc<Sender>, request: Prepared, ScheduledSend { due, endpoint }: ScheduledSend) {
         // A later turn cannot be built ahead, since it carries a reply that has only just come.
-        let request = match self.sessions.resume(&request.ask, endpoint, Instant::now()) {
-            Some((ask, place)) => sender.prepare(request.position, ask, Some(place)),
+        let request = match self.sessions.resume(&request.content, endpoint, Instant::now()) {
+            Some((content, place)) => sender.prepare(request.position, content, Some(place)),
             None => request,
         };
         let (sender, start) = (Arc::clone(sender), self.start);
@@ -138,16 +141,16 @@ impl Flight {
 
     async fn until_due(
         &mut self,
-        appointment: Appointment,
+        scheduled: ScheduledSend,
         on_record: &mut impl FnMut(Record),
-    ) -> Result<Appointment, JoinError> {
-        let mut due = std::pin::pin!(sleep_until(self.start + appointment.due));
+    ) -> Result<ScheduledSend, JoinError> {
+        let mut due = std::pin::pin!(sleep_until(self.start + scheduled.due));
         loop {
             tokio::select! {
                 // Records first: in a client that is behind its schedule, they would otherwise pile up.
                 biased;
                 Some(ended) = self.requests.join_next() => on_record(self.land(ended?)),
-                () = &mut due => return Ok(appointment),
+                () = &mut due => return Ok(scheduled),
             }
         }
     }
@@ -156,7 +159,7 @@ impl Flight {
     async fn until_slot_is_free(
         &mut self,
         on_record: &mut impl FnMut(Record),
-    ) -> Result<Option<Appointment>, JoinError> {
+    ) -> Result<Option<ScheduledSend>, JoinError> {
         let freed = if self.unused_slots > 0 {
             self.unused_slots -= 1;
             Instant::now()
@@ -168,7 +171,7 @@ impl Flight {
             at
         };
         let due = freed - self.start;
-        Ok(self.take_idlest_endpoint().filter(|_| due < self.end).map(|endpoint| Appointment { due, endpoint }))
+        Ok(self.take_idlest_endpoint().filter(|_| due < self.end).map(|endpoint| ScheduledSend { due, endpoint }))
     }
 
     fn take_idlest_endpoint(&mut self) -> Option<usize> {

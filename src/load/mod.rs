@@ -1,15 +1,15 @@
 //! When to send: the schedule, the send loop, and one record for each request.
 
 mod dispatch;
-mod pulse;
+mod lag_monitor;
 mod schedule;
 mod sender;
 mod sessions;
-mod shape;
+mod stage_load;
 
 pub use dispatch::run_stage;
-pub use pulse::Pulse;
-pub use schedule::Seat;
+pub use lag_monitor::LagMonitor;
+pub use schedule::WorkerShard;
 pub use sender::{Destination, Sender};
-pub use sessions::{Place, Sessions};
-pub use shape::Shape;
+pub use sessions::{SessionTurn, Sessions};
+pub use stage_load::StageLoad;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rand_distr::{Distribution, Gamma};
 
-use super::shape::{Extent, Pace, Shape};
+use super::stage_load::{Extent, Pace, StageLoad};
 use crate::{base::Seed, workload::Deck};
 
 /// More random gaps than this average out by themselves, and summing them would delay the start.
@@ -14,7 +14,7 @@ const MAX_GAPS_SCALED: u64 = 200_000;
 
 /// A worker's place among the workers and endpoints of a run.
 #[derive(Clone, Copy, Debug)]
-pub struct Seat {
+pub struct WorkerShard {
     pub worker: usize,
     pub workers: usize,
     pub endpoints: usize,
@@ -22,20 +22,20 @@ pub struct Seat {
 
 /// One request of the schedule.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Turn {
+pub struct ScheduledRequest {
     /// Its place in the stage, over all workers.
     pub position: u64,
     /// Under a rate. Under a concurrency, it goes when and where a slot is free.
-    pub fixed: Option<Appointment>,
+    pub fixed: Option<ScheduledSend>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Appointment {
+pub struct ScheduledSend {
     pub due: Duration,
     pub endpoint: usize,
 }
 
-impl Seat {
+impl WorkerShard {
     /// Each of several endpoints has one owner, who therefore knows all that it is sent. A lone one is shared.
     pub fn owns_endpoint(self, endpoint: usize) -> bool {
         self.endpoints == 1 || endpoint % self.workers == self.worker
@@ -47,7 +47,10 @@ impl Seat {
         (0..u64::from(concurrency)).filter(own).collect()
     }
 
-    pub fn turns(self, Shape { pace, extent, seed }: Shape) -> Box<dyn Iterator<Item = Turn> + Send> {
+    pub fn schedule(
+        self,
+        StageLoad { pace, extent, seed }: StageLoad,
+    ) -> Box<dyn Iterator<Item = ScheduledRequest> + Send> {
         let (end, count) = match extent {
             Extent::For(duration) => (duration, u64::MAX),
             Extent::Requests(count) | Extent::AtExactRate(count) => (Duration::MAX, count),
@@ -56,19 +59,22 @@ impl Seat {
             let mut endpoints = Deck::new(seed.named("endpoints"), self.endpoints * 4);
             Box::new((0..count).zip(times.take_while(move |due| *due < end)).filter_map(move |(position, due)| {
                 let endpoint = endpoints.card(position) % self.endpoints;
-                self.owns(position, endpoint).then_some(Turn { position, fixed: Some(Appointment { due, endpoint }) })
+                self.owns(position, endpoint)
+                    .then_some(ScheduledRequest { position, fixed: Some(ScheduledSend { due, endpoint }) })
             }))
         };
         match pace {
             Pace::Rate { per_second, burstiness } => keep(Box::new(arrivals(per_second, burstiness, extent, seed))),
-            Pace::Recorded(timeline) => keep(Box::new((0..).map_while(move |position| timeline.due(position)))),
+            Pace::Recorded(arrival_times) => {
+                keep(Box::new((0..).map_while(move |position| arrival_times.due(position))))
+            }
             Pace::Concurrency(concurrency) => {
                 let slots = self.slots(concurrency);
                 let positions = (0..).map_while(move |sent: usize| {
                     let lap = sent.checked_div(slots.len())? as u64;
                     Some(lap * u64::from(concurrency) + slots[sent % slots.len()]).filter(|position| *position < count)
                 });
-                Box::new(positions.map(|position| Turn { position, fixed: None }))
+                Box::new(positions.map(|position| ScheduledRequest { position, fixed: None }))
             }
         }
     }
@@ -104,32 +110,32 @@ mod tests {
 
     use super::*;
 
-    fn seats(workers: usize, endpoints: usize) -> impl Iterator<Item = Seat> {
-        (0..workers).map(move |worker| Seat { worker, workers, endpoints })
+    fn shards(workers: usize, endpoints: usize) -> impl Iterator<Item = WorkerShard> {
+        (0..workers).map(move |worker| WorkerShard { worker, workers, endpoints })
     }
 
-    fn all_turns(workers: usize, endpoints: usize, shape: Shape) -> Vec<Turn> {
-        let mut turns: Vec<_> = seats(workers, endpoints).flat_map(|seat| seat.turns(shape.clone())).collect();
-        turns.sort_by_key(|turn| turn.position);
-        turns
+    fn whole_schedule(workers: usize, endpoints: usize, load: StageLoad) -> Vec<ScheduledRequest> {
+        let mut schedule: Vec<_> = shards(workers, endpoints).flat_map(|shard| shard.schedule(load.clone())).collect();
+        schedule.sort_by_key(|slot| slot.position);
+        schedule
     }
 
-    fn rate(burstiness: Option<f64>, extent: Extent) -> Shape {
-        Shape { pace: Pace::Rate { per_second: 10.0, burstiness }, extent, seed: Seed(5) }
+    fn rate(burstiness: Option<f64>, extent: Extent) -> StageLoad {
+        StageLoad { pace: Pace::Rate { per_second: 10.0, burstiness }, extent, seed: Seed(5) }
     }
 
     #[test]
     fn constant_arrivals_stay_evenly_spaced_across_workers() {
-        let turns = all_turns(4, 1, rate(None, Extent::For(Duration::from_secs(60))));
-        let due: Vec<_> = turns.iter().map(|turn| turn.fixed.unwrap().due).collect();
+        let schedule = whole_schedule(4, 1, rate(None, Extent::For(Duration::from_secs(60))));
+        let due: Vec<_> = schedule.iter().map(|slot| slot.fixed.unwrap().due).collect();
         assert_eq!(due, (0..600).map(|tenths| Duration::from_millis(tenths * 100)).collect::<Vec<_>>());
     }
 
     #[test]
     fn random_arrivals_have_their_rate_and_burstiness_across_workers() {
         for burstiness in [0.25, 1.0, 4.0] {
-            let turns = all_turns(3, 1, rate(Some(burstiness), Extent::Requests(40_000)));
-            let due: Vec<_> = turns.iter().map(|turn| turn.fixed.unwrap().due.as_secs_f64()).collect();
+            let schedule = whole_schedule(3, 1, rate(Some(burstiness), Extent::Requests(40_000)));
+            let due: Vec<_> = schedule.iter().map(|slot| slot.fixed.unwrap().due.as_secs_f64()).collect();
             let mean = due[39_999] / 39_999.0;
             let variance = due.windows(2).map(|pair| (pair[1] - pair[0] - mean).powi(2)).sum::<f64>() / 39_999.0;
             assert!((mean / 0.1 - 1.0).abs() < 0.03, "{mean}");
@@ -139,14 +145,14 @@ mod tests {
 
     #[test]
     fn a_short_probe_has_just_its_rate_and_is_still_random() {
-        let turns = all_turns(2, 1, rate(Some(1.0), Extent::AtExactRate(21)));
-        let due: Vec<_> = turns.iter().map(|turn| turn.fixed.unwrap().due.as_secs_f64()).collect();
+        let schedule = whole_schedule(2, 1, rate(Some(1.0), Extent::AtExactRate(21)));
+        let due: Vec<_> = schedule.iter().map(|slot| slot.fixed.unwrap().due.as_secs_f64()).collect();
         assert!((due[20] - 2.0).abs() < 1e-6 && due.windows(2).any(|pair| pair[1] - pair[0] > 0.15), "{due:?}");
     }
 
     #[test]
     fn concurrency_is_divided_without_rounding_up() {
-        let slots = |concurrency| seats(4, 1).map(|seat| seat.slots(concurrency).len()).collect::<Vec<_>>();
+        let slots = |concurrency| shards(4, 1).map(|shard| shard.slots(concurrency).len()).collect::<Vec<_>>();
         assert_eq!((slots(45), slots(3)), (vec![12, 11, 11, 11], vec![1, 1, 1, 0]));
     }
 
@@ -158,13 +164,13 @@ mod tests {
             concurrency in prop::option::of(1..20u32),
             requests in 1..200u64,
         ) {
-            let mut shape = rate(Some(1.0), Extent::Requests(requests));
-            shape.pace = concurrency.map_or(shape.pace, Pace::Concurrency);
-            let together = all_turns(workers, endpoints, shape.clone());
+            let mut load = rate(Some(1.0), Extent::Requests(requests));
+            load.pace = concurrency.map_or(load.pace, Pace::Concurrency);
+            let together = whole_schedule(workers, endpoints, load.clone());
             prop_assert_eq!(together.len() as u64, requests);
-            prop_assert_eq!(together, all_turns(1, endpoints, shape.clone()));
-            for seat in seats(workers, endpoints) {
-                prop_assert!(seat.turns(shape.clone()).filter_map(|turn| turn.fixed).all(|fixed| seat.owns_endpoint(fixed.endpoint)));
+            prop_assert_eq!(together, whole_schedule(1, endpoints, load.clone()));
+            for shard in shards(workers, endpoints) {
+                prop_assert!(shard.schedule(load.clone()).filter_map(|slot| slot.fixed).all(|fixed| shard.owns_endpoint(fixed.endpoint)));
             }
         }
     }

@@ -6,15 +6,15 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::{
-    Pulse,
-    sessions::{History, Place},
+    LagMonitor,
+    sessions::{History, SessionTurn},
 };
 use crate::{
-    client::{Client, Model, Moment, Reply},
+    client::{Client, Moment, Reply, RequestModel},
     http::{PostHead, Server},
-    measure::{CountedBy, Dropped, Failure, FailureClass, Record, Sample, Situation, Success, millis},
+    measure::{CountedBy, DropReason, Failure, FailureClass, Record, Sample, Situation, Success, millis},
     telemetry::PodWatch,
-    workload::{Ask, Message, Role, Tokenizer},
+    workload::{Message, RequestContent, Role, Tokenizer},
 };
 
 /// A sample that was read later than this would teach a model our own delay.
@@ -24,9 +24,9 @@ const MAX_SAMPLE_LAG: Duration = Duration::from_millis(100);
 pub struct Sender {
     pub client: Client,
     pub destinations: Vec<Destination>,
-    pub models: Vec<Model>,
+    pub models: Vec<RequestModel>,
     pub tokenizer: Option<Arc<Tokenizer>>,
-    pub pulse: Arc<Pulse>,
+    pub lag_monitor: Arc<LagMonitor>,
     /// Over all workers.
     pub max_in_flight: Option<u32>,
 }
@@ -42,8 +42,8 @@ pub struct Destination {
 pub struct Prepared {
     pub position: u64,
     /// Thousands of requests may be in flight, so only those of a session keep their messages.
-    pub ask: Ask,
-    place: Option<Place>,
+    pub content: RequestContent,
+    place: Option<SessionTurn>,
     routing_text: String,
     body: Vec<u8>,
 }
@@ -55,23 +55,25 @@ impl Prepared {
 
     /// The record of a request that there was no room for.
     pub fn held_back(self, due: Duration, sent: Duration) -> Record {
-        let Self { position, ask, place, .. } = self;
+        let Self { position, content, place, .. } = self;
         let result = Err(Failure { held_back: true, ..FailureClass::Skipped.because("load.maxInFlight was reached") });
-        let (model, asked_input_tokens, asked_output_tokens) = (ask.model, ask.input_tokens, ask.output.exact());
+        let (model, asked_input_tokens, asked_output_tokens) =
+            (content.model, content.input_tokens, content.output.exact());
         let read_lag = Duration::ZERO;
         Record { position, place, model, due, sent, read_lag, asked_input_tokens, asked_output_tokens, result }
     }
 }
 
 impl Sender {
-    pub fn prepare(&self, position: u64, mut ask: Ask, resumes: Option<Place>) -> Prepared {
+    pub fn prepare(&self, position: u64, mut content: RequestContent, resumes: Option<SessionTurn>) -> Prepared {
         let composer = &self.client.composer;
-        let (body, routing_text) = (composer.body(&self.models[ask.model], &ask), composer.routing_text(&ask.messages));
-        let place = resumes.or(ask.question.as_ref().map(|_| Place { session: position, turn: 1 }));
+        let (body, routing_text) =
+            (composer.body(&self.models[content.model], &content), composer.routing_text(&content.messages));
+        let place = resumes.or(content.question.as_ref().map(|_| SessionTurn { session: position, turn: 1 }));
         if place.is_none() {
-            ask.messages = Vec::new();
+            content.messages = Vec::new();
         }
-        Prepared { position, ask, place, routing_text, body }
+        Prepared { position, content, place, routing_text, body }
     }
 
     /// `due` and the record's times count from `start`. A failure ends a session.
@@ -82,8 +84,8 @@ impl Sender {
         start: Instant,
         due: Duration,
     ) -> (Record, Option<History>) {
-        let Prepared { position, mut ask, place, routing_text, body } = request;
-        let (Destination { server, heads, watch }, model) = (&self.destinations[endpoint], ask.model);
+        let Prepared { position, mut content, place, routing_text, body } = request;
+        let (Destination { server, heads, watch }, model) = (&self.destinations[endpoint], content.model);
         let admit =
             |watch: &PodWatch| watch.state().admit(&self.models[model].name, routing_text.as_bytes(), Instant::now());
         let mut admitted = watch.as_deref().map(|watch| (watch, admit(watch)));
@@ -92,39 +94,39 @@ impl Sender {
         let (timestamp, sent) = (Timestamp::now(), Instant::now());
         let mut read_lag = Duration::ZERO;
         let on = |moment| {
-            read_lag = read_lag.max(self.pulse.lag());
+            read_lag = read_lag.max(self.lag_monitor.lag());
             if let (Moment::FirstToken, Some((watch, admission))) = (moment, &mut admitted) {
                 watch.state().first_token(admission);
             }
         };
         let reply = self.client.complete(server, &heads[model], body, sent, on).await;
-        let read_lag = read_lag.max(self.pulse.lag());
+        let read_lag = read_lag.max(self.lag_monitor.lag());
 
         let situation =
-            admitted.map_or(Err(Dropped::UnknownPod), |(watch, admission)| watch.state().release(admission));
+            admitted.map_or(Err(DropReason::UnknownPod), |(watch, admission)| watch.state().release(admission));
         let situation =
-            situation.and_then(|seen| if read_lag > MAX_SAMPLE_LAG { Err(Dropped::ClientLate) } else { Ok(seen) });
+            situation.and_then(|seen| if read_lag > MAX_SAMPLE_LAG { Err(DropReason::ClientLate) } else { Ok(seen) });
         let mut history = None;
         let result = match reply {
             Ok(mut reply) => {
                 let output = self.count_output(&reply).await;
-                let input_tokens = self.count_input(&reply, &ask, place).await;
-                let (content, _) = (std::mem::take(&mut reply.text), std::mem::take(&mut reply.aside));
+                let input_tokens = self.count_input(&reply, &content, place).await;
+                let (text, _) = (std::mem::take(&mut reply.text), std::mem::take(&mut reply.aside));
                 history = place.map(|place| {
-                    ask.messages.push(Message { role: Role::Assistant, content });
-                    let replied = output.map_or(ask.output.max(), |(tokens, _)| tokens);
+                    content.messages.push(Message { role: Role::Assistant, content: text });
+                    let replied = output.map_or(content.output.max(), |(tokens, _)| tokens);
                     History {
                         place,
                         model,
-                        messages: ask.messages,
-                        tokens: input_tokens.or(ask.input_tokens).unwrap_or(0).saturating_add(replied),
+                        messages: content.messages,
+                        tokens: input_tokens.or(content.input_tokens).unwrap_or(0).saturating_add(replied),
                     }
                 });
                 Ok(Success { input_tokens, output, sample: sample(situation, &reply, timestamp), reply })
             }
             Err(failure) => Err(failure),
         };
-        let (asked_input_tokens, asked_output_tokens) = (ask.input_tokens, ask.output.exact());
+        let (asked_input_tokens, asked_output_tokens) = (content.input_tokens, content.output.exact());
         let sent = sent - start;
         (
             Record { position, place, model, due, sent, read_lag, asked_input_tokens, asked_output_tokens, result },
@@ -132,15 +134,18 @@ impl Sender {
         )
     }
 
-    async fn count_input(&self, reply: &Reply, ask: &Ask, place: Option<Place>) -> Option<u32> {
+    async fn count_input(&self, reply: &Reply, content: &RequestContent, place: Option<SessionTurn>) -> Option<u32> {
         match reply.usage.input {
             Some(tokens) => Some(tokens),
             // Earlier replies, read back as text, need not make the tokens that they were written in.
             None if place.is_some_and(|place| place.turn > 1) => {
-                self.tokenize(|| Message::joined(&ask.messages), !self.client.composer.protocol.habits().has_roles)
-                    .await
+                self.tokenize(
+                    || Message::joined(&content.messages),
+                    !self.client.composer.protocol.capabilities().has_roles,
+                )
+                .await
             }
-            None => self.tokenizer.as_ref().and(ask.input_tokens),
+            None => self.tokenizer.as_ref().and(content.input_tokens),
         }
     }
 
@@ -160,8 +165,8 @@ impl Sender {
     }
 }
 
-fn sample(situation: Result<Situation, Dropped>, reply: &Reply, sent: Timestamp) -> Result<Sample, Dropped> {
-    let times = reply.tokens.as_ref().ok_or(Dropped::NotStreamed)?;
+fn sample(situation: Result<Situation, DropReason>, reply: &Reply, sent: Timestamp) -> Result<Sample, DropReason> {
+    let times = reply.tokens.as_ref().ok_or(DropReason::NotStreamed)?;
     // The gateway divides by chunks, not by tokens.
     let per_chunk = (times.last - times.first).checked_div(times.events() - 1);
     Ok(Sample {

@@ -9,12 +9,12 @@ use tokio::time::Instant;
 
 use crate::{
     api::Workload,
-    workload::{Ask, Context, Message, TOKENS_OF_A_ROLE},
+    workload::{ContextLimit, Message, RequestContent, TOKENS_OF_A_ROLE},
 };
 
 /// A request's place in its session.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Place {
+pub struct SessionTurn {
     /// The position of the session's first request.
     pub session: u64,
     /// From 1.
@@ -23,7 +23,7 @@ pub struct Place {
 
 /// A session up to its latest reply.
 pub struct History {
-    pub place: Place,
+    pub place: SessionTurn,
     pub model: usize,
     pub messages: Vec<Message>,
     pub tokens: u32,
@@ -33,13 +33,13 @@ pub struct History {
 pub struct Sessions {
     turns: u32,
     think_time: Duration,
-    context: Context,
+    context: ContextLimit,
     /// By model and endpoint, since a session keeps to both. Oldest first, each with the time of its reply.
     waiting: HashMap<(usize, usize), VecDeque<(History, Instant)>>,
 }
 
 impl Sessions {
-    pub fn of(workload: &Workload, context: Context) -> Self {
+    pub fn of(workload: &Workload, context: ContextLimit) -> Self {
         let shared = workload.shared_prefix.as_ref();
         Self {
             turns: shared.and_then(|shared| shared.turns).unwrap_or(1),
@@ -56,7 +56,12 @@ impl Sessions {
     }
 
     /// `opener`'s question as the next turn of a session, if one is ready for it. One that has no room for it ends.
-    pub fn resume(&mut self, opener: &Ask, endpoint: usize, now: Instant) -> Option<(Ask, Place)> {
+    pub fn resume(
+        &mut self,
+        opener: &RequestContent,
+        endpoint: usize,
+        now: Instant,
+    ) -> Option<(RequestContent, SessionTurn)> {
         let question = opener.question.as_ref()?;
         let has_thought = |(_, replied): &mut (History, Instant)| now.duration_since(*replied) >= self.think_time;
         let (History { place, model, mut messages, tokens }, _) =
@@ -66,8 +71,9 @@ impl Sessions {
             return None;
         }
         messages.push(Message::user(question.text.clone()));
-        let ask = Ask { model, messages, input_tokens: Some(input), output: opener.output, question: None };
-        Some((ask, Place { turn: place.turn + 1, ..place }))
+        let content =
+            RequestContent { model, messages, input_tokens: Some(input), output: opener.output, question: None };
+        Some((content, SessionTurn { turn: place.turn + 1, ..place }))
     }
 }
 
@@ -82,26 +88,34 @@ mod tests {
         let mut sessions = Sessions {
             turns: 3,
             think_time: second,
-            context: Context { total: Some(29), input: None },
+            context: ContextLimit { total: Some(29), input: None },
             waiting: HashMap::new(),
         };
         for (turn, tokens) in [(3, 10), (2, 10), (2, 11)] {
             let messages = vec![Message::user("before".into())];
-            sessions.keep(History { place: Place { session: 7, turn }, model: 1, messages, tokens }, 4, start);
+            sessions.keep(History { place: SessionTurn { session: 7, turn }, model: 1, messages, tokens }, 4, start);
         }
         let mut resume = |model, endpoint, now| {
             let question = Some(Question { text: " next".into(), tokens: 1 });
-            let opener =
-                Ask { model, messages: Vec::new(), input_tokens: None, output: OutputLength::Exactly(2), question };
+            let opener = RequestContent {
+                model,
+                messages: Vec::new(),
+                input_tokens: None,
+                output: OutputLength::Exactly(2),
+                question,
+            };
             sessions
                 .resume(&opener, endpoint, now)
-                .map(|(ask, place)| (Message::joined(&ask.messages), ask.input_tokens, place))
+                .map(|(content, place)| (Message::joined(&content.messages), content.input_tokens, place))
         };
         assert_eq!(
             [resume(1, 4, start), resume(0, 4, start + second), resume(1, 0, start + second)],
             [None, None, None]
         );
-        assert_eq!(resume(1, 4, start + second), Some(("before next".into(), Some(11), Place { session: 7, turn: 3 })));
+        assert_eq!(
+            resume(1, 4, start + second),
+            Some(("before next".into(), Some(11), SessionTurn { session: 7, turn: 3 }))
+        );
         assert_eq!(resume(1, 4, start + second), None);
     }
 }

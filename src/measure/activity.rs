@@ -12,19 +12,19 @@ use super::{
 use crate::api::ServerSide;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Reading {
+pub struct Scrape {
     gauges: Gauges,
     counters: Counters,
 }
 
-impl Reading {
+impl Scrape {
     pub fn parse(page: &str) -> Option<Self> {
         Some(Self { gauges: Gauges::parse(page)?, counters: Counters::parse(page) })
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Observed {
+pub struct ServerActivity {
     pub server: ServerSide,
     /// By the advisor's names.
     pub telemetry: BTreeMap<String, f64>,
@@ -33,8 +33,8 @@ pub struct Observed {
 
 pub struct Activity {
     /// Of each pod.
-    first: Vec<Reading>,
-    last: Vec<Reading>,
+    first: Vec<Scrape>,
+    last: Vec<Scrape>,
     waiting: Moments,
     running: Moments,
     batch: Moments,
@@ -45,15 +45,15 @@ pub struct Activity {
 }
 
 impl Activity {
-    pub fn starting_at(first: Vec<Reading>) -> Self {
+    pub fn starting_at(first: Vec<Scrape>) -> Self {
         let [waiting, running, batch, decode_batch, kv_usage] = Default::default();
         let (timeline, elapsed) = Default::default();
         Self { last: first.clone(), first, waiting, running, batch, decode_batch, kv_usage, timeline, elapsed }
     }
 
     /// Takes a reading of each pod, `elapsed` after the first. `None` if one has restarted.
-    pub fn with(mut self, readings: Vec<Reading>, elapsed: Duration) -> Option<Self> {
-        for (Reading { gauges, counters }, last) in readings.iter().zip(&self.last) {
+    pub fn with(mut self, readings: Vec<Scrape>, elapsed: Duration) -> Option<Self> {
+        for (Scrape { gauges, counters }, last) in readings.iter().zip(&self.last) {
             self.waiting.add(gauges.waiting.into(), 1.0);
             self.running.add(gauges.running.into(), 1.0);
             self.kv_usage.add(gauges.kv_usage, 1.0);
@@ -67,12 +67,12 @@ impl Activity {
         Some(Self { last: readings, elapsed, ..self })
     }
 
-    pub fn summarize(self) -> Option<Observed> {
+    pub fn summarize(self) -> Option<ServerActivity> {
         let pods = self.last.len() as f64;
         let growths =
             self.last.iter().zip(&self.first).map(|(last, first)| last.counters.combine(&first.counters, |a, b| a - b));
         let done = growths.reduce(|sum, pod| sum.combine(&pod, |a, b| a + b))?;
-        let kv_of = |readings: &[Reading]| readings.iter().map(|it| it.gauges.kv_usage).sum::<f64>() / pods;
+        let kv_of = |readings: &[Scrape]| readings.iter().map(|it| it.gauges.kv_usage).sum::<f64>() / pods;
         let prefilled = done.prompt_tokens.zip(done.cached_tokens).map(|(all, cached)| all - cached);
         let computed = prefilled.zip(done.generated_tokens).map(|(prefilled, generated)| prefilled + generated);
         let telemetry = [
@@ -101,7 +101,7 @@ impl Activity {
             preemptions: done.preemptions.map(|count| count as u64),
             cache_hit_percent: ratio(done.cached_tokens, done.prompt_tokens).map(|share| rounded(share * 100.0)),
         };
-        Some(Observed { server, telemetry: named(telemetry), timeline: self.timeline })
+        Some(ServerActivity { server, telemetry: named(telemetry), timeline: self.timeline })
     }
 }
 
@@ -169,18 +169,18 @@ mod tests {
     const RECORDED: &str = include_str!("../../tests/fixtures/vllm/metrics.txt");
 
     /// Real vLLM's page as it was before any request, with these gauges.
-    fn fresh(waiting: u32, running: u32, kv_usage: f64) -> Reading {
+    fn fresh(waiting: u32, running: u32, kv_usage: f64) -> Scrape {
         let zeroed = RECORDED.lines().map(|line| format!("{} 0\n", line.rsplit_once(' ').unwrap_or_default().0));
-        let reading = Reading::parse(&zeroed.collect::<String>()).unwrap();
-        Reading { gauges: Gauges { waiting, running, kv_usage, ..reading.gauges }, ..reading }
+        let reading = Scrape::parse(&zeroed.collect::<String>()).unwrap();
+        Scrape { gauges: Gauges { waiting, running, kv_usage, ..reading.gauges }, ..reading }
     }
 
     #[test]
     fn the_figures_of_a_recorded_page_are_those_worked_out_by_hand() {
         let activity = Activity::starting_at(vec![fresh(0, 0, 0.125); 2]);
         let activity = activity.with(vec![fresh(8, 2, 0.5), fresh(0, 6, 0.25)], SECOND).unwrap();
-        let activity = activity.with(vec![Reading::parse(RECORDED).unwrap(); 2], SECOND * 4).unwrap();
-        let Observed { server, telemetry, .. } = activity.summarize().unwrap();
+        let activity = activity.with(vec![Scrape::parse(RECORDED).unwrap(); 2], SECOND * 4).unwrap();
+        let ServerActivity { server, telemetry, .. } = activity.summarize().unwrap();
         // Each pod made 76 tokens in 76 steps, and computed 791 of its 1,175 prompt tokens.
         let expected = json!({
             "scheduler_steps_per_s": 19.0, "batch_size_mean": 4.0, "batch_size_cv": 0.5, "batch_tokens_mean": 11.4079,
@@ -195,13 +195,13 @@ mod tests {
     #[test]
     fn a_restart_spoils_the_figures_and_a_missing_counter_is_no_zero() {
         assert!(
-            Activity::starting_at(vec![Reading::parse(RECORDED).unwrap()])
+            Activity::starting_at(vec![Scrape::parse(RECORDED).unwrap()])
                 .with(vec![fresh(0, 0, 0.0)], SECOND)
                 .is_none()
         );
-        let gauges_only = vec![Reading { counters: Counters::default(), ..fresh(1, 1, 0.5) }];
+        let gauges_only = vec![Scrape { counters: Counters::default(), ..fresh(1, 1, 0.5) }];
         let activity = Activity::starting_at(gauges_only.clone()).with(gauges_only, SECOND).unwrap();
-        let Observed { server, telemetry, .. } = activity.summarize().unwrap();
+        let ServerActivity { server, telemetry, .. } = activity.summarize().unwrap();
         assert_eq!((server.preemptions, server.cache_hit_percent, telemetry.len()), (None, None, 7));
     }
 }

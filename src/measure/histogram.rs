@@ -16,20 +16,20 @@ const COARSE_BITS: u32 = 6;
 /// Times in microseconds: percentiles to three digits, the mean and the extremes exactly.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "Stored", try_from = "Stored")]
-pub struct Distribution {
+pub struct LatencyHistogram {
     histogram: Histogram<u64>,
     sum: u64,
     min: u64,
     max: u64,
 }
 
-impl Default for Distribution {
+impl Default for LatencyHistogram {
     fn default() -> Self {
         Self { histogram: Histogram::new(3).expect("three digits are supported"), sum: 0, min: u64::MAX, max: 0 }
     }
 }
 
-impl Distribution {
+impl LatencyHistogram {
     pub fn add(&mut self, time: Duration) {
         self.add_micros(u64::try_from(time.as_micros()).unwrap_or(u64::MAX));
     }
@@ -111,15 +111,15 @@ struct Stored {
     max: u64,
 }
 
-impl From<Distribution> for Stored {
-    fn from(Distribution { histogram, sum, min, max }: Distribution) -> Self {
+impl From<LatencyHistogram> for Stored {
+    fn from(LatencyHistogram { histogram, sum, min, max }: LatencyHistogram) -> Self {
         let mut bytes = Vec::new();
         V2Serializer::new().serialize(&histogram, &mut bytes).expect("counts fit in 63 bits");
         Self { histogram: BASE64_STANDARD.encode(bytes), sum, min, max }
     }
 }
 
-impl TryFrom<Stored> for Distribution {
+impl TryFrom<Stored> for LatencyHistogram {
     type Error = anyhow::Error;
 
     fn try_from(Stored { histogram, sum, min, max }: Stored) -> anyhow::Result<Self> {
@@ -136,10 +136,10 @@ mod tests {
 
     use super::*;
 
-    fn of(micros: &[u64]) -> Distribution {
-        let mut distribution = Distribution::default();
-        micros.iter().for_each(|micros| distribution.add_micros(*micros));
-        distribution
+    fn of(micros: &[u64]) -> LatencyHistogram {
+        let mut histogram = LatencyHistogram::default();
+        micros.iter().for_each(|micros| histogram.add_micros(*micros));
+        histogram
     }
 
     #[test]
@@ -160,9 +160,9 @@ mod tests {
 
         #[test]
         fn parts_that_were_stored_merge_into_the_whole(parts in prop::collection::vec(prop::collection::vec(0..5_000_000u64, 0..40), 1..4)) {
-            let mut merged = Distribution::default();
+            let mut merged = LatencyHistogram::default();
             for part in &parts {
-                let mut stored: Distribution = serde_json::from_value(serde_json::json!(of(part))).unwrap();
+                let mut stored: LatencyHistogram = serde_json::from_value(serde_json::json!(of(part))).unwrap();
                 stored.merge(&merged);
                 merged = stored;
             }

@@ -8,7 +8,7 @@ use serde_with::skip_serializing_none;
 use super::{
     failure::FailureClass,
     record::{CountedBy, Record, Success, millis},
-    slo::{Limit, Objective},
+    slo::{Limit, ModelSlo},
 };
 
 const SCHEMA_VERSION: u32 = 1;
@@ -49,11 +49,9 @@ struct LimitLine {
 }
 
 impl<'a> RecordLine<'a> {
-    pub fn new(stage_index: usize, record: &'a Record, model: &'a str, objective: &Objective) -> Self {
+    pub fn new(stage_index: usize, record: &'a Record, model: &'a str, slo: &ModelSlo) -> Self {
         let (success, failure) = (record.result.as_ref().ok(), record.result.as_ref().err());
-        let limits = objective
-            .judge(record)
-            .map(|(limit, met)| (limit, LimitLine { ms: millis(objective.limits[&limit]), met }));
+        let limits = slo.judge(record).map(|(limit, met)| (limit, LimitLine { ms: millis(slo.limits[&limit]), met }));
         Self {
             schema_version: SCHEMA_VERSION,
             stage: stage_index + 1,
@@ -66,7 +64,7 @@ impl<'a> RecordLine<'a> {
             read_lag_ms: millis(record.read_lag),
             asked_input_tokens: record.asked_input_tokens,
             asked_output_tokens: record.asked_output_tokens,
-            good: objective.is_good(record),
+            good: slo.is_good(record),
             limits: limits.collect(),
             failure: failure.map(|failure| failure.class),
             error: failure.map(|failure| failure.message.as_str()),

@@ -6,14 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     failure::Failure,
-    sample::{Dropped, Sample},
+    sample::{DropReason, Sample},
 };
-use crate::{client::Reply, load::Place};
+use crate::{client::Reply, load::SessionTurn};
 
 #[derive(Clone, Debug)]
 pub struct Record {
     pub position: u64,
-    pub place: Option<Place>,
+    pub place: Option<SessionTurn>,
     /// An index into the run's models.
     pub model: usize,
     /// When it should have been sent, from the start of the stage.
@@ -33,7 +33,7 @@ pub struct Success {
     pub input_tokens: Option<u32>,
     /// At least 1. Only an unstreamed reply can go uncounted.
     pub output: Option<(u32, CountedBy)>,
-    pub sample: Result<Sample, Dropped>,
+    pub sample: Result<Sample, DropReason>,
 }
 
 /// Where a count of output tokens came from, best first.
@@ -106,7 +106,7 @@ mod tests {
         }
         let reply = reader.finish(Duration::from_millis(270)).unwrap();
         let output = reply.usage.output.map(|tokens| (tokens, CountedBy::Usage));
-        let success = Success { reply, input_tokens: None, output, sample: Err(Dropped::UnknownPod) };
+        let success = Success { reply, input_tokens: None, output, sample: Err(DropReason::UnknownPod) };
         let times = [success.ttft(), success.tpot(), success.ntpot()];
         assert_eq!(times.map(|time| millis(time.unwrap())), [100.0, 20.0, 30.0]);
     }

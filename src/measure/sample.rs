@@ -32,7 +32,7 @@ pub struct Sample {
 
 /// Why a successful request gave no sample.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
-pub enum Dropped {
+pub enum DropReason {
     #[strum(to_string = "the state of the serving pod is not known; use route: Pods, or one endpoint and one worker")]
     UnknownPod,
     #[strum(to_string = "the server's /metrics did not give its queue, batch and KV gauges in time")]

@@ -8,13 +8,13 @@ use super::{
     activity::named,
     failure::FailureClass,
     record::Record,
-    slo::{Limit, Objective},
+    slo::{Limit, ModelSlo},
     tally::Tally,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Closing {
+pub struct ScheduleEndCounts {
     at: Duration,
     /// The largest of the models' limits.
     ttft_limit: Option<Duration>,
@@ -30,9 +30,9 @@ pub struct Closing {
     prompt_tokens: u64,
 }
 
-impl Closing {
-    pub fn new(at: Duration, objectives: &[Objective], context_tokens: Option<u32>) -> Self {
-        let largest = |limit| objectives.iter().filter_map(|it| it.limits.get(&limit).copied()).max();
+impl ScheduleEndCounts {
+    pub fn new(at: Duration, slos: &[ModelSlo], context_tokens: Option<u32>) -> Self {
+        let largest = |limit| slos.iter().filter_map(|it| it.limits.get(&limit).copied()).max();
         Self {
             at,
             ttft_limit: largest(Limit::Ttft),
@@ -43,7 +43,7 @@ impl Closing {
     }
 
     /// A failure is taken to have ended `now`, which counts from the start of the stage.
-    pub fn add(&mut self, record: &Record, objective: &Objective, now: Duration) {
+    pub fn add(&mut self, record: &Record, slo: &ModelSlo, now: Duration) {
         use FailureClass::{Connect, Http4xx, Http5xx, Http429, Skipped};
 
         self.offered += 1;
@@ -56,7 +56,7 @@ impl Closing {
         self.admitted += 1;
         self.outstanding += u64::from(ended > self.at);
         self.completed += u64::from(is_completed);
-        self.good += u64::from(is_completed && objective.is_good(record));
+        self.good += u64::from(is_completed && slo.is_good(record));
         if let Some(tokens) = counted.or(record.asked_input_tokens) {
             self.prompts += 1;
             self.prompt_tokens += u64::from(tokens);
@@ -108,7 +108,7 @@ mod tests {
 
     #[test]
     fn each_request_counts_by_where_it_stood_at_the_close_however_workers_share_them() {
-        let objectives = Objective::all(&spec(json!({"slo": {"ttft": "200ms", "tpot": "20ms"}})));
+        let slos = ModelSlo::all(&spec(json!({"slo": {"ttft": "200ms", "tpot": "20ms"}})));
         let records_and_ends = [
             (answered(100), 0),
             (answered(100), 0),
@@ -121,19 +121,19 @@ mod tests {
         ];
         let mut tally = StageTally::new(1);
         let of_worker = |(record, end): &(Record, u64)| {
-            let mut closing = Closing::new(Duration::from_secs(1), &objectives, Some(100));
-            closing.add(record, &objectives[0], Duration::from_millis(*end));
-            tally.add(record, &objectives);
-            closing
+            let mut schedule_end = ScheduleEndCounts::new(Duration::from_secs(1), &slos, Some(100));
+            schedule_end.add(record, &slos[0], Duration::from_millis(*end));
+            tally.add(record, &slos);
+            schedule_end
         };
-        let closing = records_and_ends.iter().map(of_worker).reduce(Closing::merged).unwrap();
+        let schedule_end = records_and_ends.iter().map(of_worker).reduce(ScheduleEndCounts::merged).unwrap();
         let expected = json!({
             "normalized_slo_goodput": 0.25, "admitted_fraction": 0.75, "completed_over_admitted": 0.5,
             "completed_pass_rate": 0.666667, "completed_fail_fraction_of_total": 0.125, "outstanding_over_admitted": 0.333333,
             "ttft_max_over_slo_max": 2.5, "ttft_mean_over_slo_max": 1.0, "tpot_max_over_slo": 0.5, "tpot_mean_over_slo": 0.5,
             "admitted_input_tokens_mean_over_limit": 0.1,
         });
-        assert_eq!(json!(closing.outcome_values(&tally.all_models())), expected);
-        assert_eq!(Closing::default().outcome_values(&Tally::default()), BTreeMap::new());
+        assert_eq!(json!(schedule_end.outcome_values(&tally.all_models())), expected);
+        assert_eq!(ScheduleEndCounts::default().outcome_values(&Tally::default()), BTreeMap::new());
     }
 }

@@ -33,7 +33,7 @@ impl Limit {
 }
 
 #[derive(Clone, Debug)]
-pub struct Objective {
+pub struct ModelSlo {
     pub limits: BTreeMap<Limit, Duration>,
     pub attainment_percent: f64,
     pub min_requests: u64,
@@ -41,17 +41,17 @@ pub struct Objective {
     pub enforced: bool,
 }
 
-impl Objective {
+impl ModelSlo {
     /// One for each of the run's models, in order.
     pub fn all(spec: &BenchmarkRunSpec) -> Vec<Self> {
         let has_slo = spec.slo.is_some() || spec.models.iter().any(|model| model.slo.is_some());
         if spec.models.is_empty() {
             return vec![Self::new([spec.slo.as_ref(), None], has_slo)];
         }
-        let objective = |model: &crate::api::ModelShare| {
+        let slo = |model: &crate::api::ModelShare| {
             Self::new([model.slo.as_ref(), spec.slo.as_ref()], has_slo && model.enforce && model.share != Some(0.0))
         };
-        spec.models.iter().map(objective).collect()
+        spec.models.iter().map(slo).collect()
     }
 
     /// Each field comes from the first of `slos` that has it.

@@ -6,17 +6,17 @@ use super::tally::{Counts, Tally, Volume};
 use crate::api::{Interval, LimitAttainment, Rates, RequestCounts, Summary, TokenCounts};
 
 pub fn summarize(tally: &Tally, window: Duration) -> Summary {
-    let standing = &tally.standing;
-    let (sent, succeeded, good) = (standing.sent(), standing.succeeded.requests, standing.good.requests);
-    let limits = standing.judged.0.iter().filter_map(|(limit, judged)| {
-        let met = standing.met.get(*limit);
+    let slo_counts = &tally.slo_counts;
+    let (sent, succeeded, good) = (slo_counts.sent(), slo_counts.succeeded.requests, slo_counts.good.requests);
+    let limits = slo_counts.judged.0.iter().filter_map(|(limit, judged)| {
+        let met = slo_counts.met.get(*limit);
         let attainment =
             LimitAttainment { met, missed: judged.saturating_sub(met), attainment_percent: percent(met, *judged)? };
         Some((limit.to_string(), attainment))
     });
     Summary {
         requests: RequestCounts { sent, succeeded, failed: sent - succeeded, good },
-        failures: named(&standing.failures),
+        failures: named(&slo_counts.failures),
         attainment_percent: percent(good, sent),
         attainment_interval: (sent > 0).then(|| wilson(good as f64, sent as f64)),
         limits: limits.collect(),
@@ -28,19 +28,19 @@ pub fn summarize(tally: &Tally, window: Duration) -> Summary {
         send_lag_ms: tally.send_lag.latency(),
         read_lag_ms: tally.read_lag.latency(),
         tokens: (succeeded > 0).then(|| TokenCounts {
-            input: standing.succeeded.input_tokens(),
-            output: standing.succeeded.output_tokens(),
+            input: slo_counts.succeeded.input_tokens(),
+            output: slo_counts.succeeded.output_tokens(),
             cached: tally.cached_tokens,
             cached_percent: tally
                 .cached_tokens
-                .zip(standing.succeeded.input_tokens())
+                .zip(slo_counts.succeeded.input_tokens())
                 .and_then(|(cached, input)| percent(cached, input)),
             asked_input: tally.asked.input_tokens().filter(|_| tally.asked.requests == succeeded),
             asked_output: tally.asked.output_tokens().filter(|_| tally.asked.requests == succeeded),
             counted_by: named(&tally.counted_by),
         }),
-        throughput: rates(&standing.succeeded, window).filter(|_| sent > 0),
-        goodput: rates(&standing.good, window).filter(|_| sent > 0),
+        throughput: rates(&slo_counts.succeeded, window).filter(|_| sent > 0),
+        goodput: rates(&slo_counts.good, window).filter(|_| sent > 0),
     }
 }
 

@@ -5,15 +5,15 @@ use std::{collections::BTreeMap, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    activity::Observed,
+    activity::ServerActivity,
     failure::FailureClass,
-    histogram::Distribution,
+    histogram::LatencyHistogram,
     record::{CountedBy, Record, millis},
-    sample::Dropped,
-    schedule_end::Closing,
-    slo::{Limit, Objective},
+    sample::DropReason,
+    schedule_end::ScheduleEndCounts,
+    slo::{Limit, ModelSlo},
     timeline::{Timeline, Track},
-    trend::Trend,
+    trend::WaitTrend,
 };
 use crate::base::gzip;
 
@@ -96,7 +96,7 @@ impl Volume {
 /// The part of a tally that a verdict needs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Standing {
+pub struct SloCounts {
     pub succeeded: Volume,
     pub good: Volume,
     /// Requests that missed a limit by less than the client was late in reading them.
@@ -109,7 +109,7 @@ pub struct Standing {
     pub met: Counts<Limit>,
 }
 
-impl Standing {
+impl SloCounts {
     pub fn sent(&self) -> u64 {
         self.succeeded.requests + self.failures.total()
     }
@@ -128,40 +128,41 @@ impl Standing {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Tally {
-    pub standing: Standing,
+    #[serde(rename = "standing")]
+    pub slo_counts: SloCounts,
     /// Of the requests that succeeded.
     pub asked: Volume,
     pub cached_tokens: Option<u64>,
     pub counted_by: Counts<CountedBy>,
-    pub ttft: Distribution,
-    pub tpot: Distribution,
-    pub ntpot: Distribution,
-    pub itl: Distribution,
-    pub e2e: Distribution,
-    pub send_lag: Distribution,
-    pub read_lag: Distribution,
+    pub ttft: LatencyHistogram,
+    pub tpot: LatencyHistogram,
+    pub ntpot: LatencyHistogram,
+    pub itl: LatencyHistogram,
+    pub e2e: LatencyHistogram,
+    pub send_lag: LatencyHistogram,
+    pub read_lag: LatencyHistogram,
 }
 
 impl Tally {
-    fn add(&mut self, record: &Record, objective: &Objective) {
+    fn add(&mut self, record: &Record, slo: &ModelSlo) {
         self.send_lag.add(record.send_lag());
         self.read_lag.add(record.read_lag);
-        for (limit, met) in objective.judge(record) {
-            self.standing.judged.add(limit, 1);
-            self.standing.met.add(limit, met.into());
+        for (limit, met) in slo.judge(record) {
+            self.slo_counts.judged.add(limit, 1);
+            self.slo_counts.met.add(limit, met.into());
         }
         let success = match &record.result {
             Ok(success) => success,
             Err(failure) => {
-                self.standing.held_back += u64::from(failure.held_back);
-                return self.standing.failures.add(failure.class, 1);
+                self.slo_counts.held_back += u64::from(failure.held_back);
+                return self.slo_counts.failures.add(failure.class, 1);
             }
         };
-        self.standing.succeeded.add(success.input_tokens, success.output_tokens());
-        if objective.is_good(record) {
-            self.standing.good.add(success.input_tokens, success.output_tokens());
+        self.slo_counts.succeeded.add(success.input_tokens, success.output_tokens());
+        if slo.is_good(record) {
+            self.slo_counts.good.add(success.input_tokens, success.output_tokens());
         } else {
-            self.standing.excusable += u64::from(objective.is_excusable(record));
+            self.slo_counts.excusable += u64::from(slo.is_excusable(record));
         }
         self.asked.add(record.asked_input_tokens, record.asked_output_tokens);
         self.add_cached(success.reply.usage.cached.map(u64::from));
@@ -178,7 +179,7 @@ impl Tally {
     }
 
     pub fn merge(&mut self, other: &Self) {
-        self.standing.merge(&other.standing);
+        self.slo_counts.merge(&other.slo_counts);
         self.asked.merge(&other.asked);
         self.add_cached(other.cached_tokens);
         self.counted_by.merge(&other.counted_by);
@@ -198,18 +199,19 @@ impl Tally {
 pub struct StageTally {
     pub models: Vec<Tally>,
     pub failure_examples: BTreeMap<FailureClass, Vec<String>>,
-    pub dropped_samples: Counts<Dropped>,
+    pub dropped_samples: Counts<DropReason>,
     /// Whether the server was still busy when the wait for it to drain ran out.
     pub left_busy: bool,
     pub is_coarse: bool,
     /// Only of a rate that is held for a duration.
-    pub closing: Option<Closing>,
+    #[serde(rename = "closing")]
+    pub schedule_end: Option<ScheduleEndCounts>,
     /// Only the first worker has this.
-    pub observed: Option<Observed>,
+    pub observed: Option<ServerActivity>,
     /// By the time of the send.
     pub timeline: Timeline,
     abandoned: u64,
-    waits: Trend,
+    waits: WaitTrend,
     first_send: Option<Duration>,
     last_send: Duration,
     last_success: Duration,
@@ -226,11 +228,11 @@ impl StageTally {
         merged
     }
 
-    pub fn add(&mut self, record: &Record, objectives: &[Objective]) {
-        self.models[record.model].add(record, &objectives[record.model]);
+    pub fn add(&mut self, record: &Record, slos: &[ModelSlo]) {
+        self.models[record.model].add(record, &slos[record.model]);
         self.first_send = combine(self.first_send, Some(record.sent), Duration::min);
         self.last_send = self.last_send.max(record.sent);
-        self.timeline.add(record.sent, Track::GoodPercent, f64::from(objectives[record.model].is_good(record)) * 100.0);
+        self.timeline.add(record.sent, Track::GoodPercent, f64::from(slos[record.model].is_good(record)) * 100.0);
         match &record.result {
             Ok(success) => {
                 self.last_success = self.last_success.max(record.sent + success.e2e());
@@ -254,7 +256,7 @@ impl StageTally {
         self.dropped_samples.merge(&other.dropped_samples);
         self.left_busy |= other.left_busy;
         self.is_coarse |= other.is_coarse;
-        self.closing = combine(self.closing.take(), other.closing.clone(), Closing::merged);
+        self.schedule_end = combine(self.schedule_end.take(), other.schedule_end.clone(), ScheduleEndCounts::merged);
         self.observed = self.observed.take().or_else(|| other.observed.clone());
         self.abandoned += other.abandoned;
         self.timeline.merge(&other.timeline, Duration::ZERO);
@@ -269,7 +271,7 @@ impl StageTally {
         if serde_json::to_vec(self).is_ok_and(|json| gzip::compress(&json).len() > MAX_STORED_BYTES) {
             self.is_coarse = true;
             for Tally { ttft, tpot, ntpot, itl, e2e, send_lag, read_lag, .. } in &mut self.models {
-                [ttft, tpot, ntpot, itl, e2e, send_lag, read_lag].into_iter().for_each(Distribution::coarsen);
+                [ttft, tpot, ntpot, itl, e2e, send_lag, read_lag].into_iter().for_each(LatencyHistogram::coarsen);
             }
         }
     }
@@ -288,8 +290,8 @@ impl StageTally {
     }
 
     pub fn ended_and_failed(&self) -> (u64, u64) {
-        let standings = || self.models.iter().map(|model| &model.standing);
-        (standings().map(Standing::sent).sum(), standings().map(|standing| standing.failures.total()).sum())
+        let slo_counts = || self.models.iter().map(|model| &model.slo_counts);
+        (slo_counts().map(SloCounts::sent).sum(), slo_counts().map(|slo_counts| slo_counts.failures.total()).sum())
     }
 
     /// How long the server may need for abandoned requests, at the pace at which it finished the others.

@@ -12,9 +12,9 @@ const STANDARD_ERRORS: f64 = 3.0;
 
 /// The sums that fit a line to waits against times of sending, both in seconds. They merge across workers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Trend([f64; 6]);
+pub struct WaitTrend([f64; 6]);
 
-impl Trend {
+impl WaitTrend {
     pub fn add(&mut self, sent: Duration, waited: Duration) {
         let (x, y) = (sent.as_secs_f64(), waited.as_secs_f64());
         self.merge(&Self([1.0, x, y, x * x, x * y, y * y]));
@@ -51,7 +51,7 @@ mod tests {
             (0, |sent| sent, None),
         ];
         for (requests, wait, expected) in cases {
-            let mut trend = Trend::default();
+            let mut trend = WaitTrend::default();
             for sent in (0..requests).map(|index| index * 100) {
                 trend.add(Duration::from_millis(sent), Duration::from_millis(wait(sent)));
             }

@@ -13,13 +13,13 @@ use serde_json::{Value, from_value, json};
 
 use super::{
     PodSettings,
-    family::Family,
+    owned_objects::OwnedObjects,
     template::{COMPONENT_LABEL, Template},
 };
 use crate::{base::text::clip, pod::Names};
 
 /// A Job whose pods take their orders from a ConfigMap.
-pub struct Errand<'a> {
+pub struct JobRequest<'a> {
     pub names: &'a Names,
     pub template: Template,
     pub pods: usize,
@@ -27,17 +27,17 @@ pub struct Errand<'a> {
     pub deadline_seconds: Option<u32>,
 }
 
-impl Errand<'_> {
+impl JobRequest<'_> {
     /// The orders must exist. They own the account and its role, which therefore need no deleting.
-    pub async fn start(self, family: &Family, settings: &PodSettings) -> anyhow::Result<()> {
+    pub async fn start(self, owned: &OwnedObjects, settings: &PodSettings) -> anyhow::Result<()> {
         let (names, name) = (self.names, &self.names.0);
         let template =
             Template { args: vec!["--job".into(), name.clone()], follows: vec![names.orders()], ..self.template };
-        let orders = family.api::<ConfigMap>().get(&names.orders()).await?;
+        let orders = owned.api::<ConfigMap>().get(&names.orders()).await?;
         let owner_references = Some(orders.owner_ref(&()).into_iter().collect());
-        template.grant(&ObjectMeta { owner_references, ..family.metadata(name.clone(), Some(names)) }, family).await?;
+        template.grant(&ObjectMeta { owner_references, ..owned.metadata(name.clone(), Some(names)) }, owned).await?;
 
-        let mut pod = template.pod(name, family.labels(Some(names)), settings);
+        let mut pod = template.pod(name, owned.labels(Some(names)), settings);
         pod["spec"]["restartPolicy"] = "Never".into();
         pod["spec"]["terminationGracePeriodSeconds"] = 5.into();
         // An evicted pod is soon gone, and with this the Job says what became of it.
@@ -51,8 +51,8 @@ impl Errand<'_> {
             "activeDeadlineSeconds": self.deadline_seconds,
             "template": pod,
         });
-        let job = json!({"metadata": family.metadata(name.clone(), Some(names)), "spec": spec});
-        family.create::<Job>(&from_value(job).context("spec.pod")?).await
+        let job = json!({"metadata": owned.metadata(name.clone(), Some(names)), "spec": spec});
+        owned.create::<Job>(&from_value(job).context("spec.pod")?).await
     }
 }
 
@@ -69,8 +69,8 @@ pub enum JobState {
 }
 
 impl JobState {
-    pub async fn observe(family: &Family, names: &Names) -> kube::Result<Self> {
-        let job = family.api::<Job>().get_opt(&names.0).await?;
+    pub async fn observe(owned: &OwnedObjects, names: &Names) -> kube::Result<Self> {
+        let job = owned.api::<Job>().get_opt(&names.0).await?;
         let Some(job) = job.filter(|job| job.meta().deletion_timestamp.is_none()) else { return Ok(Self::Missing) };
         let status = job.status.unwrap_or_default();
         let holds = |kinds: &[&str]| {
@@ -88,7 +88,7 @@ impl JobState {
         if failure.is_none() && status.ready == spec.parallelism {
             return Ok(Self::Active(None));
         }
-        let pods = family.list::<Pod>(names, None).await?;
+        let pods = owned.list::<Pod>(names, None).await?;
         // Pods that the Job stops because of the first failure end later than it.
         let death = pods.iter().filter_map(death).min().map(|(_, cause)| cause);
         let brief = |cause: String| clip(&cause, 400);
@@ -105,7 +105,7 @@ impl JobState {
             (None, Some(death)) => Self::Active(Some(brief(death))),
             (None, None) => {
                 let lacks_pods = (pods.len() as i32) < spec.parallelism.unwrap_or(0);
-                Self::Active(hindrance(family, job.metadata.uid.filter(|_| lacks_pods), &pods).await?.map(brief))
+                Self::Active(blocker(owned, job.metadata.uid.filter(|_| lacks_pods), &pods).await?.map(brief))
             }
         })
     }
@@ -138,16 +138,16 @@ fn death(pod: &Pod) -> Option<(i64, String)> {
 }
 
 /// What keeps pods from being made by the Job with that UID, or from running. A quota or a missing volume shows only in Events.
-async fn hindrance(family: &Family, short_job: Option<String>, pods: &[Pod]) -> kube::Result<Option<String>> {
+async fn blocker(owned: &OwnedObjects, short_job: Option<String>, pods: &[Pod]) -> kube::Result<Option<String>> {
     if let Some(uid) = short_job {
-        return last_warning(family, &uid).await;
+        return last_warning(owned, &uid).await;
     }
     for pod in pods {
         let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
         let unscheduled = conditions.find(|condition| condition.type_ == "PodScheduled" && condition.status == "False");
         let (reason, message) = match (own_state(pod).and_then(|state| state.waiting.clone()), unscheduled) {
             (Some(waiting), _) if waiting.message.is_none() => {
-                (waiting.reason, last_warning(family, &pod.uid().unwrap_or_default()).await?)
+                (waiting.reason, last_warning(owned, &pod.uid().unwrap_or_default()).await?)
             }
             (Some(waiting), _) => (waiting.reason, waiting.message),
             (None, Some(unscheduled)) => (unscheduled.reason.clone(), unscheduled.message.clone()),
@@ -163,8 +163,8 @@ async fn hindrance(family: &Family, short_job: Option<String>, pods: &[Pod]) -> 
     Ok(None)
 }
 
-pub async fn last_warning(family: &Family, uid: &str) -> kube::Result<Option<String>> {
+pub async fn last_warning(owned: &OwnedObjects, uid: &str) -> kube::Result<Option<String>> {
     let about = ListParams::default().fields(&format!("involvedObject.uid={uid},type=Warning"));
-    let events = family.api::<Event>().list(&about).await?;
+    let events = owned.api::<Event>().list(&about).await?;
     Ok(events.into_iter().max_by_key(|event| event.last_timestamp.clone()).and_then(|event| event.message))
 }

@@ -107,8 +107,8 @@ impl Metrics {
         let mut families = BTreeMap::new();
         for (source, (_, readings)) in self.readings().iter() {
             for reading in readings {
-                let family = families.entry(reading.metric.name).or_insert_with(|| reading.metric.heading());
-                family.push_str(&reading.line(source));
+                let owned = families.entry(reading.metric.name).or_insert_with(|| reading.metric.heading());
+                owned.push_str(&reading.line(source));
             }
         }
         let own = TextEncoder::new().encode_to_string(&self.registry.gather())?;

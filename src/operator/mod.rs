@@ -2,12 +2,12 @@
 
 mod benchmark_run;
 mod conditions;
-mod family;
 mod job;
-mod keepsake;
 mod latency_model;
 mod malformed;
 mod metrics;
+mod output_config_map;
+mod owned_objects;
 mod pass;
 mod target;
 mod template;

@@ -9,7 +9,7 @@ use k8s_openapi::api::{
 use kube::api::ObjectMeta;
 use serde_json::{Value, from_value, json};
 
-use super::family::Family;
+use super::owned_objects::OwnedObjects;
 use crate::{api::PodOptions, pod::LOG_FORMAT_VARIABLE};
 
 pub const COMPONENT_LABEL: &str = "app.kubernetes.io/component";
@@ -48,7 +48,7 @@ pub struct Template {
 
 impl Template {
     /// Makes a Role, its binding and unless the options name one an account, each with `metadata`.
-    pub async fn grant(&self, metadata: &ObjectMeta, family: &Family) -> anyhow::Result<()> {
+    pub async fn grant(&self, metadata: &ObjectMeta, owned: &OwnedObjects) -> anyhow::Result<()> {
         let name = metadata.name.as_deref().unwrap_or_default();
         let rights = [
             (&["get", "list", "watch"][..], &self.follows),
@@ -61,13 +61,13 @@ impl Template {
         let binding = json!({
             "metadata": metadata,
             "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": name},
-            "subjects": [{"kind": "ServiceAccount", "name": self.account(name), "namespace": family.namespace}],
+            "subjects": [{"kind": "ServiceAccount", "name": self.account(name), "namespace": owned.namespace}],
         });
         if self.options.service_account_name.is_none() {
-            family.create::<ServiceAccount>(&from_value(json!({"metadata": metadata}))?).await?;
+            owned.create::<ServiceAccount>(&from_value(json!({"metadata": metadata}))?).await?;
         }
-        family.create::<Role>(&from_value(json!({"metadata": metadata, "rules": rules}))?).await?;
-        family.create::<RoleBinding>(&from_value(binding)?).await
+        owned.create::<Role>(&from_value(json!({"metadata": metadata, "rules": rules}))?).await?;
+        owned.create::<RoleBinding>(&from_value(binding)?).await
     }
 
     /// `granted` is the name that [`Self::grant`] was given.

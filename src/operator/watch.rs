@@ -19,7 +19,7 @@ use kube::{
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    family,
+    owned_objects,
     pass::{self, Context, Reconciled},
 };
 use crate::api::{BenchmarkRun, LatencyModel, TuningStudy};
@@ -57,7 +57,7 @@ impl Scope<'_> {
 
     fn controller<K: Reconciled>(self, client: &Client, stop: &CancellationToken) -> Controller<PartialObjectMeta<K>> {
         let all = watcher::Config::default().page_size(PAGE);
-        let children = all.clone().labels(&family::selector_of_all());
+        let children = all.clone().labels(&owned_objects::selector_of_all());
         let (known, writer) = reflector::store();
         // These two grow with the status and the spec, and would be most of the operator's memory.
         let slim = |object: &mut PartialObjectMeta<K>| {

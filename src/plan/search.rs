@@ -3,7 +3,7 @@
 use crate::{
     api::{BenchmarkRunSpec, Capacity, LimitedBy, Outcome, Search},
     judge::{FinishedStage, Headline, Ledger, Reason, Verdict, judge_alone},
-    measure::{Objective, StageTally, Step},
+    measure::{ModelSlo, StageTally, Step},
 };
 
 /// After so many passes and no miss, `maxRate` is near enough to be tried without burying the server.
@@ -49,18 +49,13 @@ pub fn next_probe(spec: &BenchmarkRunSpec, search: &Search, ledger: &Ledger) -> 
 
 /// Enough to fill the step, and to judge each model on.
 pub fn probe_requests(spec: &BenchmarkRunSpec, search: &Search, rate: f64) -> u64 {
-    let objectives = Objective::all(spec);
-    let needs =
-        objectives.iter().enumerate().filter(|(_, objective)| objective.enforced).map(|(index, objective)| match spec
-            .models
-            .get(index)
-            .filter(|_| objectives.len() > 1)
-        {
-            Some(model) => {
-                (objective.min_requests + SPLIT_ERROR) as f64 / model.share.unwrap_or(1.0 / objectives.len() as f64)
-            }
-            None => objective.min_requests as f64,
-        });
+    let slos = ModelSlo::all(spec);
+    let needs = slos.iter().enumerate().filter(|(_, slo)| slo.enforced).map(|(index, slo)| {
+        match spec.models.get(index).filter(|_| slos.len() > 1) {
+            Some(model) => (slo.min_requests + SPLIT_ERROR) as f64 / model.share.unwrap_or(1.0 / slos.len() as f64),
+            None => slo.min_requests as f64,
+        }
+    });
     needs.fold(rate * search.step_duration.0.as_secs_f64(), f64::max).ceil() as u64
 }
 

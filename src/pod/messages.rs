@@ -3,13 +3,13 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Letter;
+use super::ConfigMapValue;
 use crate::{
     api::{FileSource, Gate, Report, RowCounts},
-    judge::{Ledger, Precedent},
+    judge::{BaselineFigures, Ledger},
     latency::{Card, Model, Recipe},
     measure::{StageTally, Step},
-    run::Plan,
+    run::RunConfig,
 };
 
 pub const LOG_FORMAT_VARIABLE: &str = "INFERSLO_LOG_FORMAT";
@@ -39,7 +39,7 @@ impl Names {
     }
 }
 
-/// What all workers of a run are to do now. It stands beside the [`Plan`] in their orders.
+/// What all workers of a run are to do now. It stands beside the [`RunConfig`] in their orders.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Command {
     Prepare,
@@ -62,7 +62,8 @@ pub enum Phase {
     Ready {
         models: Vec<String>,
         rows: Option<RowCounts>,
-        precedent: Option<Precedent>,
+        #[serde(rename = "precedent")]
+        baseline: Option<BaselineFigures>,
     },
     /// `elapsed_seconds` makes each of these a new write, and so a sign of life.
     Running {
@@ -91,7 +92,7 @@ pub enum Phase {
 
 /// What the workers are to upload before they exit. It comes with [`Command::Stop`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Shipment {
+pub struct UploadRequest {
     pub folder: String,
     pub report: Report,
 }
@@ -165,34 +166,34 @@ pub enum TrainingResult {
     },
 }
 
-impl Letter for Plan {
+impl ConfigMapValue for RunConfig {
     const KEY: &str = "plan.json";
 }
 
-impl Letter for Command {
+impl ConfigMapValue for Command {
     const KEY: &str = "command.json";
 }
 
-impl Letter for Shipment {
+impl ConfigMapValue for UploadRequest {
     const KEY: &str = "shipment.json.gz";
 }
 
-impl Letter for WorkerState {
+impl ConfigMapValue for WorkerState {
     const KEY: &str = "state.json.gz";
 }
 
-impl Letter for Ledger {
+impl ConfigMapValue for Ledger {
     const KEY: &str = "ledger.json.gz";
 }
 
-impl Letter for TrainingOrder {
+impl ConfigMapValue for TrainingOrder {
     const KEY: &str = "training.json";
 }
 
-impl Letter for TrainingResult {
+impl ConfigMapValue for TrainingResult {
     const KEY: &str = "result.json.gz";
 }
 
-impl Letter for Drift {
+impl ConfigMapValue for Drift {
     const KEY: &str = "drift.json";
 }

@@ -1,7 +1,7 @@
 //! How load pods, trainers and predictors are told and heard: through ConfigMaps, so that all state is in the API server.
 
-mod letter;
-mod mailbox;
+mod config_map_client;
+mod config_map_value;
 mod messages;
 mod mounts;
 mod predictor;
@@ -9,8 +9,8 @@ mod store;
 mod trainer;
 mod worker;
 
-pub use letter::{Letter, file, last_written, put_file};
-pub use mailbox::Mailbox;
+pub use config_map_client::ConfigMapClient;
+pub use config_map_value::{ConfigMapValue, file, last_written, put_file};
 pub use messages::*;
 pub use mounts::{CLIENT_IDENTITY_MOUNT, Mount};
 pub use predictor::predict;

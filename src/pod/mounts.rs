@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{BenchmarkRunSpec, FileSource},
-    run::{Need, Sources},
+    run::{InputKind, Sources},
 };
 
 pub const CLIENT_IDENTITY_MOUNT: &str = "/client-identity";
@@ -34,16 +34,17 @@ impl Mount {
 
 pub fn sources(spec: &BenchmarkRunSpec) -> Sources {
     let has_identity = spec.target.tls.iter().any(|tls| tls.client_cert_secret.is_some());
-    let files = Need::all(spec).filter_map(|(need, _, file)| Some((need, Mount::of(file)?.file)));
+    let files = InputKind::all(spec).filter_map(|(kind, _, file)| Some((kind, Mount::of(file)?.file)));
     // Kubernetes mounts an optional ConfigMap that does not exist as a folder with only entries of its own.
     let is_empty = |folder: &Path| {
         folder.read_dir().is_ok_and(|all| all.flatten().all(|it| it.file_name().as_encoded_bytes().starts_with(b"..")))
     };
-    let is_yet_to_come =
-        |need, file: &Path| need == Need::Baseline && spec.is_its_own_baseline() && file.parent().is_some_and(is_empty);
+    let is_yet_to_come = |kind, file: &Path| {
+        kind == InputKind::Baseline && spec.is_its_own_baseline() && file.parent().is_some_and(is_empty)
+    };
     Sources {
         api_key: None,
-        files: files.filter(|(need, file)| !is_yet_to_come(*need, file)).collect(),
+        files: files.filter(|(kind, file)| !is_yet_to_come(*kind, file)).collect(),
         client_identity: has_identity
             .then(|| ["tls.crt", "tls.key"].map(|key| Path::new(CLIENT_IDENTITY_MOUNT).join(key))),
     }

@@ -6,7 +6,7 @@ use futures::StreamExt;
 use kube::ResourceExt;
 use tokio::{net::TcpListener, time::sleep};
 
-use super::{Mailbox, WITHHELD_ANNOTATION, letter::file, store};
+use super::{ConfigMapClient, WITHHELD_ANNOTATION, config_map_value::file, store};
 use crate::{latency::MODEL_FILE, predictor::Predictor};
 
 const FLUSH_INTERVAL: Duration = Duration::from_secs(15);
@@ -14,7 +14,7 @@ const FLUSH_INTERVAL: Duration = Duration::from_secs(15);
 const MAX_SAMPLES: usize = 10_000;
 
 pub async fn predict(
-    mailbox: &Mailbox,
+    client: &ConfigMapClient,
     published: &str,
     samples: Option<&str>,
     listener: TcpListener,
@@ -22,7 +22,7 @@ pub async fn predict(
 ) -> anyhow::Result<()> {
     let predictor = Predictor::new(samples.is_some());
     let follow = async {
-        let mut changes = pin!(mailbox.follow(published));
+        let mut changes = pin!(client.follow(published));
         // A ConfigMap that is deleted or damaged is about to be restored, so its model stays.
         while let Some(change) = changes.next().await {
             let Some(config_map) = change else { continue };
@@ -36,7 +36,7 @@ pub async fn predict(
     let flush = async || {
         let new = predictor.take_samples();
         let Some(name) = samples.filter(|_| !new.is_empty()) else { return };
-        if let Err(error) = mailbox.update(name, |config_map| store::add(config_map, &new, MAX_SAMPLES)).await {
+        if let Err(error) = client.update(name, |config_map| store::add(config_map, &new, MAX_SAMPLES)).await {
             tracing::warn!("{error:#}");
             predictor.keep(new);
         }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::ResourceExt;
 
-use super::{SAMPLES_KEY, letter::file, put_file};
+use super::{SAMPLES_KEY, config_map_value::file, put_file};
 use crate::{
     base::gzip,
     latency::{Buckets, read_samples, to_json_lines},

@@ -5,7 +5,10 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::ResourceExt;
 
-use super::{Drift, Letter, Mailbox, Mount, Names, SampleSource, TrainingOrder, TrainingResult, letter::file, store};
+use super::{
+    ConfigMapClient, ConfigMapValue, Drift, Mount, Names, SampleSource, TrainingOrder, TrainingResult,
+    config_map_value::file, store,
+};
 use crate::{
     base::text::clip,
     http::Origin,
@@ -18,21 +21,21 @@ const MAX_POOLED: usize = 30_000;
 const SERVER_ANNOTATION: &str = "inferslo.dev/server";
 
 /// A fault that another try would not mend is a result. Any other fails the pod, and the Job tries again.
-pub async fn train(mailbox: &Mailbox, names: &Names) -> anyhow::Result<()> {
-    let orders = mailbox.read(&names.orders()).await?.context("the orders are gone")?;
+pub async fn train(client: &ConfigMapClient, names: &Names) -> anyhow::Result<()> {
+    let orders = client.read(&names.orders()).await?.context("the orders are gone")?;
     let order = TrainingOrder::get(&orders)?.context("the orders are empty")?;
-    let result = match attempt(mailbox, names, order).await {
+    let result = match attempt(client, names, order).await {
         Err(error) if error.is::<kube::Error>() => return Err(error),
         ended => ended.unwrap_or_else(|error| TrainingResult::Failed { message: clip(&format!("{error:#}"), 600) }),
     };
-    mailbox.update(&names.result(0), |config_map| result.put(config_map)).await.map(drop)
+    client.update(&names.result(0), |config_map| result.put(config_map)).await.map(drop)
 }
 
-async fn attempt(mailbox: &Mailbox, names: &Names, order: TrainingOrder) -> anyhow::Result<TrainingResult> {
-    let (mut measured, mut from_files, mut titles) = (pooled(mailbox, &order).await?, Vec::new(), Vec::new());
+async fn attempt(client: &ConfigMapClient, names: &Names, order: TrainingOrder) -> anyhow::Result<TrainingResult> {
+    let (mut measured, mut from_files, mut titles) = (pooled(client, &order).await?, Vec::new(), Vec::new());
     titles.extend((!measured.is_empty()).then(|| "the pool of earlier samples".to_owned()));
     for source in &order.sources {
-        let mut found = read(mailbox, source).await.with_context(|| source.title.clone())?;
+        let mut found = read(client, source).await.with_context(|| source.title.clone())?;
         let cut_off = cut_off(&order, source);
         found.retain(|sample| cut_off.is_none() || sample.timestamp > cut_off);
         titles.extend((!found.is_empty()).then(|| source.title.clone()));
@@ -40,8 +43,8 @@ async fn attempt(mailbox: &Mailbox, names: &Names, order: TrainingOrder) -> anyh
     }
     let mut measured = Buckets::of(measured, MAX_SAMPLES).samples();
 
-    let rival = rival(mailbox, &order).await?;
-    let drift = find_drift(mailbox, names, rival.as_ref(), &measured).await?;
+    let rival = rival(client, &order).await?;
+    let drift = find_drift(client, names, rival.as_ref(), &measured).await?;
     if let Some(drift) = &drift {
         [&mut measured, &mut from_files].into_iter().for_each(|all| all.retain(|it| it.timestamp > Some(drift.since)));
     }
@@ -51,7 +54,7 @@ async fn attempt(mailbox: &Mailbox, names: &Names, order: TrainingOrder) -> anyh
             store::put(config_map, Buckets::of(measured.clone(), MAX_POOLED));
             Ok(())
         };
-        mailbox.update(pool, refill).await?;
+        client.update(pool, refill).await?;
     }
 
     // Files may have no times, and then their order is all that tells what came when.
@@ -82,7 +85,7 @@ fn cut_off(order: &TrainingOrder, source: &SampleSource) -> Option<Timestamp> {
 
 /// A drift is stored before the pool loses the samples that show it, so that a second try still knows of it.
 async fn find_drift(
-    mailbox: &Mailbox,
+    client: &ConfigMapClient,
     names: &Names,
     rival: Option<&(Model, Timestamp)>,
     measured: &[Sample],
@@ -90,20 +93,20 @@ async fn find_drift(
     let found = rival
         .and_then(|(model, newest)| Some(Drift { since: *newest, message: latency::drift(model, *newest, measured)? }));
     let note = |config_map: &mut ConfigMap| found.iter().try_for_each(|drift| drift.put(config_map));
-    Drift::get(&mailbox.update(&names.result(0), note).await?)
+    Drift::get(&client.update(&names.result(0), note).await?)
 }
 
-async fn pooled(mailbox: &Mailbox, order: &TrainingOrder) -> anyhow::Result<Vec<Sample>> {
+async fn pooled(client: &ConfigMapClient, order: &TrainingOrder) -> anyhow::Result<Vec<Sample>> {
     let Some(name) = &order.pool else { return Ok(Vec::new()) };
     let server = order.server.clone().unwrap_or_default();
-    let pool = mailbox.read(name).await?.filter(|pool| pool.annotations().get(SERVER_ANNOTATION) == Some(&server));
+    let pool = client.read(name).await?.filter(|pool| pool.annotations().get(SERVER_ANNOTATION) == Some(&server));
     let mut samples =
         pool.as_ref().map_or(Ok(Vec::new()), store::samples_in).with_context(|| format!("ConfigMap {name}"))?;
     samples.retain(|sample| sample.timestamp > order.discard_until);
     Ok(samples)
 }
 
-async fn read(mailbox: &Mailbox, source: &SampleSource) -> anyhow::Result<Vec<Sample>> {
+async fn read(client: &ConfigMapClient, source: &SampleSource) -> anyhow::Result<Vec<Sample>> {
     if let Some(file) = &source.file {
         let origin = Mount::of(file).map(|mount| Origin::File(mount.file));
         let origin = origin.or(file.url.clone().map(|url| Origin::Url { url, token: None }));
@@ -112,7 +115,7 @@ async fn read(mailbox: &Mailbox, source: &SampleSource) -> anyhow::Result<Vec<Sa
     let mut samples = Vec::new();
     for name in &source.config_maps {
         // A run that has been deleted or started again since the order takes its samples with it.
-        if let Some(config_map) = mailbox.read(name).await? {
+        if let Some(config_map) = client.read(name).await? {
             samples.extend(store::samples_in(&config_map).with_context(|| format!("ConfigMap {name}"))?);
         }
     }
@@ -120,8 +123,8 @@ async fn read(mailbox: &Mailbox, source: &SampleSource) -> anyhow::Result<Vec<Sa
 }
 
 /// The published model and the time of its newest sample. One that cannot be read is no reason to keep a new one back.
-async fn rival(mailbox: &Mailbox, order: &TrainingOrder) -> anyhow::Result<Option<(Model, Timestamp)>> {
+async fn rival(client: &ConfigMapClient, order: &TrainingOrder) -> anyhow::Result<Option<(Model, Timestamp)>> {
     let Some((name, newest)) = &order.rival else { return Ok(None) };
     let read = |config_map| Model::read(&file(&config_map, MODEL_FILE).ok()??[..]).ok();
-    Ok(mailbox.read(name).await?.and_then(read).map(|model| (model, *newest)))
+    Ok(client.read(name).await?.and_then(read).map(|model| (model, *newest)))
 }

@@ -14,14 +14,16 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use super::{Command, Letter, Mailbox, Names, Phase, Shipment, WorkerState, last_written, mounts, store};
+use super::{
+    Command, ConfigMapClient, ConfigMapValue, Names, Phase, UploadRequest, WorkerState, last_written, mounts, store,
+};
 use crate::{
     api::Span,
     base::text::clip,
     latency::Buckets,
-    load::Seat,
+    load::WorkerShard,
     measure::{Record, StageTally, Step},
-    run::{Journal, Output, Plan, Supplies, Tripped, Worker},
+    run::{Journal, Output, RunConfig, RunInputs, Tripped, Worker},
 };
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(3);
@@ -29,31 +31,31 @@ const MAX_SAMPLES: usize = 20_000;
 
 #[derive(Debug, thiserror::Error)]
 #[error("no order came from the operator in {0}")]
-struct Forsaken(Span);
+struct OrdersTimedOut(Span);
 
-pub async fn work(mailbox: &Mailbox, names: &Names, index: usize, pod_uid: String) -> anyhow::Result<()> {
-    let mut desk = Desk { mailbox, names, index, pod_uid, journal: OnceCell::new() };
-    desk.publish(Phase::Preparing).await?;
-    let ended = desk.work().await;
+pub async fn work(client: &ConfigMapClient, names: &Names, index: usize, pod_uid: String) -> anyhow::Result<()> {
+    let mut pod = WorkerPod { client, names, index, pod_uid, journal: OnceCell::new() };
+    pod.publish(Phase::Preparing).await?;
+    let ended = pod.work().await;
     // An operator that comes back has yet to read the last result.
     if let Err(error) = &ended
-        && !error.is::<Forsaken>()
+        && !error.is::<OrdersTimedOut>()
     {
-        desk.publish(Phase::Failed { message: brief(error) }).await?;
+        pod.publish(Phase::Failed { message: brief(error) }).await?;
     }
     ended
 }
 
 /// Returns when the run is stopped or deleted, and the load stops with it.
 async fn relay_commands(
-    mailbox: &Mailbox,
+    client: &ConfigMapClient,
     names: &Names,
     announce: watch::Sender<Command>,
-) -> anyhow::Result<Option<Shipment>> {
-    let mut changes = pin!(mailbox.follow(&names.orders()));
+) -> anyhow::Result<Option<UploadRequest>> {
+    let mut changes = pin!(client.follow(&names.orders()));
     while let Some(Some(orders)) = changes.next().await {
         match Command::get(&orders)? {
-            Some(Command::Stop) | None => return Shipment::get(&orders),
+            Some(Command::Stop) | None => return UploadRequest::get(&orders),
             Some(command) => _ = announce.send_replace(command),
         }
     }
@@ -64,8 +66,8 @@ fn brief(error: &anyhow::Error) -> String {
     clip(&format!("{error:#}"), 600)
 }
 
-struct Desk<'a> {
-    mailbox: &'a Mailbox,
+struct WorkerPod<'a> {
+    client: &'a ConfigMapClient,
     names: &'a Names,
     index: usize,
     pod_uid: String,
@@ -73,19 +75,19 @@ struct Desk<'a> {
     journal: OnceCell<Journal>,
 }
 
-impl Desk<'_> {
+impl WorkerPod<'_> {
     async fn work(&mut self) -> anyhow::Result<()> {
-        let orders = self.mailbox.read(&self.names.orders()).await?.context("the orders are gone")?;
-        let plan = Plan::get(&orders)?.context("the orders have no plan")?;
-        let bucket = plan.spec.output.clone().and_then(|output| output.bucket);
+        let orders = self.client.read(&self.names.orders()).await?.context("the orders are gone")?;
+        let config = RunConfig::get(&orders)?.context("the orders have no plan")?;
+        let bucket = config.spec.output.clone().and_then(|output| output.bucket);
         let output = bucket.as_ref().map(|_| Output::create(&std::env::temp_dir().join("output"))).transpose()?;
         let (announce, commands) = watch::channel(Command::Prepare);
-        let shipment = tokio::select! {
-            ended = self.serve(plan, output.as_ref(), commands) => ended.map(|()| None)?,
-            ended = relay_commands(self.mailbox, self.names, announce) => ended?,
+        let upload_request = tokio::select! {
+            ended = self.serve(config, output.as_ref(), commands) => ended.map(|()| None)?,
+            ended = relay_commands(self.client, self.names, announce) => ended?,
         };
         tracing::info!("the run is over");
-        if let (Some(bucket), Some(output), Some(Shipment { folder, report })) = (bucket, output, shipment) {
+        if let (Some(bucket), Some(output), Some(UploadRequest { folder, report })) = (bucket, output, upload_request) {
             let written = output.finish(&report, self.journal.take());
             let uploaded = bucket.upload(&folder, &output.files(Some(self.index))).await;
             self.publish(Phase::Uploaded { error: written.and(uploaded).err().as_ref().map(brief) }).await?;
@@ -95,33 +97,29 @@ impl Desk<'_> {
 
     async fn serve(
         &self,
-        plan: Plan,
+        config: RunConfig,
         output: Option<&Output>,
         mut commands: watch::Receiver<Command>,
     ) -> anyhow::Result<()> {
-        let supplies = Supplies::load(&plan.spec, &mounts::sources(&plan.spec)).await?;
-        let (seat, timeouts) = (plan.seat(self.index), plan.spec.timeouts.unwrap_or_default());
-        let worker = Worker::prepare(plan, supplies, &[seat]).await?;
+        let inputs = RunInputs::load(&config.spec, &mounts::sources(&config.spec)).await?;
+        let (shard, timeouts) = (config.shard(self.index), config.spec.timeouts.unwrap_or_default());
+        let worker = Worker::prepare(config, inputs, &[shard]).await?;
         if let Some(output) = output {
-            _ = self.journal.set(output.journal(worker.models(), worker.objectives.clone())?);
+            _ = self.journal.set(output.journal(worker.models(), worker.slos.clone())?);
         }
-        self.publish(Phase::Ready {
-            models: worker.models(),
-            rows: worker.rows(),
-            precedent: worker.precedent.clone(),
-        })
-        .await?;
+        self.publish(Phase::Ready { models: worker.models(), rows: worker.rows(), baseline: worker.baseline.clone() })
+            .await?;
 
         let mut samples = Buckets::new(MAX_SAMPLES);
         let mut done = Vec::new();
         loop {
             let is_new = |command: &Command| matches!(command, Command::Run(step) if !done.contains(step));
             // The first order waits for the other workers to start.
-            let patience = timeouts.orders().0 + if done.is_empty() { timeouts.start().0 } else { Duration::ZERO };
-            let ordered = timeout(patience, commands.wait_for(is_new)).await.map_err(|_| Forsaken(Span(patience)))?;
+            let wait = timeouts.orders().0 + if done.is_empty() { timeouts.start().0 } else { Duration::ZERO };
+            let ordered = timeout(wait, commands.wait_for(is_new)).await.map_err(|_| OrdersTimedOut(Span(wait)))?;
             let Command::Run(step) = ordered.map(|command| *command)? else { continue };
             done.push(step);
-            match self.run(&worker, seat, step, &mut samples).await {
+            match self.run(&worker, shard, step, &mut samples).await {
                 // It stays for the order to stop, which may bring an upload.
                 Err(error) if error.is::<Tripped>() => {
                     _ = self.publish(Phase::Tripped { message: brief(&error) }).await?
@@ -131,7 +129,7 @@ impl Desk<'_> {
         }
     }
 
-    async fn run(&self, worker: &Worker, seat: Seat, step: Step, samples: &mut Buckets) -> anyhow::Result<()> {
+    async fn run(&self, worker: &Worker, shard: WorkerShard, step: Step, samples: &mut Buckets) -> anyhow::Result<()> {
         tracing::info!("starting {step}");
         let (start, counts) = (Instant::now(), Cell::new((0, 0)));
         let keep = |stage, record: Record| {
@@ -158,7 +156,7 @@ impl Desk<'_> {
             anyhow::Ok(started_at)
         };
         let mut tally = Box::<StageTally>::default();
-        let load = async { worker.run(seat, step, &mut tally, keep).await.map(|()| drop(finish)) };
+        let load = async { worker.run(shard, step, &mut tally, keep).await.map(|()| drop(finish)) };
         let ((), started_at) = tokio::try_join!(load, report)?;
 
         tally.fit();
@@ -168,7 +166,7 @@ impl Desk<'_> {
             store::put(config_map, samples.clone());
             Ok(())
         };
-        self.mailbox.update(&self.names.samples(self.index), store).await?;
+        self.client.update(&self.names.samples(self.index), store).await?;
         self.publish(Phase::Finished { step, started_at, tally }).await.map(drop)
     }
 
@@ -186,6 +184,6 @@ impl Desk<'_> {
             }
             state.put(config_map)
         };
-        Ok(last_written(&self.mailbox.update(&self.names.result(self.index), write).await?))
+        Ok(last_written(&self.client.update(&self.names.result(self.index), write).await?))
     }
 }

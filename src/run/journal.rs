@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use crate::{
     api::Report,
-    measure::{Objective, Record, RecordLine},
+    measure::{ModelSlo, Record, RecordLine},
     process::spawn_background,
 };
 
@@ -37,16 +37,13 @@ impl Output {
         Ok(output)
     }
 
-    pub fn journal(&self, models: Vec<String>, objectives: Vec<Objective>) -> io::Result<Journal> {
+    pub fn journal(&self, models: Vec<String>, slos: Vec<ModelSlo>) -> io::Result<Journal> {
         let mut records = BufWriter::new(File::create(self.partial(RECORDS))?);
         let mut samples = BufWriter::new(File::create(self.partial(SAMPLES))?);
         let (queue, queued) = mpsc::channel::<(usize, Record)>();
         let writer = spawn_background(move || {
             for (stage, record) in queued {
-                write_line(
-                    &mut records,
-                    &RecordLine::new(stage, &record, &models[record.model], &objectives[record.model]),
-                )?;
+                write_line(&mut records, &RecordLine::new(stage, &record, &models[record.model], &slos[record.model]))?;
                 if let Ok(Ok(sample)) = record.result.map(|success| success.sample) {
                     write_line(&mut samples, &sample)?;
                 }

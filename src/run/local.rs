@@ -4,7 +4,7 @@ use std::{cell::Cell, time::Instant};
 
 use futures::future::try_join_all;
 
-use super::{Journal, Next, Output, Plan, Supplies, Tripped, Worker};
+use super::{Journal, Next, Output, RunConfig, RunInputs, Tripped, Worker};
 use crate::{
     api::Report,
     judge::{Ledger, Reason, Verdict},
@@ -25,18 +25,18 @@ pub struct Ended {
     pub journal: Option<Journal>,
 }
 
-/// Runs `plan` until it ends or `interrupt` does. Either way, every request that has ended is in the report.
+/// Runs `config` until it ends or `interrupt` does. Either way, every request that has ended is in the report.
 /// It fails only for a file that leaves nothing to send.
 pub async fn run_locally(
-    plan: &Plan,
-    supplies: Supplies,
+    config: &RunConfig,
+    inputs: RunInputs,
     output: Option<&Output>,
     progress: &Cell<Option<Progress>>,
     interrupt: impl Future<Output = ()>,
 ) -> anyhow::Result<Ended> {
-    let mut run = Run { plan, ledger: Ledger::default(), journal: None, step: Step::Warmup, tallies: Vec::new() };
+    let mut run = Run { config, ledger: Ledger::default(), journal: None, step: Step::Warmup, tallies: Vec::new() };
     let verdict = tokio::select! {
-        ended = run.all_steps(supplies, output, progress) => match ended {
+        ended = run.all_steps(inputs, output, progress) => match ended {
             Err(error) if error.is::<NoRows>() => return Err(error),
             ended => ended.unwrap_or_else(|error| Reason::StartFailed.because(format!("{error:#}"))),
         },
@@ -45,8 +45,8 @@ pub async fn run_locally(
     let Run { mut ledger, journal, step, tallies, .. } = run;
     let so_far = StageTally::merged(&tallies);
     let cut_short = Some(step).filter(|step| *step != Step::Warmup && so_far.ended_and_failed().0 > 0);
-    cut_short.into_iter().for_each(|step| ledger.add(&step.stage(&plan.spec.load), &so_far));
-    let mut report = ledger.report(plan.seed, Some(&verdict));
+    cut_short.into_iter().for_each(|step| ledger.add(&step.stage(&config.spec.load), &so_far));
+    let mut report = ledger.report(config.seed, Some(&verdict));
     report.warnings.extend(cut_short.map(|step| {
         format!("{step} was cut short, and lacks the requests that were in flight, which tend to be the slowest")
     }));
@@ -55,7 +55,7 @@ pub async fn run_locally(
 
 /// What outlives an interruption.
 struct Run<'a> {
-    plan: &'a Plan,
+    config: &'a RunConfig,
     ledger: Ledger,
     journal: Option<Journal>,
     /// The step in progress, and each worker's tally of it.
@@ -66,17 +66,17 @@ struct Run<'a> {
 impl Run<'_> {
     async fn all_steps(
         &mut self,
-        supplies: Supplies,
+        inputs: RunInputs,
         output: Option<&Output>,
         progress: &Cell<Option<Progress>>,
     ) -> anyhow::Result<Verdict> {
-        let plan = self.plan;
-        let seats: Vec<_> = (0..plan.workers).map(|worker| plan.seat(worker)).collect();
-        let worker = Worker::prepare(plan.clone(), supplies, &seats).await?;
-        self.ledger = Ledger::new(&plan.spec, worker.models(), worker.rows(), worker.precedent.clone());
-        self.journal = output.map(|output| output.journal(worker.models(), worker.objectives.clone())).transpose()?;
+        let config = self.config;
+        let shards: Vec<_> = (0..config.workers).map(|worker| config.shard(worker)).collect();
+        let worker = Worker::prepare(config.clone(), inputs, &shards).await?;
+        self.ledger = Ledger::new(&config.spec, worker.models(), worker.rows(), worker.baseline.clone());
+        self.journal = output.map(|output| output.journal(worker.models(), worker.slos.clone())).transpose()?;
         loop {
-            let step = match plan.next(&self.ledger) {
+            let step = match config.next(&self.ledger) {
                 Next::Run(step) => step,
                 Next::End(verdict) => return Ok(verdict),
             };
@@ -84,19 +84,20 @@ impl Run<'_> {
             self.step = step;
             progress.set(Some(Progress { step, since: Instant::now(), ended: 0, good: 0 }));
             let keep = |stage, record: Record| {
-                let good = u64::from(worker.objectives[record.model].is_good(&record));
+                let good = u64::from(worker.slos[record.model].is_good(&record));
                 progress.set(progress.get().map(|it| Progress { ended: it.ended + 1, good: it.good + good, ..it }));
                 if let Some(journal) = &self.journal {
                     journal.add(stage, record);
                 }
             };
-            self.tallies.resize_with(seats.len(), StageTally::default);
-            let parts = seats.iter().zip(&mut self.tallies).map(|(seat, tally)| worker.run(*seat, step, tally, keep));
+            self.tallies.resize_with(shards.len(), StageTally::default);
+            let parts =
+                shards.iter().zip(&mut self.tallies).map(|(shard, tally)| worker.run(*shard, step, tally, keep));
             if let Err(error) = try_join_all(parts).await {
                 let reason = if error.is::<Tripped>() { Reason::AbortOn } else { Reason::WorkerLost };
                 return Ok(reason.because(format!("{step}: {error:#}")));
             }
-            plan.fold(&mut self.ledger, step, &std::mem::take(&mut self.tallies));
+            config.fold(&mut self.ledger, step, &std::mem::take(&mut self.tallies));
         }
     }
 }

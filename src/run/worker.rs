@@ -10,20 +10,20 @@ use tokio::{
 };
 
 use super::{
-    Plan, Supplies,
+    RunConfig, RunInputs,
     guard::{ErrorGuard, QueueGuard},
 };
 use crate::{
     api::{BenchmarkRunSpec, RowCounts},
     base::Seed,
-    client::{Catalog, Client, Composer, Model, template_tokens},
+    client::{Catalog, Client, Composer, RequestModel, template_tokens},
     http::Server,
-    judge::Precedent,
-    load::{self, Destination, Pulse, Seat, Sender, Sessions, Shape},
-    measure::{Closing, Limit, Objective, Record, StageTally, Step},
+    judge::BaselineFigures,
+    load::{self, Destination, LagMonitor, Sender, Sessions, StageLoad, WorkerShard},
+    measure::{Limit, ModelSlo, Record, ScheduleEndCounts, StageTally, Step},
     process::make_room_for_sockets,
     telemetry::{Observer, PodWatch},
-    workload::{Context, Setting, Workload},
+    workload::{Constraints, ContextLimit, Workload},
 };
 
 /// Room in the context for a chat template that the server would not measure for us.
@@ -33,33 +33,33 @@ const GUESS_MARGIN: f64 = 1.5;
 const DRAIN_POLL: Duration = Duration::from_millis(200);
 
 pub struct Worker {
-    plan: Plan,
+    config: RunConfig,
     sender: Arc<Sender>,
     workload: Arc<Workload>,
-    context: Context,
+    context: ContextLimit,
     /// The server's own limit, with no allowance taken off.
     context_tokens: Option<u32>,
     queues: QueueGuard,
     observer: Observer,
-    pub objectives: Vec<Objective>,
-    pub precedent: Option<Precedent>,
+    pub slos: Vec<ModelSlo>,
+    pub baseline: Option<BaselineFigures>,
 }
 
 impl Worker {
-    /// Gets ready to fill `seats`. It requests no completion.
-    pub async fn prepare(plan: Plan, supplies: Supplies, seats: &[Seat]) -> anyhow::Result<Self> {
+    /// Gets ready to fill `shards`. It requests no completion.
+    pub async fn prepare(config: RunConfig, inputs: RunInputs, shards: &[WorkerShard]) -> anyhow::Result<Self> {
         make_room_for_sockets();
-        let Supplies { composer, credentials, mut words, tokenizer, recording, precedent } = supplies;
-        let (spec, access) = (&plan.spec, &plan.access);
+        let RunInputs { composer, credentials, mut words, tokenizer, workload_file, baseline } = inputs;
+        let (spec, access) = (&config.spec, &config.access);
         let first = access.server(access.endpoints.first().context("the target has no endpoint")?, &credentials)?;
-        let objectives = Objective::all(spec);
+        let slos = ModelSlo::all(spec);
         let has_sessions = spec.workload.shared_prefix.iter().any(|shared| shared.turns > Some(1));
-        let has_closing = spec.load.stages.iter().any(|stage| stage.rate.and(stage.duration).is_some());
-        let needs_context = recording.is_some() || has_sessions || has_closing;
-        let (models, mut context) = models_and_context(spec, &objectives, &first, &composer, needs_context).await?;
+        let has_schedule_end = spec.load.stages.iter().any(|stage| stage.rate.and(stage.duration).is_some());
+        let needs_context = workload_file.is_some() || has_sessions || has_schedule_end;
+        let (models, mut context) = models_and_context(spec, &slos, &first, &composer, needs_context).await?;
         let context_tokens = context.total;
 
-        let has_roles = composer.protocol.habits().has_roles;
+        let has_roles = composer.protocol.capabilities().has_roles;
         if has_roles {
             let measured =
                 OptionFuture::from(tokenizer.as_ref().map(|_| template_tokens(&first, &composer, &models[0].name)));
@@ -69,10 +69,11 @@ impl Worker {
             }
         }
         let shares = (0..models.len()).map(|index| spec.models.get(index).and_then(|model| model.share).unwrap_or(1.0));
-        let (seed, shares, most_requests) = (Seed(plan.seed), shares.collect(), plan.most_requests());
-        let setting = Setting { seed, words, tokenizer: tokenizer.clone(), shares, has_roles, context, most_requests };
+        let (seed, shares, most_requests) = (Seed(config.seed), shares.collect(), config.most_requests());
+        let constraints =
+            Constraints { seed, words, tokenizer: tokenizer.clone(), shares, has_roles, context, most_requests };
         let workload_spec = spec.workload.clone();
-        let workload = tokio::task::spawn_blocking(move || Workload::new(&workload_spec, recording, setting));
+        let workload = tokio::task::spawn_blocking(move || Workload::new(&workload_spec, workload_file, constraints));
         let workload = Arc::new(workload.await?.context("spec.workload")?);
 
         let destination = async |(index, endpoint)| {
@@ -80,8 +81,9 @@ impl Worker {
             server.resolve().await;
             let head = |model| server.post_head(&composer.path(model), &composer.headers(model)?);
             let heads = models.iter().map(head).collect::<anyhow::Result<_>>()?;
-            let metrics =
-                access.metrics(endpoint, &credentials)?.filter(|_| seats.iter().any(|seat| seat.owns_endpoint(index)));
+            let metrics = access
+                .metrics(endpoint, &credentials)?
+                .filter(|_| shards.iter().any(|shard| shard.owns_endpoint(index)));
             anyhow::Ok(Destination { server, heads, watch: OptionFuture::from(metrics.map(PodWatch::start)).await })
         };
         let destinations = try_join_all(access.endpoints.iter().enumerate().map(destination)).await?;
@@ -89,13 +91,13 @@ impl Worker {
         let queues = QueueGuard::prepare(longest_queue, access, &credentials).await?;
         let are_known = !access.pods.is_empty() || spec.target.service.is_none() || spec.target.url.is_some();
         let mut pods = access.all_metrics(&credentials)?;
-        pods.retain(|_| are_known && seats.iter().any(|seat| seat.worker == 0));
+        pods.retain(|_| are_known && shards.iter().any(|shard| shard.worker == 0));
         let observer = Observer::of(pods.into_iter().map(|(_, metrics)| metrics).collect()).await;
         let keep_text = tokenizer.is_some() || has_sessions;
         let client = Client { composer, credentials, timeout: spec.load.request_timeout.0, keep_text };
-        let (pulse, max_in_flight) = (Pulse::start(), spec.load.max_in_flight);
-        let sender = Arc::new(Sender { client, destinations, models, tokenizer, pulse, max_in_flight });
-        Ok(Self { plan, sender, workload, context, context_tokens, queues, observer, objectives, precedent })
+        let (lag_monitor, max_in_flight) = (LagMonitor::start(), spec.load.max_in_flight);
+        let sender = Arc::new(Sender { client, destinations, models, tokenizer, lag_monitor, max_in_flight });
+        Ok(Self { config, sender, workload, context, context_tokens, queues, observer, slos, baseline })
     }
 
     pub fn models(&self) -> Vec<String> {
@@ -106,59 +108,60 @@ impl Worker {
         self.workload.rows().cloned()
     }
 
-    /// Sends `seat`'s part of `step`, and adds it to `tally`. Dropping the future stops the load at once, and so
+    /// Sends `shard`'s part of `step`, and adds it to `tally`. Dropping the future stops the load at once, and so
     /// does `abortOn`, with the error [`super::Tripped`].
     pub async fn run(
         &self,
-        seat: Seat,
+        shard: WorkerShard,
         step: Step,
         tally: &mut StageTally,
         mut on_record: impl FnMut(usize, Record),
     ) -> anyhow::Result<()> {
-        let spec = &self.plan.spec;
-        let shape = Shape::of(&spec.load, step, Seed(self.plan.seed), self.workload.timeline());
+        let spec = &self.config.spec;
+        let shape = StageLoad::of(&spec.load, step, Seed(self.config.seed), self.workload.arrival_times());
         let shape = shape.with_context(|| format!("there is no {step}"))?;
-        *tally = StageTally::new(self.objectives.len());
+        *tally = StageTally::new(self.slos.len());
         let (stage, start) = (step.stage(&spec.load), Instant::now());
         let duration = stage.duration.map(|duration| duration.0);
-        let mut closing = stage.rate.and(duration).map(|at| Closing::new(at, &self.objectives, self.context_tokens));
+        let mut schedule_end =
+            stage.rate.and(duration).map(|at| ScheduleEndCounts::new(at, &self.slos, self.context_tokens));
         let mut errors = ErrorGuard::new(spec.load.abort_on.and_then(|abort_on| abort_on.error_percent));
         let (trip, mut trips) = mpsc::channel(1);
         let measure = |record: Record| {
             errors.note(&record).into_iter().for_each(|tripped| _ = trip.try_send(tripped));
-            tally.add(&record, &self.objectives);
-            closing.iter_mut().for_each(|it| it.add(&record, &self.objectives[record.model], start.elapsed()));
+            tally.add(&record, &self.slos);
+            schedule_end.iter_mut().for_each(|it| it.add(&record, &self.slos[record.model], start.elapsed()));
             if let Some(stage) = step.index() {
                 on_record(stage, record);
             }
         };
-        let (asks, sessions) = (self.workload.stream(shape.seed), Sessions::of(&spec.workload, self.context));
+        let (contents, sessions) = (self.workload.stream(shape.seed), Sessions::of(&spec.workload, self.context));
         let (load, nobody) =
-            (load::run_stage(Arc::clone(&self.sender), asks, sessions, seat, shape, measure), Observer::default());
-        let observer = if seat.worker == 0 { &self.observer } else { &nobody };
+            (load::run_stage(Arc::clone(&self.sender), contents, sessions, shard, shape, measure), Observer::default());
+        let observer = if shard.worker == 0 { &self.observer } else { &nobody };
         let observed = tokio::select! {
             biased;
             Some(tripped) = trips.recv() => Err(tripped)?,
             tripped = self.queues.tripped() => Err(tripped)?,
             (ended, observed) = observer.during(duration, load) => ended.map(|()| observed)?,
         };
-        (tally.closing, tally.observed) = (closing, observed);
+        (tally.schedule_end, tally.observed) = (schedule_end, observed);
         // The last replies of a stage can trip it too, and that spares the server the next stage.
         trips.try_recv().map_or(Ok(()), Err)?;
         let is_last = matches!(step, Step::Stage(index) if index + 1 >= spec.load.stages.len());
         if let Some(backlog) = tally.backlog(spec.load.request_timeout.0).filter(|_| !is_last) {
-            tally.left_busy = !self.drain(seat, backlog).await;
+            tally.left_busy = !self.drain(shard, backlog).await;
         }
         Ok(())
     }
 
     /// A server may go on with abandoned requests, and they would slow the next stage down. Where its gauges do not
     /// say when it is through, `backlog` is a guess at that. False if it is known to be busy still.
-    async fn drain(&self, seat: Seat, backlog: Duration) -> bool {
+    async fn drain(&self, shard: WorkerShard, backlog: Duration) -> bool {
         let start = Instant::now();
         loop {
             sleep(DRAIN_POLL).await;
-            let own = self.sender.destinations.iter().enumerate().filter(|(index, _)| seat.owns_endpoint(*index));
+            let own = self.sender.destinations.iter().enumerate().filter(|(index, _)| shard.owns_endpoint(*index));
             let busy: Vec<_> = own.map(|(_, pod)| pod.watch.as_ref()?.is_busy()).collect();
             let (is_busy, waited) = (busy.contains(&Some(true)), start.elapsed());
             let may_be_busy = busy.contains(&None) && waited.div_f64(GUESS_MARGIN) < backlog;
@@ -172,32 +175,32 @@ impl Worker {
 /// The server is asked only for what the spec leaves open.
 async fn models_and_context(
     spec: &BenchmarkRunSpec,
-    objectives: &[Objective],
+    slos: &[ModelSlo],
     server: &Server,
     composer: &Composer,
     needs_context: bool,
-) -> anyhow::Result<(Vec<Model>, Context)> {
+) -> anyhow::Result<(Vec<RequestModel>, ContextLimit)> {
     let must_ask = spec.models.is_empty() || (needs_context && spec.target.context_tokens.is_none());
     let catalog = if must_ask { Catalog::fetch(server, composer.protocol).await } else { Ok(Catalog::default()) };
     let mut models: Vec<_> = (spec.models.iter())
-        .map(|model| Model {
+        .map(|model| RequestModel {
             name: model.name.clone(),
             is_adapter: model.adapter,
             objective: model.objective.clone(),
-            ..Model::default()
+            ..RequestModel::default()
         })
         .collect();
     if models.is_empty() {
         let listed = catalog.as_ref().map_err(|error| anyhow::anyhow!("{error:#}")).and_then(Catalog::first);
-        let name = listed.or_else(|error| composer.protocol.habits().default_model.ok_or(error));
+        let name = listed.or_else(|error| composer.protocol.capabilities().default_model.ok_or(error));
         let name = name.context("spec.models is not set, and the server's models could not be listed")?;
-        models.push(Model { name: name.to_owned(), ..Model::default() });
+        models.push(RequestModel { name: name.to_owned(), ..RequestModel::default() });
     }
-    for (model, objective) in models.iter_mut().zip(objectives) {
+    for (model, objective) in models.iter_mut().zip(slos) {
         [model.ttft, model.tpot] = [Limit::Ttft, Limit::Tpot].map(|limit| objective.limits.get(&limit).copied());
     }
     let names: Vec<_> = models.iter().map(|model| model.name.as_str()).collect();
     let listed = catalog.unwrap_or_default().context(&names);
-    let context = spec.target.context_tokens.map_or(listed, |total| Context { total: Some(total), input: None });
+    let context = spec.target.context_tokens.map_or(listed, |total| ContextLimit { total: Some(total), input: None });
     Ok((models, context))
 }

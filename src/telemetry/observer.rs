@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::page;
 use crate::{
     http::Server,
-    measure::{Activity, Observed, Reading},
+    measure::{Activity, Scrape, ServerActivity},
 };
 
 const INTERVAL: Duration = Duration::from_millis(500);
@@ -26,14 +26,18 @@ impl Observer {
     }
 
     /// Does `work`, and watches until it ends or `most` has passed.
-    pub async fn during<T>(&self, most: Option<Duration>, work: impl Future<Output = T>) -> (T, Option<Observed>) {
+    pub async fn during<T>(
+        &self,
+        most: Option<Duration>,
+        work: impl Future<Output = T>,
+    ) -> (T, Option<ServerActivity>) {
         let Ok(Some(first)) = timeout(FIRST_READING_TIMEOUT, self.read()).await else { return (work.await, None) };
         let (finish, finished) = tokio::sync::oneshot::channel::<()>();
         let end = async { _ = timeout(most.unwrap_or(Duration::MAX), finished).await };
         tokio::join!(async { (work.await, drop(finish)).0 }, self.watch(first, end))
     }
 
-    async fn watch(&self, first: Vec<Reading>, end: impl Future) -> Option<Observed> {
+    async fn watch(&self, first: Vec<Scrape>, end: impl Future) -> Option<ServerActivity> {
         let (start, mut end, mut activity) = (Instant::now(), pin!(end), Activity::starting_at(first));
         loop {
             tokio::select! {
@@ -45,8 +49,8 @@ impl Observer {
         }
     }
 
-    async fn read(&self) -> Option<Vec<Reading>> {
-        let readings = join_all(self.0.iter().map(async |pod| Reading::parse(&page(pod).await?))).await;
+    async fn read(&self) -> Option<Vec<Scrape>> {
+        let readings = join_all(self.0.iter().map(async |pod| Scrape::parse(&page(pod).await?))).await;
         readings.into_iter().collect::<Option<Vec<_>>>().filter(|readings| !readings.is_empty())
     }
 }

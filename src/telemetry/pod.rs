@@ -5,7 +5,7 @@ use std::{collections::VecDeque, time::Duration};
 use tokio::time::Instant;
 
 use super::prefix::PrefixIndex;
-use crate::measure::{Dropped, Gauges, Situation};
+use crate::measure::{DropReason, Gauges, Situation};
 
 /// Gauges older than this no longer describe the pod.
 const GAUGES_LAST: Duration = Duration::from_secs(2);
@@ -21,21 +21,21 @@ pub struct PodState {
     /// The most that we had in flight between each scrape and the next, newest first.
     peaks: VecDeque<u32>,
     busy_with_others: bool,
-    foreign_sightings: u64,
+    foreign_load_seen: u64,
 }
 
 /// One request's part in a [`PodState`].
 pub struct Admission {
-    situation: Result<Situation, Dropped>,
+    situation: Result<Situation, DropReason>,
     prefill_tokens: u32,
-    foreign_sightings: u64,
+    foreign_load_seen: u64,
 }
 
 impl PodState {
     pub fn scraped(&mut self, gauges: Gauges, now: Instant) {
         let ours = self.peaks.iter().copied().fold(self.in_flight, u32::max);
         self.busy_with_others = gauges.running.saturating_add(gauges.waiting) > ours;
-        self.foreign_sightings += u64::from(self.busy_with_others);
+        self.foreign_load_seen += u64::from(self.busy_with_others);
         self.peaks.push_front(self.in_flight);
         self.peaks.truncate(PEAKS_KEPT);
         self.prefixes.get_or_insert_with(|| PrefixIndex::new(gauges.block_tokens, gauges.blocks));
@@ -50,7 +50,7 @@ impl PodState {
     pub fn admit(&mut self, model: &str, prompt: &[u8], now: Instant) -> Admission {
         let prompt = self.prefixes.as_mut().map(|prefixes| prefixes.admit(model, prompt));
         let situation = match (&prompt, self.scraped) {
-            _ if self.busy_with_others => Err(Dropped::ForeignLoad),
+            _ if self.busy_with_others => Err(DropReason::ForeignLoad),
             (Some(prompt), Some((gauges, at))) if now.duration_since(at) <= GAUGES_LAST => Ok(Situation {
                 kv_cache_percentage: gauges.kv_usage,
                 input_token_length: prompt.tokens,
@@ -60,7 +60,7 @@ impl PodState {
                 prefill_tokens_in_flight: self.prefill_tokens,
                 ..Situation::default()
             }),
-            _ => Err(Dropped::NoGauges),
+            _ => Err(DropReason::NoGauges),
         };
         let prefill_tokens = prompt.map_or(0, |prompt| prompt.uncached_tokens).min(u32::MAX - self.prefill_tokens);
         self.prefill_tokens += prefill_tokens;
@@ -68,7 +68,7 @@ impl PodState {
         if let Some(peak) = self.peaks.front_mut() {
             *peak = self.in_flight.max(*peak);
         }
-        Admission { situation, prefill_tokens, foreign_sightings: self.foreign_sightings }
+        Admission { situation, prefill_tokens, foreign_load_seen: self.foreign_load_seen }
     }
 
     pub fn first_token(&mut self, admission: &mut Admission) {
@@ -76,13 +76,13 @@ impl PodState {
     }
 
     /// The situation at the send, unless somebody else's requests have shown up since.
-    pub fn release(&mut self, mut admission: Admission) -> Result<Situation, Dropped> {
+    pub fn release(&mut self, mut admission: Admission) -> Result<Situation, DropReason> {
         self.first_token(&mut admission);
         self.in_flight -= 1;
-        if admission.foreign_sightings == self.foreign_sightings {
+        if admission.foreign_load_seen == self.foreign_load_seen {
             admission.situation
         } else {
-            Err(Dropped::ForeignLoad)
+            Err(DropReason::ForeignLoad)
         }
     }
 }
@@ -134,7 +134,7 @@ mod tests {
         pod.scraped(gauges(2, 0), now);
         let clean = pod.admit("m", PROMPT, now);
         let dropped = [during, before, clean].map(|admission| pod.release(admission).err());
-        assert_eq!(dropped, [Some(Dropped::ForeignLoad), Some(Dropped::ForeignLoad), None]);
+        assert_eq!(dropped, [Some(DropReason::ForeignLoad), Some(DropReason::ForeignLoad), None]);
     }
 
     #[test]
@@ -153,7 +153,7 @@ mod tests {
         let now = Instant::now();
         for mut pod in [PodState::default(), idle_pod(now)] {
             let admission = pod.admit("m", PROMPT, now + Duration::from_secs(3));
-            assert_eq!(pod.release(admission), Err(Dropped::NoGauges));
+            assert_eq!(pod.release(admission), Err(DropReason::NoGauges));
         }
     }
 }

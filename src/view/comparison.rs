@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     api::{LimitedBy, Outcome, Report, Spread, Summary},
-    judge::Precedent,
+    judge::BaselineFigures,
 };
 
 type Figure = (&'static str, fn(&Summary) -> Option<f64>);
@@ -69,10 +69,10 @@ impl Page {
 
 /// By the figures that a baseline can limit.
 fn breaches([before, after]: [&Report; 2], allowed_percent: f64) -> anyhow::Result<Vec<String>> {
-    let precedent = Precedent::of(before.clone()).context("the first")?;
-    Precedent::of(after.clone()).context("the second")?;
+    let baseline = BaselineFigures::of(before.clone()).context("the first")?;
+    BaselineFigures::of(after.clone()).context("the second")?;
     let (basis, summary) = after.basis.as_ref().zip(after.summary.as_ref()).context("the second has no basis")?;
-    let mut compared = precedent.comparisons(basis, summary);
+    let mut compared = baseline.comparisons(basis, summary);
     // Two searches end at different rates.
     compared.retain(|figure, _| after.capacity.is_none() || figure == "goodput");
     ensure!(!compared.is_empty(), "they are of different workloads, or share no figure");

@@ -5,13 +5,13 @@ pub const TOKENS_OF_A_ROLE: u32 = 8;
 
 /// By default there is no limit, or none that is known.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Context {
+pub struct ContextLimit {
     /// Of a prompt and its reply together.
     pub total: Option<u32>,
     pub input: Option<u32>,
 }
 
-impl Context {
+impl ContextLimit {
     /// The longest reply to a prompt of `input` tokens.
     pub fn room(self, input: u32) -> u32 {
         if self.input.is_some_and(|most| input > most) {

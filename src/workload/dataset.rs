@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use rand::seq::SliceRandom;
 
 use super::{
-    Ask, Message, OutputLength, Setting, TOKENS_OF_A_ROLE, Words,
+    Constraints, Message, OutputLength, RequestContent, TOKENS_OF_A_ROLE, Words,
     exchange::{Exchange, PROMPT_COLUMNS, Reply},
     length::draw,
     spool::Spool,
@@ -53,49 +53,51 @@ impl DatasetFile {
         Ok(Self { spec: spec.clone(), exchanges })
     }
 
-    pub fn choose(self, setting: &Setting) -> anyhow::Result<Dataset> {
+    pub fn choose(self, constraints: &Constraints) -> anyhow::Result<Dataset> {
         let mut order: Vec<_> = (0..self.exchanges.len() as u32).collect();
         if self.spec.shuffle {
-            order.shuffle(&mut setting.seed.named("rows").rng());
+            order.shuffle(&mut constraints.seed.named("rows").rng());
         }
-        let wanted = setting.most_requests.max(FEWEST_ROWS_WANTED);
+        let wanted = constraints.most_requests.max(FEWEST_ROWS_WANTED);
         let (mut chosen, mut rows) = (Vec::new(), RowCounts::default());
         for index in order {
-            let measured = if rows.used < wanted { self.measure(index, setting)? } else { Err(LeftOut::NotNeeded) };
+            let measured = if rows.used < wanted { self.measure(index, constraints)? } else { Err(LeftOut::NotNeeded) };
             rows.count(measured.map(|row| chosen.push(row)).err());
         }
-        Ok(Dataset { exchanges: self.exchanges, chosen, has_roles: setting.has_roles, rows: rows.some_used()? })
+        Ok(Dataset { exchanges: self.exchanges, chosen, has_roles: constraints.has_roles, rows: rows.some_used()? })
     }
 
-    fn measure(&self, index: u32, setting: &Setting) -> anyhow::Result<Result<Chosen, LeftOut>> {
+    fn measure(&self, index: u32, constraints: &Constraints) -> anyhow::Result<Result<Chosen, LeftOut>> {
         let (spec, Exchange { messages, reply }) = (&self.spec, self.exchanges.get(index as usize)?);
         if messages.is_empty() {
             return Ok(Err(LeftOut::NoPrompt));
         }
-        let count = |text: &str| match &setting.tokenizer {
+        let count = |text: &str| match &constraints.tokenizer {
             Some(tokenizer) => tokenizer.count(text, false),
             None => Ok(text.len().div_ceil(4) as u32),
         };
         let output = match (&spec.output_tokens, reply) {
             (Some(length), _) => {
-                OutputLength::Exactly(draw(length, &mut setting.seed.named("output").nth(index.into()).rng()))
+                OutputLength::Exactly(draw(length, &mut constraints.seed.named("output").nth(index.into()).rng()))
             }
             (_, Some(Reply::Tokens(tokens))) => OutputLength::Exactly(tokens),
             (_, Some(Reply::Text(text))) => OutputLength::Exactly(count(&text)?),
             (_, None) => OutputLength::AtMost(spec.max_output_tokens.unwrap_or(DEFAULT_MAX_OUTPUT_TOKENS)),
         };
         // Any tag has as many tokens as any other.
-        let messages = tagged(messages, &setting.words, setting.seed, setting.has_roles);
+        let messages = tagged(messages, &constraints.words, constraints.seed, constraints.has_roles);
         let counted = messages.iter().map(|message| count(&message.content)).sum::<anyhow::Result<u32>>()?;
-        let input = counted + setting.words.overhead;
-        let room = setting.context.room(input + TOKENS_OF_A_ROLE * (messages.len() as u32 - 1));
+        let input = counted + constraints.words.overhead;
+        let room = constraints.context.room(input + TOKENS_OF_A_ROLE * (messages.len() as u32 - 1));
         // A cap of our own choosing must not be what the server refuses, so an estimate is given a wide berth.
         let safe_room =
-            if setting.tokenizer.is_some() { room } else { room.saturating_sub(input).max(room.div_ceil(2)) };
+            if constraints.tokenizer.is_some() { room } else { room.saturating_sub(input).max(room.div_ceil(2)) };
         let is_over = |tokens, max: Option<u32>| max.is_some_and(|max| tokens > max);
         Ok(match output {
             OutputLength::Exactly(0) => Err(LeftOut::NoReply),
-            _ if Some(counted.saturating_sub(count(&tag(&setting.words, setting.seed))?)) < spec.min_input_tokens => {
+            _ if Some(counted.saturating_sub(count(&tag(&constraints.words, constraints.seed))?))
+                < spec.min_input_tokens =>
+            {
                 Err(LeftOut::TooShort)
             }
             OutputLength::Exactly(tokens) if Some(tokens) < spec.min_output_tokens => Err(LeftOut::TooShort),
@@ -105,7 +107,7 @@ impl DatasetFile {
             _ if output.exact().unwrap_or(1) > room => Err(LeftOut::PastContext),
             _ => Ok(Chosen {
                 index,
-                input_tokens: setting.tokenizer.as_ref().map(|_| input),
+                input_tokens: constraints.tokenizer.as_ref().map(|_| input),
                 output: output.exact().map_or(OutputLength::AtMost(output.max().min(safe_room)), OutputLength::Exactly),
             }),
         })
@@ -113,12 +115,12 @@ impl DatasetFile {
 }
 
 impl Dataset {
-    pub fn ask(&self, words: &Words, stage: Seed, position: u64) -> anyhow::Result<Ask> {
+    pub fn content(&self, words: &Words, stage: Seed, position: u64) -> anyhow::Result<RequestContent> {
         let size = self.chosen.len() as u64;
         let row = &self.chosen[position.checked_rem(size).context("the dataset has no rows")? as usize];
         let exchange = self.exchanges.get(row.index as usize)?;
         let messages = tagged(exchange.messages, words, stage.nth(position / size), self.has_roles);
-        Ok(Ask { model: 0, messages, input_tokens: row.input_tokens, output: row.output, question: None })
+        Ok(RequestContent { model: 0, messages, input_tokens: row.input_tokens, output: row.output, question: None })
     }
 }
 

@@ -1,6 +1,6 @@
 //! What to send: each request's prompt, reply length and model, as a function of the seed and its position.
 
-mod ask;
+mod content;
 mod context;
 mod dataset;
 mod deck;
@@ -19,15 +19,15 @@ use std::{io::Read, sync::Arc};
 
 use anyhow::Context as _;
 
-pub use ask::{Ask, Message, OutputLength, Question, Role};
-pub use context::{Context, TOKENS_OF_A_ROLE};
+pub use content::{Message, OutputLength, Question, RequestContent, Role};
+pub use context::{ContextLimit, TOKENS_OF_A_ROLE};
 use dataset::{Dataset, DatasetFile};
 pub use deck::Deck;
 use deck::Split;
 pub use hub::tokenizer_on_hub;
 use synthetic::Synthetic;
 pub use tokenizer::Tokenizer;
-pub use trace::Timeline;
+pub use trace::ArrivalTimes;
 use trace::{Trace, TraceFile};
 pub use words::Words;
 
@@ -37,20 +37,20 @@ use crate::{
 };
 
 /// A workload's file, read and found sound before anything is known of the server.
-pub enum Recording {
+pub enum WorkloadFile {
     Dataset(DatasetFile),
     Trace(TraceFile),
 }
 
 /// What a workload has to fit.
-pub struct Setting {
+pub struct Constraints {
     pub seed: Seed,
     pub words: Words,
     pub tokenizer: Option<Arc<Tokenizer>>,
     pub shares: Vec<f64>,
     /// Whether the API takes messages.
     pub has_roles: bool,
-    pub context: Context,
+    pub context: ContextLimit,
     /// Of any one stage, as far as that can be told.
     pub most_requests: u64,
 }
@@ -67,7 +67,7 @@ enum Source {
     Trace(Trace),
 }
 
-impl Recording {
+impl WorkloadFile {
     pub fn read(source: impl Read, spec: &api::Workload) -> anyhow::Result<Self> {
         match (&spec.dataset, &spec.trace) {
             (Some(dataset), _) => DatasetFile::read(source, dataset).map(Self::Dataset),
@@ -80,13 +80,13 @@ impl Recording {
 
 impl Workload {
     /// It may take seconds to tokenize a dataset.
-    pub fn new(spec: &api::Workload, recording: Option<Recording>, setting: Setting) -> anyhow::Result<Self> {
-        let source = match recording {
-            Some(Recording::Dataset(file)) => Source::Dataset(file.choose(&setting)?),
-            Some(Recording::Trace(file)) => Source::Trace(file.choose(setting.context)?),
-            None => Source::Synthetic(Synthetic::of(spec, setting.seed).context("its file was not read")?),
+    pub fn new(spec: &api::Workload, file: Option<WorkloadFile>, constraints: Constraints) -> anyhow::Result<Self> {
+        let source = match file {
+            Some(WorkloadFile::Dataset(file)) => Source::Dataset(file.choose(&constraints)?),
+            Some(WorkloadFile::Trace(file)) => Source::Trace(file.choose(constraints.context)?),
+            None => Source::Synthetic(Synthetic::of(spec, constraints.seed).context("its file was not read")?),
         };
-        Ok(Self { words: setting.words, shares: setting.shares, source })
+        Ok(Self { words: constraints.words, shares: constraints.shares, source })
     }
 
     pub fn rows(&self) -> Option<&RowCounts> {
@@ -96,14 +96,14 @@ impl Workload {
         }
     }
 
-    pub fn timeline(&self) -> Option<&Arc<Timeline>> {
-        if let Source::Trace(trace) = &self.source { Some(&trace.timeline) } else { None }
+    pub fn arrival_times(&self) -> Option<&Arc<ArrivalTimes>> {
+        if let Source::Trace(trace) = &self.source { Some(&trace.arrival_times) } else { None }
     }
 
     /// The requests of one stage. Only the prefixes of `sharedPrefix` are the same in another.
-    pub fn stream(self: &Arc<Self>, stage: Seed) -> Asks {
+    pub fn stream(self: &Arc<Self>, stage: Seed) -> RequestStream {
         let cards = if let Source::Synthetic(synthetic) = &self.source { synthetic.deck_size() } else { 1 };
-        Asks {
+        RequestStream {
             workload: Arc::clone(self),
             text: stage.named("text"),
             models: Split::new(stage.named("models"), &self.shares),
@@ -112,21 +112,21 @@ impl Workload {
     }
 }
 
-pub struct Asks {
+pub struct RequestStream {
     workload: Arc<Workload>,
     text: Seed,
     models: Split,
     groups: Deck,
 }
 
-impl Asks {
-    pub fn at(&mut self, position: u64) -> anyhow::Result<Ask> {
+impl RequestStream {
+    pub fn at(&mut self, position: u64) -> anyhow::Result<RequestContent> {
         let Workload { words, source, .. } = &*self.workload;
-        let ask = match source {
-            Source::Synthetic(synthetic) => synthetic.ask(words, &mut self.groups, self.text, position),
-            Source::Dataset(dataset) => dataset.ask(words, self.text, position)?,
-            Source::Trace(trace) => trace.ask(words, self.text, position)?,
+        let content = match source {
+            Source::Synthetic(synthetic) => synthetic.content(words, &mut self.groups, self.text, position),
+            Source::Dataset(dataset) => dataset.content(words, self.text, position)?,
+            Source::Trace(trace) => trace.content(words, self.text, position)?,
         };
-        Ok(Ask { model: self.models.choice(position), ..ask })
+        Ok(RequestContent { model: self.models.choice(position), ..content })
     }
 }

@@ -1,6 +1,6 @@
 //! Made-up prompts, with or without shared prefixes.
 
-use super::{Ask, Deck, Message, OutputLength, Question, Words, length::draw};
+use super::{Deck, Message, OutputLength, Question, RequestContent, Words, length::draw};
 use crate::{
     api::{self, Length},
     base::Seed,
@@ -45,7 +45,7 @@ impl Synthetic {
         self.prefixes.as_ref().map_or(1, |prefixes| prefixes.groups * 4)
     }
 
-    pub fn ask(&self, words: &Words, groups: &mut Deck, stage: Seed, position: u64) -> Ask {
+    pub fn content(&self, words: &Words, groups: &mut Deck, stage: Seed, position: u64) -> RequestContent {
         let (mut prompt, mut input_tokens) = (String::new(), words.overhead);
         let mut overhead = words.overhead;
         let mut append = |length: &Length, seed: Seed| {
@@ -63,7 +63,7 @@ impl Synthetic {
         }
         let own = stage.nth(position);
         let (start, tokens) = append(&self.fresh_tokens, own);
-        Ask {
+        RequestContent {
             model: 0,
             question: self.has_sessions.then(|| Question { text: prompt[start..].to_owned(), tokens }),
             messages: vec![Message::user(prompt)],

@@ -5,33 +5,37 @@ use strum::IntoEnumIterator;
 
 use super::*;
 
-fn setting(seed: u64) -> Setting {
+fn constraints(seed: u64) -> Constraints {
     let (words, shares) = (Words::common(), vec![1.0]);
-    Setting {
+    Constraints {
         seed: Seed(seed),
         words,
         tokenizer: None,
         shares,
         has_roles: true,
-        context: Context::default(),
+        context: ContextLimit::default(),
         most_requests: 0,
     }
 }
 
 fn workload(spec: Value, words: Words, seed: u64) -> Arc<Workload> {
-    Arc::new(Workload::new(&serde_json::from_value(spec).unwrap(), None, Setting { words, ..setting(seed) }).unwrap())
+    Arc::new(
+        Workload::new(&serde_json::from_value(spec).unwrap(), None, Constraints { words, ..constraints(seed) })
+            .unwrap(),
+    )
 }
 
 /// A `dataset` or a `trace` with these options.
-fn recorded(kind: &str, mut options: Value, file: &str, setting: Setting) -> Result<Arc<Workload>, String> {
+fn recorded(kind: &str, mut options: Value, file: &str, constraints: Constraints) -> Result<Arc<Workload>, String> {
     options["file"] = json!({"path": "unused"});
     let spec = serde_json::from_value(json!({kind: options})).unwrap();
-    let workload = Recording::read(file.as_bytes(), &spec).and_then(|file| Workload::new(&spec, Some(file), setting));
+    let workload =
+        WorkloadFile::read(file.as_bytes(), &spec).and_then(|file| Workload::new(&spec, Some(file), constraints));
     workload.map(Arc::new).map_err(|error| format!("{error:#}"))
 }
 
-fn prompt(asks: &mut Asks, position: u64) -> String {
-    Message::joined(&asks.at(position).unwrap().messages)
+fn prompt(contents: &mut RequestStream, position: u64) -> String {
+    Message::joined(&contents.at(position).unwrap().messages)
 }
 
 fn two_groups() -> Value {
@@ -70,9 +74,9 @@ fn only_the_intended_prefixes_repeat_across_stages_and_runs() {
     let (mut prefixes, mut questions) = (HashSet::new(), HashSet::new());
     for run in 0..2 {
         for stage in 0..3 {
-            let mut asks = workload(two_groups(), Words::common(), run).stream(Seed(run).nth(stage));
+            let mut contents = workload(two_groups(), Words::common(), run).stream(Seed(run).nth(stage));
             for position in 0..50 {
-                let prompt = prompt(&mut asks, position);
+                let prompt = prompt(&mut contents, position);
                 let words: Vec<_> = prompt.split_whitespace().collect();
                 assert_eq!(words.len(), 128);
                 prefixes.insert(words[..64].join(" "));
@@ -95,10 +99,10 @@ fn a_request_depends_only_on_the_seed_and_its_position() {
 fn with_a_tokenizer_prompts_have_the_asked_length_with_or_without_a_start_marker() {
     let tokenizer = three_letter_tokenizer();
     for marker in [true, false] {
-        let mut asks = workload(two_groups(), Words::exact(&tokenizer, !marker).unwrap(), 1).stream(Seed(1));
-        for ask in (0..20).map(|position| asks.at(position).unwrap()) {
+        let mut contents = workload(two_groups(), Words::exact(&tokenizer, !marker).unwrap(), 1).stream(Seed(1));
+        for content in (0..20).map(|position| contents.at(position).unwrap()) {
             assert_eq!(
-                (tokenizer.count(&Message::joined(&ask.messages), marker).unwrap(), ask.input_tokens),
+                (tokenizer.count(&Message::joined(&content.messages), marker).unwrap(), content.input_tokens),
                 (128, Some(128))
             );
         }
@@ -109,14 +113,14 @@ fn with_a_tokenizer_prompts_have_the_asked_length_with_or_without_a_start_marker
 fn a_template_that_is_longer_than_the_prefix_comes_out_of_the_question() {
     let mut words = Words::common();
     words.overhead = 100;
-    let ask = workload(two_groups(), words, 1).stream(Seed(1)).at(0).unwrap();
-    assert_eq!((ask.input_tokens, Message::joined(&ask.messages).split_whitespace().count()), (Some(128), 28));
+    let content = workload(two_groups(), words, 1).stream(Seed(1)).at(0).unwrap();
+    assert_eq!((content.input_tokens, Message::joined(&content.messages).split_whitespace().count()), (Some(128), 28));
 }
 
 #[test]
 fn an_open_reply_is_capped_to_fit_even_if_its_prompt_has_twice_the_estimated_tokens() {
-    let setting = Setting { context: Context { total: Some(1024), input: None }, ..setting(1) };
-    let workload = recorded("dataset", json!({}), &format!("prompt\n{}", "1 ".repeat(200)), setting).unwrap();
+    let constraints = Constraints { context: ContextLimit { total: Some(1024), input: None }, ..constraints(1) };
+    let workload = recorded("dataset", json!({}), &format!("prompt\n{}", "1 ".repeat(200)), constraints).unwrap();
     assert!((800..=1024 - 205).contains(&workload.stream(Seed(1)).at(0).unwrap().output.max()));
 }
 
@@ -154,11 +158,14 @@ fn every_format_of_dataset_gives_its_messages_and_its_reply_length() {
         ("id;Prompt;Output tokens\r\n1;\" a;\r\nb \";9\r\n".into(), "user: a;\nb ", Exactly(9)),
         (r#"{"instruction": "Sum", "input": "1 2", "output": "three"}"#.into(), "user:Sum\n\n1 2", Exactly(2)),
     ] {
-        let mut ask = recorded("dataset", json!({}), &file, setting(1)).unwrap().stream(Seed(1)).at(0).unwrap();
-        ask.messages[0].content = ask.messages[0].content.split_once('\n').unwrap().1.into();
-        let lines: Vec<_> =
-            ask.messages.iter().map(|message| format!("{}:{}", <&str>::from(message.role), message.content)).collect();
-        assert_eq!((&*lines.join(" "), ask.output, ask.input_tokens), (said, output, None), "{file}");
+        let mut content = recorded("dataset", json!({}), &file, constraints(1)).unwrap().stream(Seed(1)).at(0).unwrap();
+        content.messages[0].content = content.messages[0].content.split_once('\n').unwrap().1.into();
+        let lines: Vec<_> = content
+            .messages
+            .iter()
+            .map(|message| format!("{}:{}", <&str>::from(message.role), message.content))
+            .collect();
+        assert_eq!((&*lines.join(" "), content.output, content.input_tokens), (said, output, None), "{file}");
     }
 }
 
@@ -167,8 +174,9 @@ fn each_pass_sends_every_row_once_and_no_two_passes_start_alike() {
     let file: String = (0..10).map(|row| format!("{{\"prompt\": \"{row}\"}}\n")).collect();
     let mut tags = HashSet::new();
     for (run, stage, pass) in [(0, 0, 0), (0, 0, 1), (0, 0, 2), (0, 1, 0), (1, 0, 0)] {
-        let mut asks = recorded("dataset", json!({}), &file, setting(run)).unwrap().stream(Seed(run).nth(stage));
-        let prompts: Vec<_> = (0..10).map(|row| prompt(&mut asks, pass * 10 + row)).collect();
+        let mut contents =
+            recorded("dataset", json!({}), &file, constraints(run)).unwrap().stream(Seed(run).nth(stage));
+        let prompts: Vec<_> = (0..10).map(|row| prompt(&mut contents, pass * 10 + row)).collect();
         let (pass_tags, mut rows): (HashSet<_>, Vec<_>) =
             prompts.iter().map(|prompt| prompt.split_once('\n').unwrap()).unzip();
         assert!(!rows.is_sorted() && pass_tags.len() == 1);
@@ -188,20 +196,20 @@ fn a_datasets_rows_are_measured_as_they_are_sent_and_each_is_accounted_for() {
     let options = json!({"shuffle": false, "minInputTokens": 2, "maxInputTokens": 20, "minOutputTokens": 2, "maxOutputTokens": 12});
     let tokenizer = Arc::new(three_letter_tokenizer());
     let words = Words::exact(&tokenizer, false).unwrap();
-    let setting = Setting {
+    let constraints = Constraints {
         words,
         tokenizer: Some(tokenizer.clone()),
         has_roles: false,
-        context: Context { total: Some(30), input: None },
-        ..setting(1)
+        context: ContextLimit { total: Some(30), input: None },
+        ..constraints(1)
     };
-    let workload = recorded("dataset", options, &file, setting).unwrap();
+    let workload = recorded("dataset", options, &file, constraints).unwrap();
     let left_out = json!({"noPrompt": 1, "noReply": 1, "tooShort": 2, "tooLong": 2, "pastContext": 1});
     assert_eq!(json!(workload.rows()), json!({"read": 9, "used": 2, "leftOut": left_out}));
     for (position, input) in [(0, 7), (1, 20), (2, 7)] {
-        let ask = workload.stream(Seed(position)).at(position).unwrap();
+        let content = workload.stream(Seed(position)).at(position).unwrap();
         assert_eq!(
-            (ask.input_tokens, tokenizer.count(&Message::joined(&ask.messages), true).unwrap()),
+            (content.input_tokens, tokenizer.count(&Message::joined(&content.messages), true).unwrap()),
             (Some(input), input)
         );
     }
@@ -217,11 +225,11 @@ fn every_format_of_trace_gives_the_same_times_and_lengths_in_order() {
         "Trace\nGenerated Tokens;Context Tokens;Timestamp\n1;10;16.11.2023 23:59:58,5\n;;\n2;20;17.11.2023 00:00:01,5",
         "Timestamp,Session ID,Model,Request tokens,Response tokens,Log Type\n5,,GPT-4,10,1,API log\n6,,GPT-4,9,0,API log\n8,a,GPT-4,20,2,API log",
     ] {
-        let workload = recorded("trace", json!({"speed": 2}), file, setting(1)).unwrap();
+        let workload = recorded("trace", json!({"speed": 2}), file, constraints(1)).unwrap();
         let request = |position| {
-            let due = workload.timeline().unwrap().due(position)?;
-            let ask = workload.stream(Seed(1)).at(position).unwrap();
-            Some((due.as_millis(), Message::joined(&ask.messages).split_whitespace().count(), ask.output.max()))
+            let due = workload.arrival_times().unwrap().due(position)?;
+            let content = workload.stream(Seed(1)).at(position).unwrap();
+            Some((due.as_millis(), Message::joined(&content.messages).split_whitespace().count(), content.output.max()))
         };
         assert_eq!([0, 1, 2].map(request), [Some((0, 10, 1)), Some((1500, 20, 2)), None], "{file}");
     }
@@ -235,7 +243,7 @@ fn a_traces_window_counts_from_its_earliest_row_and_rows_past_the_context_are_co
         "trace",
         options,
         file,
-        Setting { context: Context { total: Some(100), input: Some(90) }, ..setting(1) },
+        Constraints { context: ContextLimit { total: Some(100), input: Some(90) }, ..constraints(1) },
     )
     .unwrap();
     assert_eq!(
@@ -243,7 +251,7 @@ fn a_traces_window_counts_from_its_earliest_row_and_rows_past_the_context_are_co
         json!({"read": 6, "used": 1, "leftOut": {"outsideWindow": 3, "pastContext": 2}})
     );
     assert_eq!(workload.rows().unwrap().warning().unwrap(), "rows were left out: 2 as pastContext of 6");
-    assert_eq!(workload.timeline().unwrap().due(0).unwrap().as_secs(), 5);
+    assert_eq!(workload.arrival_times().unwrap().due(0).unwrap().as_secs(), 5);
 }
 
 #[test]
@@ -254,7 +262,8 @@ fn equal_block_ids_give_equal_text_on_the_servers_own_boundaries_within_a_stage(
     let file = [(40, &[7, 8, 9][..]), (35, &[7, 8, 1]), (20, &[7, 8]), (16, &[8])].map(row).concat();
     let mut words = Words::common();
     words.overhead = 1;
-    let workload = recorded("trace", json!({"blockTokens": 16}), &file, Setting { words, ..setting(1) }).unwrap();
+    let workload =
+        recorded("trace", json!({"blockTokens": 16}), &file, Constraints { words, ..constraints(1) }).unwrap();
     let words = |stage, row| {
         prompt(&mut workload.stream(Seed(stage)), row).split_whitespace().map(String::from).collect::<Vec<_>>()
     };
@@ -293,7 +302,7 @@ fn a_file_that_is_wrong_is_refused_with_its_line_and_cause() {
         ("trace", mooncake("[1.5]"), "line 1: hash_ids is not a list of whole numbers"),
     ] as [(_, String, _); _]
     {
-        let refusal = recorded(kind, json!({}), &file, setting(1)).err().unwrap_or_default();
+        let refusal = recorded(kind, json!({}), &file, constraints(1)).err().unwrap_or_default();
         assert!(refusal.contains(error), "{file}: {refusal}");
     }
 }

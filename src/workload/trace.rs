@@ -5,7 +5,7 @@ use std::{io::Read, sync::Arc, time::Duration};
 use anyhow::{Context as _, ensure};
 use serde_json::Value;
 
-use super::{Ask, Context, Message, OutputLength, Words, spool::Spool};
+use super::{ContextLimit, Message, OutputLength, RequestContent, Words, spool::Spool};
 use crate::{
     api::{MAX_TOKENS, RowCounts, Span, TimeUnit, TraceWorkload},
     base::Seed,
@@ -45,13 +45,13 @@ struct Requests {
 
 pub struct Trace {
     requests: Requests,
-    pub timeline: Arc<Timeline>,
+    pub arrival_times: Arc<ArrivalTimes>,
     pub rows: RowCounts,
 }
 
 /// The rows to send, in order of time.
 #[derive(Debug)]
-pub struct Timeline {
+pub struct ArrivalTimes {
     order: Vec<u32>,
     times: Vec<i64>,
     start: i64,
@@ -96,7 +96,7 @@ impl TraceFile {
         Ok(Self { spec: spec.clone(), times, requests })
     }
 
-    pub fn choose(self, context: Context) -> anyhow::Result<Trace> {
+    pub fn choose(self, context: ContextLimit) -> anyhow::Result<Trace> {
         let Self { spec, times, requests } = self;
         let (window, earliest) = (spec.window.unwrap_or_default(), times.iter().copied().min().unwrap_or(0));
         let at = |Span(offset)| earliest.saturating_add(offset.as_nanos().try_into().unwrap_or(i64::MAX));
@@ -115,11 +115,11 @@ impl TraceFile {
             rows.count(left_out);
         }
         order.sort_unstable_by_key(|index| (times[*index as usize], *index));
-        let timeline = Timeline { order, times, start: window.start, speed: spec.speed.unwrap_or(1.0) };
-        if let Some(last) = timeline.due(rows.used.wrapping_sub(1)) {
+        let arrival_times = ArrivalTimes { order, times, start: window.start, speed: spec.speed.unwrap_or(1.0) };
+        if let Some(last) = arrival_times.due(rows.used.wrapping_sub(1)) {
             tracing::info!("the trace has {} requests over {:.0} s", rows.used, last.as_secs_f64());
         }
-        Ok(Trace { requests, timeline: Arc::new(timeline), rows: rows.some_used()? })
+        Ok(Trace { requests, arrival_times: Arc::new(arrival_times), rows: rows.some_used()? })
     }
 }
 
@@ -148,7 +148,7 @@ impl Requests {
     }
 }
 
-impl Timeline {
+impl ArrivalTimes {
     pub fn due(&self, position: u64) -> Option<Duration> {
         let time = self.times[*self.order.get(position as usize)? as usize];
         Some(Duration::from_nanos((time.abs_diff(self.start) as f64 / self.speed) as u64))
@@ -156,9 +156,9 @@ impl Timeline {
 }
 
 impl Trace {
-    pub fn ask(&self, words: &Words, stage: Seed, position: u64) -> anyhow::Result<Ask> {
+    pub fn content(&self, words: &Words, stage: Seed, position: u64) -> anyhow::Result<RequestContent> {
         let Requests { lengths, blocks, block_tokens } = &self.requests;
-        let index = *self.timeline.order.get(position as usize).context("the trace has no such row")? as usize;
+        let index = *self.arrival_times.order.get(position as usize).context("the trace has no such row")? as usize;
         let [input, output] = lengths[index];
         let ids = if index < blocks.len() { blocks.get(index)? } else { Vec::new() };
         let (mut prompt, mut tokens) = (String::new(), words.overhead);
@@ -173,6 +173,6 @@ impl Trace {
         }
         fill(input, stage.nth(position));
         let (messages, output) = (vec![Message::user(prompt)], OutputLength::Exactly(output));
-        Ok(Ask { model: 0, messages, input_tokens: Some(tokens), output, question: None })
+        Ok(RequestContent { model: 0, messages, input_tokens: Some(tokens), output, question: None })
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
-use super::{Choice, Count, Event, Habits, Protocol, Request, Text, decode};
+use super::{Capabilities, Choice, Count, Event, Protocol, Request, Text, decode};
 use crate::measure::Failure;
 
 /// The HTTP server that GKE's deployments put in front of JetStream.
@@ -13,8 +13,13 @@ pub struct Wrapper;
 pub struct Native;
 
 impl Protocol for Wrapper {
-    fn habits(&self) -> Habits {
-        Habits { streams_bare_objects: true, ends_unmarked: true, default_model: Some("default"), ..Habits::default() }
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            streams_bare_objects: true,
+            ends_unmarked: true,
+            default_model: Some("default"),
+            ..Capabilities::default()
+        }
     }
 
     fn path(&self, _: &str, _: bool) -> String {
@@ -34,8 +39,8 @@ impl Protocol for Wrapper {
 }
 
 impl Protocol for Native {
-    fn habits(&self) -> Habits {
-        Wrapper.habits()
+    fn capabilities(&self) -> Capabilities {
+        Wrapper.capabilities()
     }
 
     fn path(&self, _: &str, _: bool) -> String {

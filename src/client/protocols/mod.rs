@@ -30,7 +30,7 @@ pub fn protocol(name: api::Protocol) -> &'static dyn Protocol {
 
 /// One API: how to build a request, and how to read its reply.
 pub trait Protocol: Send + Sync {
-    fn habits(&self) -> Habits;
+    fn capabilities(&self) -> Capabilities;
 
     /// The route, from the server's root.
     fn path(&self, model: &str, stream: bool) -> String;
@@ -42,7 +42,7 @@ pub trait Protocol: Send + Sync {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Habits {
+pub struct Capabilities {
     /// Whether a prompt is a list of messages.
     pub has_roles: bool,
     /// Whether a stream is JSON objects end to end, and not server-sent events.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Choice, Event, Habits, Protocol, Request, Text, Usage, decode};
+use super::{Capabilities, Choice, Event, Protocol, Request, Text, Usage, decode};
 use crate::measure::{Failure, FailureClass};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,8 +15,8 @@ pub enum OpenAi {
 }
 
 impl Protocol for OpenAi {
-    fn habits(&self) -> Habits {
-        Habits { has_roles: *self == Self::Chat, catalog: Some("/v1/models"), ..Habits::default() }
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { has_roles: *self == Self::Chat, catalog: Some("/v1/models"), ..Capabilities::default() }
     }
 
     fn path(&self, _: &str, _: bool) -> String {

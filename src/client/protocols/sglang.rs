@@ -3,18 +3,18 @@
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
-use super::{Choice, Count, Event, Habits, Protocol, Request, Text, Usage, decode};
+use super::{Capabilities, Choice, Count, Event, Protocol, Request, Text, Usage, decode};
 use crate::measure::{Failure, FailureClass};
 
 pub struct SgLang;
 
 impl Protocol for SgLang {
-    fn habits(&self) -> Habits {
-        Habits {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
             may_repeat_text: true,
             catalog: Some("/v1/models"),
             default_model: Some("default"),
-            ..Habits::default()
+            ..Capabilities::default()
         }
     }
 

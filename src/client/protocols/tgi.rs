@@ -3,14 +3,14 @@
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
-use super::{Choice, Count, Event, Habits, Protocol, Request, Text, Usage, decode};
+use super::{Capabilities, Choice, Count, Event, Protocol, Request, Text, Usage, decode};
 use crate::measure::Failure;
 
 pub struct Tgi;
 
 impl Protocol for Tgi {
-    fn habits(&self) -> Habits {
-        Habits { catalog: Some("/info"), default_model: Some("default"), ..Habits::default() }
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { catalog: Some("/info"), default_model: Some("default"), ..Capabilities::default() }
     }
 
     fn path(&self, _: &str, stream: bool) -> String {

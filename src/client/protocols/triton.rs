@@ -3,14 +3,19 @@
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
-use super::{Choice, Count, Event, Habits, Protocol, Request, Text, Usage, decode};
+use super::{Capabilities, Choice, Count, Event, Protocol, Request, Text, Usage, decode};
 use crate::measure::Failure;
 
 pub struct Triton;
 
 impl Protocol for Triton {
-    fn habits(&self) -> Habits {
-        Habits { ends_unmarked: true, may_repeat_text: true, default_model: Some("ensemble"), ..Habits::default() }
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            ends_unmarked: true,
+            may_repeat_text: true,
+            default_model: Some("ensemble"),
+            ..Capabilities::default()
+        }
     }
 
     fn path(&self, model: &str, stream: bool) -> String {

@@ -12,25 +12,30 @@ use super::{
     workers,
 };
 use crate::{
-    operator::{PodSettings, family::Family},
-    pod::{Command, Letter, Names},
+    operator::{PodSettings, owned_objects::OwnedObjects},
+    pod::{Command, ConfigMapValue, Names},
 };
 
 pub async fn apply(
     action: &Action,
     names: &Names,
     stored: &Stored,
-    family: &Family,
+    owned: &OwnedObjects,
     pods: &PodSettings,
 ) -> anyhow::Result<()> {
     match action {
-        Action::Remove(leftover) => family.remove(leftover).await,
-        Action::Launch(orders) => launch(orders, names, family, pods).await,
-        Action::SaveLedger(ledger) => rewrite(|page| ledger.put(page), &names.ledger(), stored, family).await,
-        Action::Order(command) => rewrite(|orders| order(*command, orders), &names.orders(), stored, family).await,
-        Action::StopAndShip(shipment) => {
-            rewrite(|orders| shipment.put(orders).and(order(Command::Stop, orders)), &names.orders(), stored, family)
-                .await
+        Action::Remove(leftover) => owned.remove(leftover).await,
+        Action::Launch(orders) => launch(orders, names, owned, pods).await,
+        Action::SaveLedger(ledger) => rewrite(|page| ledger.put(page), &names.ledger(), stored, owned).await,
+        Action::Order(command) => rewrite(|orders| order(*command, orders), &names.orders(), stored, owned).await,
+        Action::StopAndUpload(upload_request) => {
+            rewrite(
+                |orders| upload_request.put(orders).and(order(Command::Stop, orders)),
+                &names.orders(),
+                stored,
+                owned,
+            )
+            .await
         }
     }
 }
@@ -46,32 +51,32 @@ async fn rewrite(
     change: impl FnOnce(&mut ConfigMap) -> anyhow::Result<()>,
     name: &str,
     stored: &Stored,
-    family: &Family,
+    owned: &OwnedObjects,
 ) -> anyhow::Result<()> {
     let mut config_map = stored.get(name).with_context(|| format!("ConfigMap {name} was not read"))?.clone();
     change(&mut config_map)?;
-    family.replace(&config_map).await
+    owned.replace(&config_map).await
 }
 
 async fn launch(
-    Orders { plan, sighting, command }: &Orders,
+    Orders { config, snapshot, command }: &Orders,
     names: &Names,
-    family: &Family,
+    owned: &OwnedObjects,
     pods: &PodSettings,
 ) -> anyhow::Result<()> {
-    let config_map = |name| family.config_map(name, Some(names));
+    let config_map = |name| owned.config_map(name, Some(names));
     let mut orders = config_map(names.orders());
-    plan.put(&mut orders)?;
-    sighting.put(&mut orders)?;
+    config.put(&mut orders)?;
+    snapshot.put(&mut orders)?;
     orders.labels_mut().insert(HOLDS_PODS_LABEL.into(), "true".into());
     order(*command, &mut orders)?;
-    family.create(&orders).await?;
-    family.create(&config_map(names.ledger())).await?;
-    for worker in 0..plan.workers {
+    owned.create(&orders).await?;
+    owned.create(&config_map(names.ledger())).await?;
+    for worker in 0..config.workers {
         let mut samples = config_map(names.samples(worker));
         samples.labels_mut().insert(SAMPLES_LABEL.into(), "true".into());
-        family.create(&samples).await?;
-        family.create(&config_map(names.result(worker))).await?;
+        owned.create(&samples).await?;
+        owned.create(&config_map(names.result(worker))).await?;
     }
-    workers::errand(plan, names).start(family, pods).await
+    workers::job_request(config, names).start(owned, pods).await
 }

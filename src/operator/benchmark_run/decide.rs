@@ -6,9 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::{
-    names,
+    finished, names,
     observe::{Orders, Seen},
-    rest,
     status::{self, Progress, State},
 };
 use crate::{
@@ -16,13 +15,13 @@ use crate::{
     judge::{Ledger, Reason, Verdict},
     measure::Step,
     operator::{
-        family::Leftover,
         job::JobState,
+        owned_objects::Leftover,
         pass::Decision,
         target::{Obstacle, Resolved},
     },
-    pod::{Command, Phase, Shipment},
-    run::{Need, Next, Plan, check},
+    pod::{Command, Phase, UploadRequest},
+    run::{InputKind, Next, RunConfig, check},
 };
 
 /// Longer than a worker keeps trying an API server that is away.
@@ -37,7 +36,7 @@ pub enum Action {
     Launch(Box<Orders>),
     SaveLedger(Box<Ledger>),
     Order(Command),
-    StopAndShip(Box<Shipment>),
+    StopAndUpload(Box<UploadRequest>),
 }
 
 pub fn decide(run: &BenchmarkRun, seen: &Seen, now: Timestamp) -> Decision<BenchmarkRunStatus, Action> {
@@ -46,7 +45,7 @@ pub fn decide(run: &BenchmarkRun, seen: &Seen, now: Timestamp) -> Decision<Bench
         return Decision { actions: Vec::new(), status, wake: Some(Duration::ZERO) };
     }
     if run.status.as_ref().is_some_and(|status| status.completed_at.is_some()) {
-        return rest::decide(run, seen, now);
+        return finished::decide(run, seen, now);
     }
     let actions = seen.leftovers.iter().cloned().map(Action::Remove).collect();
     let mut pass = Pass { run, seen, now, status: status::working(run), actions };
@@ -74,17 +73,17 @@ struct Pass<'a> {
 impl Pass<'_> {
     fn launch(&mut self) -> Going {
         self.unless_suspended()?;
-        if let Some((_, field, _)) = Need::all(&self.run.spec).find(|(.., file)| file.path.is_some()) {
+        if let Some((_, field, _)) = InputKind::all(&self.run.spec).find(|(.., file)| file.path.is_some()) {
             return Err(Reason::StartFailed
                 .because(format!("{field}.path is only for `inferslo run`; use configMap, pvc or url")));
         }
         check(&self.run.spec).map_err(|error| Reason::StartFailed.because(format!("{error:#}")))?;
-        let patience = self.timeouts().target();
-        if self.is_past(&self.status.requested_at, patience.0) {
+        let timeout = self.timeouts().target();
+        if self.is_past(&self.status.requested_at, timeout.0) {
             let cause = self.status.report.message.as_deref().unwrap_or_default();
             let has_no_target = matches!(self.seen.target, Some(Err(_)));
             let reason = if has_no_target { Reason::TargetNotReady } else { Reason::StartFailed };
-            return Err(reason.because(format!("could not start in {patience}: {cause}")));
+            return Err(reason.because(format!("could not start in {timeout}: {cause}")));
         }
         if !self.seen.leftovers.is_empty() {
             return Ok((Progress::Pending, "waiting for the pods of the last run to stop".into()));
@@ -101,16 +100,20 @@ impl Pass<'_> {
             (None, None) => return Ok((Progress::Pending, "looking up the target".into())),
         };
         self.status.started_at = Some(Time(self.now));
-        self.status.target = Some(orders.sighting.status.clone());
-        let message = format!("0 of {} workers are ready", orders.plan.workers);
+        self.status.target = Some(orders.snapshot.status.clone());
+        let message = format!("0 of {} workers are ready", orders.config.workers);
         self.actions.push(Action::Launch(Box::new(orders)));
         Ok((Progress::Starting, message))
     }
 
-    fn orders_for(&self, Resolved { access, workers, sighting }: Resolved) -> Orders {
-        let plan =
-            Plan { spec: self.run.spec.clone(), seed: self.status.report.seed.unwrap_or_default(), access, workers };
-        Orders { plan, sighting, command: Command::Prepare }
+    fn orders_for(&self, Resolved { access, workers, snapshot }: Resolved) -> Orders {
+        let config = RunConfig {
+            spec: self.run.spec.clone(),
+            seed: self.status.report.seed.unwrap_or_default(),
+            access,
+            workers,
+        };
+        Orders { config, snapshot, command: Command::Prepare }
     }
 
     fn supervise(&mut self) -> Going {
@@ -118,13 +121,13 @@ impl Pass<'_> {
         if let Some(ledger) = &seen.ledger {
             self.status.report = ledger.report(self.status.report.seed.unwrap_or_default(), None);
         }
-        let (Some(Orders { plan, command, .. }), None) = (&seen.orders, &seen.damage) else {
+        let (Some(Orders { config, command, .. }), None) = (&seen.orders, &seen.damage) else {
             return Err(Reason::WorkerLost.because(seen.damage.as_deref().unwrap_or_default()));
         };
         let mut ledger = match &seen.ledger {
             Some(ledger) => ledger.clone(),
             None if *command != Command::Prepare => return Err(Reason::WorkerLost.because("the ledger was emptied")),
-            None => match self.unless_suspended().and_then(|()| self.all_ready(plan))? {
+            None => match self.unless_suspended().and_then(|()| self.all_ready(config))? {
                 Ok(ledger) => ledger,
                 Err(_) if seen.target_changed => {
                     return Err(Reason::TargetChanged.because("the target's pods changed while the workers started"));
@@ -132,20 +135,20 @@ impl Pass<'_> {
                 Err(waiting) => return Ok((Progress::Starting, waiting)),
             },
         };
-        if let Next::Run(step) = plan.next(&ledger) {
+        if let Next::Run(step) = config.next(&ledger) {
             if seen.target_changed {
                 return Err(
                     Reason::TargetChanged.because(format!("the target's pods changed before the end of {step}"))
                 );
             }
-            self.fold_if_finished(plan, &mut ledger, step)?;
+            self.fold_if_finished(config, &mut ledger, step)?;
         }
         if seen.ledger.as_ref() != Some(&ledger) {
-            self.status.report = ledger.report(plan.seed, None);
+            self.status.report = ledger.report(config.seed, None);
             self.actions.push(Action::SaveLedger(Box::new(ledger.clone())));
         }
 
-        let step = match plan.next(&ledger) {
+        let step = match config.next(&ledger) {
             Next::End(verdict) => return Err(verdict),
             Next::Run(step) => step,
         };
@@ -159,17 +162,17 @@ impl Pass<'_> {
         if *command != Command::Run(step) {
             self.actions.push(Action::Order(Command::Run(step)));
         }
-        Ok((Progress::Running, self.progress(plan, step)))
+        Ok((Progress::Running, self.progress(config, step)))
     }
 
     /// A ledger of what the workers will send, or what they are waiting for.
-    fn all_ready(&self, plan: &Plan) -> Result<Result<Ledger, String>, Verdict> {
+    fn all_ready(&self, config: &RunConfig) -> Result<Result<Ledger, String>, Verdict> {
         if let Some(loss) = self.loss() {
             return Err(Reason::StartFailed.because(loss));
         }
         let ready: Vec<_> = (self.phases())
             .filter_map(|phase| match phase {
-                Phase::Ready { models, rows, precedent } => Some((models, rows, precedent)),
+                Phase::Ready { models, rows, baseline } => Some((models, rows, baseline)),
                 _ => None,
             })
             .collect();
@@ -182,23 +185,23 @@ impl Pass<'_> {
                 _ => "the workers chose different rows: the file changed, or set spec.target.contextTokens".into(),
             }));
         }
-        if let Some((models, rows, precedent)) =
+        if let Some((models, rows, baseline)) =
             ready.first().copied().filter(|_| ready.len() == self.seen.workers.len())
         {
-            return Ok(Ok(Ledger::new(&plan.spec, models.clone(), rows.clone(), precedent.clone())));
+            return Ok(Ok(Ledger::new(&config.spec, models.clone(), rows.clone(), baseline.clone())));
         }
         let mut waiting = format!("{} of {} workers are ready", ready.len(), self.seen.workers.len());
         if let JobState::Active(Some(trouble)) = &self.seen.job {
             waiting = format!("{waiting}; {trouble}");
         }
-        let patience = self.timeouts().start();
-        if self.is_past(&self.status.started_at, patience.0) {
-            return Err(Reason::StartFailed.because(format!("after {patience}, {waiting}")));
+        let timeout = self.timeouts().start();
+        if self.is_past(&self.status.started_at, timeout.0) {
+            return Err(Reason::StartFailed.because(format!("after {timeout}, {waiting}")));
         }
         Ok(Err(waiting))
     }
 
-    fn fold_if_finished(&self, plan: &Plan, ledger: &mut Ledger, step: Step) -> Result<(), Verdict> {
+    fn fold_if_finished(&self, config: &RunConfig, ledger: &mut Ledger, step: Step) -> Result<(), Verdict> {
         let finished = self.phases().filter_map(|phase| match phase {
             Phase::Finished { step: finished, started_at, tally } if *finished == step => Some((*started_at, &**tally)),
             _ => None,
@@ -217,7 +220,7 @@ impl Pass<'_> {
             return Err(Reason::WorkerLate
                 .because(format!("{step}: the workers started {spread:#} apart, so the load was not as asked")));
         }
-        plan.fold(ledger, step, tallies);
+        config.fold(ledger, step, tallies);
         ledger.fit();
         Ok(())
     }
@@ -244,7 +247,7 @@ impl Pass<'_> {
         silent.map(|index| format!("worker {index} has not been heard from for {}", Span(SILENCE_DEADLINE)))
     }
 
-    fn progress(&self, plan: &Plan, step: Step) -> String {
+    fn progress(&self, config: &RunConfig, step: Step) -> String {
         let counts = self.phases().filter_map(|phase| match phase {
             Phase::Running { step: running, ended, failed, .. } if *running == step => Some((*ended, *failed)),
             Phase::Finished { step: finished, tally, .. } if *finished == step => Some(tally.ended_and_failed()),
@@ -254,7 +257,7 @@ impl Pass<'_> {
         let counts = format!("{ended} requests have ended, {failed} of them failed");
         match step {
             Step::Warmup => "warming up".into(),
-            Step::Stage(_) => format!("{step} of {}: {counts}", plan.fixed_stages()),
+            Step::Stage(_) => format!("{step} of {}: {counts}", config.fixed_stages()),
             Step::Probe { .. } => format!("{step}: {counts}"),
         }
     }

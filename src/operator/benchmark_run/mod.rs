@@ -2,10 +2,10 @@
 
 mod apply;
 mod decide;
+mod finished;
 mod observe;
 mod queue;
 mod readings;
-mod rest;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -23,9 +23,9 @@ use status::State;
 
 use super::{
     conditions::{COMPLETE, find},
-    family::{self, Family},
-    keepsake::{Keepsake, REPORT},
     metrics::Reading,
+    output_config_map::{OutputConfigMap, REPORT},
+    owned_objects::{self, OwnedObjects},
     pass::{Context, Notice, Reconciled},
 };
 use crate::{
@@ -39,7 +39,7 @@ const SAMPLES_LABEL: &str = "inferslo.dev/samples";
 
 /// The names of the children of the latest run.
 pub fn names(run: &BenchmarkRun) -> Names {
-    family::names(run, run.status.as_ref().and_then(|status| status.run).unwrap_or(0))
+    owned_objects::names(run, run.status.as_ref().and_then(|status| status.run).unwrap_or(0))
 }
 
 impl Reconciled for BenchmarkRun {
@@ -52,15 +52,15 @@ impl Reconciled for BenchmarkRun {
         if let Some(trigger) = trigger::asked_for(self) {
             return Ok((status::begin(self, trigger, now), Some(Duration::ZERO)));
         }
-        let family = Family::of(self, &context.client)?;
-        let (mut seen, stored) = observe::observe(self, &family, &context.client).await?;
+        let owned = OwnedObjects::of(self, &context.client)?;
+        let (mut seen, stored) = observe::observe(self, &owned, &context.client).await?;
         let mut queue = None;
         if let Some(Ok(target)) = &seen.target {
-            seen.ahead = queue.insert(context.queue.lock().await).ahead_of(self, &target.sighting, &family).await?;
+            seen.ahead = queue.insert(context.queue.lock().await).ahead_of(self, &target.snapshot, &owned).await?;
         }
         let mut decision = decide::decide(self, &seen, now);
         for action in &decision.actions {
-            match apply::apply(action, &names(self), &stored, &family, &context.pods).await {
+            match apply::apply(action, &names(self), &stored, &owned, &context.pods).await {
                 Err(error) if matches!(action, Action::Launch(_)) && is_invalid(&error) => {
                     let verdict = Reason::StartFailed.because(format!("{error:#}"));
                     status::enter(&mut decision.status, State::Ended(verdict), self, now);
@@ -71,7 +71,7 @@ impl Reconciled for BenchmarkRun {
         }
         drop(queue);
         if self.status.iter().all(|before| before.completed_at.is_none()) {
-            keep_if_passed(self, &mut decision.status, &family, now).await?;
+            keep_if_passed(self, &mut decision.status, &owned, now).await?;
             trigger::note_templates(self, &mut decision.status, &context.client).await?;
         }
         Ok((decision.status, decision.wake))
@@ -103,14 +103,14 @@ impl Reconciled for BenchmarkRun {
 async fn keep_if_passed(
     run: &BenchmarkRun,
     status: &mut BenchmarkRunStatus,
-    family: &Family,
+    owned: &OwnedObjects,
     now: Timestamp,
 ) -> anyhow::Result<()> {
     let passed = status.completed_at.is_some() && status.report.outcome.is_some_and(|outcome| outcome.exit_code() == 0);
     if let Some(name) = run.spec.output.as_ref().and_then(|output| output.config_map.as_ref()).filter(|_| passed) {
-        let keepsake =
-            Keepsake { kind: REPORT, name, key: "report.json", content: serde_json::to_string(&status.report)? };
-        let saved = keepsake.save(family, status.observed_generation, now).await?;
+        let output_config_map =
+            OutputConfigMap { kind: REPORT, name, key: "report.json", content: serde_json::to_string(&status.report)? };
+        let saved = output_config_map.save(owned, status.observed_generation, now).await?;
         // Each later run would take itself for the first, and pass uncompared.
         if let Some(unsaved) = saved.as_ref().filter(|saved| saved.status != "True" && run.spec.is_its_own_baseline()) {
             let verdict = Reason::BaselineDiffers.because(format!("no baseline can be kept: {}", unsaved.message));

@@ -11,15 +11,15 @@ use crate::{
     api::BenchmarkRun,
     judge::Ledger,
     operator::{
-        family::{Family, Leftover},
         job::JobState,
-        target::{self, Obstacle, Resolved, Sighting},
+        owned_objects::{Leftover, OwnedObjects},
+        target::{self, Obstacle, Resolved, TargetSnapshot},
     },
-    pod::{Command, Letter, Names, Phase, WorkerState, last_written},
-    run::Plan,
+    pod::{Command, ConfigMapValue, Names, Phase, WorkerState, last_written},
+    run::RunConfig,
 };
 
-impl Letter for Sighting {
+impl ConfigMapValue for TargetSnapshot {
     const KEY: &str = "target.json";
 }
 
@@ -45,8 +45,8 @@ pub struct Seen {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Orders {
-    pub plan: Plan,
-    pub sighting: Sighting,
+    pub config: RunConfig,
+    pub snapshot: TargetSnapshot,
     pub command: Command,
 }
 
@@ -61,23 +61,23 @@ pub struct SeenWorker {
 /// The ConfigMaps as they were read, by name. Writes start from these, and so fail if they have changed since.
 pub type Stored = BTreeMap<String, ConfigMap>;
 
-pub async fn observe(run: &BenchmarkRun, family: &Family, client: &Client) -> anyhow::Result<(Seen, Stored)> {
+pub async fn observe(run: &BenchmarkRun, owned: &OwnedObjects, client: &Client) -> anyhow::Result<(Seen, Stored)> {
     let (names, status) = (names(run), run.status.clone().unwrap_or_default());
     // The Job is read first: a worker writes its last word before it exits, so that word is never missed.
-    let mut seen = Seen { job: JobState::observe(family, &names).await?, ..Seen::default() };
+    let mut seen = Seen { job: JobState::observe(owned, &names).await?, ..Seen::default() };
     let is_at_rest =
         status.completed_at.is_some() && !matches!(seen.job, JobState::Active(_)) && !upload::is_awaited(run);
     let wanted = if is_at_rest { HOLDS_PODS_LABEL.into() } else { format!("!{SAMPLES_LABEL}") };
-    let config_maps = family.list::<ConfigMap>(&names, Some(&wanted)).await?;
+    let config_maps = owned.list::<ConfigMap>(&names, Some(&wanted)).await?;
     let stored: Stored =
-        config_maps.into_iter().filter(|child| family.owns(child)).map(|child| (child.name_any(), child)).collect();
-    if let Err(error) = read_letters(&mut seen, &stored, &names) {
+        config_maps.into_iter().filter(|child| owned.owns(child)).map(|child| (child.name_any(), child)).collect();
+    if let Err(error) = read_values(&mut seen, &stored, &names) {
         seen.damage = Some(format!("{error:#}"));
     }
 
     seen.rolled_out = trigger::has_rolled_out(run, client).await?;
     if status.started_at.is_none() {
-        seen.leftovers = family
+        seen.leftovers = owned
             .by_job()
             .await?
             .into_iter()
@@ -88,28 +88,28 @@ pub async fn observe(run: &BenchmarkRun, family: &Family, client: &Client) -> an
     match &seen.orders {
         _ if status.completed_at.is_some() => {}
         None if status.started_at.is_none() => {
-            seen.target = Some(target::resolve(client, &family.namespace, &run.spec).await?)
+            seen.target = Some(target::resolve(client, &owned.namespace, &run.spec).await?)
         }
-        Some(Orders { sighting: Sighting { census: Some(census), .. }, .. }) => {
-            seen.target_changed = target::has_changed(census, client, &family.namespace, &run.spec).await?;
+        Some(Orders { snapshot: TargetSnapshot { pod_set: Some(pod_set), .. }, .. }) => {
+            seen.target_changed = target::has_changed(pod_set, client, &owned.namespace, &run.spec).await?;
         }
         _ => {}
     }
     Ok((seen, stored))
 }
 
-fn read_letters(seen: &mut Seen, stored: &Stored, names: &Names) -> anyhow::Result<()> {
+fn read_values(seen: &mut Seen, stored: &Stored, names: &Names) -> anyhow::Result<()> {
     let config_map = |name: String| stored.get(&name).ok_or_else(|| anyhow::anyhow!("ConfigMap {name} was deleted"));
     // Read first, so that its stages are kept whatever else is gone.
     let ledger = config_map(names.ledger()).and_then(Ledger::get).map(|ledger| seen.ledger = ledger);
     let orders = config_map(names.orders())?;
-    let (Some(plan), Some(sighting), Some(command)) =
-        (Plan::get(orders)?, Sighting::get(orders)?, Command::get(orders)?)
+    let (Some(config), Some(snapshot), Some(command)) =
+        (RunConfig::get(orders)?, TargetSnapshot::get(orders)?, Command::get(orders)?)
     else {
         anyhow::bail!("ConfigMap {} was emptied", names.orders());
     };
-    let workers = plan.workers;
-    seen.orders = Some(Orders { plan, sighting, command });
+    let workers = config.workers;
+    seen.orders = Some(Orders { config, snapshot, command });
     ledger?;
     for worker in 0..workers {
         let result = config_map(names.result(worker))?;

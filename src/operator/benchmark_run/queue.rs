@@ -14,8 +14,8 @@ use kube::{ResourceExt, api::ListParams};
 
 use crate::{
     api::BenchmarkRun,
-    operator::{family::Family, target::Sighting},
-    pod::Letter,
+    operator::{owned_objects::OwnedObjects, target::TargetSnapshot},
+    pod::ConfigMapValue,
 };
 
 pub const HOLDS_PODS_LABEL: &str = "inferslo.dev/holds-pods";
@@ -38,17 +38,17 @@ impl Queue {
     pub async fn ahead_of(
         &mut self,
         run: &BenchmarkRun,
-        wants: &Sighting,
-        family: &Family,
+        wants: &TargetSnapshot,
+        owned: &OwnedObjects,
     ) -> kube::Result<Option<String>> {
-        let orders = family.api::<ConfigMap>().list(&ListParams::default().labels(HOLDS_PODS_LABEL)).await?;
+        let orders = owned.api::<ConfigMap>().list(&ListParams::default().labels(HOLDS_PODS_LABEL)).await?;
         let holder = |orders: &ConfigMap| {
-            let holds = Sighting::get(orders).ok()??.servers();
-            let owner = orders.owner_references().first().filter(|_| !family.owns(orders))?;
+            let holds = TargetSnapshot::get(orders).ok()??.servers();
+            let owner = orders.owner_references().first().filter(|_| !owned.owns(orders))?;
             (!holds.is_disjoint(&wants.servers())).then(|| owner.name.clone())
         };
         let since = run.status.as_ref().and_then(|status| status.requested_at.as_ref()).map(|time| time.0);
-        let place = Place { namespace: family.namespace.clone(), since, name: run.name_any() };
+        let place = Place { namespace: owned.namespace.clone(), since, name: run.name_any() };
         Ok(self.take_turn(place, wants.servers(), orders.iter().find_map(holder), Instant::now()))
     }
 

@@ -10,10 +10,10 @@ use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus, MAX_SEED, Mode, Outcome, PastRun, RERUN_ANNOTATION, Report, Trigger},
     base::text::clip,
     judge::{Ledger, Reason, Verdict},
-    measure::Objective,
+    measure::ModelSlo,
     operator::{
         conditions::{COMPLETE, Conditions, INVALID_SPEC, find},
-        keepsake::SAVED,
+        output_config_map::SAVED,
     },
 };
 
@@ -110,7 +110,7 @@ pub fn reason(status: &BenchmarkRunStatus) -> Option<String> {
 fn derive(status: &mut BenchmarkRunStatus, reason: &str, run: &BenchmarkRun, now: Timestamp) {
     let (spec, outcome, message) =
         (&run.spec, status.report.outcome, status.report.message.clone().unwrap_or_default());
-    let enforces = Objective::all(spec).iter().any(|objective| objective.enforced)
+    let enforces = ModelSlo::all(spec).iter().any(|slo| slo.enforced)
         && (spec.load.stages.is_empty() || spec.load.stages.iter().any(|stage| stage.enforce));
     let slo_met = match outcome {
         Some(Outcome::SloMet) => Some(true),

@@ -11,7 +11,7 @@ use crate::{
         conditions::{Conditions, find},
         job::JobState,
     },
-    pod::{Phase, Shipment},
+    pod::{Phase, UploadRequest},
 };
 
 pub const UPLOADED: &str = "Uploaded";
@@ -32,8 +32,13 @@ pub fn is_awaited(run: &BenchmarkRun) -> bool {
 }
 
 /// Brings the condition up to date, and gives what the workers are to upload for as long as that is awaited.
-pub fn follow(run: &BenchmarkRun, seen: &Seen, status: &mut BenchmarkRunStatus, now: Timestamp) -> Option<Shipment> {
-    let spec = seen.orders.as_ref().map_or(&run.spec, |orders| &orders.plan.spec);
+pub fn follow(
+    run: &BenchmarkRun,
+    seen: &Seen,
+    status: &mut BenchmarkRunStatus,
+    now: Timestamp,
+) -> Option<UploadRequest> {
+    let spec = seen.orders.as_ref().map_or(&run.spec, |orders| &orders.config.spec);
     let bucket = spec.output.as_ref()?.bucket.as_ref()?;
     let completed = status.completed_at.as_ref()?.0;
     if find(&status.conditions, UPLOADED).is_some_and(|condition| condition.status != "Unknown") {
@@ -54,7 +59,7 @@ pub fn follow(run: &BenchmarkRun, seen: &Seen, status: &mut BenchmarkRunStatus, 
     status.conditions.retain(|condition| condition.type_ != UPLOADED);
     status.conditions.extend(conditions.list);
     status.uploaded_to = (state == Transfer::Uploaded).then(|| folder.clone());
-    (state == Transfer::Uploading).then(|| Shipment { folder, report: status.report.clone() })
+    (state == Transfer::Uploading).then(|| UploadRequest { folder, report: status.report.clone() })
 }
 
 /// Whether it is done. A failure waits for the other workers, so that what can be uploaded is.

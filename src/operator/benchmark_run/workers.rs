@@ -6,22 +6,22 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{BenchmarkRunSpec, KeyRef},
-    operator::{job::Errand, template::Template},
+    operator::{job::JobRequest, template::Template},
     pod::{CLIENT_IDENTITY_MOUNT, Mount, Names},
-    run::{API_KEY_VARIABLE, Need, Plan},
+    run::{API_KEY_VARIABLE, InputKind, RunConfig},
 };
 
-pub fn errand<'a>(plan: &Plan, names: &'a Names) -> Errand<'a> {
+pub fn job_request<'a>(config: &RunConfig, names: &'a Names) -> JobRequest<'a> {
     let template = Template {
         component: "worker",
-        options: plan.spec.pod.clone().unwrap_or_default(),
-        writes: (0..plan.workers).flat_map(|worker| [names.result(worker), names.samples(worker)]).collect(),
-        env: variables(&plan.spec),
-        volumes: volumes(&plan.spec),
+        options: config.spec.pod.clone().unwrap_or_default(),
+        writes: (0..config.workers).flat_map(|worker| [names.result(worker), names.samples(worker)]).collect(),
+        env: variables(&config.spec),
+        volumes: volumes(&config.spec),
         ..Template::default()
     };
     // A second pod would send its load again.
-    Errand { names, template, pods: plan.workers, retries: 0, deadline_seconds: None }
+    JobRequest { names, template, pods: config.workers, retries: 0, deadline_seconds: None }
 }
 
 fn variables(spec: &BenchmarkRunSpec) -> Vec<Value> {
@@ -44,9 +44,9 @@ fn variables(spec: &BenchmarkRunSpec) -> Vec<Value> {
 
 /// By mount path, so that a claim that holds two files is attached once.
 fn volumes(spec: &BenchmarkRunSpec) -> BTreeMap<String, Value> {
-    let files = Need::all(spec).filter_map(|(need, _, file)| {
+    let files = InputKind::all(spec).filter_map(|(kind, _, file)| {
         let Mount { folder, mut volume, .. } = Mount::of(file)?;
-        if need == Need::Baseline && spec.is_its_own_baseline() {
+        if kind == InputKind::Baseline && spec.is_its_own_baseline() {
             volume["configMap"]["optional"] = true.into();
         }
         Some((folder, volume))

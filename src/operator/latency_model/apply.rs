@@ -16,18 +16,23 @@ use super::{
 use crate::{
     api::{BenchmarkRun, LatencyModel},
     latency::MODEL_FILE,
-    operator::{PodSettings, family::Family, job::Errand, template::Template},
-    pod::{Letter, Mount, Names, TrainingOrder, WITHHELD_ANNOTATION, put_file},
+    operator::{PodSettings, job::JobRequest, owned_objects::OwnedObjects, template::Template},
+    pod::{ConfigMapValue, Mount, Names, TrainingOrder, WITHHELD_ANNOTATION, put_file},
 };
 
 const CARD_FILE: &str = "card.yaml";
 
-pub async fn apply(action: &Action, owner: &LatencyModel, family: &Family, pods: &PodSettings) -> anyhow::Result<()> {
+pub async fn apply(
+    action: &Action,
+    owner: &LatencyModel,
+    owned: &OwnedObjects,
+    pods: &PodSettings,
+) -> anyhow::Result<()> {
     match action {
-        Action::Remove(leftover) => family.remove(leftover).await,
-        Action::Launch(names, order) => launch(names, order, owner, family, pods).await,
+        Action::Remove(leftover) => owned.remove(leftover).await,
+        Action::Launch(names, order) => launch(names, order, owner, owned, pods).await,
         Action::Keep(publication, model, card) => {
-            let mut config_map = family.config_map(version_name(owner, publication.version), None);
+            let mut config_map = owned.config_map(version_name(owner, publication.version), None);
             config_map.labels_mut().insert(VERSION_LABEL.into(), publication.version.to_string());
             config_map.annotations_mut().insert(PUBLICATION_ANNOTATION.into(), serde_json::to_string(publication)?);
             put_file(&mut config_map, MODEL_FILE, model.to_json()?);
@@ -36,46 +41,46 @@ pub async fn apply(action: &Action, owner: &LatencyModel, family: &Family, pods:
                 let files = model.joblib_files()?.map(|(name, content)| (name.to_owned(), ByteString(content)));
                 config_map.binary_data.get_or_insert_default().extend(files);
             }
-            family.create(&config_map).await
+            owned.create(&config_map).await
         }
         Action::Publish(version) => {
-            let kept = family.api::<ConfigMap>().get(&version_name(owner, *version)).await?;
+            let kept = owned.api::<ConfigMap>().get(&version_name(owner, *version)).await?;
             let copy = |published: &mut ConfigMap| {
                 published.annotations_mut().extend(kept.annotations().clone());
                 (published.data, published.binary_data) = (kept.data, kept.binary_data);
             };
-            change_published(owner, family, copy).await
+            change_published(owner, owned, copy).await
         }
         Action::Withhold(withheld) => {
             let mark = |published: &mut ConfigMap| {
                 published.annotations_mut().remove(WITHHELD_ANNOTATION);
                 published.annotations_mut().extend(withheld.then(|| (WITHHELD_ANNOTATION.into(), "stale".into())));
             };
-            change_published(owner, family, mark).await
+            change_published(owner, owned, mark).await
         }
         Action::StartRun(run) => {
-            let mut metadata = family.metadata(run.name_any(), None);
+            let mut metadata = owned.metadata(run.name_any(), None);
             metadata.labels.get_or_insert_default().extend(run.labels().clone());
-            family.create(&BenchmarkRun { metadata, ..(**run).clone() }).await
+            owned.create(&BenchmarkRun { metadata, ..(**run).clone() }).await
         }
         Action::RemoveRun(name) => {
-            Ok(family.api::<BenchmarkRun>().delete(name, &DeleteParams::default()).await.map(drop)?)
+            Ok(owned.api::<BenchmarkRun>().delete(name, &DeleteParams::default()).await.map(drop)?)
         }
     }
 }
 
 async fn change_published(
     owner: &LatencyModel,
-    family: &Family,
+    owned: &OwnedObjects,
     change: impl FnOnce(&mut ConfigMap),
 ) -> anyhow::Result<()> {
-    let ours = family.api::<ConfigMap>().get_opt(&config_map_name(owner)).await?.filter(|found| family.owns(found));
-    let mut config_map = ours.clone().unwrap_or_else(|| family.config_map(config_map_name(owner), None));
+    let ours = owned.api::<ConfigMap>().get_opt(&config_map_name(owner)).await?.filter(|found| owned.owns(found));
+    let mut config_map = ours.clone().unwrap_or_else(|| owned.config_map(config_map_name(owner), None));
     change(&mut config_map);
     match ours {
-        Some(_) => family.replace(&config_map).await,
+        Some(_) => owned.replace(&config_map).await,
         // The name is the user's, so one that has appeared since is not ours to take for done.
-        None => Ok(family.api().create(&PostParams::default(), &config_map).await.map(drop)?),
+        None => Ok(owned.api().create(&PostParams::default(), &config_map).await.map(drop)?),
     }
 }
 
@@ -83,15 +88,15 @@ async fn launch(
     names: &Names,
     order: &TrainingOrder,
     owner: &LatencyModel,
-    family: &Family,
+    owned: &OwnedObjects,
     pods: &PodSettings,
 ) -> anyhow::Result<()> {
-    let mut orders = family.config_map(names.orders(), Some(names));
+    let mut orders = owned.config_map(names.orders(), Some(names));
     order.put(&mut orders)?;
-    family.create(&orders).await?;
-    family.create(&family.config_map(names.result(0), Some(names))).await?;
+    owned.create(&orders).await?;
+    owned.create(&owned.config_map(names.result(0), Some(names))).await?;
     if let Some(pool) = &order.pool {
-        family.create(&family.config_map(pool.clone(), None)).await?;
+        owned.create(&owned.config_map(pool.clone(), None)).await?;
     }
     let sources = order.sources.iter().flat_map(|source| source.config_maps.clone());
     let mounts = order.sources.iter().filter_map(|source| Mount::of(source.file.as_ref()?));
@@ -106,5 +111,5 @@ async fn launch(
             .collect(),
         ..Template::default()
     };
-    Errand { names, template, pods: 1, retries: 3, deadline_seconds: Some(30 * 60) }.start(family, pods).await
+    JobRequest { names, template, pods: 1, retries: 3, deadline_seconds: Some(30 * 60) }.start(owned, pods).await
 }

@@ -7,7 +7,7 @@ use super::{decide::Action, observe::Seen};
 use crate::{
     api::{BenchmarkRun, CalibrationStatus, LatencyModel, RERUN_ANNOTATION, Subject},
     base::hash::short_hash,
-    operator::family,
+    operator::owned_objects,
     plan::calibration as sweep,
 };
 
@@ -56,7 +56,7 @@ pub fn advance(model: &LatencyModel, seen: &Seen, subject: &Subject, is_training
             None => match sweep::next(spec, calibration, endpoints, &seen.rounds) {
                 Some(round) => {
                     status.rounds = status.rounds.max(seen.rounds.len() as u32) + 1;
-                    let name = family::names(model, format!("{}-{}", short_hash(&status.id), status.rounds)).0;
+                    let name = owned_objects::names(model, format!("{}-{}", short_hash(&status.id), status.rounds)).0;
                     let mut run = BenchmarkRun::new(&name, round);
                     run.labels_mut().insert(CALIBRATION_LABEL.into(), status.id.clone());
                     step.progress = Some(format!("BenchmarkRun {name}: starting"));

@@ -19,8 +19,8 @@ use crate::{
     base::hash::short_hash,
     latency::{Card, Model, Recipe},
     operator::{
-        family::{self, Leftover},
         job::JobState,
+        owned_objects::{self, Leftover},
         pass::Decision,
     },
     pod::{Names, SampleSource, TrainingOrder, TrainingResult},
@@ -168,7 +168,8 @@ impl Pass<'_> {
                             .is_some_and(|status| status.subject.as_ref() != Some(&self.subject)) => {}
                     Some(old) => self.actions.extend(old.children.iter().cloned().map(Action::Remove)),
                     None if seen.leftovers.is_empty() => {
-                        self.actions.push(Action::Launch(family::names(self.model, short_hash(&order)), order.into()));
+                        self.actions
+                            .push(Action::Launch(owned_objects::names(self.model, short_hash(&order)), order.into()));
                     }
                     None => {}
                 }

@@ -20,8 +20,8 @@ use observe::Destination;
 
 use super::{
     conditions::find,
-    family::{self, Family},
     metrics::Reading,
+    owned_objects::{self, OwnedObjects},
     pass::{Context, Notice, Reconciled},
 };
 use crate::api::{LatencyModel, LatencyModelStatus};
@@ -33,15 +33,15 @@ fn config_map_name(model: &LatencyModel) -> String {
 }
 
 fn version_name(model: &LatencyModel, version: u32) -> String {
-    family::names(model, format!("v{version}")).0
+    owned_objects::names(model, format!("v{version}")).0
 }
 
 pub fn pool_name(model: &LatencyModel) -> String {
-    family::names(model, "pool").0
+    owned_objects::names(model, "pool").0
 }
 
 fn picker_samples_name(model: &LatencyModel) -> String {
-    family::names(model, "picker").0
+    owned_objects::names(model, "picker").0
 }
 
 impl Reconciled for LatencyModel {
@@ -50,16 +50,16 @@ impl Reconciled for LatencyModel {
         context: &Context,
         now: Timestamp,
     ) -> anyhow::Result<(LatencyModelStatus, Option<Duration>)> {
-        let family = Family::of(self, &context.client)?;
-        let mut seen = observe::observe(self, &family, &context.client).await?;
+        let owned = OwnedObjects::of(self, &context.client)?;
+        let mut seen = observe::observe(self, &owned, &context.client).await?;
         // A predictor would serve whatever is in somebody else's ConfigMap.
         if seen.destination != Destination::Foreign {
             let has_model = seen.destination != Destination::Empty;
-            seen.serving = predictor::converge(self, has_model, &family, &context.pods).await;
+            seen.serving = predictor::converge(self, has_model, &owned, &context.pods).await;
         }
         let decision = decide::decide(self, &seen, now);
         for action in &decision.actions {
-            apply::apply(action, self, &family, &context.pods).await?;
+            apply::apply(action, self, &owned, &context.pods).await?;
         }
         Ok((decision.status, decision.wake))
     }

@@ -14,13 +14,13 @@ use crate::{
     latency::MODEL_FILE,
     operator::{
         benchmark_run,
-        family::{Family, Leftover},
         job::JobState,
+        owned_objects::{Leftover, OwnedObjects},
         target,
     },
     plan::calibration::{self as sweep, Round},
     pod::{
-        Drift, Letter, Names, SampleSource, TrainingOrder, TrainingResult, WITHHELD_ANNOTATION, newest_sample,
+        ConfigMapValue, Drift, Names, SampleSource, TrainingOrder, TrainingResult, WITHHELD_ANNOTATION, newest_sample,
         samples_in,
     },
 };
@@ -90,29 +90,29 @@ pub struct Publication {
     pub revision: Option<String>,
 }
 
-pub async fn observe(model: &LatencyModel, family: &Family, client: &Client) -> anyhow::Result<Seen> {
+pub async fn observe(model: &LatencyModel, owned: &OwnedObjects, client: &Client) -> anyhow::Result<Seen> {
     let status = model.status.clone().unwrap_or_default();
     let calibration = status.calibration.filter(|_| model.spec.sources.calibration.is_some());
     let (own, mut runs): (Vec<_>, Vec<_>) =
-        own_and_selected_runs(model, family).await?.into_iter().partition(|run| family.owns(run));
+        own_and_selected_runs(model, owned).await?.into_iter().partition(|run| owned.owns(run));
     let is_latest = |run: &BenchmarkRun| run.labels().get(CALIBRATION_LABEL) == calibration.as_ref().map(|it| &it.id);
     let (latest, old): (Vec<_>, Vec<_>) = own.into_iter().partition(is_latest);
     let is_complete = calibration.is_some_and(|calibration| calibration.complete);
-    let rounds = if is_complete { Vec::new() } else { rounds(latest.clone(), family).await? };
+    let rounds = if is_complete { Vec::new() } else { rounds(latest.clone(), owned).await? };
     runs.extend(latest.into_iter().filter(|_| is_complete));
 
-    let target = find_target(model, family, client).await?;
+    let target = find_target(model, owned, client).await?;
     let known = target.as_ref().and_then(|target| match target {
         Ok(server) => server.id.clone(),
         Err(_) => status.subject.and_then(|subject| subject.server),
     });
     let from_runs = sources::choose(&runs, known.as_ref());
 
-    let sources = sources::together(model, other_sources(model, family).await?, from_runs);
+    let sources = sources::together(model, other_sources(model, owned).await?, from_runs);
 
     let (mut training, mut leftovers) = (None, Vec::new());
-    for (job, children) in family.by_job().await? {
-        match read_training(family, Names(job), &children).await? {
+    for (job, children) in owned.by_job().await? {
+        match read_training(owned, Names(job), &children).await? {
             Some(found) if training.is_none() => training = Some(found),
             _ => leftovers.extend(children),
         }
@@ -122,8 +122,8 @@ pub async fn observe(model: &LatencyModel, family: &Family, client: &Client) -> 
     let of_newest_run = sources.as_ref().ok().filter(|sources| !sources::goes_back(sources, trained_on));
     let server = known.or_else(|| of_newest_run?.last()?.server.clone());
 
-    let destination = match family.api::<ConfigMap>().get_opt(&config_map_name(model)).await? {
-        Some(config_map) if !family.owns(&config_map) => Destination::Foreign,
+    let destination = match owned.api::<ConfigMap>().get_opt(&config_map_name(model)).await? {
+        Some(config_map) if !owned.owns(&config_map) => Destination::Foreign,
         Some(config_map) if config_map.binary_data.iter().any(|data| data.contains_key(MODEL_FILE)) => {
             let is_withheld = config_map.annotations().contains_key(WITHHELD_ANNOTATION);
             publication(&config_map)
@@ -131,21 +131,21 @@ pub async fn observe(model: &LatencyModel, family: &Family, client: &Client) -> 
         }
         _ => Destination::Empty,
     };
-    let versions = family.api::<ConfigMap>().list_metadata(&ListParams::default().labels(VERSION_LABEL)).await?;
+    let versions = owned.api::<ConfigMap>().list_metadata(&ListParams::default().labels(VERSION_LABEL)).await?;
     let kept =
-        versions.iter().filter(|kept| family.owns(*kept)).filter_map(publication).map(|it| (it.version, it)).collect();
+        versions.iter().filter(|kept| owned.owns(*kept)).filter_map(publication).map(|it| (it.version, it)).collect();
     let (old_rounds, serving) = (old.iter().map(ResourceExt::name_any).collect(), Serving::NotAsked);
     Ok(Seen { sources, training, leftovers, destination, kept, target, server, rounds, old_rounds, serving })
 }
 
 /// Chosen here and not by the API server, which would refuse a selector that merely matches nothing.
-async fn own_and_selected_runs(model: &LatencyModel, family: &Family) -> kube::Result<Vec<BenchmarkRun>> {
-    let api = Api::<DeserializeGuard<BenchmarkRun>>::namespaced(family.client.clone(), &family.namespace);
+async fn own_and_selected_runs(model: &LatencyModel, owned: &OwnedObjects) -> kube::Result<Vec<BenchmarkRun>> {
+    let api = Api::<DeserializeGuard<BenchmarkRun>>::namespaced(owned.client.clone(), &owned.namespace);
     let (mut params, mut runs) = (ListParams::default().limit(RUNS_IN_A_PAGE), Vec::new());
     loop {
         let page = api.list(&params).await?;
         let readable = page.items.into_iter().filter_map(|DeserializeGuard(run)| run.ok());
-        runs.extend(readable.filter(|run| family.owns(run) || sources::selects(model, run)));
+        runs.extend(readable.filter(|run| owned.owns(run) || sources::selects(model, run)));
         params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
         if params.continue_token.is_none() {
             return Ok(runs);
@@ -155,25 +155,25 @@ async fn own_and_selected_runs(model: &LatencyModel, family: &Family) -> kube::R
 
 async fn find_target(
     model: &LatencyModel,
-    family: &Family,
+    owned: &OwnedObjects,
     client: &Client,
 ) -> anyhow::Result<Option<Result<Server, String>>> {
     let Some(spec) = sweep::run_spec(&model.spec, json!({}), json!([])) else { return Ok(None) };
     let server = |found: target::Resolved| Server {
-        id: found.sighting.status.fingerprint.or(found.sighting.status.url),
+        id: found.snapshot.status.fingerprint.or(found.snapshot.status.url),
         endpoints: found.access.endpoints.len(),
     };
     Ok(Some(
-        target::resolve(client, &family.namespace, &spec).await?.map(server).map_err(|obstacle| obstacle.to_string()),
+        target::resolve(client, &owned.namespace, &spec).await?.map(server).map_err(|obstacle| obstacle.to_string()),
     ))
 }
 
-async fn rounds(mut runs: Vec<BenchmarkRun>, family: &Family) -> anyhow::Result<Vec<Round>> {
+async fn rounds(mut runs: Vec<BenchmarkRun>, owned: &OwnedObjects) -> anyhow::Result<Vec<Round>> {
     runs.sort_by_key(|run| (run.name_any().len(), run.name_any()));
     let mut rounds: Vec<_> = runs.into_iter().map(|run| Round { run, samples: Vec::new() }).collect();
     if rounds.iter().all(|round| round.took().is_some()) {
         for round in &mut rounds {
-            let stored = family.api::<ConfigMap>().get_opt(&benchmark_run::names(&round.run).samples(0)).await?;
+            let stored = owned.api::<ConfigMap>().get_opt(&benchmark_run::names(&round.run).samples(0)).await?;
             round.samples = stored.and_then(|stored| samples_in(&stored).ok()).unwrap_or_default();
         }
     }
@@ -181,8 +181,11 @@ async fn rounds(mut runs: Vec<BenchmarkRun>, family: &Family) -> anyhow::Result<
 }
 
 /// Files and the endpoint picker, or the file that is missing.
-async fn other_sources(model: &LatencyModel, family: &Family) -> anyhow::Result<Result<Vec<SampleSource>, String>> {
-    let (api, mut sources) = (family.api::<ConfigMap>(), Vec::new());
+async fn other_sources(
+    model: &LatencyModel,
+    owned: &OwnedObjects,
+) -> anyhow::Result<Result<Vec<SampleSource>, String>> {
+    let (api, mut sources) = (owned.api::<ConfigMap>(), Vec::new());
     for (index, file) in model.spec.sources.files.iter().enumerate() {
         let mut source =
             SampleSource { title: format!("files[{index}]"), file: Some(file.clone()), ..SampleSource::default() };
@@ -198,7 +201,7 @@ async fn other_sources(model: &LatencyModel, family: &Family) -> anyhow::Result<
         let name = picker_samples_name(model);
         // The predictor cannot make it, so one that is gone is made again here.
         let Some(stored) = api.get_metadata_opt(&name).await? else {
-            return family.create(&family.config_map(name, None)).await.map(|()| Ok(sources));
+            return owned.create(&owned.config_map(name, None)).await.map(|()| Ok(sources));
         };
         let (title, config_maps) = ("the endpoint picker".into(), vec![name]);
         let picker = SampleSource {
@@ -214,16 +217,16 @@ async fn other_sources(model: &LatencyModel, family: &Family) -> anyhow::Result<
 }
 
 /// `None` for one that is damaged or half removed. Training can be repeated, so it is simply cleared away.
-async fn read_training(family: &Family, names: Names, children: &[Leftover]) -> anyhow::Result<Option<Training>> {
+async fn read_training(owned: &OwnedObjects, names: Names, children: &[Leftover]) -> anyhow::Result<Option<Training>> {
     // The Job is read first: a trainer writes its result before it exits, so the result is never missed.
-    let job = JobState::observe(family, &names).await?;
-    let api = family.api::<ConfigMap>();
+    let job = JobState::observe(owned, &names).await?;
+    let api = owned.api::<ConfigMap>();
     let Some(Ok(Some(order))) = api.get_opt(&names.orders()).await?.as_ref().map(TrainingOrder::get) else {
         return Ok(None);
     };
     let read = |stored: ConfigMap| anyhow::Ok((TrainingResult::get(&stored)?, Drift::get(&stored)?));
     let (result, drift) = match api.get_opt(&names.result(0)).await?.map(read) {
-        Some(Ok(letters)) => letters,
+        Some(Ok(values)) => values,
         // A launch that was cut short, which is taken up again.
         None if job == JobState::Missing => (None, None),
         _ => return Ok(None),

@@ -14,7 +14,7 @@ use crate::{
     base::hash::short_hash,
     operator::{
         PodSettings,
-        family::{self, Child, Family},
+        owned_objects::{self, Child, OwnedObjects},
         template::{COMPONENT_LABEL, Template},
     },
 };
@@ -39,26 +39,27 @@ pub fn url(model: &LatencyModel) -> String {
 }
 
 /// Makes them what the spec asks for. A fault here holds up nothing else.
-pub async fn converge(model: &LatencyModel, has_model: bool, family: &Family, settings: &PodSettings) -> Serving {
+pub async fn converge(model: &LatencyModel, has_model: bool, owned: &OwnedObjects, settings: &PodSettings) -> Serving {
     let attempt = async {
         let Some(predictor) = &model.spec.predictor else {
-            remove::<Service>(&name(model), family).await?;
-            return remove::<Deployment>(&name(model), family).await.map(|()| Serving::NotAsked);
+            remove::<Service>(&name(model), owned).await?;
+            return remove::<Deployment>(&name(model), owned).await.map(|()| Serving::NotAsked);
         };
         let template = template(model);
         // A Role's rules are fixed when it is made, so its name follows from them.
-        let granted = family::names(model, short_hash(&(&template.args, &template.options.service_account_name))).0;
-        let mut selector = family.labels(None);
+        let granted =
+            owned_objects::names(model, short_hash(&(&template.args, &template.options.service_account_name))).0;
+        let mut selector = owned.labels(None);
         selector.insert(COMPONENT_LABEL.into(), template.component.into());
         let pod = with_probes(template.pod(&granted, selector.clone(), settings));
-        let metadata = family.metadata(granted, None);
-        let prepare = template.grant(&metadata, family);
+        let metadata = owned.metadata(granted, None);
+        let prepare = template.grant(&metadata, owned);
         let spec = json!({"replicas": predictor.replicas, "selector": {"matchLabels": selector}, "template": pod});
-        let deployment: Deployment = apply(&name(model), spec, prepare, family).await?;
+        let deployment: Deployment = apply(&name(model), spec, prepare, owned).await?;
         // A first model may have to come from the samples that the picker posts here.
         let ports = json!([{"name": "http", "port": PORT}]);
         let spec = json!({"selector": selector, "ports": ports, "publishNotReadyAddresses": !has_model});
-        apply::<Service>(&name(model), spec, async { Ok(()) }, family).await?;
+        apply::<Service>(&name(model), spec, async { Ok(()) }, owned).await?;
         Ok(match deployment.status.and_then(|status| status.available_replicas) {
             Some(1..) => Serving::Available,
             _ => Serving::Unavailable(format!("Deployment {} has no ready pod", name(model))),
@@ -96,17 +97,17 @@ async fn apply<K: Child>(
     name: &str,
     spec: Value,
     prepare: impl Future<Output = anyhow::Result<()>>,
-    family: &Family,
+    owned: &OwnedObjects,
 ) -> anyhow::Result<K> {
-    let (api, kind, hash) = (family.api::<K>(), K::kind(&()), short_hash(&spec));
+    let (api, kind, hash) = (owned.api::<K>(), K::kind(&()), short_hash(&spec));
     if let Some(found) = api.get_opt(name).await? {
-        ensure!(family.owns(&found), "{kind} {name} is not this model's");
+        ensure!(owned.owns(&found), "{kind} {name} is not this model's");
         if found.annotations().get(HASH_ANNOTATION) == Some(&hash) {
             return Ok(found);
         }
     }
     prepare.await?;
-    let mut metadata = family.metadata(name.into(), None);
+    let mut metadata = owned.metadata(name.into(), None);
     metadata.annotations = Some([(HASH_ANNOTATION.into(), hash)].into());
     // The typed form has no nulls.
     let object = json!({"apiVersion": K::api_version(&()), "kind": kind, "metadata": metadata, "spec": spec});
@@ -115,14 +116,14 @@ async fn apply<K: Child>(
     applied.with_context(|| format!("could not write {kind} {name}"))
 }
 
-async fn remove<K: Child>(name: &str, family: &Family) -> anyhow::Result<()> {
-    if family
+async fn remove<K: Child>(name: &str, owned: &OwnedObjects) -> anyhow::Result<()> {
+    if owned
         .api::<K>()
         .get_opt(name)
         .await?
-        .is_some_and(|found| family.owns(&found) && found.meta().deletion_timestamp.is_none())
+        .is_some_and(|found| owned.owns(&found) && found.meta().deletion_timestamp.is_none())
     {
-        family.api::<K>().delete(name, &DeleteParams::default()).await?;
+        owned.api::<K>().delete(name, &DeleteParams::default()).await?;
     }
     Ok(())
 }

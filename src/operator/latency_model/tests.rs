@@ -14,8 +14,8 @@ use crate::{
     measure::{Sample, Situation},
     operator::{
         conditions::{find, kstatus},
-        family::Leftover,
         job::JobState,
+        owned_objects::Leftover,
     },
     plan::calibration::Round,
     pod::{Drift, SampleSource, TrainingResult},

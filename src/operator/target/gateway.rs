@@ -28,17 +28,17 @@ pub(super) async fn access(
     }
     let routes = cluster.dynamic(cluster.namespace, GROUP, "v1", "HTTPRoute").list(&ListParams::default()).await;
     let routes = found(routes)?.map(|routes| routes.items).unwrap_or_default();
-    let way = Way::choose(&routes, pool, pool_group, api_path)?;
+    let matched = MatchedRoute::choose(&routes, pool, pool_group, api_path)?;
     if let Some(address) = &pool.address {
-        return Ok(way.through(address.trim_end_matches('/'), None));
+        return Ok(matched.through(address.trim_end_matches('/'), None));
     }
-    let mut obstacle = Obstacle::Wait(format!("HTTPRoute {} names no Gateway", way.route.name_any()));
-    for parent in items(&way.route.data["spec"]["parentRefs"]).filter(|parent| is(&parent["kind"], "Gateway")) {
+    let mut obstacle = Obstacle::Wait(format!("HTTPRoute {} names no Gateway", matched.route.name_any()));
+    for parent in items(&matched.route.data["spec"]["parentRefs"]).filter(|parent| is(&parent["kind"], "Gateway")) {
         let name = parent["name"].as_str().unwrap_or_default();
         let gateways =
             cluster.dynamic(parent["namespace"].as_str().unwrap_or(cluster.namespace), GROUP, "v1", "Gateway");
         let gateway = found(gateways.get(name).await)?.ok_or_else(|| missing(&format!("Gateway {name}")));
-        match gateway.and_then(|gateway| way.through_gateway(&gateway, parent, needs_tls)) {
+        match gateway.and_then(|gateway| matched.through_gateway(&gateway, parent, needs_tls)) {
             Ok(access) => return Ok(access),
             Err(next) => obstacle = next,
         }
@@ -47,13 +47,13 @@ pub(super) async fn access(
 }
 
 /// A route to the pool, and what a request needs in order to match it.
-pub(super) struct Way<'a> {
+pub(super) struct MatchedRoute<'a> {
     route: &'a DynamicObject,
     path_prefix: &'a str,
     headers: BTreeMap<String, String>,
 }
 
-impl<'a> Way<'a> {
+impl<'a> MatchedRoute<'a> {
     pub fn choose(
         routes: &'a [DynamicObject],
         pool: &PoolTarget,
@@ -104,8 +104,8 @@ impl<'a> Way<'a> {
         let matches = rules(route).filter(|rule| !shares(rule)).flat_map(|rule| {
             items(&rule["matches"]).chain(items(&rule["matches"]).next().is_none().then_some(&Value::Null))
         });
-        let ways = matches.filter_map(|matcher| Self::matching(route, matcher, api_path));
-        ways.min_by_key(|way| (way.path_prefix.len(), way.headers.len())).ok_or_else(|| {
+        let candidates = matches.filter_map(|matcher| Self::matching(route, matcher, api_path));
+        candidates.min_by_key(|matched| (matched.path_prefix.len(), matched.headers.len())).ok_or_else(|| {
             let advice = "set spec.target.inferencePool.address";
             Obstacle::Unusable(format!(
                 "HTTPRoute {} has no match that a POST to {api_path} can meet; {advice}",

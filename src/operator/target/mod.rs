@@ -20,7 +20,7 @@ use kube::{
 };
 use serde::{Deserialize, Serialize};
 
-pub use pods::Census;
+pub use pods::PodSet;
 use pods::Servers;
 use pool::Pool;
 pub use pool::pool_selectors;
@@ -35,21 +35,22 @@ use crate::{
 pub struct Resolved {
     pub access: Access,
     pub workers: usize,
-    pub sighting: Sighting,
+    pub snapshot: TargetSnapshot,
 }
 
 /// What was found when a run started, and has to stay so.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Sighting {
+pub struct TargetSnapshot {
     pub status: TargetStatus,
-    pub census: Option<Census>,
+    #[serde(rename = "census")]
+    pub pod_set: Option<PodSet>,
 }
 
-impl Sighting {
+impl TargetSnapshot {
     /// Its pods, or where they are not known its address.
     pub fn servers(&self) -> BTreeSet<String> {
         let address = || self.status.url.iter().map(|url| client::root(url).to_owned()).collect();
-        self.census.as_ref().map_or_else(address, |census| census.uids.clone())
+        self.pod_set.as_ref().map_or_else(address, |pod_set| pod_set.uids.clone())
     }
 }
 
@@ -90,12 +91,12 @@ pub async fn templates(client: &Client, namespace: &str, spec: &BenchmarkRunSpec
 
 /// A pod that restarts or turns unready under load is no change: that is the server missing its SLO.
 pub async fn has_changed(
-    census: &Census,
+    pod_set: &PodSet,
     client: &Client,
     namespace: &str,
     spec: &BenchmarkRunSpec,
 ) -> anyhow::Result<bool> {
-    Ok(*census != Census::of(&pods_now(client, namespace, spec).await?))
+    Ok(*pod_set != PodSet::of(&pods_now(client, namespace, spec).await?))
 }
 
 /// By the selector as it now is, since a blue-green switch changes only that.
@@ -181,11 +182,11 @@ impl Cluster<'_> {
             return Ok(Resolved {
                 access: Access { endpoints, ..Access::default() },
                 workers,
-                sighting: servers.sighting(),
+                snapshot: servers.snapshot(),
             });
         }
         let protocol = client::protocol(spec.target.protocol);
-        let model = spec.models.first().map(|model| model.name.as_str()).or(protocol.habits().default_model);
+        let model = spec.models.first().map(|model| model.name.as_str()).or(protocol.capabilities().default_model);
         let api_path = protocol.path(model.unwrap_or_default(), spec.target.stream);
         let mut access = gateway::access(self, target, pool.group, &api_path, spec.target.tls.is_some()).await?;
         if let ([gateway], [only]) = (&mut access.endpoints[..], &endpoints[..]) {
@@ -216,13 +217,13 @@ impl Cluster<'_> {
 
 fn behind_one_address(mut access: Access, servers: Option<&Servers>, spec: &BenchmarkRunSpec) -> Resolved {
     let workers = spec.load.workers as usize;
-    let mut sighting = servers.map(Servers::sighting).unwrap_or_default();
+    let mut snapshot = servers.map(Servers::snapshot).unwrap_or_default();
     for endpoint in &mut access.endpoints {
         // No one of several workers would know all that the pod has been sent.
         endpoint.metrics_url.take_if(|_| workers > 1);
-        sighting.status.url = Some(endpoint.url.clone());
+        snapshot.status.url = Some(endpoint.url.clone());
     }
-    Resolved { access, workers, sighting }
+    Resolved { access, workers, snapshot }
 }
 
 fn watches_queues(spec: &BenchmarkRunSpec) -> bool {

@@ -7,16 +7,16 @@ use kube::{Api, Client, ResourceExt, api::ListParams, core::Selector};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Obstacle, Sighting};
+use super::{Obstacle, TargetSnapshot};
 use crate::{api::TargetStatus, base::hash::short_hash};
 
 /// Which pods a target had.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Census {
+pub struct PodSet {
     pub(super) uids: BTreeSet<String>,
 }
 
-impl Census {
+impl PodSet {
     pub(super) fn of(pods: &[Pod]) -> Self {
         Self { uids: pods.iter().filter_map(ResourceExt::uid).collect() }
     }
@@ -84,7 +84,7 @@ impl Servers {
         self.pods.iter().flat_map(|pod| &pod.spec).flat_map(|spec| &spec.containers)
     }
 
-    pub fn sighting(&self) -> Sighting {
+    pub fn snapshot(&self) -> TargetSnapshot {
         let images: BTreeSet<_> = self.containers().filter_map(|container| container.image.clone()).collect();
         let status = TargetStatus {
             url: None,
@@ -93,7 +93,7 @@ impl Servers {
             replicas: Some(self.pods.len() as u32),
             fingerprint: Some(short_hash(&self.pods.iter().map(fingerprint).collect::<BTreeSet<_>>())),
         };
-        Sighting { status, census: Some(Census::of(&self.pods)) }
+        TargetSnapshot { status, pod_set: Some(PodSet::of(&self.pods)) }
     }
 }
 

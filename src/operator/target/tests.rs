@@ -2,7 +2,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::api::DynamicObject;
 use serde_json::{Value, from_value, json};
 
-use super::{gateway::Way, *};
+use super::{gateway::MatchedRoute, *};
 use crate::testing::spec;
 
 const GROUP: &str = "inference.networking.k8s.io";
@@ -64,7 +64,7 @@ fn a_target_waits_until_it_has_rolled_out() {
 
 #[test]
 fn the_fingerprint_follows_what_makes_a_server_fast_and_not_its_replicas() {
-    let fingerprint = |pods| servers(pods).unwrap().sighting().status.fingerprint;
+    let fingerprint = |pods| servers(pods).unwrap().snapshot().status.fingerprint;
     let plain = fingerprint(vec![pod("a", "", json!({}))]);
     assert_eq!(fingerprint(vec![pod("b", "", json!({})), pod("c", "", json!({}))]), plain);
     for change in [
@@ -87,7 +87,7 @@ fn the_fingerprint_of_a_pod_never_changes_so_an_upgrade_looks_like_no_rollout() 
         "/spec/nodeSelector": {"nvidia.com/gpu.product": "H100"},
     });
     let hashes = [changes, json!({})].map(|changes| {
-        let status = servers(vec![pod("a", "", changes)]).unwrap().sighting().status;
+        let status = servers(vec![pod("a", "", changes)]).unwrap().snapshot().status;
         format!("{} {}", status.fingerprint.unwrap(), status.templates[0])
     });
     assert_eq!(hashes, ["4f0e5e6f 83bdca32", "c75a42ec d5f6c7a8"]);
@@ -121,7 +121,11 @@ fn follow(routes: &[DynamicObject], http_route: Option<&str>, parent: Value) -> 
         "status": {"addresses": [{"value": "10.0.0.9"}]},
     });
     let pool = from_value(json!({"name": "llm", "httpRoute": http_route})).unwrap();
-    Way::choose(routes, &pool, GROUP, "/v1/completions")?.through_gateway(&from_value(gateway).unwrap(), &parent, false)
+    MatchedRoute::choose(routes, &pool, GROUP, "/v1/completions")?.through_gateway(
+        &from_value(gateway).unwrap(),
+        &parent,
+        false,
+    )
 }
 
 #[test]

@@ -9,8 +9,8 @@ use super::{TRIAL_LABEL, decide::Action, observe::Seen, study_name, trial_name};
 use crate::{
     api::{BenchmarkRun, TuningStudy, TuningStudyStatus},
     operator::{
-        family::Family,
-        keepsake::{HISTORY, Keepsake},
+        output_config_map::{HISTORY, OutputConfigMap},
+        owned_objects::OwnedObjects,
     },
 };
 
@@ -22,35 +22,35 @@ pub async fn apply(
     study: &TuningStudy,
     status: &mut TuningStudyStatus,
     seen: &Seen,
-    family: &Family,
+    owned: &OwnedObjects,
     now: Timestamp,
 ) -> anyhow::Result<()> {
-    let (spec, metadata) = (&study.spec, family.metadata(trial_name(study, status.trials.len()), None));
+    let (spec, metadata) = (&study.spec, owned.metadata(trial_name(study, status.trials.len()), None));
     match action {
-        Action::Remove(name) => family.delete::<BenchmarkRun>(name).await.and(family.delete::<Pod>(name).await),
+        Action::Remove(name) => owned.delete::<BenchmarkRun>(name).await.and(owned.delete::<Pod>(name).await),
         Action::StartCopy(setting) => {
             let blueprint = seen.blueprint.iter().flatten().next().context("the Deployment was not read")?;
             let spans =
                 [Some(spec.start_timeout()), spec.load.warmup, Some(spec.load.duration), spec.load.request_timeout];
             let seconds = spans.iter().flatten().fold(SPARE_SECONDS, |sum, span| sum.saturating_add(span.0.as_secs()));
-            family.create(&blueprint.copy(*setting, metadata, seconds.min(i32::MAX as u64) as i64)?).await
+            owned.create(&blueprint.copy(*setting, metadata, seconds.min(i32::MAX as u64) as i64)?).await
         }
         Action::StartRun(url) => {
             let mut run =
                 BenchmarkRun { metadata, spec: spec.trial(url, status.seed.unwrap_or_default())?, status: None };
             run.labels_mut().insert(TRIAL_LABEL.into(), "true".into());
-            family.create(&run).await
+            owned.create(&run).await
         }
         Action::Export(examples) => {
             let Some(output) = &spec.output else { return Ok(()) };
             let content = examples.iter().map(|example| format!("{}\n", example.row())).collect();
-            let keepsake = Keepsake {
+            let output_config_map = OutputConfigMap {
                 kind: HISTORY,
                 name: &output.config_map,
                 key: &format!("{}.jsonl.gz", study_name(study)),
                 content,
             };
-            status.conditions.extend(keepsake.save(family, status.observed_generation, now).await?);
+            status.conditions.extend(output_config_map.save(owned, status.observed_generation, now).await?);
             Ok(())
         }
     }

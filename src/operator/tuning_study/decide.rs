@@ -79,8 +79,8 @@ impl Pass<'_> {
             Some(Err(cause)) => return Ok(State::Held(Progress::Refused, format!("{title}: {cause}"))),
             _ => return Ok(State::Going(Progress::Pending, format!("{title} does not exist"))),
         };
-        if let Some(suitor) = &seen.suitor {
-            return obstacle(Ending::CopySelected, format!("{suitor} would send requests to a copy"));
+        if let Some(selected_by) = &seen.selected_by {
+            return obstacle(Ending::CopySelected, format!("{selected_by} would send requests to a copy"));
         }
         if self.status.trials.last().is_some_and(|trial| trial.state.is_open()) {
             return self.follow_trial(blueprint).or_else(|(ending, message)| match self.plan(blueprint) {

@@ -16,8 +16,8 @@ use jiff::Timestamp;
 
 use super::{
     conditions::{COMPLETE, STALLED, find},
-    family::{self, Family},
     metrics::Reading,
+    owned_objects::{self, OwnedObjects},
     pass::{Context, Notice, Reconciled},
 };
 use crate::api::{TrialState, TuningStudy, TuningStudyStatus};
@@ -26,7 +26,7 @@ use crate::api::{TrialState, TuningStudy, TuningStudyStatus};
 pub const TRIAL_LABEL: &str = "inferslo.dev/trial";
 
 fn study_name(study: &TuningStudy) -> String {
-    family::names(study, study.status.as_ref().and_then(|status| status.study).unwrap_or(0)).0
+    owned_objects::names(study, study.status.as_ref().and_then(|status| status.study).unwrap_or(0)).0
 }
 
 /// Of its copy and of its run.
@@ -43,14 +43,14 @@ impl Reconciled for TuningStudy {
         if let Some(status) = status::begin(self, now) {
             return Ok((status, Some(Duration::ZERO)));
         }
-        let family = Family::of(self, &context.client)?;
-        let seen = observe::observe(self, &family, context.runs_studies).await?;
+        let owned = OwnedObjects::of(self, &context.client)?;
+        let seen = observe::observe(self, &owned, context.runs_studies).await?;
         // Fitting a long history takes a second or two, which the Lease cannot wait for.
         let study = self.clone();
         let (mut decision, seen) =
             tokio::task::spawn_blocking(move || (decide::decide(&study, &seen, now), seen)).await?;
         for action in &decision.actions {
-            apply::apply(action, self, &mut decision.status, &seen, &family, now).await?;
+            apply::apply(action, self, &mut decision.status, &seen, &owned, now).await?;
         }
         Ok((decision.status, decision.wake))
     }

@@ -14,7 +14,7 @@ use crate::{
     advisor::Example,
     api::{BenchmarkRun, TrialState, TuningStudy},
     input::read_nested,
-    operator::{family::Family, job, target},
+    operator::{job, owned_objects::OwnedObjects, target},
 };
 
 #[derive(Debug)]
@@ -27,20 +27,20 @@ pub struct Seen {
     /// Those of the open trial.
     pub copy: Option<Pod>,
     pub run: Option<BenchmarkRun>,
-    pub hindrance: Option<String>,
+    pub blocker: Option<String>,
     /// A Service or a pool that selects the copy, or would.
-    pub suitor: Option<String>,
+    pub selected_by: Option<String>,
     /// The names of other trials' copies and runs.
     pub leftovers: BTreeSet<String>,
 }
 
-pub async fn observe(study: &TuningStudy, family: &Family, is_enabled: bool) -> anyhow::Result<Seen> {
+pub async fn observe(study: &TuningStudy, owned: &OwnedObjects, is_enabled: bool) -> anyhow::Result<Seen> {
     let status = study.status.clone().unwrap_or_default();
     let open = status.trials.last().filter(|trial| trial.state.is_open() && status.completed_at.is_none());
     let name = open.map(|_| trial_name(study, status.trials.len()));
     let is_open = |child: &String| Some(child) == name.as_ref();
     // The run is read first, so that a server that died under it is never missed.
-    let (runs, copies) = (family.all::<BenchmarkRun>().await?, family.all::<Pod>().await?);
+    let (runs, copies) = (owned.all::<BenchmarkRun>().await?, owned.all::<Pod>().await?);
     let names = runs.iter().map(ResourceExt::name_any).chain(copies.iter().map(ResourceExt::name_any));
     let mut seen = Seen {
         is_enabled,
@@ -49,42 +49,42 @@ pub async fn observe(study: &TuningStudy, family: &Family, is_enabled: bool) -> 
         run: runs.into_iter().find(|run| is_open(&run.name_any())),
         blueprint: None,
         history: Ok(Vec::new()),
-        hindrance: None,
-        suitor: None,
+        blocker: None,
+        selected_by: None,
     };
     if status.completed_at.is_some() || !is_enabled {
         return Ok(seen);
     }
 
-    let original = family.api::<Deployment>().get_opt(&study.spec.deployment.name).await?.and_then(|it| it.spec);
+    let original = owned.api::<Deployment>().get_opt(&study.spec.deployment.name).await?.and_then(|it| it.spec);
     seen.blueprint = original.map(|it| Blueprint::of(it.template, &study.spec).map_err(|error| format!("{error:#}")));
     // A webhook may have added labels to ours.
-    seen.suitor = suitor(seen.copy.as_ref().map_or(&family.labels(None), ResourceExt::labels), family).await?;
+    seen.selected_by = selected_by(seen.copy.as_ref().map_or(&owned.labels(None), ResourceExt::labels), owned).await?;
     match (open.map(|trial| trial.state), &seen.copy) {
-        (None, _) => seen.history = history(study, family).await?.map_err(|error| format!("{error:#}")),
+        (None, _) => seen.history = history(study, owned).await?.map_err(|error| format!("{error:#}")),
         (Some(TrialState::Starting), Some(copy)) => {
-            seen.hindrance = job::last_warning(family, &copy.uid().unwrap_or_default()).await?
+            seen.blocker = job::last_warning(owned, &copy.uid().unwrap_or_default()).await?
         }
         _ => {}
     }
     Ok(seen)
 }
 
-async fn suitor(labels: &BTreeMap<String, String>, family: &Family) -> anyhow::Result<Option<String>> {
-    let services = family.api::<Service>().list(&ListParams::default()).await?.into_iter();
+async fn selected_by(labels: &BTreeMap<String, String>, owned: &OwnedObjects) -> anyhow::Result<Option<String>> {
+    let services = owned.api::<Service>().list(&ListParams::default()).await?.into_iter();
     let services = services.filter_map(|it| Some((format!("Service {}", it.name_any()), it.spec?.selector?)));
-    let pools = target::pool_selectors(&family.client, &family.namespace).await?;
+    let pools = target::pool_selectors(&owned.client, &owned.namespace).await?;
     let selects = |selector: &BTreeMap<_, _>| selector.iter().all(|(key, value)| labels.get(key) == Some(value));
     // A Service with an empty selector selects nothing, unlike a pool.
     let services = services.filter(|(_, selector)| !selector.is_empty());
     Ok(services.chain(pools).find(|(_, selector)| selects(selector)).map(|(title, _)| title))
 }
 
-async fn history(study: &TuningStudy, family: &Family) -> kube::Result<anyhow::Result<Vec<Example>>> {
+async fn history(study: &TuningStudy, owned: &OwnedObjects) -> kube::Result<anyhow::Result<Vec<Example>>> {
     let mut files = Vec::new();
     for name in BTreeSet::from_iter(study.spec.history.iter().map(|source| &source.config_map)) {
         let is_own = study.spec.output.iter().any(|output| output.config_map == *name);
-        let config_map = family.api::<ConfigMap>().get_opt(name).await?.or(is_own.then(ConfigMap::default));
+        let config_map = owned.api::<ConfigMap>().get_opt(name).await?.or(is_own.then(ConfigMap::default));
         let Some(ConfigMap { data, binary_data, .. }) = config_map else {
             return Ok(Err(anyhow::anyhow!("ConfigMap {name} does not exist")));
         };

@@ -63,8 +63,8 @@ impl World {
             history: Ok(Vec::new()),
             copy: None,
             run: None,
-            hindrance: None,
-            suitor: None,
+            blocker: None,
+            selected_by: None,
             leftovers: BTreeSet::new(),
         };
         let mut study = study(changes);
@@ -178,7 +178,7 @@ fn an_obstacle_holds_a_study_before_its_first_trial_and_some_end_it_later() {
     let obstacles: [(Obstacle, _, _); 5] = [
         (|seen| seen.is_enabled = false, "Disabled", "Disabled"),
         (|seen| seen.history = Err("line 1".into()), "Refused", "Running"),
-        (|seen| seen.suitor = Some("Service all".into()), "Refused", "CopySelected"),
+        (|seen| seen.selected_by = Some("Service all".into()), "Refused", "CopySelected"),
         (|seen| seen.blueprint = None, "Pending", "DeploymentChanged"),
         (
             |seen| seen.blueprint = Some(blueprint(json!({"containers": [server()], "nodeName": "b"}), json!({}))),

@@ -24,12 +24,12 @@ pub fn advance(
 ) -> Result<Option<Action>, (Ending, String)> {
     use TrialState::{Failed, Inconclusive, Measured, Pending, Running, Starting};
 
-    let patience = spec.start_timeout();
-    let is_overdue = trial.since.iter().any(|since| now.duration_since(since.0).unsigned_abs() > patience.0);
-    let waiting_for = seen.hindrance.clone().or(trial.message.clone()).unwrap_or("it never passed its probes".into());
+    let timeout = spec.start_timeout();
+    let is_overdue = trial.since.iter().any(|since| now.duration_since(since.0).unsigned_abs() > timeout.0);
+    let waiting_for = seen.blocker.clone().or(trial.message.clone()).unwrap_or("it never passed its probes".into());
     let copy = seen.copy.as_ref().filter(|copy| copy.metadata.deletion_timestamp.is_none() && !is_disrupted(copy));
     let death = copy.and_then(|copy| death(copy, &blueprint.container().name));
-    let never_placed = || Err((Ending::NoRoom, format!("no copy could be run in {patience}: {waiting_for}")));
+    let never_placed = || Err((Ending::NoRoom, format!("no copy could be run in {timeout}: {waiting_for}")));
     let mut action = None;
     let (state, message) = match (trial.state, copy, death) {
         (Pending, None, _) if is_overdue && trial.message.is_some() => return never_placed(),
@@ -49,8 +49,8 @@ pub fn advance(
                 (Running, None)
             }
             None if is_overdue && !holds(copy, "PodScheduled") => return never_placed(),
-            None if is_overdue => (Failed, Some(format!("the server was not Ready in {patience}: {waiting_for}"))),
-            None => (Starting, seen.hindrance.clone()),
+            None if is_overdue => (Failed, Some(format!("the server was not Ready in {timeout}: {waiting_for}"))),
+            None => (Starting, seen.blocker.clone()),
         },
         _ => match seen.run.as_ref().map(report) {
             None => (Inconclusive, Some("its BenchmarkRun was deleted".into())),

@@ -8,16 +8,16 @@ use crate::{
     base::Seed,
     judge::Ledger,
     measure::{FailureClass, Record},
-    pod::{Letter, WorkerState},
+    pod::{ConfigMapValue, WorkerState},
     testing::failed,
 };
 
 /// Of the API's 1 MiB for a ConfigMap, and etcd's 1.5 MiB for anything.
 const ROOM: usize = 800 << 10;
 
-fn stored_bytes(letter: &impl Letter) -> usize {
+fn stored_bytes(value: &impl ConfigMapValue) -> usize {
     let mut config_map = ConfigMap::default();
-    letter.put(&mut config_map).unwrap();
+    value.put(&mut config_map).unwrap();
     let text = config_map.data.iter().flatten().map(|(_, text)| text.len());
     text.chain(config_map.binary_data.iter().flatten().map(|(_, bytes)| bytes.0.len())).sum()
 }
@@ -48,7 +48,7 @@ fn largest() -> World {
 #[test]
 fn the_largest_run_counts_every_request_and_fits_in_the_api() {
     let (mut world, mut rng) = (largest(), Seed(1).rng());
-    let objectives = Objective::all(&world.run.spec);
+    let slos = ModelSlo::all(&world.run.spec);
     let models: Vec<_> = world.run.spec.models.iter().map(|model| model.name.clone()).collect();
     while world.run.status.iter().all(|status| status.completed_at.is_none()) {
         let command = world.seen.orders.as_ref().map(|orders| orders.command);
@@ -64,10 +64,10 @@ fn the_largest_run_counts_every_request_and_fits_in_the_api() {
                     } else {
                         scattered(index % 32, octaves, &mut rng)
                     };
-                    tally.add(&record, &objectives);
+                    tally.add(&record, &slos);
                     Phase::Finished { step, started_at: None, tally }
                 }
-                _ => Phase::Ready { models: models.clone(), rows: None, precedent: None },
+                _ => Phase::Ready { models: models.clone(), rows: None, baseline: None },
             });
         }
         world.pass();
@@ -75,8 +75,8 @@ fn the_largest_run_counts_every_request_and_fits_in_the_api() {
     let mut status = world.status();
     status.history = vec![status.history[0].clone(); 100];
     assert_eq!(status.report.summary.as_ref().unwrap().requests.sent, 64 * 64);
-    let (plan, ledger) = (world.seen.orders.unwrap().plan, world.seen.ledger.unwrap());
-    let sizes = [json!(status).to_string().len(), stored_bytes(&plan), stored_bytes(&ledger)];
+    let (config, ledger) = (world.seen.orders.unwrap().config, world.seen.ledger.unwrap());
+    let sizes = [json!(status).to_string().len(), stored_bytes(&config), stored_bytes(&ledger)];
     println!("status, orders and ledger: {sizes:?} bytes");
     assert!(sizes.iter().all(|size| *size < ROOM), "{sizes:?}");
 }
@@ -84,8 +84,8 @@ fn the_largest_run_counts_every_request_and_fits_in_the_api() {
 #[test]
 fn histograms_too_large_for_a_config_map_lose_under_one_percent_and_say_so() {
     let (spec, mut rng, mut exact) = (largest().run.spec, Seed(1).rng(), StageTally::new(32));
-    let objectives = Objective::all(&spec);
-    (0..320_000).for_each(|index| exact.add(&scattered(index % 32, 16.0, &mut rng), &objectives));
+    let slos = ModelSlo::all(&spec);
+    (0..320_000).for_each(|index| exact.add(&scattered(index % 32, 16.0, &mut rng), &slos));
     let mut fitted = exact.clone();
     fitted.fit();
     let [(fine, whole), (coarse, size)] = [exact, fitted].map(|tally| {

@@ -14,14 +14,14 @@ use crate::{
     api::{Mode, Outcome, RERUN_ANNOTATION, Span},
     client::{Access, Endpoint},
     judge::Reason,
-    measure::{Objective, StageTally, Step},
+    measure::{ModelSlo, StageTally, Step},
     operator::{
         conditions::{find, kstatus},
-        family::Leftover,
         job::JobState,
+        owned_objects::Leftover,
         target::{Obstacle, Resolved},
     },
-    pod::{Command, Phase, Shipment},
+    pod::{Command, Phase, UploadRequest},
     testing::{answered, released_specs, spec},
 };
 
@@ -33,7 +33,7 @@ struct World {
     now: Timestamp,
     launches: usize,
     ordered: Vec<Command>,
-    shipped: Vec<Shipment>,
+    uploads: Vec<UploadRequest>,
 }
 
 impl World {
@@ -45,10 +45,10 @@ impl World {
         let target = Resolved {
             access: Access::single(Endpoint::server("http://server")),
             workers: 2,
-            sighting: Default::default(),
+            snapshot: Default::default(),
         };
         let seen = Seen { target: Some(Ok(target)), ..Seen::default() };
-        Self { run, seen, now: Timestamp::UNIX_EPOCH, launches: 0, ordered: Vec::new(), shipped: Vec::new() }
+        Self { run, seen, now: Timestamp::UNIX_EPOCH, launches: 0, ordered: Vec::new(), uploads: Vec::new() }
     }
 
     /// Runs on until `command` has been ordered.
@@ -96,7 +96,7 @@ impl World {
                 Action::Launch(orders) => {
                     self.launches += 1;
                     self.seen.workers =
-                        vec![SeenWorker { phase: None, last_contact: Some(self.now) }; orders.plan.workers];
+                        vec![SeenWorker { phase: None, last_contact: Some(self.now) }; orders.config.workers];
                     (self.seen.orders, self.seen.job) = (Some(*orders), JobState::Active(None));
                 }
                 Action::SaveLedger(ledger) => self.seen.ledger = Some(*ledger),
@@ -104,9 +104,9 @@ impl World {
                     self.seen.orders.as_mut().unwrap().command = command;
                     self.ordered.push(command);
                 }
-                Action::StopAndShip(shipment) => {
+                Action::StopAndUpload(upload_request) => {
                     self.seen.orders.as_mut().unwrap().command = Command::Stop;
-                    self.shipped.push(*shipment);
+                    self.uploads.push(*upload_request);
                 }
             }
         }
@@ -114,7 +114,7 @@ impl World {
 
     fn obey(&mut self) {
         let phase = match self.seen.orders.as_ref().map(|orders| orders.command) {
-            Some(Command::Prepare) => Phase::Ready { models: vec!["m".into()], rows: None, precedent: None },
+            Some(Command::Prepare) => Phase::Ready { models: vec!["m".into()], rows: None, baseline: None },
             Some(Command::Run(step)) => self.finished(step, 0),
             _ => return,
         };
@@ -123,7 +123,7 @@ impl World {
 
     fn finished(&self, step: Step, late_seconds: i64) -> Phase {
         let mut tally = StageTally::new(1);
-        (0..10).for_each(|_| tally.add(&answered(50), &Objective::all(&self.run.spec)));
+        (0..10).for_each(|_| tally.add(&answered(50), &ModelSlo::all(&self.run.spec)));
         Phase::Finished {
             step,
             started_at: Some(self.now + SignedDuration::from_secs(late_seconds)),
@@ -196,7 +196,7 @@ fn no_load_is_ordered_until_every_worker_is_ready() {
 fn workers_that_cannot_prepare_or_agree_abort_the_run() {
     for (phase, mention) in [
         (Phase::Failed { message: "no tokenizer".into() }, "worker 1 failed: no tokenizer"),
-        (Phase::Ready { models: vec!["other".into()], rows: None, precedent: None }, "different first models"),
+        (Phase::Ready { models: vec!["other".into()], rows: None, baseline: None }, "different first models"),
     ] {
         let mut world = World::at(Command::Prepare);
         world.obey();
@@ -316,7 +316,7 @@ fn the_names_and_the_seed_of_a_run_never_change_so_an_upgrade_finds_its_children
     let mut world = World::new();
     world.run.spec.output = serde_json::from_value(json!({"bucket": {"url": "s3://bench"}})).unwrap();
     world.run_to_the_end();
-    let stored = format!("{} {:?} {}", names(&world.run).0, world.status().report.seed, world.shipped[0].folder);
+    let stored = format!("{} {:?} {}", names(&world.run).0, world.status().report.seed, world.uploads[0].folder);
     assert_eq!(stored, "run-368e8844-1 Some(4019631683220982) s3://bench/run/19700101T000000Z-fbeb287f/");
 }
 
@@ -334,7 +334,7 @@ fn however_an_upload_ends_it_is_a_condition_that_stays_and_the_verdict_stands() 
     }
     uploading.wait_minutes(5);
     assert_eq!(
-        uploading.shipped.iter().map(|shipment| &shipment.report).collect::<Vec<_>>(),
+        uploading.uploads.iter().map(|upload_request| &upload_request.report).collect::<Vec<_>>(),
         [&uploading.status().report]
     );
     type Ending = fn(&mut World);
@@ -365,7 +365,7 @@ fn every_reason_is_in_the_manual() {
     for reason in Reason::iter()
         .map(|reason| reason.to_string())
         .chain(status::Progress::iter().map(|reason| reason.to_string()))
-        .chain(crate::operator::keepsake::Saving::iter().map(|reason| reason.to_string()))
+        .chain(crate::operator::output_config_map::Saving::iter().map(|reason| reason.to_string()))
         .chain(upload::Transfer::iter().map(|reason| reason.to_string()))
     {
         assert!(manual.contains(&format!("`{reason}`")), "{reason}");

@@ -42,7 +42,7 @@ impl<K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Deb
 {
 }
 
-pub struct Family {
+pub struct OwnedObjects {
     pub client: Client,
     pub namespace: String,
     owner: OwnerReference,
@@ -55,7 +55,7 @@ pub enum Leftover {
     ConfigMap(String),
 }
 
-impl Family {
+impl OwnedObjects {
     pub fn of<K: Resource<DynamicType = ()>>(owner: &K, client: &Client) -> anyhow::Result<Self> {
         let reference = owner.owner_ref(&()).context("the resource has no UID")?;
         let owner_reference = OwnerReference { controller: Some(true), ..reference };
@@ -108,8 +108,8 @@ impl Family {
 
     async fn members<K: Child>(&self) -> kube::Result<Vec<(String, String)>> {
         let params = ListParams::default().labels(&format!("{OWNER}={}", self.owner.uid));
-        let owned = self.api::<K>().list_metadata(&params).await?.into_iter().filter(|child| self.owns(child));
-        Ok(owned.filter_map(|child| Some((child.labels().get(JOB)?.clone(), child.name_any()))).collect())
+        let children = self.api::<K>().list_metadata(&params).await?.into_iter().filter(|child| self.owns(child));
+        Ok(children.filter_map(|child| Some((child.labels().get(JOB)?.clone(), child.name_any()))).collect())
     }
 
     /// Names are predictable, so a pass that is repeated creates nothing new.

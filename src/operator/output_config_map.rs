@@ -6,7 +6,7 @@ use kube::{ResourceExt, api::PostParams};
 
 use super::{
     conditions::Conditions,
-    family::{Family, MANAGED_BY},
+    owned_objects::{MANAGED_BY, OwnedObjects},
 };
 use crate::{base::text::clip, pod::put_file};
 
@@ -23,18 +23,18 @@ pub enum Saving {
     SaveFailed,
 }
 
-pub struct Keepsake<'a> {
+pub struct OutputConfigMap<'a> {
     pub kind: &'static str,
     pub name: &'a str,
     pub key: &'a str,
     pub content: String,
 }
 
-impl Keepsake<'_> {
+impl OutputConfigMap<'_> {
     /// Gives the condition that says how it went. Only what may pass is an error, so a refusal costs no result.
-    pub async fn save(self, family: &Family, generation: i64, now: Timestamp) -> kube::Result<Option<Condition>> {
+    pub async fn save(self, owned: &OwnedObjects, generation: i64, now: Timestamp) -> kube::Result<Option<Condition>> {
         let (name, key) = (self.name, self.key);
-        let (reason, message) = match self.write(family).await {
+        let (reason, message) = match self.write(owned).await {
             Ok(true) => (Saving::Saved, format!("{key} is in ConfigMap {name}")),
             Ok(false) => (Saving::ConfigMapTaken, format!("ConfigMap {name} was not made for this, and is left alone")),
             Err(kube::Error::Api(refusal)) if matches!(refusal.code, 400 | 403 | 413 | 422) => {
@@ -48,8 +48,8 @@ impl Keepsake<'_> {
     }
 
     /// False if the name is somebody else's.
-    async fn write(self, family: &Family) -> kube::Result<bool> {
-        let (api, params) = (family.api::<ConfigMap>(), PostParams::default());
+    async fn write(self, owned: &OwnedObjects) -> kube::Result<bool> {
+        let (api, params) = (owned.api::<ConfigMap>(), PostParams::default());
         let found = api.get_opt(self.name).await?;
         let mut config_map = found.clone().unwrap_or_default();
         let was_ours = config_map.labels().contains_key(self.kind);

@@ -6,14 +6,14 @@ use crate::{
     api::BenchmarkRunSpec,
     client::Access,
     judge::{Ledger, Verdict, judge},
-    load::Seat,
+    load::WorkerShard,
     measure::{StageTally, Step},
     plan::{judge_search, next_probe, probe_requests, settle_probe},
 };
 
 /// All that the workers of a run are told before it starts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Plan {
+pub struct RunConfig {
     pub spec: BenchmarkRunSpec,
     pub seed: u64,
     pub access: Access,
@@ -26,9 +26,9 @@ pub enum Next {
     End(Verdict),
 }
 
-impl Plan {
-    pub fn seat(&self, worker: usize) -> Seat {
-        Seat { worker, workers: self.workers, endpoints: self.access.endpoints.len() }
+impl RunConfig {
+    pub fn shard(&self, worker: usize) -> WorkerShard {
+        WorkerShard { worker, workers: self.workers, endpoints: self.access.endpoints.len() }
     }
 
     pub fn next(&self, ledger: &Ledger) -> Next {

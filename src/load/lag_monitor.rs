@@ -12,40 +12,40 @@ use tokio::time::{Instant, sleep_until};
 const INTERVAL: Duration = Duration::from_millis(5);
 
 /// A timer whose lateness stands for that of everything else in the process.
-pub struct Pulse(Mutex<Beat>);
+pub struct LagMonitor(Mutex<Tick>);
 
 #[derive(Clone, Copy)]
-struct Beat {
+struct Tick {
     next_due: Instant,
     /// The longest recent wait, and when it ended.
     stall: Duration,
     stall_ended: Instant,
 }
 
-impl Pulse {
+impl LagMonitor {
     /// Beats for as long as it lives.
     pub fn start() -> Arc<Self> {
-        let pulse = Arc::new(Self(Mutex::new(Beat::first(Instant::now()))));
-        let weak = Arc::downgrade(&pulse);
+        let lag_monitor = Arc::new(Self(Mutex::new(Tick::first(Instant::now()))));
+        let weak = Arc::downgrade(&lag_monitor);
         tokio::spawn(async move {
-            while let Some(next_due) = weak.upgrade().map(|pulse| pulse.beat().advance(Instant::now())) {
+            while let Some(next_due) = weak.upgrade().map(|lag_monitor| lag_monitor.tick().advance(Instant::now())) {
                 sleep_until(next_due).await;
             }
         });
-        pulse
+        lag_monitor
     }
 
     /// How long bytes that are read now may have lain unread.
     pub fn lag(&self) -> Duration {
-        self.beat().lag(Instant::now())
+        self.tick().lag(Instant::now())
     }
 
-    fn beat(&self) -> MutexGuard<'_, Beat> {
+    fn tick(&self) -> MutexGuard<'_, Tick> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Beat {
+impl Tick {
     fn first(now: Instant) -> Self {
         Self { next_due: now, stall: Duration::ZERO, stall_ended: now }
     }
@@ -78,12 +78,12 @@ mod tests {
     fn a_stall_shows_while_it_lasts_and_briefly_after() {
         let start = Instant::now();
         let at = |millis| start + Duration::from_millis(millis);
-        let mut beat = Beat::first(start);
-        beat.advance(at(0));
-        let mut lags = vec![beat.lag(at(4)), beat.lag(at(1005))];
+        let mut tick = Tick::first(start);
+        tick.advance(at(0));
+        let mut lags = vec![tick.lag(at(4)), tick.lag(at(1005))];
         for millis in (1005..=1200).step_by(5) {
-            beat.advance(at(millis));
-            lags.extend([1005, 1100, 1110].contains(&millis).then(|| beat.lag(at(millis))));
+            tick.advance(at(millis));
+            lags.extend([1005, 1100, 1110].contains(&millis).then(|| tick.lag(at(millis))));
         }
         assert_eq!(lags, [0, 1000, 1000, 1000, 0].map(Duration::from_millis));
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Ask {
+pub struct RequestContent {
     /// An index into the run's models.
     pub model: usize,
     /// An API with no roles is sent their contents end to end.

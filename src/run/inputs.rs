@@ -9,8 +9,8 @@ use crate::{
     api::{BenchmarkRunSpec, FileSource},
     client::{Composer, Credentials},
     http::{Origin, Tls},
-    judge::Precedent,
-    workload::{Recording, Tokenizer, Words, tokenizer_on_hub},
+    judge::BaselineFigures,
+    workload::{Tokenizer, Words, WorkloadFile, tokenizer_on_hub},
 };
 
 pub const API_KEY_VARIABLE: &str = "INFERSLO_API_KEY";
@@ -19,14 +19,14 @@ const MAX_REPORT_MEBIBYTES: u64 = 16;
 
 /// A file that a spec can name.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Need {
+pub enum InputKind {
     Tokenizer,
     Workload,
     Ca,
     Baseline,
 }
 
-impl Need {
+impl InputKind {
     /// Those that `spec` names, each with its field.
     pub fn all(spec: &BenchmarkRunSpec) -> impl Iterator<Item = (Self, &'static str, &FileSource)> {
         let named = [
@@ -36,27 +36,27 @@ impl Need {
             (Self::Ca, "spec.target.tls.ca", spec.target.tls.as_ref().and_then(|tls| tls.ca.as_ref())),
             (Self::Baseline, "spec.baseline.file", spec.baseline.as_ref().map(|baseline| &baseline.file)),
         ];
-        named.into_iter().filter_map(|(need, field, file)| Some((need, field, file?)))
+        named.into_iter().filter_map(|(kind, field, file)| Some((kind, field, file?)))
     }
 }
 
 /// Where this process finds what the spec names.
 pub struct Sources {
     /// These come before the spec's own URLs.
-    pub files: Vec<(Need, PathBuf)>,
+    pub files: Vec<(InputKind, PathBuf)>,
     /// It comes before the variable.
     pub api_key: Option<PathBuf>,
     /// A certificate and its key.
     pub client_identity: Option<[PathBuf; 2]>,
 }
 
-pub struct Supplies {
+pub struct RunInputs {
     pub composer: Composer,
     pub credentials: Credentials,
     pub words: Words,
     pub tokenizer: Option<Arc<Tokenizer>>,
-    pub recording: Option<Recording>,
-    pub precedent: Option<Precedent>,
+    pub workload_file: Option<WorkloadFile>,
+    pub baseline: Option<BaselineFigures>,
 }
 
 /// What is wrong with a spec that its schema cannot say.
@@ -66,15 +66,15 @@ pub fn check(spec: &BenchmarkRunSpec) -> anyhow::Result<()> {
 }
 
 impl Sources {
-    fn origin(&self, need: Need, spec: &BenchmarkRunSpec) -> Option<Origin> {
-        let file = self.files.iter().find(|(given, _)| *given == need).map(|(_, path)| Origin::File(path.clone()));
-        let url = Need::all(spec).find(|(named, ..)| *named == need).and_then(|(.., file)| file.url.clone());
+    fn origin(&self, kind: InputKind, spec: &BenchmarkRunSpec) -> Option<Origin> {
+        let file = self.files.iter().find(|(given, _)| *given == kind).map(|(_, path)| Origin::File(path.clone()));
+        let url = InputKind::all(spec).find(|(named, ..)| *named == kind).and_then(|(.., file)| file.url.clone());
         file.or(url.map(|url| Origin::Url { url, token: None }))
     }
 
     async fn tls(&self, spec: &BenchmarkRunSpec) -> anyhow::Result<Tls> {
         let read = async |origin: Origin| origin.read(MAX_PEM_MEBIBYTES).await;
-        let authorities = OptionFuture::from(self.origin(Need::Ca, spec).map(read)).await.transpose()?;
+        let authorities = OptionFuture::from(self.origin(InputKind::Ca, spec).map(read)).await.transpose()?;
         let identity = match self.client_identity.clone().map(|paths| paths.map(Origin::File)) {
             Some([certificate, key]) => Some([read(certificate).await?, read(key).await?]),
             None => None,
@@ -87,7 +87,7 @@ impl Sources {
     }
 }
 
-impl Supplies {
+impl RunInputs {
     pub async fn load(spec: &BenchmarkRunSpec, sources: &Sources) -> anyhow::Result<Self> {
         let composer = Composer::new(&spec.target)?;
         let read = async |file: &PathBuf| anyhow::Ok(String::from_utf8(Origin::File(file.clone()).read(1).await?)?);
@@ -102,35 +102,37 @@ impl Supplies {
         let tls = sources.tls(spec).await.context("spec.target.tls")?;
         let credentials = Credentials::new(&spec.target, api_key.as_deref(), tls)?;
 
-        let precedent = OptionFuture::from(sources.origin(Need::Baseline, spec).map(precedent));
-        let precedent = precedent.await.transpose().context("spec.baseline.file")?;
+        let baseline = OptionFuture::from(sources.origin(InputKind::Baseline, spec).map(baseline));
+        let baseline = baseline.await.transpose().context("spec.baseline.file")?;
 
         let on_hub = || spec.tokenizer.as_ref()?.hugging_face.as_ref().map(tokenizer_on_hub);
-        let (words, tokenizer) = match sources.origin(Need::Tokenizer, spec).or_else(on_hub) {
+        let (words, tokenizer) = match sources.origin(InputKind::Tokenizer, spec).or_else(on_hub) {
             Some(origin) => {
                 let tokenizer = Tokenizer::load(&origin).await.context("spec.tokenizer")?;
-                let words = Words::exact(&tokenizer, composer.protocol.habits().has_roles).context("spec.tokenizer")?;
+                let words =
+                    Words::exact(&tokenizer, composer.protocol.capabilities().has_roles).context("spec.tokenizer")?;
                 (words, Some(Arc::new(tokenizer)))
             }
             None => (Words::common(), None),
         };
-        let recording = OptionFuture::from(sources.origin(Need::Workload, spec).map(|origin| recording(origin, spec)));
+        let workload_file =
+            OptionFuture::from(sources.origin(InputKind::Workload, spec).map(|origin| workload_file(origin, spec)));
         Ok(Self {
             composer,
             credentials,
             words,
             tokenizer,
-            precedent,
-            recording: recording.await.transpose().context("spec.workload")?,
+            baseline,
+            workload_file: workload_file.await.transpose().context("spec.workload")?,
         })
     }
 }
 
-async fn recording(origin: Origin, spec: &BenchmarkRunSpec) -> anyhow::Result<Recording> {
+async fn workload_file(origin: Origin, spec: &BenchmarkRunSpec) -> anyhow::Result<WorkloadFile> {
     let (file, workload) = (origin.open().await?, spec.workload.clone());
-    tokio::task::spawn_blocking(move || Recording::read(file, &workload)).await?.with_context(|| origin.to_string())
+    tokio::task::spawn_blocking(move || WorkloadFile::read(file, &workload)).await?.with_context(|| origin.to_string())
 }
 
-async fn precedent(origin: Origin) -> anyhow::Result<Precedent> {
-    Precedent::read(&origin.read(MAX_REPORT_MEBIBYTES).await?).with_context(|| origin.to_string())
+async fn baseline(origin: Origin) -> anyhow::Result<BaselineFigures> {
+    BaselineFigures::read(&origin.read(MAX_REPORT_MEBIBYTES).await?).with_context(|| origin.to_string())
 }

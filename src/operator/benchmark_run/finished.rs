@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus, Trigger},
-    operator::{family::Leftover, job::JobState, pass::Decision},
+    operator::{job::JobState, owned_objects::Leftover, pass::Decision},
     pod::Command,
 };
 
@@ -26,10 +26,14 @@ pub fn decide(run: &BenchmarkRun, seen: &Seen, now: Timestamp) -> Decision<Bench
     let mut status = status::working(run);
     let mut actions: Vec<_> = seen.leftovers.iter().cloned().map(Action::Remove).collect();
     status::restate(&mut status, run, now);
-    let shipment = upload::follow(run, seen, &mut status, now);
-    let (lingers, is_uploading) = (matches!(seen.job, JobState::Active(_) | JobState::Stuck(_)), shipment.is_some());
+    let upload_request = upload::follow(run, seen, &mut status, now);
+    let (lingers, is_uploading) =
+        (matches!(seen.job, JobState::Active(_) | JobState::Stuck(_)), upload_request.is_some());
     if seen.orders.as_ref().is_some_and(|orders| orders.command != Command::Stop) {
-        actions.push(shipment.map_or(Action::Order(Command::Stop), |shipment| Action::StopAndShip(shipment.into())));
+        actions.push(
+            upload_request
+                .map_or(Action::Order(Command::Stop), |upload_request| Action::StopAndUpload(upload_request.into())),
+        );
     }
     // The Job is kept for its logs, unless its pods will not end, as with a sidecar.
     let last_heard = seen.workers.iter().filter_map(|worker| worker.last_contact).max().map(Time);

@@ -13,7 +13,7 @@ const FORMAT_VERSION: &str = "1";
 const MAX_UNPACKED_MEBIBYTES: u64 = 64;
 
 /// A value that is stored as JSON.
-pub trait Letter: Serialize + DeserializeOwned {
+pub trait ConfigMapValue: Serialize + DeserializeOwned {
     /// A key that ends in `.gz` is compressed. The others can be read with kubectl.
     const KEY: &str;
 
@@ -63,7 +63,7 @@ mod tests {
         judge::Ledger,
         latency::{MODEL_FILE, Model, read_samples},
         pod::{Command, SAMPLES_KEY, TrainingOrder, TrainingResult, WorkerState},
-        run::Plan,
+        run::RunConfig,
     };
 
     fn stored() -> impl Iterator<Item = ConfigMap> {
@@ -78,12 +78,12 @@ mod tests {
 
     #[test]
     fn the_config_maps_of_format_1_open_whole() {
-        let plan = only(Plan::get);
-        let report = only(Ledger::get).report(plan.seed, None);
+        let config = only(RunConfig::get);
+        let report = only(Ledger::get).report(config.seed, None);
         let run: crate::api::BenchmarkRun =
             serde_json::from_str(include_str!("../../tests/fixtures/v1/benchmarkrun.json")).unwrap();
         let ttft = |report: crate::api::Report| report.summary.unwrap().ttft_ms;
-        assert_eq!((plan.spec, ttft(report)), (run.spec, ttft(run.status.unwrap().report)));
+        assert_eq!((config.spec, ttft(report)), (run.spec, ttft(run.status.unwrap().report)));
         assert_eq!((only(Command::get), only(TrainingOrder::get).gate.min_samples), (Command::Stop, 200));
         assert!(!only(WorkerState::get).pod_uid.is_empty());
         assert_eq!(read_samples(&only(|config_map| file(config_map, SAMPLES_KEY))[..]).unwrap().len(), 210);

@@ -6,13 +6,13 @@ use crate::{
     api::{Arrival, Load, Span},
     base::Seed,
     measure::Step,
-    workload::Timeline,
+    workload::ArrivalTimes,
 };
 
 const DEFAULT_BURSTINESS: f64 = 0.5;
 
 #[derive(Clone, Debug)]
-pub struct Shape {
+pub struct StageLoad {
     pub pace: Pace,
     pub extent: Extent,
     pub seed: Seed,
@@ -26,7 +26,7 @@ pub enum Pace {
         burstiness: Option<f64>,
     },
     Concurrency(u32),
-    Recorded(Arc<Timeline>),
+    Recorded(Arc<ArrivalTimes>),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -37,9 +37,9 @@ pub enum Extent {
     AtExactRate(u64),
 }
 
-impl Shape {
+impl StageLoad {
     /// `None` if `load` has no such step.
-    pub fn of(load: &Load, step: Step, run_seed: Seed, timeline: Option<&Arc<Timeline>>) -> Option<Self> {
+    pub fn of(load: &Load, step: Step, run_seed: Seed, arrival_times: Option<&Arc<ArrivalTimes>>) -> Option<Self> {
         let stage = step.stage(load);
         let extent = match (step, stage.duration) {
             (Step::Probe { requests, .. }, _) => Extent::AtExactRate(requests),
@@ -52,7 +52,7 @@ impl Shape {
             Arrival::Gamma => Some(load.burstiness.unwrap_or(DEFAULT_BURSTINESS)),
         };
         let rate = stage.rate.map(|per_second| Pace::Rate { per_second, burstiness });
-        let pace = rate.or(stage.concurrency.map(Pace::Concurrency)).or(timeline.cloned().map(Pace::Recorded))?;
+        let pace = rate.or(stage.concurrency.map(Pace::Concurrency)).or(arrival_times.cloned().map(Pace::Recorded))?;
         let seed = step.index().map_or(run_seed.named("warm-up"), |index| run_seed.named("stages").nth(index as u64));
         Some(Self { pace, extent, seed })
     }

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use super::{Composer, Protocol};
 use crate::{
     http::{Headers, Server},
-    workload::{Context, Message},
+    workload::{ContextLimit, Message},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -17,16 +17,16 @@ const MAX_PAGE_BYTES: usize = 4 << 20;
 
 /// The models that a server lists.
 #[derive(Default)]
-pub struct Catalog(Vec<(String, Context)>);
+pub struct Catalog(Vec<(String, ContextLimit)>);
 
 impl Catalog {
     pub async fn fetch(server: &Server, protocol: &dyn Protocol) -> anyhow::Result<Self> {
-        let path = protocol.habits().catalog.context("the API lists no models")?;
+        let path = protocol.capabilities().catalog.context("the API lists no models")?;
         let page: Value = serde_json::from_slice(&timeout(TIMEOUT, server.get(path, MAX_PAGE_BYTES)).await??)?;
         // OpenAI's list as vLLM and SGLang extend it, or TGI's one model.
         let model = |model: &Value| {
             let either = |names: [&str; 2]| names.iter().find_map(|name| model[name].as_u64()?.try_into().ok());
-            let context = Context {
+            let context = ContextLimit {
                 total: either(["max_model_len", "max_total_tokens"]),
                 input: either(["max_input_tokens", "max_input_length"]),
             };
@@ -49,7 +49,7 @@ impl Catalog {
     }
 
     /// The shortest of these models'. An adapter has none of its own, and gets its base model's.
-    pub fn context(&self, names: &[&str]) -> Context {
+    pub fn context(&self, names: &[&str]) -> ContextLimit {
         let shortest = |all: bool| {
             let chosen =
                 self.0.iter().filter(|(name, context)| context.total.is_some() && (all || names.contains(&&**name)));

@@ -12,9 +12,9 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(15);
 const RETRY_FOR: Duration = Duration::from_secs(120);
 const RETRY_INTERVAL: Duration = Duration::from_millis(500);
 
-pub struct Mailbox(Api<ConfigMap>);
+pub struct ConfigMapClient(Api<ConfigMap>);
 
-impl Mailbox {
+impl ConfigMapClient {
     pub fn new(client: Client) -> Self {
         Self(Api::default_namespaced(client))
     }
