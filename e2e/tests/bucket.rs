@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use crate::{
     common::{finish, inferslo, manifest},
+    daemon::{Daemon, NODE_IP},
     namespace::{Namespace, condition, eventually, in_cluster},
-    node::{Daemon, NODE_IP},
 };
 
 const KEYS: [(&str, &str); 2] = [("AWS_ACCESS_KEY_ID", "tester"), ("AWS_SECRET_ACCESS_KEY", "very-secret")];

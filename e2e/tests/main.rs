@@ -1,22 +1,22 @@
 //! The operator on a real cluster. `e2e/test` starts one and runs these; plain `cargo test` leaves them out.
 
 mod admission;
-mod alone;
 mod bucket;
 mod chart;
 #[path = "../../tests/common/mod.rs"]
 mod common;
+mod daemon;
 mod faults;
-mod gating;
-mod health;
+mod gitops_health;
+mod inputs;
 mod models;
 mod monitoring;
 mod namespace;
-mod node;
 mod pipelines;
 mod runs;
+mod serial;
 mod serving;
-mod starts;
+mod start_failures;
 mod studies;
-mod supplies;
 mod targets;
+mod triggers;

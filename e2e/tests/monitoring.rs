@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use crate::{
     chart::{rendered, selector},
     common::{finish, manifest},
+    daemon::{Daemon, NODE_IP},
     namespace::{Namespace, eventually, in_cluster},
-    node::{Daemon, NODE_IP},
 };
 
 const PORT: u16 = 9090;

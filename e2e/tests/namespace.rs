@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::{
     common::{Finished, finish, manifest, with},
-    health::check_gate,
+    gitops_health::check_gate,
 };
 
 pub const WORKERS: &str = "app.kubernetes.io/component=worker";

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     common::{Finished, finish, manifest},
-    health::{argo_cd, health},
+    gitops_health::{argo_cd, health},
     namespace::{Namespace, assert_cause, eventually, in_cluster, run},
 };
 

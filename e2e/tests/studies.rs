@@ -22,7 +22,7 @@ pub fn study(changes: Value) -> Value {
 }
 
 /// A pool whose servers take one request at a time, and so serve a third of the study's load.
-pub fn badly_set() -> Namespace {
+pub fn undersized_pool() -> Namespace {
     let namespace = Namespace::new();
     let slow = r#"8000", --max_num_seqs, "1", --step-us, "30000"]"#;
     namespace
@@ -45,7 +45,7 @@ fn await_nothing_left(namespace: &Namespace) {
 #[test]
 #[ignore = "needs the cluster"]
 fn a_study_makes_no_copy_that_would_be_selected_and_deleting_it_leaves_none() {
-    let namespace = badly_set();
+    let namespace = undersized_pool();
     let greedy = json!({"selector": {"app.kubernetes.io/managed-by": "inferslo"}, "ports": [{"port": 8000}]});
     namespace.apply(&json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "greedy"}, "spec": greedy}));
     namespace.apply(&study(json!({"current": null})));
@@ -63,7 +63,7 @@ fn a_study_makes_no_copy_that_would_be_selected_and_deleting_it_leaves_none() {
 #[test]
 #[ignore = "needs the cluster"]
 fn a_server_that_does_not_start_fails_its_trial_and_a_changed_original_ends_the_study() {
-    let namespace = badly_set();
+    let namespace = undersized_pool();
     let broken = r#"[{"op":"add","path":"/spec/template/spec/containers/0/args/-","value":"--no-such-flag"}]"#;
     namespace.kubectl(&format!("patch deployment/llama --type=json --patch={broken}"));
     namespace.apply(&study(json!({})));

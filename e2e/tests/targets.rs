@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::{
+    daemon::{Daemon, NODE_IP},
     namespace::{Namespace, condition},
-    node::{Daemon, NODE_IP},
 };
 
 #[test]

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use crate::{
     common::Pki,
+    daemon::{Daemon, NODE_IP},
     namespace::{Namespace, WORKERS},
-    node::{Daemon, NODE_IP},
 };
 
 const KEY: &str = "sk-0123456789abcdef";

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{assert_sent_once, stages};
 use crate::{
     common::finish,
-    health::health,
+    gitops_health::health,
     namespace::{Namespace, condition, eventually, install_crds, run},
 };
 

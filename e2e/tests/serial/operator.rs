@@ -20,8 +20,8 @@ use serde_json::{Value, json};
 use super::{OPERATORS, Release, assert_sent_once, stages};
 use crate::{
     common::{finish, inferslo, with},
+    daemon::Daemon,
     namespace::{Namespace, WORKERS, assert_cause, eventually, in_cluster},
-    node::Daemon,
 };
 
 /// Passes a connection on to the API server at `socket`, until a write succeeds. That answer is withheld.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{OPERATORS, Release};
 use crate::{
     namespace::{Namespace, assert_cause, condition, eventually},
-    studies::{STUDY, badly_set, study},
+    studies::{STUDY, study, undersized_pool},
 };
 
 /// Of one replica of the Deployment as it now is, under the study's load.
@@ -22,7 +22,7 @@ fn good_fraction(namespace: &Namespace, name: &str) -> f64 {
 #[test]
 #[ignore = "needs the cluster"]
 fn a_study_outlasts_a_restart_spares_the_original_and_recommends_what_a_fresh_run_confirms() {
-    let (release, namespace) = (Release::new(), badly_set());
+    let (release, namespace) = (Release::new(), undersized_pool());
     namespace.kubectl("expose deployment/llama --port=8000");
     let original = namespace.get("deployment/llama")["metadata"].take();
     namespace.apply(&study(json!({"maxTrials": 5, "output": {"configMap": "trials"}})));

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     common::finish,
-    health::health,
+    gitops_health::health,
     namespace::{Namespace, assert_cause, condition, eventually, in_cluster},
 };
 
