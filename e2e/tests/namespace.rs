@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use crate::{
     common::{Finished, finish, manifest, with},
     gitops_health::check_gate,
+    release::Release,
 };
 
 pub const WORKERS: &str = "app.kubernetes.io/component=worker";
@@ -51,6 +52,7 @@ impl Namespace {
     pub fn new() -> Self {
         static CRDS: Once = Once::new();
         CRDS.call_once(install_crds);
+        Release::reset_once();
         let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
         let namespace =
             json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"generateName": "test-", "labels": labels}});
@@ -209,6 +211,14 @@ impl Namespace {
 
     pub fn total_answered(&self) -> u64 {
         self.answered().iter().sum()
+    }
+
+    /// What each of the operator's writes here was to, from the API server's audit log.
+    pub fn operator_writes(&self) -> Vec<Value> {
+        let audit = finish(Command::new("e2e/cluster").arg("audit"), "").succeeded();
+        let written =
+            audit.lines().filter_map(|line| Some(serde_json::from_str::<Value>(line).ok()?["objectRef"].take()));
+        written.filter(|it| it["namespace"] == self.0).collect()
     }
 
     /// All that the operator has made here.

@@ -27,10 +27,8 @@ fn a_manifest_applied_three_times_runs_once_and_the_operator_writes_no_spec() {
     let run = namespace.get("benchmarkrun/run");
     assert_eq!((&run["spec"], &run["metadata"]["generation"], &run["status"]["run"]), (&spec, &json!(1), &json!(1)));
     assert_eq!(namespace.total_answered(), 40);
-    let audit = finish(std::process::Command::new("e2e/cluster").arg("audit"), "").succeeded();
-    let written = audit.lines().filter_map(|line| Some(serde_json::from_str::<Value>(line).ok()?["objectRef"].take()));
     let to_run: Vec<_> =
-        written.filter(|it| it["namespace"] == namespace.0 && it["resource"] == "benchmarkruns").collect();
+        namespace.operator_writes().into_iter().filter(|it| it["resource"] == "benchmarkruns").collect();
     assert!(!to_run.is_empty() && to_run.iter().all(|it| it["subresource"] == "status"), "{to_run:?}");
 }
 

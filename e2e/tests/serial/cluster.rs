@@ -9,11 +9,13 @@ use crate::{
     common::finish,
     gitops_health::health,
     namespace::{Namespace, condition, eventually, install_crds, run},
+    release::Release,
 };
 
 #[test]
 #[ignore = "needs the cluster"]
 fn a_run_outlasts_an_api_server_that_is_down_for_30_seconds() {
+    Release::standard();
     let namespace = Namespace::with_pool();
     namespace.start_run("run", stages(3, 5));
     eventually("the load", || (namespace.total_answered() > 0).then_some(()));
@@ -24,6 +26,7 @@ fn a_run_outlasts_an_api_server_that_is_down_for_30_seconds() {
 #[test]
 #[ignore = "needs the cluster"]
 fn a_run_waits_for_the_inference_pool_crd() {
+    Release::standard();
     let namespace = Namespace::with_pool();
     let crds = ["", "x-"].map(|alpha| format!("inferencepools.inference.networking.{alpha}k8s.io")).join(" ");
     namespace.kubectl(&format!("delete crd {crds} --ignore-not-found"));
@@ -41,6 +44,7 @@ fn a_run_waits_for_the_inference_pool_crd() {
 #[test]
 #[ignore = "needs the cluster"]
 fn a_malformed_resource_stalls_alone_and_runs_once_it_is_mended() {
+    Release::standard();
     let namespace = Namespace::with_pool();
     namespace.start_run("malformed", json!({"load": {"stages": [{"rate": 0.001, "duration": "1h"}]}}));
     namespace.await_message("benchmarkrun/malformed", "stage 1");
@@ -68,6 +72,7 @@ fn a_malformed_resource_stalls_alone_and_runs_once_it_is_mended() {
 #[test]
 #[ignore = "needs the cluster"]
 fn sixteen_workers_merge_to_what_the_servers_counted() {
+    Release::standard();
     let namespace = Namespace::with_pool();
     namespace.kubectl("expose deployment/llama --port=8000");
     let lengths = |mean| json!({"mean": mean, "stdDev": mean / 3, "min": 1, "max": mean * 2});

@@ -17,11 +17,12 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{OPERATORS, Release, assert_sent_once, stages};
+use super::{assert_sent_once, stages};
 use crate::{
     common::{finish, inferslo, with},
     daemon::Daemon,
     namespace::{Namespace, WORKERS, assert_cause, eventually, in_cluster},
+    release::{OPERATORS, Release},
 };
 
 /// Passes a connection on to the API server at `socket`, until a write succeeds. That answer is withheld.
@@ -65,8 +66,8 @@ fn kubeconfig_for(listener: &TcpListener, path: PathBuf) -> PathBuf {
 #[test]
 #[ignore = "needs the cluster"]
 fn an_operator_killed_after_every_write_sends_nothing_twice() {
-    let (release, namespace) = (Release::new(), Namespace::with_pool());
-    release.set(json!({"replicas": 0}));
+    Release::with(json!({"replicas": 0}));
+    let namespace = Namespace::with_pool();
     let proxy = Daemon::spawn("kubectl proxy --unix-socket=api.sock", &[]);
     let (socket, listener) = (proxy.path("api.sock"), TcpListener::bind("127.0.0.1:0").unwrap());
     eventually("the proxy", || UnixStream::connect(&socket).ok());
@@ -96,8 +97,7 @@ fn an_operator_killed_after_every_write_sends_nothing_twice() {
 #[test]
 #[ignore = "needs the cluster"]
 fn leadership_moves_when_the_leader_stops_and_when_it_is_killed() {
-    let (release, namespace) = (Release::new(), Namespace::with_pool());
-    release.set(json!({"replicas": 2}));
+    let (release, namespace) = (Release::with(json!({"replicas": 2})), Namespace::with_pool());
     let first = release.leader("");
     namespace.start_run("run", stages(3, 5));
     namespace.await_message("benchmarkrun/run", "stage 1");
@@ -125,14 +125,14 @@ fn leadership_moves_when_the_leader_stops_and_when_it_is_killed() {
 #[test]
 #[ignore = "needs the cluster"]
 fn with_the_operator_gone_the_workers_stop_by_themselves() {
-    let (release, namespace) = (Release::new(), Namespace::with_pool());
+    let (release, namespace) = (Release::standard(), Namespace::with_pool());
     namespace.start_run("run", with(stages(2, 2), &json!({"timeouts": {"orders": "10s"}})));
     namespace.await_message("benchmarkrun/run", "stage 1");
     release.set(json!({"replicas": 0}));
     namespace.await_no_running_worker();
     assert_eq!(namespace.total_answered(), 40);
 
-    drop(release);
+    release.set(json!({}));
     let status = namespace.outcome("run", "Inconclusive");
     assert_cause(&status, "WorkerLost", "no order came from the operator in 10s");
     assert_eq!((&status["summary"]["requests"]["sent"], namespace.total_answered()), (&json!(40), 40));
@@ -142,8 +142,7 @@ fn with_the_operator_gone_the_workers_stop_by_themselves() {
 #[ignore = "needs the cluster"]
 fn a_confined_operator_has_no_right_outside_its_namespaces() {
     let (inside, outside) = (Namespace::with_pool(), Namespace::new());
-    let release = Release::new();
-    release.set(json!({"namespaces": [inside.0], "gatewayNamespaces": [outside.0]}));
+    Release::with(json!({"namespaces": [inside.0], "gatewayNamespaces": [outside.0]}));
     outside.start_run("run", json!({}));
     inside.start_run("run", json!({}));
     assert_sent_once(&inside, 1);
@@ -157,8 +156,7 @@ fn a_confined_operator_has_no_right_outside_its_namespaces() {
 #[test]
 #[ignore = "needs the cluster"]
 fn kustomize_installs_an_operator_that_works() {
-    let (release, namespace) = (Release::new(), Namespace::with_pool());
-    release.set(json!({"replicas": 0}));
+    let (release, namespace) = (Release::with(json!({"replicas": 0})), Namespace::with_pool());
     // The manual's overlay, under names that leave the chart's release alone.
     let parent = tempfile::tempdir().unwrap();
     std::os::unix::fs::symlink(env!("CARGO_MANIFEST_DIR"), parent.path().join("inferslo")).unwrap();

@@ -4,12 +4,16 @@ use std::{thread::sleep, time::Duration};
 
 use serde_json::json;
 
-use crate::namespace::{Namespace, eventually};
+use crate::{
+    namespace::{Namespace, eventually},
+    release::Release,
+};
 
 /// It takes a fraction of a second.
 const DEADLINE: Duration = Duration::from_secs(5);
 
 fn stopped_by(act: impl Fn(&Namespace)) -> Namespace {
+    Release::standard();
     let namespace = Namespace::with_pool().in_second_stage();
     act(&namespace);
     sleep(DEADLINE);

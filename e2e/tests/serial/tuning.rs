@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{OPERATORS, Release};
 use crate::{
     namespace::{Namespace, assert_cause, condition, eventually},
+    release::{OPERATORS, Release},
     studies::{STUDY, study, undersized_pool},
 };
 
@@ -22,7 +22,7 @@ fn good_fraction(namespace: &Namespace, name: &str) -> f64 {
 #[test]
 #[ignore = "needs the cluster"]
 fn a_study_outlasts_a_restart_spares_the_original_and_recommends_what_a_fresh_run_confirms() {
-    let (release, namespace) = (Release::new(), undersized_pool());
+    let (release, namespace) = (Release::standard(), undersized_pool());
     namespace.kubectl("expose deployment/llama --port=8000");
     let original = namespace.get("deployment/llama")["metadata"].take();
     namespace.apply(&study(json!({"maxTrials": 5, "output": {"configMap": "trials"}})));
@@ -73,8 +73,8 @@ fn a_study_outlasts_a_restart_spares_the_original_and_recommends_what_a_fresh_ru
 #[test]
 #[ignore = "needs the cluster"]
 fn by_default_studies_are_off_and_say_so_and_the_operator_may_make_no_pod() {
-    let (release, namespace) = (Release::new(), Namespace::new());
-    release.set(json!({"tuning": {}}));
+    Release::with(json!({"tuning": {}}));
+    let namespace = Namespace::new();
     namespace.apply(&study(json!({})));
     assert_eq!(
         condition(&namespace.await_message(STUDY, "tuning.enabled"), "Stalled").as_deref(),
