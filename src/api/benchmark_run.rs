@@ -122,6 +122,29 @@ pub struct BenchmarkRunSpec {
 }
 
 impl BenchmarkRunSpec {
+    /// With every other field at its default.
+    pub(crate) fn new(target: Target, workload: Workload) -> Self {
+        let (mode, suspend, revision, models, tokenizer, load, slo) = Default::default();
+        let (baseline, output, triggers, timeouts, history_limit, pod) = Default::default();
+        Self {
+            mode,
+            suspend,
+            revision,
+            target,
+            models,
+            tokenizer,
+            workload,
+            load,
+            slo,
+            baseline,
+            output,
+            triggers,
+            timeouts,
+            history_limit,
+            pod,
+        }
+    }
+
     /// Without the settings whose change starts no run.
     pub(crate) fn measured(&self) -> Self {
         let (mode, suspend, triggers, timeouts, history_limit, output, pod) = Default::default();

@@ -9,7 +9,6 @@ use crate::{
         FailureClass::{Connect, Http5xx, Skipped, Timeout},
         ModelSlo, Record, StageTally, percent,
     },
-    plan::{judge_search, next_probe, settle_probe},
     testing::{answered, failed, spec},
 };
 
@@ -189,32 +188,6 @@ fn lengths_that_part_from_those_asked_for_draw_a_warning() {
     assert_eq!(warnings(10, 5), "");
     assert!(warnings(9, 5).starts_with("the prompts had 40 tokens where 36 were asked for"));
     assert!(warnings(10, 50).starts_with("the replies had 20 tokens where 200 were asked for"));
-}
-
-#[test]
-fn a_search_stops_where_the_queue_grows_or_the_client_lags_though_the_slo_is_met() {
-    use crate::{api::LimitedBy, measure::Step};
-    let search = json!({"minRate": 2, "maxRate": 200, "stepDuration": "10s", "precisionPercent": 2});
-    let spec = spec(json!({"load": {"search": search}, "slo": {"tpot": "1s"}}));
-    let search = spec.load.search.as_ref().unwrap();
-    for limited_by in [LimitedBy::Slo, LimitedBy::Client] {
-        let mut ledger = Ledger::new(&spec, vec!["m".into()], None, None);
-        while let Some(step @ Step::Probe { rate, requests, .. }) = next_probe(&spec, search, &ledger) {
-            let mut tally = StageTally::new(1);
-            for index in 0..requests {
-                // Either the server or the client gets through 20 requests a second.
-                let [due, free] = [rate, rate.min(20.0)].map(|rate| Duration::from_secs_f64(index as f64 / rate));
-                let sent = if limited_by == LimitedBy::Client { free } else { due };
-                tally.add(&Record { due, sent, ..answered((free - sent).as_millis() as u64) }, &ModelSlo::all(&spec));
-            }
-            ledger.add(&step.stage(&spec.load), &tally);
-            settle_probe(&spec, search, &mut ledger, &tally);
-        }
-        let report = ledger.report(0, Some(&judge_search(&spec, &ledger)));
-        let capacity = report.capacity.unwrap();
-        assert!((19.5..=21.0).contains(&capacity.rate.unwrap()) && capacity.limited_by == limited_by, "{capacity:?}");
-        assert_eq!(report.message.unwrap().contains("at least"), limited_by == LimitedBy::Client);
-    }
 }
 
 #[test]

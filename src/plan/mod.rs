@@ -2,6 +2,7 @@
 
 pub mod calibration;
 mod search;
+mod stages;
 pub mod study;
 
-pub use search::{judge_search, next_probe, probe_requests, settle_probe};
+pub use stages::{Next, fixed_stages, fold, most_requests, next};

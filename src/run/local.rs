@@ -4,11 +4,12 @@ use std::{cell::Cell, time::Instant};
 
 use futures::future::try_join_all;
 
-use super::{Journal, Next, Output, RunConfig, RunInputs, Tripped, Worker};
+use super::{Journal, Output, RunConfig, RunInputs, Tripped, Worker};
 use crate::{
     api::Report,
     judge::{Ledger, Reason, Verdict},
     measure::{NoRows, Record, StageTally, Step},
+    plan::{self, Next},
 };
 
 /// How far a step has come. A warm-up's requests are not counted.
@@ -76,7 +77,7 @@ impl Run<'_> {
         self.ledger = Ledger::new(&config.spec, worker.models(), worker.rows(), worker.baseline.clone());
         self.journal = output.map(|output| output.journal(worker.models(), worker.slos.clone())).transpose()?;
         loop {
-            let step = match config.next(&self.ledger) {
+            let step = match plan::next(&config.spec, &self.ledger) {
                 Next::Run(step) => step,
                 Next::End(verdict) => return Ok(verdict),
             };
@@ -97,7 +98,7 @@ impl Run<'_> {
                 let reason = if error.is::<Tripped>() { Reason::AbortOn } else { Reason::WorkerLost };
                 return Ok(reason.because(format!("{step}: {error:#}")));
             }
-            config.fold(&mut self.ledger, step, &std::mem::take(&mut self.tallies));
+            plan::fold(&config.spec, &mut self.ledger, step, &std::mem::take(&mut self.tallies));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A run without Kubernetes: its plan, the rule for the next stage, and the worker.
+//! One run with no cluster: its inputs, its worker, its output files and their upload.
 
 mod bucket;
 mod config;
@@ -8,7 +8,7 @@ mod journal;
 mod local;
 mod worker;
 
-pub use config::{Next, RunConfig};
+pub use config::RunConfig;
 pub use guard::Tripped;
 pub use inputs::{API_KEY_VARIABLE, InputKind, RunInputs, Sources, check};
 pub use journal::{Journal, Output, RECORDS, REPORT};

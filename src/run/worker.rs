@@ -21,6 +21,7 @@ use crate::{
     judge::BaselineFigures,
     load::{self, Destination, LagMonitor, Sender, Sessions, StageLoad, WorkerShard},
     measure::{Limit, ModelSlo, Record, ScheduleEndCounts, StageTally, Step},
+    plan,
     process::make_room_for_sockets,
     telemetry::{Observer, PodWatch},
     workload::{Constraints, ContextLimit, Workload},
@@ -69,7 +70,7 @@ impl Worker {
             }
         }
         let shares = (0..models.len()).map(|index| spec.models.get(index).and_then(|model| model.share).unwrap_or(1.0));
-        let (seed, shares, most_requests) = (Seed(config.seed), shares.collect(), config.most_requests());
+        let (seed, shares, most_requests) = (Seed(config.seed), shares.collect(), plan::most_requests(spec));
         let constraints =
             Constraints { seed, words, tokenizer: tokenizer.clone(), shares, has_roles, context, most_requests };
         let workload_spec = spec.workload.clone();

@@ -20,8 +20,9 @@ use crate::{
         pass::Decision,
         target::{Obstacle, Resolved},
     },
+    plan::{self, Next},
     pod::{Command, Phase, UploadRequest},
-    run::{InputKind, Next, RunConfig, check},
+    run::{InputKind, RunConfig, check},
 };
 
 /// Longer than a worker keeps trying an API server that is away.
@@ -135,7 +136,7 @@ impl Pass<'_> {
                 Err(waiting) => return Ok((Progress::Starting, waiting)),
             },
         };
-        if let Next::Run(step) = config.next(&ledger) {
+        if let Next::Run(step) = plan::next(&config.spec, &ledger) {
             if seen.target_changed {
                 return Err(
                     Reason::TargetChanged.because(format!("the target's pods changed before the end of {step}"))
@@ -148,7 +149,7 @@ impl Pass<'_> {
             self.actions.push(Action::SaveLedger(Box::new(ledger.clone())));
         }
 
-        let step = match config.next(&ledger) {
+        let step = match plan::next(&config.spec, &ledger) {
             Next::End(verdict) => return Err(verdict),
             Next::Run(step) => step,
         };
@@ -220,7 +221,7 @@ impl Pass<'_> {
             return Err(Reason::WorkerLate
                 .because(format!("{step}: the workers started {spread:#} apart, so the load was not as asked")));
         }
-        config.fold(ledger, step, tallies);
+        plan::fold(&config.spec, ledger, step, tallies);
         ledger.fit();
         Ok(())
     }
@@ -257,7 +258,7 @@ impl Pass<'_> {
         let counts = format!("{ended} requests have ended, {failed} of them failed");
         match step {
             Step::Warmup => "warming up".into(),
-            Step::Stage(_) => format!("{step} of {}: {counts}", config.fixed_stages()),
+            Step::Stage(_) => format!("{step} of {}: {counts}", plan::fixed_stages(&config.spec)),
             Step::Probe { .. } => format!("{step}: {counts}"),
         }
     }

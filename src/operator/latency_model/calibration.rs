@@ -3,12 +3,12 @@
 use jiff::Timestamp;
 use kube::ResourceExt;
 
-use super::{decide::Action, observe::Seen};
+use super::{decide::Action, observe::Seen, round::RoundRun};
 use crate::{
     api::{BenchmarkRun, CalibrationStatus, LatencyModel, RERUN_ANNOTATION, Subject},
     base::hash::short_hash,
     operator::owned_objects,
-    plan::calibration as sweep,
+    plan::calibration::next_round,
 };
 
 /// On a calibration's runs, with its id.
@@ -26,8 +26,10 @@ pub fn advance(model: &LatencyModel, seen: &Seen, subject: &Subject, is_training
     let (spec, before) = (&model.spec, model.status.as_ref().and_then(|status| status.calibration.clone()));
     let actions = seen.old_rounds.iter().cloned().map(Action::RemoveRun).collect();
     let mut step = Step { status: None, actions, progress: None };
-    let (Some(calibration), Some(target)) = (&spec.sources.calibration, &seen.target) else { return step };
-    let endpoints = match target {
+    let (Some(calibration), Some(target), Some(found)) = (&spec.sources.calibration, &spec.target, &seen.target) else {
+        return step;
+    };
+    let endpoints = match found {
         Ok(server) => server.endpoints,
         Err(obstacle) => {
             let progress = before.as_ref().is_none_or(|before| !before.complete).then(|| obstacle.clone());
@@ -47,17 +49,18 @@ pub fn advance(model: &LatencyModel, seen: &Seen, subject: &Subject, is_training
         return Step { status, progress: Some("starting a calibration".into()), ..step };
     };
     if !status.complete {
-        match seen.rounds.iter().find(|round| round.took().is_none()) {
+        let ended: Vec<_> = seen.rounds.iter().filter_map(RoundRun::ended).collect();
+        match seen.rounds.iter().find(|round| round.duration().is_none()) {
             Some(round) => {
                 let message = round.run.status.as_ref().and_then(|status| status.report.message.as_deref());
                 step.progress =
                     Some(format!("BenchmarkRun {}: {}", round.run.name_any(), message.unwrap_or("starting")));
             }
-            None => match sweep::next(spec, calibration, endpoints, &seen.rounds) {
-                Some(round) => {
+            None => match next_round(calibration, endpoints, &ended) {
+                Some(load) => {
                     status.rounds = status.rounds.max(seen.rounds.len() as u32) + 1;
                     let name = owned_objects::names(model, format!("{}-{}", short_hash(&status.id), status.rounds)).0;
-                    let mut run = BenchmarkRun::new(&name, round);
+                    let mut run = BenchmarkRun::new(&name, load.into_spec(target, spec));
                     run.labels_mut().insert(CALIBRATION_LABEL.into(), status.id.clone());
                     step.progress = Some(format!("BenchmarkRun {name}: starting"));
                     step.actions.push(Action::StartRun(run.into()));

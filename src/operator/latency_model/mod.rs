@@ -6,6 +6,7 @@ mod decide;
 mod observe;
 mod predictor;
 mod readings;
+mod round;
 mod sources;
 mod status;
 #[cfg(test)]

@@ -6,9 +6,10 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, Client, ResourceExt, api::ListParams, core::DeserializeGuard};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
-use super::{calibration::CALIBRATION_LABEL, config_map_name, picker_samples_name, predictor::Serving, sources};
+use super::{
+    calibration::CALIBRATION_LABEL, config_map_name, picker_samples_name, predictor::Serving, round::RoundRun, sources,
+};
 use crate::{
     api::{BenchmarkRun, LatencyModel, Scores},
     latency::MODEL_FILE,
@@ -18,7 +19,7 @@ use crate::{
         owned_objects::{Leftover, OwnedObjects},
         target,
     },
-    plan::calibration::{self as sweep, Round},
+    plan::calibration::RoundLoad,
     pod::{
         ConfigMapValue, Drift, Names, SampleSource, TrainingOrder, TrainingResult, WITHHELD_ANNOTATION, newest_sample,
         samples_in,
@@ -44,7 +45,7 @@ pub struct Seen {
     /// What is to be modelled: the target, or with none what the newest run measured.
     pub server: Option<String>,
     /// The runs of the latest calibration in order, and the names of those of others.
-    pub rounds: Vec<Round>,
+    pub rounds: Vec<RoundRun>,
     pub old_rounds: Vec<String>,
     pub serving: Serving,
 }
@@ -158,7 +159,8 @@ async fn find_target(
     owned: &OwnedObjects,
     client: &Client,
 ) -> anyhow::Result<Option<Result<Server, String>>> {
-    let Some(spec) = sweep::run_spec(&model.spec, json!({}), json!([])) else { return Ok(None) };
+    let Some(target) = &model.spec.target else { return Ok(None) };
+    let spec = RoundLoad::NONE.into_spec(target, &model.spec);
     let server = |found: target::Resolved| Server {
         id: found.snapshot.status.fingerprint.or(found.snapshot.status.url),
         endpoints: found.access.endpoints.len(),
@@ -168,10 +170,10 @@ async fn find_target(
     ))
 }
 
-async fn rounds(mut runs: Vec<BenchmarkRun>, owned: &OwnedObjects) -> anyhow::Result<Vec<Round>> {
+async fn rounds(mut runs: Vec<BenchmarkRun>, owned: &OwnedObjects) -> anyhow::Result<Vec<RoundRun>> {
     runs.sort_by_key(|run| (run.name_any().len(), run.name_any()));
-    let mut rounds: Vec<_> = runs.into_iter().map(|run| Round { run, samples: Vec::new() }).collect();
-    if rounds.iter().all(|round| round.took().is_some()) {
+    let mut rounds: Vec<_> = runs.into_iter().map(|run| RoundRun { run, samples: Vec::new() }).collect();
+    if rounds.iter().all(|round| round.duration().is_some()) {
         for round in &mut rounds {
             let stored = owned.api::<ConfigMap>().get_opt(&benchmark_run::names(&round.run).samples(0)).await?;
             round.samples = stored.and_then(|stored| samples_in(&stored).ok()).unwrap_or_default();

@@ -5,6 +5,7 @@ use super::{
     decide::{Action, Reason, decide},
     observe::{Destination, Seen, Server, Training},
     predictor::Serving,
+    round::RoundRun,
     status::Freshness,
     *,
 };
@@ -17,7 +18,6 @@ use crate::{
         job::JobState,
         owned_objects::Leftover,
     },
-    plan::calibration::Round,
     pod::{Drift, SampleSource, TrainingResult},
     testing::{released_specs, spec},
 };
@@ -148,7 +148,7 @@ impl World {
                             *is_withheld = withheld;
                         }
                     }
-                    Action::StartRun(run) => self.seen.rounds.push(Round { run: *run, samples: vec![] }),
+                    Action::StartRun(run) => self.seen.rounds.push(RoundRun { run: *run, samples: vec![] }),
                     Action::RemoveRun(_) => self.seen.old_rounds.clear(),
                 }
             }

@@ -1,0 +1,26 @@
+//! The BenchmarkRun of one round of a calibration.
+
+use std::time::Duration;
+
+use crate::{api::BenchmarkRun, measure::Sample, plan::calibration::Round};
+
+#[derive(Clone, Debug)]
+pub struct RoundRun {
+    pub run: BenchmarkRun,
+    /// Read only once every round so far has ended.
+    pub samples: Vec<Sample>,
+}
+
+impl RoundRun {
+    /// `None` until it has ended.
+    pub fn duration(&self) -> Option<Duration> {
+        let status = self.run.status.as_ref()?;
+        let end = status.completed_at.as_ref()?.0;
+        Some(status.started_at.as_ref().map_or(Duration::ZERO, |start| end.duration_since(start.0).unsigned_abs()))
+    }
+
+    pub fn ended(&self) -> Option<Round> {
+        let stages = self.run.status.as_ref()?.report.stages.clone();
+        Some(Round { duration: self.duration()?, stages, samples: self.samples.clone() })
+    }
+}

@@ -1,0 +1,57 @@
+//! The one rule for what a run does next. The operator and `inferslo run` both follow it.
+
+use super::search::{judge_search, next_probe, probe_requests, settle_probe};
+use crate::{
+    api::BenchmarkRunSpec,
+    judge::{Ledger, Verdict, judge},
+    measure::{StageTally, Step},
+};
+
+pub enum Next {
+    Run(Step),
+    End(Verdict),
+}
+
+pub fn next(spec: &BenchmarkRunSpec, ledger: &Ledger) -> Next {
+    let end = |verdict| Next::End(ledger.against_baseline(spec, verdict));
+    if !ledger.warmed_up && spec.load.warmup.is_some_and(|warmup| !warmup.0.is_zero()) {
+        Next::Run(Step::Warmup)
+    } else if let Some(search) = &spec.load.search {
+        next_probe(spec, search, ledger).map_or_else(|| end(judge_search(spec, ledger)), Next::Run)
+    } else if ledger.stages.len() < fixed_stages(spec) {
+        Next::Run(Step::Stage(ledger.stages.len()))
+    } else {
+        end(judge(spec, ledger))
+    }
+}
+
+/// Enters what the workers measured in the step that [`next`] named.
+pub fn fold<'a>(
+    spec: &BenchmarkRunSpec,
+    ledger: &mut Ledger,
+    step: Step,
+    tallies: impl IntoIterator<Item = &'a StageTally>,
+) {
+    if step == Step::Warmup {
+        ledger.warmed_up = true;
+        return;
+    }
+    let merged = StageTally::merged(tallies);
+    ledger.add(&step.stage(&spec.load), &merged);
+    if let Some(search) = &spec.load.search {
+        settle_probe(spec, search, ledger, &merged);
+    }
+}
+
+/// How many stages a run that is no search has. A trace is one stage.
+pub fn fixed_stages(spec: &BenchmarkRunSpec) -> usize {
+    spec.load.stages.len().max(1)
+}
+
+/// The most requests of any stage whose size can be told beforehand.
+pub fn most_requests(spec: &BenchmarkRunSpec) -> u64 {
+    let of_stages = (spec.load.stages.iter())
+        .filter_map(|stage| stage.requests.or_else(|| Some((stage.rate? * stage.duration?.0.as_secs_f64()) as u64)));
+    let of_search = spec.load.search.iter().map(|search| probe_requests(spec, search, search.max_rate));
+    of_stages.chain(of_search).max().unwrap_or(0)
+}
