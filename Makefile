@@ -14,7 +14,8 @@ demo: ## Get a verdict and a latency model from simulated servers, on a throwawa
 	@e2e/demo
 
 test: ## Run every test, on a throwaway cluster too if one can start
-	cargo test --locked
+	@e2e/timed "Compile the tests" cargo test --locked --no-run
+	@e2e/timed "Unit and command tests" cargo test --locked
 	@e2e/test
 
 bench: ## Measure the load generator, the models, the advisor and the operator; PARTS picks some of: peers memory streams prompts accuracy training serving tuning operator live
@@ -23,7 +24,7 @@ bench: ## Measure the load generator, the models, the advisor and the operator; 
 	@benches/operator $(PARTS)
 	@benches/live $(PARTS)
 
-lint: ## Check the formatting, the Rust, the scripts, the chart, the licences, and that the CRDs are current
+lint: ## Check the formatting, the Rust, the scripts, the chart and the licences
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	shellcheck $$(git grep -lI '^#!/usr/bin/env bash')
@@ -32,7 +33,6 @@ lint: ## Check the formatting, the Rust, the scripts, the chart, the licences, a
 	helm lint --strict charts/inferslo
 	$(base) | diff config/base/operator.yaml - || { echo 'Run make base'; exit 1; }
 	cargo deny check bans licenses sources
-	cargo test --locked --test cli committed_crds
 
 crds: ## Write the CRDs and docs/reference/fields.md from the types in src/api
 	cargo build --locked
@@ -53,7 +53,6 @@ image-root:
 	chmod -R a+rX target/image
 
 cluster-up: ## Start a local cluster with the chart installed; use it with `e2e/cluster exec kubectl ...`
-	@e2e/cluster up
 	@e2e/install
 
 cluster-down: ## Remove that cluster
@@ -62,5 +61,5 @@ cluster-down: ## Remove that cluster
 check-live: ## Hold a run's token totals against the counters of the vLLM at URL; FROM=pod runs it on that cluster
 	@e2e/check-live "$(URL)" $(FROM)
 
-check-package: ## Install the command from the packaged crate and from git, and run each outside the checkout
-	@e2e/check-package
+check-package: ## Install the command from the packaged crate, or with FROM=git from the last commit, and run it
+	@e2e/check-package $(FROM)
