@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Credentials;
+use super::credentials::Credentials;
 use crate::http::{Headers, Server};
 
 /// A target, resolved to addresses.

@@ -6,7 +6,7 @@ use anyhow::{Context as _, ensure};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::{Composer, Protocol};
+use super::{compose::Composer, protocols::Protocol};
 use crate::{
     http::{Headers, Server},
     workload::{ContextLimit, Message},

@@ -1,6 +1,6 @@
 //! Where a response's body is in the bytes that follow its head. It copies and keeps none of them.
 
-use super::Error;
+use super::error::Error;
 
 /// Chunk extensions and trailers are skipped, up to this many bytes between one chunk and the next.
 const MAX_SKIPPED: u32 = 64 << 10;

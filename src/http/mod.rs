@@ -6,13 +6,14 @@
 
 mod connection;
 mod download;
+mod error;
 mod framing;
 mod headers;
 mod response;
 mod socket;
 mod tls;
 
-use std::{io, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use reqwest::Url;
@@ -20,19 +21,10 @@ use tokio::io::AsyncWriteExt;
 
 use connection::Pool;
 pub use download::{DownloadError, Origin};
+pub use error::Error;
 pub use headers::Headers;
 pub use response::Response;
 pub use tls::Tls;
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("could not connect: {0}")]
-    Connect(io::Error),
-    #[error("the connection broke: {0}")]
-    Broken(io::Error),
-    #[error("not valid HTTP: {0}")]
-    Protocol(String),
-}
 
 /// A base URL, and the idle connections to it.
 pub struct Server {

@@ -16,8 +16,8 @@ use tokio::{
 };
 
 use super::{
-    Error,
     connection::{Connection, Pool, socket},
+    error::Error,
     framing::Framing,
 };
 

@@ -3,7 +3,10 @@
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
-use super::{Capabilities, Choice, Count, Event, Protocol, Request, Text, decode};
+use super::{
+    decode::{Text, decode},
+    interface::{Capabilities, Choice, Count, Event, Protocol, Request},
+};
 use crate::measure::Failure;
 
 /// The HTTP server that GKE's deployments put in front of JetStream.

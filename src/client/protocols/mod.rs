@@ -1,5 +1,7 @@
 //! What differs between model servers' APIs.
 
+mod decode;
+mod interface;
 mod jetstream;
 mod openai;
 mod sglang;
@@ -8,13 +10,9 @@ mod tests;
 mod tgi;
 mod triton;
 
-use std::{borrow::Cow, fmt::Display};
+pub use interface::{Choice, Count, Protocol, Request, Usage};
 
-use serde::Deserialize;
-use serde_json::Value;
-
-use super::{Failure, FailureClass, error_body::error_message};
-use crate::{api, workload::Message};
+use crate::api;
 
 pub fn protocol(name: api::Protocol) -> &'static dyn Protocol {
     match name {
@@ -26,106 +24,4 @@ pub fn protocol(name: api::Protocol) -> &'static dyn Protocol {
         api::Protocol::Triton => &triton::Triton,
         api::Protocol::SgLang => &sglang::SgLang,
     }
-}
-
-/// One API: how to build a request, and how to read its reply.
-pub trait Protocol: Send + Sync {
-    fn capabilities(&self) -> Capabilities;
-
-    /// The route, from the server's root.
-    fn path(&self, model: &str, stream: bool) -> String;
-
-    fn body(&self, request: &Request<'_>) -> Value;
-
-    /// Reads an event of a stream, or the whole of an unstreamed reply.
-    fn parse<'a>(&self, data: &'a [u8]) -> Result<Event<'a>, Failure>;
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Capabilities {
-    /// Whether a prompt is a list of messages.
-    pub has_roles: bool,
-    /// Whether a stream is JSON objects end to end, and not server-sent events.
-    pub streams_bare_objects: bool,
-    /// Whether nothing but the end of the body marks the end of a stream.
-    pub ends_unmarked: bool,
-    /// Whether a server can be set up to send all the text so far in each event.
-    pub may_repeat_text: bool,
-    /// The page that names the server's models.
-    pub catalog: Option<&'static str>,
-    /// What to call the model if neither the spec nor that page does.
-    pub default_model: Option<&'static str>,
-}
-
-pub struct Request<'a> {
-    pub model: &'a str,
-    pub is_adapter: bool,
-    pub messages: &'a [Message],
-    pub output_tokens: u32,
-    pub ignore_eos: bool,
-    pub stream: bool,
-}
-
-impl Request<'_> {
-    fn prompt(&self) -> String {
-        Message::joined(self.messages)
-    }
-}
-
-/// One event of a reply. With no field set, it is a ping.
-#[derive(Default)]
-pub struct Event<'a> {
-    pub choice: Option<Choice<'a>>,
-    pub usage: Option<Usage>,
-    /// The marker that ends the stream.
-    pub done: bool,
-}
-
-#[derive(Default)]
-pub struct Choice<'a> {
-    /// Empty while a character is incomplete.
-    pub text: Cow<'a, str>,
-    /// Reasoning and tool calls: tokens like any other, but no part of a session's history.
-    pub aside: Cow<'a, str>,
-    pub count: Option<Count>,
-    pub names_role: bool,
-    pub finishes: bool,
-}
-
-/// The tokens of an event, from a server that says.
-#[derive(Clone, Copy)]
-pub enum Count {
-    New(u32),
-    SoFar(u32),
-}
-
-/// The server's own counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Usage {
-    pub input: Option<u32>,
-    pub output: Option<u32>,
-    pub cached: Option<u32>,
-}
-
-/// Serde borrows into a `Cow` only where it is a field's whole type, so `Option<Cow>` would copy.
-#[derive(Deserialize)]
-struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-
-impl std::ops::Deref for Text<'_> {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
-
-/// Fails if `data` is broken, or if `is_error` finds it to be the server's report of an error.
-fn decode<'a, T: Deserialize<'a>>(data: &'a [u8], is_error: impl FnOnce(&T) -> bool) -> Result<T, Failure> {
-    let malformed = |error: &dyn Display| {
-        FailureClass::Malformed.because(format!("{error} in the event {}", String::from_utf8_lossy(data)))
-    };
-    // Checking the encoding once is cheaper than letting the parser check each string.
-    let text = str::from_utf8(data).map_err(|error| malformed(&error))?;
-    let decoded = serde_json::from_str(text).map_err(|error| malformed(&error))?;
-    if is_error(&decoded) { Err(FailureClass::StreamError.because(error_message(data))) } else { Ok(decoded) }
 }

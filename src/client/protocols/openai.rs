@@ -5,7 +5,10 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Capabilities, Choice, Event, Protocol, Request, Text, Usage, decode};
+use super::{
+    decode::{Text, decode},
+    interface::{Capabilities, Choice, Event, Protocol, Request, Usage},
+};
 use crate::measure::{Failure, FailureClass};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -7,7 +7,8 @@ use super::*;
 use crate::{
     api::Protocol::*,
     client::{Reply, ReplyReader, TokenTimes},
-    measure::FailureClass::*,
+    measure::{Failure, FailureClass::*},
+    workload::Message,
 };
 
 /// The protocol and its file, with the token events, and the input, output and cached tokens, that the server gives.

@@ -3,7 +3,10 @@
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
-use super::{Capabilities, Choice, Count, Event, Protocol, Request, Text, Usage, decode};
+use super::{
+    decode::{Text, decode},
+    interface::{Capabilities, Choice, Count, Event, Protocol, Request, Usage},
+};
 use crate::measure::Failure;
 
 pub struct Triton;

@@ -1,0 +1,33 @@
+//! Reads the JSON of an event without copying its text.
+
+use std::{borrow::Cow, fmt::Display};
+
+use serde::Deserialize;
+
+use crate::{
+    client::error_body::error_message,
+    measure::{Failure, FailureClass},
+};
+
+/// Serde borrows into a `Cow` only where it is a field's whole type, so `Option<Cow>` would copy.
+#[derive(Deserialize)]
+pub struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
+
+impl std::ops::Deref for Text<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// Fails if `data` is broken, or if `is_error` finds it to be the server's report of an error.
+pub fn decode<'a, T: Deserialize<'a>>(data: &'a [u8], is_error: impl FnOnce(&T) -> bool) -> Result<T, Failure> {
+    let malformed = |error: &dyn Display| {
+        FailureClass::Malformed.because(format!("{error} in the event {}", String::from_utf8_lossy(data)))
+    };
+    // Checking the encoding once is cheaper than letting the parser check each string.
+    let text = str::from_utf8(data).map_err(|error| malformed(&error))?;
+    let decoded = serde_json::from_str(text).map_err(|error| malformed(&error))?;
+    if is_error(&decoded) { Err(FailureClass::StreamError.because(error_message(data))) } else { Ok(decoded) }
+}

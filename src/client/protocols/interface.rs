@@ -1,0 +1,86 @@
+//! What each API implements, and the requests and events that are common to them all.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use crate::{measure::Failure, workload::Message};
+
+/// One API: how to build a request, and how to read its reply.
+pub trait Protocol: Send + Sync {
+    fn capabilities(&self) -> Capabilities;
+
+    /// The route, from the server's root.
+    fn path(&self, model: &str, stream: bool) -> String;
+
+    fn body(&self, request: &Request<'_>) -> Value;
+
+    /// Reads an event of a stream, or the whole of an unstreamed reply.
+    fn parse<'a>(&self, data: &'a [u8]) -> Result<Event<'a>, Failure>;
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Capabilities {
+    /// Whether a prompt is a list of messages.
+    pub has_roles: bool,
+    /// Whether a stream is JSON objects end to end, and not server-sent events.
+    pub streams_bare_objects: bool,
+    /// Whether nothing but the end of the body marks the end of a stream.
+    pub ends_unmarked: bool,
+    /// Whether a server can be set up to send all the text so far in each event.
+    pub may_repeat_text: bool,
+    /// The page that names the server's models.
+    pub catalog: Option<&'static str>,
+    /// What to call the model if neither the spec nor that page does.
+    pub default_model: Option<&'static str>,
+}
+
+pub struct Request<'a> {
+    pub model: &'a str,
+    pub is_adapter: bool,
+    pub messages: &'a [Message],
+    pub output_tokens: u32,
+    pub ignore_eos: bool,
+    pub stream: bool,
+}
+
+impl Request<'_> {
+    pub fn prompt(&self) -> String {
+        Message::joined(self.messages)
+    }
+}
+
+/// One event of a reply. With no field set, it is a ping.
+#[derive(Default)]
+pub struct Event<'a> {
+    pub choice: Option<Choice<'a>>,
+    pub usage: Option<Usage>,
+    /// The marker that ends the stream.
+    pub done: bool,
+}
+
+#[derive(Default)]
+pub struct Choice<'a> {
+    /// Empty while a character is incomplete.
+    pub text: Cow<'a, str>,
+    /// Reasoning and tool calls: tokens like any other, but no part of a session's history.
+    pub aside: Cow<'a, str>,
+    pub count: Option<Count>,
+    pub names_role: bool,
+    pub finishes: bool,
+}
+
+/// The tokens of an event, from a server that says.
+#[derive(Clone, Copy)]
+pub enum Count {
+    New(u32),
+    SoFar(u32),
+}
+
+/// The server's own counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    pub input: Option<u32>,
+    pub output: Option<u32>,
+    pub cached: Option<u32>,
+}
