@@ -12,9 +12,8 @@ use kube::{
 use serde_json::{Value, from_value, json};
 
 use super::{
-    PodSettings,
     owned_objects::OwnedObjects,
-    template::{COMPONENT_LABEL, Template},
+    template::{COMPONENT_LABEL, PodSettings, Template},
 };
 use crate::{base::text::clip, pod::Names};
 

@@ -9,9 +9,9 @@ use kube::{
 use serde_json::{from_value, json};
 
 use super::{
-    benchmark_run::HOLDS_PODS_LABEL,
     conditions::{Conditions, INVALID_SPEC, READY, RECONCILING, STALLED},
     metrics::Source,
+    queue::HOLDS_PODS_LABEL,
 };
 use crate::base::text::clip;
 

@@ -2,6 +2,8 @@
 
 mod benchmark_run;
 mod conditions;
+mod context;
+mod decision;
 mod job;
 mod latency_model;
 mod malformed;
@@ -9,6 +11,7 @@ mod metrics;
 mod output_config_map;
 mod owned_objects;
 mod pass;
+mod queue;
 mod target;
 mod template;
 mod tuning_study;
@@ -24,9 +27,9 @@ use kube_lease_manager::LeaseManagerBuilder;
 use tokio::{net::TcpListener, sync::watch::Receiver, time::timeout};
 use tokio_util::sync::CancellationToken;
 
+use context::Context;
 pub use latency_model::pool_name;
 use metrics::Metrics;
-use pass::Context;
 use template::PodSettings;
 use watch::Scope;
 

@@ -5,37 +5,26 @@ use std::{fmt::Debug, sync::Arc, time::Duration};
 use jiff::Timestamp;
 use k8s_openapi::{NamespaceResourceScope, apimachinery::pkg::apis::meta::v1::Condition};
 use kube::{
-    Api, Client, Resource, ResourceExt,
+    Api, Resource, ResourceExt,
     api::PostParams,
     core::{DeserializeGuard, PartialObjectMeta, object::HasStatus},
     runtime::{
         controller::Action,
-        events::{Event, EventType, Recorder},
+        events::{Event, EventType},
     },
 };
 use serde::{Serialize, de::DeserializeOwned};
-use tokio::sync::Mutex;
 
 use super::{
-    PodSettings,
-    benchmark_run::Queue,
+    context::Context,
     malformed,
-    metrics::{INVALID, Metrics, Reading, Source},
+    metrics::{INVALID, Reading, Source},
 };
 use crate::base::text::{clip, with_causes};
 
 pub const RETRY_INTERVAL: Duration = Duration::from_secs(5);
 const PASS_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_NOTE_BYTES: usize = 1000;
-
-pub struct Context {
-    pub client: Client,
-    pub recorder: Recorder,
-    pub pods: PodSettings,
-    pub runs_studies: bool,
-    pub queue: Mutex<Queue>,
-    pub metrics: Metrics,
-}
 
 /// The condition that sums a status up. Each change of its reason or of the `occasion` is an Event.
 pub struct Notice<'a> {
@@ -47,14 +36,6 @@ pub struct Notice<'a> {
 #[derive(Debug, thiserror::Error)]
 #[error("{}", with_causes(&**.0))]
 pub struct Error(anyhow::Error);
-
-/// What a pass is to bring about. The actions come first, and the status is written only if they all succeed.
-#[derive(Debug)]
-pub struct Decision<Status, Act> {
-    pub actions: Vec<Act>,
-    pub status: Status,
-    pub wake: Option<Duration>,
-}
 
 pub trait Reconciled:
     Resource<DynamicType = (), Scope = NamespaceResourceScope>

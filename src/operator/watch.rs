@@ -19,8 +19,9 @@ use kube::{
 use tokio_util::sync::CancellationToken;
 
 use super::{
+    context::Context,
     owned_objects,
-    pass::{self, Context, Reconciled},
+    pass::{self, Reconciled},
 };
 use crate::api::{BenchmarkRun, LatencyModel, TuningStudy};
 

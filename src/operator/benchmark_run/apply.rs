@@ -4,15 +4,9 @@ use anyhow::Context;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::ResourceExt;
 
-use super::{
-    SAMPLES_LABEL,
-    decide::Action,
-    observe::{Orders, Stored},
-    queue::HOLDS_PODS_LABEL,
-    workers,
-};
+use super::{action::Action, names::SAMPLES_LABEL, observe::Stored, seen::Orders, workers};
 use crate::{
-    operator::{PodSettings, owned_objects::OwnedObjects},
+    operator::{owned_objects::OwnedObjects, queue::HOLDS_PODS_LABEL, template::PodSettings},
     pod::{Command, ConfigMapValue, Names},
 };
 

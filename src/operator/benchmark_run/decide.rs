@@ -6,8 +6,10 @@ use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::{
-    finished, names,
-    observe::{Orders, Seen},
+    action::Action,
+    finished,
+    names::names,
+    seen::{Orders, POLL_INTERVAL, Seen},
     status::{self, Progress, State},
 };
 use crate::{
@@ -15,30 +17,18 @@ use crate::{
     judge::{Ledger, Reason, Verdict},
     measure::Step,
     operator::{
+        decision::Decision,
         job::JobState,
-        owned_objects::Leftover,
-        pass::Decision,
         target::{Obstacle, Resolved},
     },
     plan::{self, Next},
-    pod::{Command, Phase, UploadRequest},
+    pod::{Command, Phase},
     run::{InputKind, RunConfig, check},
 };
 
 /// Longer than a worker keeps trying an API server that is away.
 const SILENCE_DEADLINE: Duration = Duration::from_mins(3);
 const LATE_START: SignedDuration = SignedDuration::from_secs(2);
-/// Targets are not watched, since that would mean caching every pod of the cluster.
-pub const POLL_INTERVAL: Duration = Duration::from_secs(3);
-
-#[derive(Debug, PartialEq)]
-pub enum Action {
-    Remove(Leftover),
-    Launch(Box<Orders>),
-    SaveLedger(Box<Ledger>),
-    Order(Command),
-    StopAndUpload(Box<UploadRequest>),
-}
 
 pub fn decide(run: &BenchmarkRun, seen: &Seen, now: Timestamp) -> Decision<BenchmarkRunStatus, Action> {
     if seen.rolled_out {

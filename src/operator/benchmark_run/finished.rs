@@ -6,14 +6,14 @@ use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::{
-    decide::{Action, POLL_INTERVAL},
-    names,
-    observe::Seen,
+    action::Action,
+    names::names,
+    seen::{POLL_INTERVAL, Seen},
     status, trigger, upload,
 };
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus, Trigger},
-    operator::{job::JobState, owned_objects::Leftover, pass::Decision},
+    operator::{decision::Decision, job::JobState, owned_objects::Leftover},
     pod::Command,
 };
 

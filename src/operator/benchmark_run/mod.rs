@@ -1,11 +1,13 @@
 //! The controller of BenchmarkRuns.
 
+mod action;
 mod apply;
 mod decide;
 mod finished;
+mod names;
 mod observe;
-mod queue;
 mod readings;
+mod seen;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -17,30 +19,22 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use decide::Action;
-pub use queue::{HOLDS_PODS_LABEL, Queue};
+use action::Action;
+pub use names::names;
 use status::State;
 
 use super::{
     conditions::{COMPLETE, find},
+    context::Context,
     metrics::Reading,
     output_config_map::{OutputConfigMap, REPORT},
-    owned_objects::{self, OwnedObjects},
-    pass::{Context, Notice, Reconciled},
+    owned_objects::OwnedObjects,
+    pass::{Notice, Reconciled},
 };
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus},
     judge::Reason,
-    pod::Names,
 };
-
-/// Marks the ConfigMaps of samples, which are large and which a pass has no need to read.
-const SAMPLES_LABEL: &str = "inferslo.dev/samples";
-
-/// The names of the children of the latest run.
-pub fn names(run: &BenchmarkRun) -> Names {
-    owned_objects::names(run, run.status.as_ref().and_then(|status| status.run).unwrap_or(0))
-}
 
 impl Reconciled for BenchmarkRun {
     async fn advance(

@@ -2,61 +2,26 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Client, ResourceExt};
 
-use super::{SAMPLES_LABEL, names, queue::HOLDS_PODS_LABEL, trigger, upload};
+use super::{
+    names::{SAMPLES_LABEL, names},
+    seen::{Orders, Seen, SeenWorker},
+    trigger, upload,
+};
 use crate::{
     api::BenchmarkRun,
     judge::Ledger,
     operator::{
         job::JobState,
-        owned_objects::{Leftover, OwnedObjects},
-        target::{self, Obstacle, Resolved, TargetSnapshot},
+        owned_objects::OwnedObjects,
+        queue::HOLDS_PODS_LABEL,
+        target::{self, TargetSnapshot},
     },
-    pod::{Command, ConfigMapValue, Names, Phase, WorkerState, last_written},
+    pod::{Command, ConfigMapValue, Names, WorkerState, last_written},
     run::RunConfig,
 };
-
-impl ConfigMapValue for TargetSnapshot {
-    const KEY: &str = "target.json";
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Seen {
-    /// The children of earlier runs. Looked for only before the start.
-    pub leftovers: Vec<Leftover>,
-    /// Looked up only while there are no orders.
-    pub target: Option<Result<Resolved, Obstacle>>,
-    /// The name of a run that has the target's pods, or has waited longer for them.
-    pub ahead: Option<String>,
-    pub target_changed: bool,
-    /// Since the verdict that stands, under `onRollout`.
-    pub rolled_out: bool,
-    pub orders: Option<Orders>,
-    /// Begun once every worker is ready.
-    pub ledger: Option<Ledger>,
-    pub workers: Vec<SeenWorker>,
-    pub job: JobState,
-    /// A ConfigMap that is gone or cannot be read.
-    pub damage: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Orders {
-    pub config: RunConfig,
-    pub snapshot: TargetSnapshot,
-    pub command: Command,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct SeenWorker {
-    /// `None` until a pod has claimed the place.
-    pub phase: Option<Phase>,
-    /// The later of its last write and the last order.
-    pub last_contact: Option<Timestamp>,
-}
 
 /// The ConfigMaps as they were read, by name. Writes start from these, and so fail if they have changed since.
 pub type Stored = BTreeMap<String, ConfigMap>;

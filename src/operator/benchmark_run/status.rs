@@ -5,10 +5,10 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use kube::ResourceExt;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{trigger::spec_hash, upload::UPLOADED};
+use super::upload::UPLOADED;
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus, MAX_SEED, Mode, Outcome, PastRun, RERUN_ANNOTATION, Report, Trigger},
-    base::text::clip,
+    base::{hash::short_hash, text::clip},
     judge::{Ledger, Reason, Verdict},
     measure::ModelSlo,
     operator::{
@@ -32,6 +32,10 @@ pub enum Progress {
 pub enum State {
     InProgress(Progress, String),
     Ended(Verdict),
+}
+
+pub fn spec_hash(run: &BenchmarkRun) -> String {
+    short_hash(&(run.spec.measured(), run.annotations().get(RERUN_ANNOTATION)))
 }
 
 /// The status of the next run, which has measured nothing yet.

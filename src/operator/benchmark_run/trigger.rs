@@ -3,17 +3,12 @@
 use jiff::Timestamp;
 use kube::{Client, ResourceExt};
 
-use super::status;
+use super::status::{self, spec_hash};
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus, RERUN_ANNOTATION, TargetStatus, Trigger},
-    base::hash::short_hash,
     judge::Reason,
     operator::target,
 };
-
-pub fn spec_hash(run: &BenchmarkRun) -> String {
-    short_hash(&(run.spec.measured(), run.annotations().get(RERUN_ANNOTATION)))
-}
 
 /// The triggers that show in the resource itself.
 pub fn asked_for(run: &BenchmarkRun) -> Option<Trigger> {

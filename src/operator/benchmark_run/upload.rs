@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
-use super::observe::Seen;
+use super::seen::Seen;
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus},
     base::{hash::short_hash, text::clip},

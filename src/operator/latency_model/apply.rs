@@ -8,15 +8,18 @@ use kube::{
 use serde_json::json;
 
 use super::{
-    config_map_name,
-    decide::Action,
-    observe::{PUBLICATION_ANNOTATION, VERSION_LABEL},
-    version_name,
+    action::Action,
+    names::{config_map_name, version_name},
+    publication::{PUBLICATION_ANNOTATION, VERSION_LABEL},
 };
 use crate::{
     api::{BenchmarkRun, LatencyModel},
     latency::MODEL_FILE,
-    operator::{PodSettings, job::JobRequest, owned_objects::OwnedObjects, template::Template},
+    operator::{
+        job::JobRequest,
+        owned_objects::OwnedObjects,
+        template::{PodSettings, Template},
+    },
     pod::{ConfigMapValue, Mount, Names, TrainingOrder, WITHHELD_ANNOTATION, put_file},
 };
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use kube::ResourceExt;
 
-use super::{decide::Action, observe::Seen, round::RoundRun};
+use super::{action::Action, round::RoundRun, seen::Seen};
 use crate::{
     api::{BenchmarkRun, CalibrationStatus, LatencyModel, RERUN_ANNOTATION, Subject},
     base::hash::short_hash,

@@ -6,24 +6,24 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::{
-    calibration, config_map_name,
-    observe::{Destination, Publication, Seen, Training},
-    pool_name,
-    predictor::Serving,
+    action::Action,
+    calibration,
+    names::{config_map_name, pool_name, version_name},
+    publication::Publication,
+    seen::{Destination, Seen, Serving, Training},
     sources::has_news,
-    status::{self, Freshness},
-    version_name,
+    status::{self, Freshness, Reason},
 };
 use crate::{
-    api::{BenchmarkRun, KeptModel, LatencyModel, LatencyModelStatus, Subject, WhenStale},
+    api::{KeptModel, LatencyModel, LatencyModelStatus, Subject, WhenStale},
     base::hash::short_hash,
-    latency::{Card, Model, Recipe},
+    latency::Recipe,
     operator::{
+        decision::Decision,
         job::JobState,
         owned_objects::{self, Leftover},
-        pass::Decision,
     },
-    pod::{Names, SampleSource, TrainingOrder, TrainingResult},
+    pod::{SampleSource, TrainingOrder, TrainingResult},
 };
 
 /// For what is not watched: targets, files, predictors, pods that cannot start, and a ConfigMap that is somebody else's.
@@ -31,33 +31,6 @@ const POLL_INTERVAL: Duration = Duration::from_secs(10);
 const HURRIED_POLL_INTERVAL: Duration = Duration::from_secs(2);
 /// The newest model, and three before it.
 const MODELS_KEPT: usize = 4;
-
-#[derive(Debug, PartialEq)]
-pub enum Action {
-    Remove(Leftover),
-    Launch(Names, Box<TrainingOrder>),
-    Keep(Publication, Box<Model>, Box<Card>),
-    /// Copies a kept model to the published ConfigMap.
-    Publish(u32),
-    Withhold(bool),
-    StartRun(Box<BenchmarkRun>),
-    RemoveRun(String),
-}
-
-/// The state of the latest training. These are the reasons of the conditions.
-#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumIter)]
-pub enum Reason {
-    WaitingForSamples,
-    Calibrating,
-    Training,
-    Published,
-    Pinned,
-    TooFewSamples,
-    Rejected,
-    TrainingFailed,
-    ConfigMapTaken,
-    InvalidSpec,
-}
 
 pub fn decide(model: &LatencyModel, seen: &Seen, now: Timestamp) -> Decision<LatencyModelStatus, Action> {
     let mut pass = Pass {

@@ -1,12 +1,16 @@
 //! The controller of LatencyModels.
 
+mod action;
 mod apply;
 mod calibration;
 mod decide;
+mod names;
 mod observe;
 mod predictor;
+mod publication;
 mod readings;
 mod round;
+mod seen;
 mod sources;
 mod status;
 #[cfg(test)]
@@ -15,35 +19,19 @@ mod tests;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use kube::ResourceExt;
 
-use observe::Destination;
+pub use names::pool_name;
+use seen::Destination;
+use status::TRAINED;
 
 use super::{
     conditions::find,
+    context::Context,
     metrics::Reading,
-    owned_objects::{self, OwnedObjects},
-    pass::{Context, Notice, Reconciled},
+    owned_objects::OwnedObjects,
+    pass::{Notice, Reconciled},
 };
 use crate::api::{LatencyModel, LatencyModelStatus};
-
-const TRAINED: &str = "Trained";
-
-fn config_map_name(model: &LatencyModel) -> String {
-    model.spec.publish.config_map.clone().unwrap_or_else(|| format!("{}-latency", model.name_any()))
-}
-
-fn version_name(model: &LatencyModel, version: u32) -> String {
-    owned_objects::names(model, format!("v{version}")).0
-}
-
-pub fn pool_name(model: &LatencyModel) -> String {
-    owned_objects::names(model, "pool").0
-}
-
-fn picker_samples_name(model: &LatencyModel) -> String {
-    owned_objects::names(model, "picker").0
-}
 
 impl Reconciled for LatencyModel {
     async fn advance(

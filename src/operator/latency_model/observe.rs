@@ -1,17 +1,18 @@
 //! Reads all that a decision about a model rests on, live from the API server.
 
-use std::collections::BTreeMap;
-
-use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, Client, ResourceExt, api::ListParams, core::DeserializeGuard};
-use serde::{Deserialize, Serialize};
 
 use super::{
-    calibration::CALIBRATION_LABEL, config_map_name, picker_samples_name, predictor::Serving, round::RoundRun, sources,
+    calibration::CALIBRATION_LABEL,
+    names::{config_map_name, picker_samples_name},
+    publication::{VERSION_LABEL, publication},
+    round::RoundRun,
+    seen::{Destination, Seen, Server, Serving, Training},
+    sources,
 };
 use crate::{
-    api::{BenchmarkRun, LatencyModel, Scores},
+    api::{BenchmarkRun, LatencyModel},
     latency::MODEL_FILE,
     operator::{
         benchmark_run,
@@ -26,70 +27,7 @@ use crate::{
     },
 };
 
-/// On the ConfigMap of each model that is kept.
-pub const VERSION_LABEL: &str = "inferslo.dev/model-version";
-pub const PUBLICATION_ANNOTATION: &str = "inferslo.dev/publication";
 const RUNS_IN_A_PAGE: u32 = 100;
-
-#[derive(Clone, Debug)]
-pub struct Seen {
-    pub sources: Result<Vec<SampleSource>, String>,
-    /// There is one at a time.
-    pub training: Option<Training>,
-    /// What remains of other trainings.
-    pub leftovers: Vec<Leftover>,
-    pub destination: Destination,
-    pub kept: BTreeMap<u32, Publication>,
-    /// If the spec has one: the target, or what it is waiting for.
-    pub target: Option<Result<Server, String>>,
-    /// What is to be modelled: the target, or with none what the newest run measured.
-    pub server: Option<String>,
-    /// The runs of the latest calibration in order, and the names of those of others.
-    pub rounds: Vec<RoundRun>,
-    pub old_rounds: Vec<String>,
-    pub serving: Serving,
-}
-
-#[derive(Clone, Debug)]
-pub struct Server {
-    pub id: Option<String>,
-    pub endpoints: usize,
-}
-
-#[derive(Clone, Debug)]
-pub struct Training {
-    pub names: Names,
-    pub order: TrainingOrder,
-    pub job: JobState,
-    pub result: Option<TrainingResult>,
-    pub drift: Option<Drift>,
-    pub children: Vec<Leftover>,
-}
-
-/// The ConfigMap that the model is to be in.
-#[derive(Clone, Debug, PartialEq)]
-#[expect(clippy::large_enum_variant, reason = "a pass has only one")]
-pub enum Destination {
-    Empty,
-    Foreign,
-    Holds { publication: Publication, is_withheld: bool },
-}
-
-/// What the status says of a published model. It is kept with the model, so the two cannot disagree.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Publication {
-    pub job: String,
-    pub generation: i64,
-    pub trained_at: Timestamp,
-    pub samples: u64,
-    pub scores: Scores,
-    #[serde(default)]
-    pub version: u32,
-    pub newest_sample: Option<Timestamp>,
-    pub server: Option<String>,
-    pub revision: Option<String>,
-}
 
 pub async fn observe(model: &LatencyModel, owned: &OwnedObjects, client: &Client) -> anyhow::Result<Seen> {
     let status = model.status.clone().unwrap_or_default();
@@ -234,8 +172,4 @@ async fn read_training(owned: &OwnedObjects, names: Names, children: &[Leftover]
         _ => return Ok(None),
     };
     Ok(Some(Training { names, order, job, result, drift, children: children.to_vec() }))
-}
-
-fn publication(config_map: &impl ResourceExt) -> Option<Publication> {
-    serde_json::from_str(config_map.annotations().get(PUBLICATION_ANNOTATION)?).ok()
 }

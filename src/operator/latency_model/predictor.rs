@@ -8,42 +8,27 @@ use kube::{
 };
 use serde_json::{Value, json};
 
-use super::{config_map_name, picker_samples_name};
+use super::{
+    names::{PREDICTOR_PORT, config_map_name, picker_samples_name, predictor_name},
+    seen::Serving,
+};
 use crate::{
     api::LatencyModel,
     base::hash::short_hash,
     operator::{
-        PodSettings,
         owned_objects::{self, Child, OwnedObjects},
-        template::{COMPONENT_LABEL, Template},
+        template::{COMPONENT_LABEL, PodSettings, Template},
     },
 };
 
-const PORT: u16 = 8001;
 const HASH_ANNOTATION: &str = "inferslo.dev/spec-hash";
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Serving {
-    #[default]
-    NotAsked,
-    Available,
-    Unavailable(String),
-}
-
-fn name(model: &LatencyModel) -> String {
-    format!("{}-predictor", model.name_any())
-}
-
-pub fn url(model: &LatencyModel) -> String {
-    format!("http://{}.{}.svc:{PORT}", name(model), model.namespace().unwrap_or_default())
-}
 
 /// Makes them what the spec asks for. A fault here holds up nothing else.
 pub async fn converge(model: &LatencyModel, has_model: bool, owned: &OwnedObjects, settings: &PodSettings) -> Serving {
     let attempt = async {
         let Some(predictor) = &model.spec.predictor else {
-            remove::<Service>(&name(model), owned).await?;
-            return remove::<Deployment>(&name(model), owned).await.map(|()| Serving::NotAsked);
+            remove::<Service>(&predictor_name(model), owned).await?;
+            return remove::<Deployment>(&predictor_name(model), owned).await.map(|()| Serving::NotAsked);
         };
         let template = template(model);
         // A Role's rules are fixed when it is made, so its name follows from them.
@@ -55,14 +40,14 @@ pub async fn converge(model: &LatencyModel, has_model: bool, owned: &OwnedObject
         let metadata = owned.metadata(granted, None);
         let prepare = template.grant(&metadata, owned);
         let spec = json!({"replicas": predictor.replicas, "selector": {"matchLabels": selector}, "template": pod});
-        let deployment: Deployment = apply(&name(model), spec, prepare, owned).await?;
+        let deployment: Deployment = apply(&predictor_name(model), spec, prepare, owned).await?;
         // A first model may have to come from the samples that the picker posts here.
-        let ports = json!([{"name": "http", "port": PORT}]);
+        let ports = json!([{"name": "http", "port": PREDICTOR_PORT}]);
         let spec = json!({"selector": selector, "ports": ports, "publishNotReadyAddresses": !has_model});
-        apply::<Service>(&name(model), spec, async { Ok(()) }, owned).await?;
+        apply::<Service>(&predictor_name(model), spec, async { Ok(()) }, owned).await?;
         Ok(match deployment.status.and_then(|status| status.available_replicas) {
             Some(1..) => Serving::Available,
-            _ => Serving::Unavailable(format!("Deployment {} has no ready pod", name(model))),
+            _ => Serving::Unavailable(format!("Deployment {} has no ready pod", predictor_name(model))),
         })
     };
     attempt.await.unwrap_or_else(|error: anyhow::Error| Serving::Unavailable(format!("{error:#}")))
@@ -70,7 +55,7 @@ pub async fn converge(model: &LatencyModel, has_model: bool, owned: &OwnedObject
 
 fn template(model: &LatencyModel) -> Template {
     let samples = model.spec.sources.endpoint_picker.as_ref().map(|_| picker_samples_name(model));
-    let args = [format!("--listen=:{PORT}"), format!("--config-map={}", config_map_name(model))];
+    let args = [format!("--listen=:{PREDICTOR_PORT}"), format!("--config-map={}", config_map_name(model))];
     Template {
         component: "predictor",
         args: args.into_iter().chain(samples.iter().map(|name| format!("--samples={name}"))).collect(),
@@ -83,7 +68,7 @@ fn template(model: &LatencyModel) -> Template {
 
 fn with_probes(mut pod: Value) -> Value {
     let container = &mut pod["spec"]["containers"][0];
-    container["ports"] = json!([{"name": "http", "containerPort": PORT}]);
+    container["ports"] = json!([{"name": "http", "containerPort": PREDICTOR_PORT}]);
     container["livenessProbe"] = json!({"httpGet": {"path": "/healthz", "port": "http"}, "timeoutSeconds": 5});
     container["readinessProbe"] =
         json!({"httpGet": {"path": "/readyz", "port": "http"}, "periodSeconds": 2, "timeoutSeconds": 5});

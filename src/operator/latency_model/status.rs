@@ -4,10 +4,9 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::{
-    TRAINED, config_map_name,
-    decide::Reason,
-    observe::Publication,
-    predictor::{self, Serving},
+    names::{config_map_name, predictor_url},
+    publication::Publication,
+    seen::Serving,
 };
 use crate::{
     api::{LatencyModel, LatencyModelStatus, Subject},
@@ -15,9 +14,25 @@ use crate::{
     operator::conditions::{Conditions, READY, RECONCILING, STALLED},
 };
 
+pub const TRAINED: &str = "Trained";
 pub const STALE: &str = "Stale";
 
-/// The reasons of that condition.
+/// The state of the latest training. These are the reasons of the conditions.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumIter)]
+pub enum Reason {
+    WaitingForSamples,
+    Calibrating,
+    Training,
+    Published,
+    Pinned,
+    TooFewSamples,
+    Rejected,
+    TrainingFailed,
+    ConfigMapTaken,
+    InvalidSpec,
+}
+
+/// The reasons of `Stale`.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumIter)]
 pub enum Freshness {
     Current,
@@ -113,7 +128,7 @@ pub fn of(
         samples: published.map(|published| published.samples),
         scores: published.map(|published| published.scores),
         config_map: published.map(|_| config_map_name(model)),
-        predictor_url: model.spec.predictor.as_ref().map(|_| predictor::url(model)),
+        predictor_url: model.spec.predictor.as_ref().map(|_| predictor_url(model)),
         subject: Some(subject),
         ..LatencyModelStatus::default()
     }

@@ -1,12 +1,14 @@
+use kube::ResourceExt;
 use serde_json::{Value, from_value, json};
 use strum::IntoEnumIterator;
 
 use super::{
-    decide::{Action, Reason, decide},
-    observe::{Destination, Seen, Server, Training},
-    predictor::Serving,
+    action::Action,
+    decide::decide,
+    names::{config_map_name, picker_samples_name, version_name},
     round::RoundRun,
-    status::Freshness,
+    seen::{Destination, Seen, Server, Serving, Training},
+    status::{Freshness, Reason},
     *,
 };
 use crate::{

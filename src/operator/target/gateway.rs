@@ -8,7 +8,11 @@ use kube::{
 };
 use serde_json::Value;
 
-use super::{Cluster, Obstacle, found, missing, url};
+use super::{
+    address::url,
+    cluster::{Cluster, found},
+    obstacle::{Obstacle, missing},
+};
 use crate::{
     api::PoolTarget,
     client::{Access, Endpoint},

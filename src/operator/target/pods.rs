@@ -4,23 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::{Container, Pod};
 use kube::{Api, Client, ResourceExt, api::ListParams, core::Selector};
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Obstacle, TargetSnapshot};
+use super::{
+    obstacle::Obstacle,
+    snapshot::{PodSet, TargetSnapshot},
+};
 use crate::{api::TargetStatus, base::hash::short_hash};
-
-/// Which pods a target had.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct PodSet {
-    pub(super) uids: BTreeSet<String>,
-}
-
-impl PodSet {
-    pub(super) fn of(pods: &[Pod]) -> Self {
-        Self { uids: pods.iter().filter_map(ResourceExt::uid).collect() }
-    }
-}
 
 /// Pods that are all Ready, in order of name.
 pub struct Servers {

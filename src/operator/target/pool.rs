@@ -6,7 +6,11 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::{Client, ResourceExt, api::ListParams};
 use serde_json::Value;
 
-use super::{Cluster, Obstacle, found, url};
+use super::{
+    address::url,
+    cluster::{Cluster, found},
+    obstacle::Obstacle,
+};
 use crate::client::Endpoint;
 
 const VERSIONS: [(&str, &str); 2] =

@@ -7,7 +7,10 @@ use std::collections::BTreeSet;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Resource, ResourceExt, api::DynamicObject};
 
-use super::{Cluster, Obstacle, found};
+use super::{
+    cluster::{Cluster, found},
+    obstacle::Obstacle,
+};
 
 pub(super) async fn check(cluster: &Cluster<'_>, pods: &[Pod]) -> anyhow::Result<()> {
     let mut owners: BTreeSet<_> = pods.iter().filter_map(workload_of).collect();

@@ -2,8 +2,11 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::api::DynamicObject;
 use serde_json::{Value, from_value, json};
 
-use super::{gateway::MatchedRoute, *};
-use crate::testing::spec;
+use super::{gateway::MatchedRoute, pods::Servers, pool::Pool, resolve::behind_one_address, *};
+use crate::{
+    client::{Access, Endpoint},
+    testing::spec,
+};
 
 const GROUP: &str = "inference.networking.k8s.io";
 

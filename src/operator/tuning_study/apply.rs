@@ -5,7 +5,11 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 
-use super::{TRIAL_LABEL, decide::Action, observe::Seen, study_name, trial_name};
+use super::{
+    action::Action,
+    names::{TRIAL_LABEL, study_name, trial_name},
+    seen::Seen,
+};
 use crate::{
     api::{BenchmarkRun, TuningStudy, TuningStudyStatus},
     operator::{

@@ -6,35 +6,26 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::{
+    action::Action,
     blueprint::Blueprint,
-    observe::Seen,
+    names::study_name,
+    seen::Seen,
     status::{self, Ending, Progress, State},
-    study_name,
     trial::{self, setting},
 };
 use crate::{
-    advisor::{Confidence, Example, Setting},
+    advisor::{Confidence, Setting},
     api::{
         DEFAULT_MARGIN, DEFAULT_REGULARIZATION, DEFAULT_Z, PredictedEffect, Recommendation, TrialState, TrialStatus,
         TuningStudy, TuningStudyStatus,
     },
-    operator::pass::Decision,
+    operator::decision::Decision,
     plan::study::{Measured, Next, Study, Trial},
 };
 
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 /// If so many trials give no measurement at the start, the fault is not in their settings.
 const MOST_BARREN_TRIALS: usize = 3;
-
-#[derive(Debug, PartialEq)]
-pub enum Action {
-    /// The copy and the run of that name.
-    Remove(String),
-    StartCopy(Setting),
-    /// Against that URL.
-    StartRun(String),
-    Export(Vec<Example>),
-}
 
 pub fn decide(study: &TuningStudy, seen: &Seen, now: Timestamp) -> Decision<TuningStudyStatus, Action> {
     let actions = seen.leftovers.iter().cloned().map(Action::Remove).collect();

@@ -1,10 +1,13 @@
 //! The controller of TuningStudies.
 
+mod action;
 mod apply;
 mod blueprint;
 mod decide;
 mod flags;
+mod names;
 mod observe;
+mod seen;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -14,25 +17,16 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+pub use names::TRIAL_LABEL;
+
 use super::{
     conditions::{COMPLETE, STALLED, find},
+    context::Context,
     metrics::Reading,
-    owned_objects::{self, OwnedObjects},
-    pass::{Context, Notice, Reconciled},
+    owned_objects::OwnedObjects,
+    pass::{Notice, Reconciled},
 };
 use crate::api::{TrialState, TuningStudy, TuningStudyStatus};
-
-/// On a trial's BenchmarkRun, whose server is not the one that anybody else means.
-pub const TRIAL_LABEL: &str = "inferslo.dev/trial";
-
-fn study_name(study: &TuningStudy) -> String {
-    owned_objects::names(study, study.status.as_ref().and_then(|status| status.study).unwrap_or(0)).0
-}
-
-/// Of its copy and of its run.
-fn trial_name(study: &TuningStudy, number: usize) -> String {
-    format!("{}-{number}", study_name(study))
-}
 
 impl Reconciled for TuningStudy {
     async fn advance(

@@ -9,30 +9,13 @@ use k8s_openapi::api::{
 };
 use kube::{ResourceExt, api::ListParams};
 
-use super::{blueprint::Blueprint, trial_name};
+use super::{blueprint::Blueprint, names::trial_name, seen::Seen};
 use crate::{
     advisor::Example,
     api::{BenchmarkRun, TrialState, TuningStudy},
     input::read_nested,
     operator::{job, owned_objects::OwnedObjects, target},
 };
-
-#[derive(Debug)]
-pub struct Seen {
-    pub is_enabled: bool,
-    /// `None` while there is no such Deployment.
-    pub blueprint: Option<Result<Blueprint, String>>,
-    /// Read only between trials.
-    pub history: Result<Vec<Example>, String>,
-    /// Those of the open trial.
-    pub copy: Option<Pod>,
-    pub run: Option<BenchmarkRun>,
-    pub blocker: Option<String>,
-    /// A Service or a pool that selects the copy, or would.
-    pub selected_by: Option<String>,
-    /// The names of other trials' copies and runs.
-    pub leftovers: BTreeSet<String>,
-}
 
 pub async fn observe(study: &TuningStudy, owned: &OwnedObjects, is_enabled: bool) -> anyhow::Result<Seen> {
     let status = study.status.clone().unwrap_or_default();

@@ -7,9 +7,11 @@ use serde_json::{Value, from_value, json};
 use strum::IntoEnumIterator;
 
 use super::{
+    action::Action,
     blueprint::Blueprint,
-    decide::{Action, decide},
-    observe::Seen,
+    decide::decide,
+    names::trial_name,
+    seen::Seen,
     status::{Ending, Progress},
     *,
 };

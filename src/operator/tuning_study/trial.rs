@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use k8s_openapi::{api::core::v1::Pod, apimachinery::pkg::apis::meta::v1::Time};
 
-use super::{blueprint::Blueprint, decide::Action, observe::Seen, status::Ending};
+use super::{action::Action, blueprint::Blueprint, seen::Seen, status::Ending};
 use crate::{
     advisor::Setting,
     api::{BenchmarkRun, Report, TrialState, TrialStatus, TuningStudySpec},

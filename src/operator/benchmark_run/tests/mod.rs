@@ -6,8 +6,8 @@ use serde_json::json;
 use strum::IntoEnumIterator;
 
 use super::{
-    decide::{Action, decide},
-    observe::{Seen, SeenWorker},
+    decide::decide,
+    seen::{Seen, SeenWorker},
     *,
 };
 use crate::{
@@ -308,7 +308,7 @@ fn the_hash_of_a_spec_never_changes_so_an_upgrade_reruns_nothing() {
     let [filled, sparse] = released_specs("BenchmarkRun").map(|spec| BenchmarkRun::new("run", spec));
     let mut rerun = sparse.clone();
     rerun.metadata.annotations = Some([(RERUN_ANNOTATION.into(), "1".into())].into());
-    assert_eq!([filled, sparse, rerun].each_ref().map(trigger::spec_hash), ["6c8d157f", "6c965393", "6c831cb6"]);
+    assert_eq!([filled, sparse, rerun].each_ref().map(status::spec_hash), ["6c8d157f", "6c965393", "6c831cb6"]);
 }
 
 #[test]

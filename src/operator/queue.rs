@@ -12,11 +12,8 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{ResourceExt, api::ListParams};
 
-use crate::{
-    api::BenchmarkRun,
-    operator::{owned_objects::OwnedObjects, target::TargetSnapshot},
-    pod::ConfigMapValue,
-};
+use super::{owned_objects::OwnedObjects, target::TargetSnapshot};
+use crate::{api::BenchmarkRun, pod::ConfigMapValue};
 
 pub const HOLDS_PODS_LABEL: &str = "inferslo.dev/holds-pods";
 /// A run that waits asks again several times in this long.

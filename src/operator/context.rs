@@ -1,0 +1,15 @@
+//! What all passes share.
+
+use kube::{Client, runtime::events::Recorder};
+use tokio::sync::Mutex;
+
+use super::{metrics::Metrics, queue::Queue, template::PodSettings};
+
+pub struct Context {
+    pub client: Client,
+    pub recorder: Recorder,
+    pub pods: PodSettings,
+    pub runs_studies: bool,
+    pub queue: Mutex<Queue>,
+    pub metrics: Metrics,
+}

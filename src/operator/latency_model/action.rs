@@ -1,0 +1,21 @@
+//! The changes to the cluster that a decision about a model may ask for.
+
+use super::publication::Publication;
+use crate::{
+    api::BenchmarkRun,
+    latency::{Card, Model},
+    operator::owned_objects::Leftover,
+    pod::{Names, TrainingOrder},
+};
+
+#[derive(Debug, PartialEq)]
+pub enum Action {
+    Remove(Leftover),
+    Launch(Names, Box<TrainingOrder>),
+    Keep(Publication, Box<Model>, Box<Card>),
+    /// Copies a kept model to the published ConfigMap.
+    Publish(u32),
+    Withhold(bool),
+    StartRun(Box<BenchmarkRun>),
+    RemoveRun(String),
+}
