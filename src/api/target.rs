@@ -78,6 +78,31 @@ pub struct Target {
     pub slo_headers: Option<SloHeaders>,
 }
 
+impl Target {
+    /// With every other field at its default.
+    pub(super) fn at(url: &str) -> Self {
+        let (service, inference_pool, expect_image, protocol, context_tokens, api_key, tls) = Default::default();
+        let (headers, extra_body, objective, send_slo_headers, slo_headers) = Default::default();
+        Self {
+            url: Some(url.into()),
+            service,
+            inference_pool,
+            expect_image,
+            protocol,
+            ignore_eos: yes(),
+            stream: yes(),
+            context_tokens,
+            api_key,
+            tls,
+            headers,
+            extra_body,
+            objective,
+            send_slo_headers,
+            slo_headers,
+        }
+    }
+}
+
 /// The server's API key. Outside a cluster, set `INFERSLO_API_KEY`.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

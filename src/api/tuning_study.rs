@@ -5,12 +5,11 @@ use std::time::Duration;
 use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{from_value, json};
 use serde_with::skip_serializing_none;
 
 use super::{
-    ApiKey, Arrival, BenchmarkRunSpec, ModelShare, OBJECT_NAME, PodOptions, Slo, Span, TokenizerSource,
-    TuningStudyStatus, Workload, is_default, longer_than_zero, rule, yes,
+    ApiKey, Arrival, BenchmarkRunSpec, Load, ModelShare, OBJECT_NAME, PodOptions, Protocol, Slo, Span, Stage, Target,
+    TokenizerSource, TuningStudyStatus, Workload, is_default, longer_than_zero, rule, yes,
 };
 
 /// The advisor's ridge penalty, unless it is told another.
@@ -84,22 +83,36 @@ impl TuningStudySpec {
     /// The run that measures the copy at `url`, held to the rules of any other.
     pub(crate) fn trial(&self, url: &str, seed: u64) -> anyhow::Result<BenchmarkRunSpec> {
         let TrialLoad { rate, duration, arrival, warmup, request_timeout, max_send_lag } = self.load;
-        let protocol = if self.chat { "OpenAIChat" } else { "OpenAICompletions" };
-        let spec = json!({
-            "target": {"url": url, "protocol": protocol, "apiKey": self.api_key},
-            "models": self.models,
-            "tokenizer": self.tokenizer,
-            "workload": Workload { seed: self.workload.seed.or(Some(seed)), ..self.workload.clone() },
-            "load": {
-                "stages": [{"rate": rate, "duration": duration}],
-                "arrival": arrival, "warmup": warmup, "requestTimeout": request_timeout, "maxSendLag": max_send_lag,
-            },
-            "slo": self.slo,
-            "pod": self.pod,
-        });
-        // The rules count on the defaults that the API server would have filled in.
-        let spec: BenchmarkRunSpec = from_value(super::normalized(&spec))?;
-        Ok(super::parse::<super::BenchmarkRun>(&json!(super::BenchmarkRun::new("trial", spec)))?.spec)
+        let target = Target {
+            protocol: if self.chat { Protocol::OpenAIChat } else { Protocol::OpenAICompletions },
+            api_key: self.api_key.clone(),
+            ..Target::at(url)
+        };
+        let defaults = Load::default();
+        let load = Load {
+            stages: vec![Stage {
+                rate: Some(rate),
+                concurrency: None,
+                duration: Some(duration),
+                requests: None,
+                enforce: true,
+            }],
+            arrival: arrival.unwrap_or(defaults.arrival),
+            warmup,
+            request_timeout: request_timeout.unwrap_or(defaults.request_timeout),
+            max_send_lag: max_send_lag.unwrap_or(defaults.max_send_lag),
+            ..defaults
+        };
+        let workload = Workload { seed: self.workload.seed.or(Some(seed)), ..self.workload.clone() };
+        let spec = BenchmarkRunSpec {
+            models: self.models.clone(),
+            tokenizer: self.tokenizer.clone(),
+            load,
+            slo: Some(self.slo.clone()),
+            pod: self.pod.clone(),
+            ..BenchmarkRunSpec::new(target, workload)
+        };
+        Ok(super::parse::<super::BenchmarkRun>(&serde_json::to_value(super::BenchmarkRun::new("trial", spec))?)?.spec)
     }
 
     pub(crate) fn start_timeout(&self) -> Span {

@@ -3,7 +3,7 @@
 use kube::{Client, runtime::events::Recorder};
 use tokio::sync::Mutex;
 
-use super::{metrics::Metrics, queue::Queue, template::PodSettings};
+use super::{build::PodSettings, metrics::Metrics, queue::Queue};
 
 pub struct Context {
     pub client: Client,

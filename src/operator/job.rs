@@ -1,59 +1,14 @@
-//! The Jobs of load pods and trainers: starting one, and seeing how it fares.
+//! How a Job of load pods or of a trainer fares.
 
-use anyhow::Context;
 use k8s_openapi::api::{
     batch::v1::Job,
-    core::v1::{ConfigMap, ContainerState, Event, Pod},
+    core::v1::{ContainerState, Event, Pod},
 };
-use kube::{
-    Resource, ResourceExt,
-    api::{ListParams, ObjectMeta},
-};
-use serde_json::{Value, from_value, json};
+use kube::{Resource, ResourceExt, api::ListParams};
+use serde_json::Value;
 
-use super::{
-    owned_objects::OwnedObjects,
-    template::{COMPONENT_LABEL, PodSettings, Template},
-};
+use super::{build::COMPONENT_LABEL, owned_objects::OwnedObjects};
 use crate::{base::text::clip, pod::Names};
-
-/// A Job whose pods take their orders from a ConfigMap.
-pub struct JobRequest<'a> {
-    pub names: &'a Names,
-    pub template: Template,
-    pub pods: usize,
-    pub retries: u32,
-    pub deadline_seconds: Option<u32>,
-}
-
-impl JobRequest<'_> {
-    /// The orders must exist. They own the account and its role, which therefore need no deleting.
-    pub async fn start(self, owned: &OwnedObjects, settings: &PodSettings) -> anyhow::Result<()> {
-        let (names, name) = (self.names, &self.names.0);
-        let template =
-            Template { args: vec!["--job".into(), name.clone()], follows: vec![names.orders()], ..self.template };
-        let orders = owned.api::<ConfigMap>().get(&names.orders()).await?;
-        let owner_references = Some(orders.owner_ref(&()).into_iter().collect());
-        template.grant(&ObjectMeta { owner_references, ..owned.metadata(name.clone(), Some(names)) }, owned).await?;
-
-        let mut pod = template.pod(name, owned.labels(Some(names)), settings);
-        pod["spec"]["restartPolicy"] = "Never".into();
-        pod["spec"]["terminationGracePeriodSeconds"] = 5.into();
-        // An evicted pod is soon gone, and with this the Job says what became of it.
-        let on_eviction = json!({"rules": [{"action": "FailJob", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]}]});
-        let spec = json!({
-            "podFailurePolicy": (self.retries == 0).then_some(on_eviction),
-            "completionMode": "Indexed",
-            "completions": self.pods,
-            "parallelism": self.pods,
-            "backoffLimit": self.retries,
-            "activeDeadlineSeconds": self.deadline_seconds,
-            "template": pod,
-        });
-        let job = json!({"metadata": owned.metadata(name.clone(), Some(names)), "spec": spec});
-        owned.create::<Job>(&from_value(job).context("spec.pod")?).await
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum JobState {

@@ -1,19 +1,21 @@
 //! The controllers. Each pass observes the cluster, decides with no client and no clock, and applies the decision.
 
 mod benchmark_run;
+mod build;
 mod conditions;
 mod context;
 mod decision;
 mod job;
 mod latency_model;
+mod launch;
 mod malformed;
 mod metrics;
 mod output_config_map;
 mod owned_objects;
+mod owner;
 mod pass;
 mod queue;
 mod target;
-mod template;
 mod tuning_study;
 mod watch;
 
@@ -27,10 +29,10 @@ use kube_lease_manager::LeaseManagerBuilder;
 use tokio::{net::TcpListener, sync::watch::Receiver, time::timeout};
 use tokio_util::sync::CancellationToken;
 
+use build::PodSettings;
 use context::Context;
 pub use latency_model::pool_name;
 use metrics::Metrics;
-use template::PodSettings;
 use watch::Scope;
 
 use crate::{

@@ -4,10 +4,7 @@ use jiff::Timestamp;
 use k8s_openapi::{api::core::v1::ConfigMap, apimachinery::pkg::apis::meta::v1::Condition};
 use kube::{ResourceExt, api::PostParams};
 
-use super::{
-    conditions::Conditions,
-    owned_objects::{MANAGED_BY, OwnedObjects},
-};
+use super::{conditions::Conditions, owned_objects::OwnedObjects, owner::MANAGED_BY};
 use crate::{base::text::clip, pod::put_file};
 
 pub const SAVED: &str = "Saved";

@@ -45,7 +45,7 @@ impl Queue {
             (!holds.is_disjoint(&wants.servers())).then(|| owner.name.clone())
         };
         let since = run.status.as_ref().and_then(|status| status.requested_at.as_ref()).map(|time| time.0);
-        let place = Place { namespace: owned.namespace.clone(), since, name: run.name_any() };
+        let place = Place { namespace: owned.owner.namespace.clone(), since, name: run.name_any() };
         Ok(self.take_turn(place, wants.servers(), orders.iter().find_map(holder), Instant::now()))
     }
 

@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     context::Context,
-    owned_objects,
+    owner,
     pass::{self, Reconciled},
 };
 use crate::api::{BenchmarkRun, LatencyModel, TuningStudy};
@@ -58,7 +58,7 @@ impl Scope<'_> {
 
     fn controller<K: Reconciled>(self, client: &Client, stop: &CancellationToken) -> Controller<PartialObjectMeta<K>> {
         let all = watcher::Config::default().page_size(PAGE);
-        let children = all.clone().labels(&owned_objects::selector_of_all());
+        let children = all.clone().labels(&owner::selector_of_all());
         let (known, writer) = reflector::store();
         // These two grow with the status and the spec, and would be most of the operator's memory.
         let slim = |object: &mut PartialObjectMeta<K>| {

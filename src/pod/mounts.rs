@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1::{ConfigMapVolumeSource, PersistentVolumeClaimVolumeSource, Volume};
 
 use crate::{
     api::{BenchmarkRunSpec, FileSource},
@@ -13,7 +13,8 @@ pub const CLIENT_IDENTITY_MOUNT: &str = "/client-identity";
 
 pub struct Mount {
     pub folder: String,
-    pub volume: Value,
+    /// It has no name until it is put in a pod.
+    pub volume: Volume,
     pub(super) file: PathBuf,
 }
 
@@ -21,9 +22,18 @@ impl Mount {
     /// `None` for a file that is not in the cluster.
     pub fn of(file: &FileSource) -> Option<Self> {
         let (folder, volume, path) = match (&file.config_map, &file.pvc) {
-            (Some(map), _) => (format!("/configmaps/{}", map.name), json!({"configMap": {"name": map.name}}), &map.key),
+            (Some(map), _) => {
+                let source = ConfigMapVolumeSource { name: map.name.clone(), ..ConfigMapVolumeSource::default() };
+                (
+                    format!("/configmaps/{}", map.name),
+                    Volume { config_map: Some(source), ..Volume::default() },
+                    &map.key,
+                )
+            }
             (_, Some(claim)) => {
-                let volume = json!({"persistentVolumeClaim": {"claimName": claim.name, "readOnly": true}});
+                let source =
+                    PersistentVolumeClaimVolumeSource { claim_name: claim.name.clone(), read_only: Some(true) };
+                let volume = Volume { persistent_volume_claim: Some(source), ..Volume::default() };
                 (format!("/claims/{}", claim.name), volume, &claim.path)
             }
             _ => return None,

@@ -2,11 +2,15 @@
 
 use anyhow::Context;
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::ResourceExt;
 
-use super::{action::Action, names::SAMPLES_LABEL, observe::Stored, seen::Orders, workers};
+use super::{
+    action::Action,
+    build::{self, put_command},
+    observe::Stored,
+    seen::Orders,
+};
 use crate::{
-    operator::{owned_objects::OwnedObjects, queue::HOLDS_PODS_LABEL, template::PodSettings},
+    operator::{build::PodSettings, launch::start_job, owned_objects::OwnedObjects},
     pod::{Command, ConfigMapValue, Names},
 };
 
@@ -20,11 +24,13 @@ pub async fn apply(
     match action {
         Action::Remove(leftover) => owned.remove(leftover).await,
         Action::Launch(orders) => launch(orders, names, owned, pods).await,
-        Action::SaveLedger(ledger) => rewrite(|page| ledger.put(page), &names.ledger(), stored, owned).await,
-        Action::Order(command) => rewrite(|orders| order(*command, orders), &names.orders(), stored, owned).await,
+        Action::SaveLedger(ledger) => {
+            rewrite(|config_map| ledger.put(config_map), &names.ledger(), stored, owned).await
+        }
+        Action::Order(command) => rewrite(|orders| put_command(*command, orders), &names.orders(), stored, owned).await,
         Action::StopAndUpload(upload_request) => {
             rewrite(
-                |orders| upload_request.put(orders).and(order(Command::Stop, orders)),
+                |orders| upload_request.put(orders).and(put_command(Command::Stop, orders)),
                 &names.orders(),
                 stored,
                 owned,
@@ -32,13 +38,6 @@ pub async fn apply(
             .await
         }
     }
-}
-
-fn order(command: Command, orders: &mut ConfigMap) -> anyhow::Result<()> {
-    if command == Command::Stop {
-        orders.labels_mut().remove(HOLDS_PODS_LABEL);
-    }
-    command.put(orders)
 }
 
 async fn rewrite(
@@ -52,25 +51,9 @@ async fn rewrite(
     owned.replace(&config_map).await
 }
 
-async fn launch(
-    Orders { config, snapshot, command }: &Orders,
-    names: &Names,
-    owned: &OwnedObjects,
-    pods: &PodSettings,
-) -> anyhow::Result<()> {
-    let config_map = |name| owned.config_map(name, Some(names));
-    let mut orders = config_map(names.orders());
-    config.put(&mut orders)?;
-    snapshot.put(&mut orders)?;
-    orders.labels_mut().insert(HOLDS_PODS_LABEL.into(), "true".into());
-    order(*command, &mut orders)?;
-    owned.create(&orders).await?;
-    owned.create(&config_map(names.ledger())).await?;
-    for worker in 0..config.workers {
-        let mut samples = config_map(names.samples(worker));
-        samples.labels_mut().insert(SAMPLES_LABEL.into(), "true".into());
-        owned.create(&samples).await?;
-        owned.create(&config_map(names.result(worker))).await?;
+async fn launch(orders: &Orders, names: &Names, owned: &OwnedObjects, pods: &PodSettings) -> anyhow::Result<()> {
+    for config_map in build::config_maps(orders, names, &owned.owner)? {
+        owned.create(&config_map).await?;
     }
-    workers::job_request(config, names).start(owned, pods).await
+    start_job(&build::workers(&orders.config, names), owned, pods).await
 }

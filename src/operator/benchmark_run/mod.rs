@@ -2,6 +2,7 @@
 
 mod action;
 mod apply;
+mod build;
 mod decide;
 mod finished;
 mod names;
@@ -13,7 +14,6 @@ mod status;
 mod tests;
 mod trigger;
 mod upload;
-mod workers;
 
 use std::time::Duration;
 
@@ -24,6 +24,7 @@ pub use names::names;
 use status::State;
 
 use super::{
+    build::InvalidPodOptions,
     conditions::{COMPLETE, find},
     context::Context,
     metrics::Reading,
@@ -119,5 +120,5 @@ async fn keep_if_passed(
 /// Such as a `spec.pod` that no pod can have. Trying again would only keep other runs waiting.
 fn is_invalid(error: &anyhow::Error) -> bool {
     let is_refused = matches!(error.downcast_ref(), Some(kube::Error::Api(status)) if matches!(status.code, 400 | 422));
-    is_refused || error.is::<serde_json::Error>()
+    is_refused || error.is::<InvalidPodOptions>()
 }

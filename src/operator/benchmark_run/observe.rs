@@ -53,10 +53,10 @@ pub async fn observe(run: &BenchmarkRun, owned: &OwnedObjects, client: &Client) 
     match &seen.orders {
         _ if status.completed_at.is_some() => {}
         None if status.started_at.is_none() => {
-            seen.target = Some(target::resolve(client, &owned.namespace, &run.spec).await?)
+            seen.target = Some(target::resolve(client, &owned.owner.namespace, &run.spec).await?)
         }
         Some(Orders { snapshot: TargetSnapshot { pod_set: Some(pod_set), .. }, .. }) => {
-            seen.target_changed = target::has_changed(pod_set, client, &owned.namespace, &run.spec).await?;
+            seen.target_changed = target::has_changed(pod_set, client, &owned.owner.namespace, &run.spec).await?;
         }
         _ => {}
     }

@@ -7,7 +7,7 @@ use super::{action::Action, round::RoundRun, seen::Seen};
 use crate::{
     api::{BenchmarkRun, CalibrationStatus, LatencyModel, RERUN_ANNOTATION, Subject},
     base::hash::short_hash,
-    operator::owned_objects,
+    operator::owner,
     plan::calibration::next_round,
 };
 
@@ -59,7 +59,7 @@ pub fn advance(model: &LatencyModel, seen: &Seen, subject: &Subject, is_training
             None => match next_round(calibration, endpoints, &ended) {
                 Some(load) => {
                     status.rounds = status.rounds.max(seen.rounds.len() as u32) + 1;
-                    let name = owned_objects::names(model, format!("{}-{}", short_hash(&status.id), status.rounds)).0;
+                    let name = owner::names(model, format!("{}-{}", short_hash(&status.id), status.rounds)).0;
                     let mut run = BenchmarkRun::new(&name, load.into_spec(target, spec));
                     run.labels_mut().insert(CALIBRATION_LABEL.into(), status.id.clone());
                     step.progress = Some(format!("BenchmarkRun {name}: starting"));

@@ -18,11 +18,7 @@ use crate::{
     api::{KeptModel, LatencyModel, LatencyModelStatus, Subject, WhenStale},
     base::hash::short_hash,
     latency::Recipe,
-    operator::{
-        decision::Decision,
-        job::JobState,
-        owned_objects::{self, Leftover},
-    },
+    operator::{decision::Decision, job::JobState, owned_objects::Leftover, owner},
     pod::{SampleSource, TrainingOrder, TrainingResult},
 };
 
@@ -141,8 +137,7 @@ impl Pass<'_> {
                             .is_some_and(|status| status.subject.as_ref() != Some(&self.subject)) => {}
                     Some(old) => self.actions.extend(old.children.iter().cloned().map(Action::Remove)),
                     None if seen.leftovers.is_empty() => {
-                        self.actions
-                            .push(Action::Launch(owned_objects::names(self.model, short_hash(&order)), order.into()));
+                        self.actions.push(Action::Launch(owner::names(self.model, short_hash(&order)), order.into()));
                     }
                     None => {}
                 }

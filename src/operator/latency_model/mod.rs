@@ -2,6 +2,7 @@
 
 mod action;
 mod apply;
+mod build;
 mod calibration;
 mod decide;
 mod names;

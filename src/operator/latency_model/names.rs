@@ -2,7 +2,7 @@
 
 use kube::ResourceExt;
 
-use crate::{api::LatencyModel, operator::owned_objects};
+use crate::{api::LatencyModel, operator::owner};
 
 pub const PREDICTOR_PORT: u16 = 8001;
 
@@ -11,15 +11,15 @@ pub fn config_map_name(model: &LatencyModel) -> String {
 }
 
 pub fn version_name(model: &LatencyModel, version: u32) -> String {
-    owned_objects::names(model, format!("v{version}")).0
+    owner::names(model, format!("v{version}")).0
 }
 
 pub fn pool_name(model: &LatencyModel) -> String {
-    owned_objects::names(model, "pool").0
+    owner::names(model, "pool").0
 }
 
 pub fn picker_samples_name(model: &LatencyModel) -> String {
-    owned_objects::names(model, "picker").0
+    owner::names(model, "picker").0
 }
 
 pub fn predictor_name(model: &LatencyModel) -> String {

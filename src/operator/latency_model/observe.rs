@@ -79,7 +79,7 @@ pub async fn observe(model: &LatencyModel, owned: &OwnedObjects, client: &Client
 
 /// Chosen here and not by the API server, which would refuse a selector that merely matches nothing.
 async fn own_and_selected_runs(model: &LatencyModel, owned: &OwnedObjects) -> kube::Result<Vec<BenchmarkRun>> {
-    let api = Api::<DeserializeGuard<BenchmarkRun>>::namespaced(owned.client.clone(), &owned.namespace);
+    let api = Api::<DeserializeGuard<BenchmarkRun>>::namespaced(owned.client.clone(), &owned.owner.namespace);
     let (mut params, mut runs) = (ListParams::default().limit(RUNS_IN_A_PAGE), Vec::new());
     loop {
         let page = api.list(&params).await?;
@@ -104,7 +104,10 @@ async fn find_target(
         endpoints: found.access.endpoints.len(),
     };
     Ok(Some(
-        target::resolve(client, &owned.namespace, &spec).await?.map(server).map_err(|obstacle| obstacle.to_string()),
+        target::resolve(client, &owned.owner.namespace, &spec)
+            .await?
+            .map(server)
+            .map_err(|obstacle| obstacle.to_string()),
     ))
 }
 
@@ -141,7 +144,7 @@ async fn other_sources(
         let name = picker_samples_name(model);
         // The predictor cannot make it, so one that is gone is made again here.
         let Some(stored) = api.get_metadata_opt(&name).await? else {
-            return owned.create(&owned.config_map(name, None)).await.map(|()| Ok(sources));
+            return owned.create(&owned.owner.config_map(name, None)).await.map(|()| Ok(sources));
         };
         let (title, config_maps) = ("the endpoint picker".into(), vec![name]);
         let picker = SampleSource {

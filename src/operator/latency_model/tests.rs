@@ -16,11 +16,13 @@ use crate::{
     base::hash::short_hash,
     measure::{Sample, Situation},
     operator::{
+        build::PodSettings,
         conditions::{find, kstatus},
         job::JobState,
         owned_objects::Leftover,
+        owner::Owner,
     },
-    pod::{Drift, SampleSource, TrainingResult},
+    pod::{ConfigMapValue, Drift, Names, SampleSource, TrainingOrder, TrainingResult},
     testing::{released_specs, spec},
 };
 
@@ -403,6 +405,36 @@ fn the_config_maps_of_a_model_never_change_their_names() {
     let model = World::new().model;
     let names = [config_map_name(&model), version_name(&model, 1), pool_name(&model), picker_samples_name(&model)];
     assert_eq!(names, ["m-latency", "m-26f3ee71-v1", "m-26f3ee71-pool", "m-26f3ee71-picker"]);
+}
+
+/// An object that the last release made.
+fn released(kind: &str, name: &str) -> Value {
+    let lines = include_str!("../../../tests/fixtures/upgrade/6c8dd72/objects.jsonl").lines();
+    let mut objects = lines.map(|line| serde_json::from_str::<Value>(line).unwrap());
+    objects.find(|object| object["kind"] == kind && object["metadata"]["name"] == name).unwrap()
+}
+
+#[test]
+fn the_role_and_the_hashes_of_a_predictor_never_change_so_an_upgrade_makes_no_second_one() {
+    let model: LatencyModel = from_value(released("LatencyModel", "model")).unwrap();
+    let owner = Owner::of(&model).unwrap();
+    let (deployment, grant) = build::predictor_deployment(&model, 1, &owner, &PodSettings::for_tests()).unwrap();
+    assert_eq!(grant.role.metadata.name.as_deref(), Some("model-5872d406-f755fb9e"));
+    assert_eq!(json!(grant.role.rules), released("Role", "model-5872d406-f755fb9e")["rules"]);
+    let hash = |metadata: kube::api::ObjectMeta| metadata.annotations.unwrap()[build::SPEC_HASH_ANNOTATION].clone();
+    let service = build::predictor_service(&model, true, &owner);
+    assert_eq!([deployment.metadata, service.metadata].map(hash), ["7161f91f", "cdcc93a5"]);
+}
+
+#[test]
+fn a_trainer_is_retried_and_has_the_rights_that_the_last_release_gave_it() {
+    let model: LatencyModel = from_value(released("LatencyModel", "model")).unwrap();
+    let (owner, names) = (Owner::of(&model).unwrap(), Names("model-5872d406-992cc231".into()));
+    let orders = from_value(released("ConfigMap", &names.orders())).unwrap();
+    let trainer = build::trainer(&model, &TrainingOrder::get(&orders).unwrap().unwrap(), &names);
+    assert_eq!(json!(trainer.grant(&orders, &owner).role.rules), released("Role", &names.0)["rules"]);
+    let job = trainer.job(&owner, &PodSettings::for_tests()).unwrap().spec.unwrap();
+    assert_eq!((job.backoff_limit, job.active_deadline_seconds, job.pod_failure_policy), (Some(3), Some(1800), None));
 }
 
 #[test]

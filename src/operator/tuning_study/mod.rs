@@ -3,6 +3,7 @@
 mod action;
 mod apply;
 mod blueprint;
+mod build;
 mod decide;
 mod flags;
 mod names;

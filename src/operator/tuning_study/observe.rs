@@ -42,7 +42,8 @@ pub async fn observe(study: &TuningStudy, owned: &OwnedObjects, is_enabled: bool
     let original = owned.api::<Deployment>().get_opt(&study.spec.deployment.name).await?.and_then(|it| it.spec);
     seen.blueprint = original.map(|it| Blueprint::of(it.template, &study.spec).map_err(|error| format!("{error:#}")));
     // A webhook may have added labels to ours.
-    seen.selected_by = selected_by(seen.copy.as_ref().map_or(&owned.labels(None), ResourceExt::labels), owned).await?;
+    seen.selected_by =
+        selected_by(seen.copy.as_ref().map_or(&owned.owner.labels(None), ResourceExt::labels), owned).await?;
     match (open.map(|trial| trial.state), &seen.copy) {
         (None, _) => seen.history = history(study, owned).await?.map_err(|error| format!("{error:#}")),
         (Some(TrialState::Starting), Some(copy)) => {
@@ -56,7 +57,7 @@ pub async fn observe(study: &TuningStudy, owned: &OwnedObjects, is_enabled: bool
 async fn selected_by(labels: &BTreeMap<String, String>, owned: &OwnedObjects) -> anyhow::Result<Option<String>> {
     let services = owned.api::<Service>().list(&ListParams::default()).await?.into_iter();
     let services = services.filter_map(|it| Some((format!("Service {}", it.name_any()), it.spec?.selector?)));
-    let pools = target::pool_selectors(&owned.client, &owned.namespace).await?;
+    let pools = target::pool_selectors(&owned.client, &owned.owner.namespace).await?;
     let selects = |selector: &BTreeMap<_, _>| selector.iter().all(|(key, value)| labels.get(key) == Some(value));
     // A Service with an empty selector selects nothing, unlike a pool.
     let services = services.filter(|(_, selector)| !selector.is_empty());

@@ -1,4 +1,5 @@
 mod limits;
+mod objects;
 mod triggers;
 
 use jiff::SignedDuration;
