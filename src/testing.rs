@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::BenchmarkRunSpec,
-    client::{Reply, TokenTimes},
-    measure::{CountedBy, DropReason, FailureClass, Record, Success},
+    measure::{CountedBy, DropReason, FailureClass, RECORD_VERSION, Record},
 };
 
 /// A small spec, with the top-level fields of `changes` in place of its own.
@@ -28,26 +27,33 @@ pub fn released_specs<Spec: DeserializeOwned>(kind: &str) -> [Spec; 2] {
         .map(|specs| serde_json::from_value(serde_json::from_str::<Value>(specs).unwrap()[kind].take()).unwrap())
 }
 
-/// A request of 10 tokens, answered with 5 tokens that come 10 ms apart.
+/// A request of 10 tokens, answered with 5 tokens that come 10 ms apart. No SLO has judged it yet.
 pub fn answered(ttft_ms: u64) -> Record {
-    let (first, last) = (Duration::from_millis(ttft_ms), Duration::from_millis(ttft_ms + 40));
-    let reply =
-        Reply { tokens: Some(TokenTimes { first, last, gaps: vec![10_000; 4] }), end: last, ..Reply::default() };
-    let (output, sample) = (Some((5, CountedBy::Usage)), Err(DropReason::UnknownPod));
-    let success = Success { reply, input_tokens: Some(10), output, sample };
-    Record { result: Ok(success), ..failed(FailureClass::Connect) }
+    let [ttft, tpot, e2e] = [ttft_ms, 10, ttft_ms + 40].map(|ms| Some(Duration::from_millis(ms)));
+    Record {
+        ttft,
+        tpot,
+        e2e,
+        input_tokens: Some(10),
+        output_tokens: Some(5),
+        counted_by: Some(CountedBy::Usage),
+        dropped_sample: Some(DropReason::UnknownPod),
+        token_gaps_us: vec![10_000; 4],
+        ..request()
+    }
 }
 
 pub fn failed(class: FailureClass) -> Record {
+    request().failed(class.because("an example"), Duration::ZERO)
+}
+
+fn request() -> Record {
     Record {
-        position: 0,
-        place: None,
-        model: 0,
-        due: Duration::ZERO,
-        sent: Duration::ZERO,
-        read_lag: Duration::ZERO,
+        schema_version: RECORD_VERSION,
+        stage: 1,
+        model: "a".into(),
         asked_input_tokens: Some(10),
         asked_output_tokens: Some(5),
-        result: Err(class.because("an example")),
+        ..Record::default()
     }
 }

@@ -5,11 +5,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{BASE_URL, OBJECT_NAME, rule};
+use super::{BASE_URL, OBJECT_NAME, is_default, rule};
 
 /// Where to keep results. A change starts no run.
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Output {
@@ -17,6 +17,9 @@ pub struct Output {
     #[schemars(length(max = 253), regex(pattern = OBJECT_NAME))]
     pub config_map: Option<String>,
     pub bucket: Option<Bucket>,
+    /// Whether each record has the gaps between its tokens, which makes it several times as large. Default: false.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub token_gaps: bool,
 }
 
 /// A place in S3 or GCS for the report and the record of each request.

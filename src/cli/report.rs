@@ -72,7 +72,13 @@ pub async fn run(args: Args) -> CommandResult {
 fn write_theirs(report: &Report, folder: Option<&Path>, output: &Path) -> Result<(), Exit> {
     let file = folder.map(|folder| folder.join(RECORDS)).filter(|file| file.metadata().is_ok_and(|it| it.len() > 0));
     let read = |file: PathBuf| Records::read(input::open(&file)?).with_context(|| file.display().to_string());
-    let files = export(report, &file.map(read).transpose()?.unwrap_or_default());
+    let mut records = file.map(read).transpose()?.unwrap_or_default();
+    let sent: u64 = report.stages.iter().map(|stage| stage.summary.requests.sent).sum();
+    if ![0, sent].contains(&records.count) {
+        tracing::warn!("{RECORDS} has {} requests and the report {sent}, so only the report is used", records.count);
+        records = Records::default();
+    }
+    let files = export(report, &records);
     if files.is_empty() {
         return Err(anyhow!("the run has no finished stage").into());
     }

@@ -30,6 +30,9 @@ pub struct Args {
     /// The directory to write report.html, report.json, records.jsonl and samples.jsonl to
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// Write the gaps between each reply's tokens to records.jsonl, as output.tokenGaps does
+    #[arg(long, requires = "output")]
+    token_gaps: bool,
     /// The form of the result
     #[arg(long, default_value = "text")]
     format: Format,
@@ -63,7 +66,10 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> CommandResult {
-    let BenchmarkRun { metadata, spec, .. } = read_run(&args.file)?.0;
+    let BenchmarkRun { metadata, mut spec, .. } = read_run(&args.file)?.0;
+    if args.token_gaps {
+        spec.output.get_or_insert_default().token_gaps = true;
+    }
     let url = match (&args.url, &spec.target.url) {
         _ if args.sim => start_simulator(&spec).await?,
         (Some(url), _) | (_, Some(url)) => checked_url(url, &spec)?,

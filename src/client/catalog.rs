@@ -63,7 +63,7 @@ impl Catalog {
 pub async fn template_tokens(server: &Server, composer: &Composer, model: &str) -> Option<u32> {
     let body = composer.with_extras(json!({"model": model, "messages": [Message::user(" the".into())]}));
     let head = server.post_head("/tokenize", &Headers::default()).ok()?;
-    let exchange = async { server.post(&head, body, || ()).await?.body(MAX_PAGE_BYTES).await };
+    let exchange = async { server.post(&head, body, |_| ()).await?.body(MAX_PAGE_BYTES).await };
     let counted: Value = serde_json::from_slice(&timeout(TIMEOUT, exchange).await.ok()?.ok()?).ok()?;
     u16::try_from(counted["count"].as_u64()?.checked_sub(1)?).ok().map(u32::from)
 }

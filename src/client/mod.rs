@@ -24,8 +24,6 @@ pub use catalog::{Catalog, template_tokens};
 pub use compose::{Composer, RequestModel};
 pub use credentials::Credentials;
 pub use protocols::{Protocol, protocol};
-#[cfg(test)]
-pub use reply::TokenTimes;
 pub use reply::{Reply, ReplyReader};
 
 use crate::{
@@ -49,7 +47,10 @@ pub struct Client {
 /// The moments at which a delay of the client's would show as latency.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Moment {
-    Written,
+    /// With the time that it took to connect, if a new connection was needed.
+    Written {
+        connect: Option<Duration>,
+    },
     FirstToken,
 }
 
@@ -64,7 +65,7 @@ impl Client {
         mut on: impl FnMut(Moment),
     ) -> Result<Reply, Failure> {
         let exchange = async {
-            let mut response = server.post(head, body, || on(Moment::Written)).await?;
+            let mut response = server.post(head, body, |connect| on(Moment::Written { connect })).await?;
             if !response.status.is_success() {
                 return Err(Box::pin(refusal(response)).await);
             }

@@ -3,7 +3,7 @@ use std::{fs, path::Path};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::*;
+use super::{reply::TokenTimes, *};
 use crate::measure::FailureClass::*;
 
 fn recorded(name: &str) -> String {

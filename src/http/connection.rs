@@ -44,12 +44,14 @@ impl Pool {
         Self { host: host.to_owned(), port, tls, state: Mutex::default() }
     }
 
-    pub async fn take(self: &Arc<Self>) -> io::Result<Connection> {
-        match self.take_idle() {
-            Some(connection) => Ok(connection),
-            // Boxed, since a handshake's state would otherwise be part of every request for all its life.
-            None => Box::pin(self.connect()).await,
+    /// A connection, and if it is new, how long it took to open.
+    pub async fn take(self: &Arc<Self>) -> io::Result<(Connection, Option<Duration>)> {
+        if let Some(connection) = self.take_idle() {
+            return Ok((connection, None));
         }
+        let start = Instant::now();
+        // Boxed, since a handshake's state would otherwise be part of every request for all its life.
+        Ok((Box::pin(self.connect()).await?, Some(start.elapsed())))
     }
 
     pub fn put_back(&self, connection: Connection) {

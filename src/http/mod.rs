@@ -13,7 +13,7 @@ mod response;
 mod socket;
 mod tls;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, ensure};
 use reqwest::Url;
@@ -68,25 +68,36 @@ impl Server {
         Ok(PostHead(format!("POST {}{path} HTTP/1.1\r\n{headers}", self.root)))
     }
 
-    pub async fn post(&self, head: &PostHead, body: Vec<u8>, on_written: impl FnOnce()) -> Result<Response, Error> {
+    /// `on_written` is told how long connecting took, unless an idle connection was used.
+    pub async fn post(
+        &self,
+        head: &PostHead,
+        body: Vec<u8>,
+        on_written: impl FnOnce(Option<Duration>),
+    ) -> Result<Response, Error> {
         self.exchange(format!("{}content-length: {}\r\n\r\n", head.0, body.len()), body, on_written).await
     }
 
     /// The body of a successful GET.
     pub async fn get(&self, path: &str, max_bytes: usize) -> anyhow::Result<Vec<u8>> {
         let head = format!("GET {}{path} HTTP/1.1\r\n{}\r\n", self.root, self.headers);
-        let response = self.exchange(head, Vec::new(), || ()).await?;
+        let response = self.exchange(head, Vec::new(), |_| ()).await?;
         ensure!(response.status.is_success(), "{path} answered {}", response.status);
         Ok(response.body(max_bytes).await?)
     }
 
-    async fn exchange(&self, head: String, body: Vec<u8>, on_written: impl FnOnce()) -> Result<Response, Error> {
+    async fn exchange(
+        &self,
+        head: String,
+        body: Vec<u8>,
+        on_written: impl FnOnce(Option<Duration>),
+    ) -> Result<Response, Error> {
         // One write, so that a small request is one packet.
         let mut request = body;
         request.splice(..0, head.into_bytes());
-        let mut connection = self.pool.take().await.map_err(Error::Connect)?;
+        let (mut connection, connect) = self.pool.take().await.map_err(Error::Connect)?;
         let written = connection.write_all(&request).await.and(connection.flush().await);
-        on_written();
+        on_written(connect);
         drop(request);
         // A server may refuse a large request and hang up before it is all written. Its answer says more than our error.
         match (Response::read_head(connection, Arc::clone(&self.pool)).await, written) {

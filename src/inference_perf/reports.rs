@@ -3,38 +3,63 @@
 use std::{collections::BTreeMap, io::Read};
 
 use serde_json::{Map, Value, json};
+use strum::IntoEnumIterator;
 
 use crate::{
     api::{Latency, ModelObjective, Report, Summary, normalized},
-    input::read_rows,
+    measure::{Record, millis, read_records},
 };
 
 const PERCENTILES: [f64; 11] = [0.1, 1.0, 5.0, 10.0, 25.0, 50.0, 75.0, 90.0, 95.0, 99.0, 99.9];
-const COLUMNS: [&str; 5] = ["e2eMs", "ttftMs", "tpotMs", "inputTokens", "outputTokens"];
 
-/// Some columns of `records.jsonl`, by stage. They give the percentiles that a report lacks.
+/// A figure of a request that succeeded.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter)]
+enum Figure {
+    E2e,
+    Ttft,
+    Tpot,
+    Ntpot,
+    InputTokens,
+    OutputTokens,
+}
+
+impl Figure {
+    /// In milliseconds or tokens.
+    fn of(self, record: &Record) -> Option<f64> {
+        match self {
+            Self::E2e => record.e2e.map(millis),
+            Self::Ttft => record.ttft.map(millis),
+            Self::Tpot => record.tpot.map(millis),
+            Self::Ntpot => Some(millis(record.e2e?) / f64::from(record.output_tokens.filter(|tokens| *tokens > 0)?)),
+            Self::InputTokens => record.input_tokens.map(f64::from),
+            Self::OutputTokens => record.output_tokens.map(f64::from),
+        }
+    }
+}
+
+/// The figures of `records.jsonl`, by stage. They give the percentiles that a report lacks.
 #[derive(Default)]
-pub struct Records(BTreeMap<(usize, &'static str), Vec<f64>>);
+pub struct Records {
+    pub count: u64,
+    figures: BTreeMap<(usize, Figure), Vec<f64>>,
+}
 
 impl Records {
     pub fn read(source: impl Read) -> anyhow::Result<Self> {
         let mut records = Self::default();
-        read_rows(source, &["stage"], |row| {
-            let stage = row.count("stage")?.unwrap_or_default() as usize;
-            let per_token = row.number("e2eMs")?.zip(row.number("outputTokens")?).map(|(ms, tokens)| ms / tokens);
-            records.0.entry((stage, "ntpotMs")).or_default().extend(per_token);
-            for column in COLUMNS {
-                records.0.entry((stage, column)).or_default().extend(row.number(column)?);
+        read_records(source, |record| {
+            records.count += 1;
+            for figure in Figure::iter() {
+                records.figures.entry((record.stage, figure)).or_default().extend(figure.of(&record));
             }
-            Ok(())
         })?;
         Ok(records)
     }
 
     /// Its percentiles are interpolated between ranks.
-    fn distribution(&self, stages: &[usize], column: &'static str, unit: f64) -> Option<Value> {
-        let columns = stages.iter().filter_map(|stage| self.0.get(&(stage + 1, column)));
-        let mut values: Vec<_> = columns.flatten().map(|value| value * unit).collect();
+    fn distribution(&self, stages: &[usize], figure: Figure, unit: f64) -> Option<Value> {
+        let by_stage = stages.iter().filter_map(|stage| self.figures.get(&(stage + 1, figure)));
+        let mut values: Vec<_> = by_stage.flatten().map(|value| value * unit).collect();
         values.sort_by(f64::total_cmp);
         let mut figures = json!({"min": values.first()?, "max": values.last()?, "mean": values.iter().sum::<f64>() / values.len() as f64});
         for percent in PERCENTILES {
@@ -73,15 +98,16 @@ pub fn export(report: &Report, records: &Records) -> Vec<(String, Value)> {
 }
 
 fn lifecycle(report: &Report, summary: &Summary, stages: &[usize], records: &Records) -> Value {
-    let seconds = |column, latency| records.distribution(stages, column, 1e-3).or_else(|| in_seconds(latency));
+    let seconds = |figure, latency| records.distribution(stages, figure, 1e-3).or_else(|| in_seconds(latency));
     let (tokens, throughput) = (summary.tokens.clone().unwrap_or_default(), summary.throughput);
-    let counts = |column, total: Option<u64>| {
+    let counts = |figure, total: Option<u64>| {
         let mean = total.map(|total| total as f64 / summary.requests.succeeded as f64);
-        let mut counts = records.distribution(stages, column, 1.0).unwrap_or(json!({"mean": mean}));
+        let mut counts = records.distribution(stages, figure, 1.0).unwrap_or(json!({"mean": mean}));
         counts["total"] = json!(total);
         counts
     };
-    let (mut prompts, replies) = (counts("inputTokens", tokens.input), counts("outputTokens", tokens.output));
+    let (mut prompts, replies) =
+        (counts(Figure::InputTokens, tokens.input), counts(Figure::OutputTokens, tokens.output));
     prompts["cached"] = json!(tokens.cached);
     prompts["uncached"] = json!(tokens.input.zip(tokens.cached).map(|(all, cached)| all.saturating_sub(cached)));
     let (all, output) =
@@ -89,10 +115,10 @@ fn lifecycle(report: &Report, summary: &Summary, stages: &[usize], records: &Rec
     let mut successes = json!({
         "count": summary.requests.succeeded,
         "latency": {
-            "request_latency": seconds("e2eMs", summary.e2e_ms),
-            "time_to_first_token": seconds("ttftMs", summary.ttft_ms),
-            "time_per_output_token": seconds("tpotMs", summary.tpot_ms),
-            "normalized_time_per_output_token": seconds("ntpotMs", summary.ntpot_ms),
+            "request_latency": seconds(Figure::E2e, summary.e2e_ms),
+            "time_to_first_token": seconds(Figure::Ttft, summary.ttft_ms),
+            "time_per_output_token": seconds(Figure::Tpot, summary.tpot_ms),
+            "normalized_time_per_output_token": seconds(Figure::Ntpot, summary.ntpot_ms),
             "inter_token_latency": in_seconds(summary.itl_ms),
         },
         "throughput": {

@@ -80,6 +80,11 @@ impl Row {
         }
     }
 
+    /// The whole row as a `T`, for files of our own, whose names are exact.
+    pub fn parse<T: serde::de::DeserializeOwned>(self) -> anyhow::Result<T> {
+        Ok(serde_path_to_error::deserialize(Value::Object(self.fields))?)
+    }
+
     fn field(&self, name: &str) -> Option<&Value> {
         let loosely = || self.fields.iter().find(|(field, _)| same_name(field, name)).map(|(_, value)| value);
         self.fields.get(name).or_else(loosely)

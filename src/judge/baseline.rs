@@ -159,7 +159,7 @@ mod tests {
         for index in 0..100 {
             let mut record = answered(if index < slow { 2000 } else { ttft_ms });
             (record.sent, record.due) = [std::time::Duration::from_secs(index); 2].into();
-            tally.add(&record, &ModelSlo::all(&spec));
+            tally.add(0, &ModelSlo::all(&spec)[0].judge(record));
         }
         ledger.add(&spec.load.stages[0], &tally);
         let verdict = ledger.against_baseline(&spec, judge(&spec, &ledger));

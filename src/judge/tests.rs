@@ -12,17 +12,21 @@ use crate::{
     testing::{answered, failed, spec},
 };
 
+const MODELS: [&str; 3] = ["a", "b", "c"];
+
 /// Sends each stage's records 100 ms apart, deals them out to workers, and merges what those would publish.
 fn run(changes: Value, workers: usize, stages: &[Vec<Record>]) -> (Report, Verdict) {
     let mut spec = spec(changes);
     spec.load.stages.resize(stages.len(), spec.load.stages[0].clone());
     let slos = ModelSlo::all(&spec);
-    let mut ledger = Ledger::new(&spec, ["a", "b", "c"].map(String::from)[..slos.len()].to_vec(), None, None);
+    let mut ledger = Ledger::new(&spec, MODELS.map(String::from)[..slos.len()].to_vec(), None, None);
     for (stage, records) in spec.load.stages.iter().zip(stages) {
         let mut tallies = vec![StageTally::new(slos.len()); workers];
         for (index, record) in records.iter().enumerate() {
             let due = Duration::from_millis(100) * index as u32;
-            tallies[index % workers].add(&Record { due, sent: due + record.sent, ..record.clone() }, &slos);
+            let model = MODELS.iter().position(|name| *name == &*record.model).unwrap();
+            let record = slos[model].judge(Record { due, sent: due + record.sent, ..record.clone() });
+            tallies[index % workers].add(model, &record);
         }
         let mut merged = StageTally::default();
         tallies.iter().for_each(|tally| merged.merge(&serde_json::from_value(json!(tally)).unwrap()));
@@ -37,7 +41,7 @@ fn records(groups: &[(usize, Record)]) -> Vec<Record> {
 }
 
 fn of_model(model: usize, record: Record) -> Record {
-    Record { model, ..record }
+    Record { model: MODELS[model].into(), ..record }
 }
 
 #[test]
@@ -90,10 +94,8 @@ fn models_add_up_to_the_run_under_their_own_limits() {
 
 #[test]
 fn what_was_not_measured_is_absent() {
-    let mut one_token = answered(50);
-    let success = one_token.result.as_mut().unwrap();
-    (success.output, success.input_tokens) = (Some((1, crate::measure::CountedBy::Usage)), None);
-    success.reply.tokens.as_mut().unwrap().gaps.clear();
+    let one_token =
+        Record { output_tokens: Some(1), input_tokens: None, tpot: None, token_gaps_us: Vec::new(), ..answered(50) };
     let (report, verdict) = run(json!({"slo": {"tpot": "1ns"}}), 1, &[vec![one_token; 20]]);
     let summary = report.summary.unwrap();
     assert_eq!((summary.tpot_ms, summary.itl_ms, verdict.reason), (None, None, Reason::SloMet));
@@ -192,7 +194,7 @@ fn lengths_that_part_from_those_asked_for_draw_a_warning() {
 
 #[test]
 fn a_few_different_messages_of_each_class_are_kept() {
-    let stage = ["a", "a", "b", "b", "c", "d", "e"]
-        .map(|message| Record { result: Err(Http5xx.because(message)), ..failed(Http5xx) });
+    let stage =
+        ["a", "a", "b", "b", "c", "d", "e"].map(|message| Record { error: Some(message.into()), ..failed(Http5xx) });
     assert_eq!(run(json!({}), 1, &[stage.to_vec(), stage.to_vec()]).0.failure_examples["http5xx"], ["a", "b", "c"]);
 }

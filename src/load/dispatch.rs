@@ -10,13 +10,12 @@ use tokio::{
 };
 
 use super::{
-    Sender, Sessions, StageLoad, WorkerShard,
-    schedule::ScheduledSend,
-    sender::Prepared,
-    sessions::History,
-    stage_load::{Extent, Pace},
+    schedule::{ScheduledSend, WorkerShard},
+    sender::{Measurement, Prepared, Sender, StageClock},
+    sessions::{History, Sessions},
+    stage_load::{Extent, Pace, StageLoad},
 };
-use crate::{measure::Record, process::spawn_background, workload::RequestStream};
+use crate::{process::spawn_background, workload::RequestStream};
 
 /// How far ahead of their time requests are built, whichever is less.
 const LOOKAHEAD_REQUESTS: usize = 256;
@@ -32,7 +31,7 @@ pub async fn run_stage(
     sessions: Sessions,
     shard: WorkerShard,
     load: StageLoad,
-    mut on_record: impl FnMut(Record),
+    mut on_end: impl FnMut(Measurement),
 ) -> anyhow::Result<()> {
     let mut upcoming = build_ahead(Arc::clone(&sender), contents, shard, load.clone())?;
     let mut next = upcoming.recv().await;
@@ -41,8 +40,8 @@ pub async fn run_stage(
 
     while let Some((fixed, request, room)) = next.transpose()? {
         let scheduled = match fixed {
-            Some(scheduled) => in_flight.until_due(scheduled, &mut on_record).await?,
-            None => match in_flight.until_slot_is_free(&mut on_record).await? {
+            Some(scheduled) => in_flight.until_due(scheduled, &mut on_end).await?,
+            None => match in_flight.until_slot_is_free(&mut on_end).await? {
                 Some(scheduled) => scheduled,
                 None => break,
             },
@@ -50,13 +49,13 @@ pub async fn run_stage(
         if in_flight.requests.len() < most {
             in_flight.launch(&sender, request, scheduled);
         } else {
-            on_record(request.held_back(scheduled.due, in_flight.start.elapsed()));
+            on_end(sender.hold_back(&request, in_flight.clock, scheduled.due));
         }
         drop(room);
         next = upcoming.recv().await;
     }
     while let Some(ended) = in_flight.requests.join_next().await {
-        on_record(ended?.record);
+        on_end(ended?.measurement);
     }
     Ok(())
 }
@@ -71,11 +70,11 @@ fn build_ahead(
     let (built, upcoming) = mpsc::channel(LOOKAHEAD_REQUESTS);
     let (room, runtime) = (Arc::new(Semaphore::new(LOOKAHEAD_BYTES)), Handle::current());
     spawn_background(move || {
-        let mut requests = shard.schedule(load).map(|slot| {
-            let request = sender.prepare(slot.position, contents.at(slot.position)?, None);
+        let mut requests = shard.schedule(load).map(|send| {
+            let request = sender.prepare(send.position, contents.at(send.position)?, None);
             // However large they are, a few are ready.
             let bytes = request.bytes().min(LOOKAHEAD_BYTES / 4) as u32;
-            Ok((slot.fixed, request, runtime.block_on(Arc::clone(&room).acquire_many_owned(bytes))?))
+            Ok((send.fixed, request, runtime.block_on(Arc::clone(&room).acquire_many_owned(bytes))?))
         });
         requests.all(|request| built.blocking_send(request).is_ok())
     })?;
@@ -84,7 +83,7 @@ fn build_ahead(
 
 /// The requests in flight.
 struct InFlight {
-    start: Instant,
+    clock: StageClock,
     requests: JoinSet<Ended>,
     sessions: Sessions,
     /// Under a concurrency: the slots not used yet, and when sending ends.
@@ -95,7 +94,7 @@ struct InFlight {
 }
 
 struct Ended {
-    record: Record,
+    measurement: Measurement,
     history: Option<History>,
     endpoint: usize,
     at: Instant,
@@ -112,44 +111,43 @@ impl InFlight {
                 .collect(),
             requests: JoinSet::new(),
             sessions,
-            start: Instant::now(),
+            clock: StageClock { stage: load.stage, start: Instant::now() },
         }
     }
 
     fn launch(&mut self, sender: &Arc<Sender>, request: Prepared, ScheduledSend { due, endpoint }: ScheduledSend) {
         // A later turn cannot be built ahead, since it carries a reply that has only just come.
         let request = match self.sessions.resume(&request.content, endpoint, Instant::now()) {
-            Some((content, place)) => sender.prepare(request.position, content, Some(place)),
+            Some((content, turn)) => sender.prepare(request.position, content, Some(turn)),
             None => request,
         };
-        let (sender, start) = (Arc::clone(sender), self.start);
+        let (sender, clock) = (Arc::clone(sender), self.clock);
         self.requests.spawn(async move {
-            let (record, history) = sender.send(request, endpoint, start, due).await;
+            let (measurement, history) = sender.send(request, endpoint, clock, due).await;
             // From the reply's own end, so that any time for which the slot then stands idle shows as send lag.
-            let at =
-                record.result.as_ref().map_or_else(|_| Instant::now(), |success| start + record.sent + success.e2e());
-            Ended { record, history, endpoint, at }
+            let at = clock.start + measurement.record.ended();
+            Ended { measurement, history, endpoint, at }
         });
     }
 
-    fn land(&mut self, ended: Ended) -> Record {
+    fn finish(&mut self, ended: Ended) -> Measurement {
         if let Some(history) = ended.history {
             self.sessions.keep(history, ended.endpoint, ended.at);
         }
-        ended.record
+        ended.measurement
     }
 
     async fn until_due(
         &mut self,
         scheduled: ScheduledSend,
-        on_record: &mut impl FnMut(Record),
+        on_end: &mut impl FnMut(Measurement),
     ) -> Result<ScheduledSend, JoinError> {
-        let mut due = std::pin::pin!(sleep_until(self.start + scheduled.due));
+        let mut due = std::pin::pin!(sleep_until(self.clock.start + scheduled.due));
         loop {
             tokio::select! {
                 // Records first: in a client that is behind its schedule, they would otherwise pile up.
                 biased;
-                Some(ended) = self.requests.join_next() => on_record(self.land(ended?)),
+                Some(ended) = self.requests.join_next() => on_end(self.finish(ended?)),
                 () = &mut due => return Ok(scheduled),
             }
         }
@@ -158,7 +156,7 @@ impl InFlight {
     /// A request is due when the one before it in its slot ends. `None` once the stage's time is up.
     async fn until_slot_is_free(
         &mut self,
-        on_record: &mut impl FnMut(Record),
+        on_end: &mut impl FnMut(Measurement),
     ) -> Result<Option<ScheduledSend>, JoinError> {
         let freed = if self.unused_slots > 0 {
             self.unused_slots -= 1;
@@ -167,16 +165,16 @@ impl InFlight {
             let Some(ended) = self.requests.join_next().await.transpose()? else { return Ok(None) };
             self.endpoints.iter_mut().filter(|(index, _)| *index == ended.endpoint).for_each(|(_, busy)| *busy -= 1);
             let at = ended.at;
-            on_record(self.land(ended));
+            on_end(self.finish(ended));
             at
         };
-        let due = freed - self.start;
+        let due = freed - self.clock.start;
         Ok(self.take_idlest_endpoint().filter(|_| due < self.end).map(|endpoint| ScheduledSend { due, endpoint }))
     }
 
     fn take_idlest_endpoint(&mut self) -> Option<usize> {
-        let place = (0..self.endpoints.len()).min_by_key(|place| self.endpoints[*place].1)?;
-        let (endpoint, busy) = self.endpoints.remove(place)?;
+        let idlest = (0..self.endpoints.len()).min_by_key(|index| self.endpoints[*index].1)?;
+        let (endpoint, busy) = self.endpoints.remove(idlest)?;
         self.endpoints.push_back((endpoint, busy + 1));
         Some(endpoint)
     }

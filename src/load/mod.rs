@@ -10,6 +10,6 @@ mod stage_load;
 pub use dispatch::run_stage;
 pub use lag_monitor::LagMonitor;
 pub use schedule::WorkerShard;
-pub use sender::{Destination, Sender};
-pub use sessions::{SessionTurn, Sessions};
+pub use sender::{Destination, Measurement, Sender};
+pub use sessions::Sessions;
 pub use stage_load::StageLoad;

@@ -49,7 +49,7 @@ impl WorkerShard {
 
     pub fn schedule(
         self,
-        StageLoad { pace, extent, seed }: StageLoad,
+        StageLoad { pace, extent, seed, .. }: StageLoad,
     ) -> Box<dyn Iterator<Item = ScheduledRequest> + Send> {
         let (end, count) = match extent {
             Extent::For(duration) => (duration, u64::MAX),
@@ -121,7 +121,7 @@ mod tests {
     }
 
     fn rate(burstiness: Option<f64>, extent: Extent) -> StageLoad {
-        StageLoad { pace: Pace::Rate { per_second: 10.0, burstiness }, extent, seed: Seed(5) }
+        StageLoad { stage: 1, pace: Pace::Rate { per_second: 10.0, burstiness }, extent, seed: Seed(5) }
     }
 
     #[test]

@@ -1,18 +1,20 @@
 //! Sends one request and makes its record.
 
-use std::{sync::Arc, time::Duration};
+use std::{mem::take, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::{
-    LagMonitor,
+    lag_monitor::LagMonitor,
     sessions::{History, SessionTurn},
 };
 use crate::{
     client::{Client, Moment, Reply, RequestModel},
     http::{PostHead, Server},
-    measure::{CountedBy, DropReason, Failure, FailureClass, Record, Sample, Situation, Success, millis},
+    measure::{
+        CountedBy, DropReason, Failure, ModelSlo, RECORD_VERSION, Record, Sample, Situation, millis, whole_micros,
+    },
     telemetry::PodWatch,
     workload::{Message, RequestContent, Role, Tokenizer},
 };
@@ -25,6 +27,8 @@ pub struct Sender {
     pub client: Client,
     pub destinations: Vec<Destination>,
     pub models: Vec<RequestModel>,
+    /// By model.
+    pub slos: Vec<ModelSlo>,
     pub tokenizer: Option<Arc<Tokenizer>>,
     pub lag_monitor: Arc<LagMonitor>,
     /// Over all workers.
@@ -32,6 +36,7 @@ pub struct Sender {
 }
 
 pub struct Destination {
+    pub url: Arc<str>,
     pub server: Server,
     /// By model.
     pub heads: Vec<PostHead>,
@@ -43,24 +48,30 @@ pub struct Prepared {
     pub position: u64,
     /// Thousands of requests may be in flight, so only those of a session keep their messages.
     pub content: RequestContent,
-    place: Option<SessionTurn>,
+    turn: Option<SessionTurn>,
     routing_text: String,
     body: Vec<u8>,
+}
+
+/// The stage that a request is part of.
+#[derive(Clone, Copy)]
+pub struct StageClock {
+    /// As in a record.
+    pub stage: usize,
+    pub start: Instant,
+}
+
+/// What one request yields.
+pub struct Measurement {
+    /// The place of the record's model among the run's.
+    pub model: usize,
+    pub record: Record,
+    pub sample: Option<Sample>,
 }
 
 impl Prepared {
     pub fn bytes(&self) -> usize {
         self.routing_text.len() + self.body.len()
-    }
-
-    /// The record of a request that there was no room for.
-    pub fn held_back(self, due: Duration, sent: Duration) -> Record {
-        let Self { position, content, place, .. } = self;
-        let result = Err(Failure { held_back: true, ..FailureClass::Skipped.because("load.maxInFlight was reached") });
-        let (model, asked_input_tokens, asked_output_tokens) =
-            (content.model, content.input_tokens, content.output.exact());
-        let read_lag = Duration::ZERO;
-        Record { position, place, model, due, sent, read_lag, asked_input_tokens, asked_output_tokens, result }
     }
 }
 
@@ -69,76 +80,99 @@ impl Sender {
         let composer = &self.client.composer;
         let (body, routing_text) =
             (composer.body(&self.models[content.model], &content), composer.routing_text(&content.messages));
-        let place = resumes.or(content.question.as_ref().map(|_| SessionTurn { session: position, turn: 1 }));
-        if place.is_none() {
+        let turn = resumes.or(content.question.as_ref().map(|_| SessionTurn { session: position, turn: 1 }));
+        if turn.is_none() {
             content.messages = Vec::new();
         }
-        Prepared { position, content, place, routing_text, body }
+        Prepared { position, content, turn, routing_text, body }
     }
 
-    /// `due` and the record's times count from `start`. A failure ends a session.
+    /// Fails a request that there is no room for.
+    pub fn hold_back(&self, request: &Prepared, clock: StageClock, due: Duration) -> Measurement {
+        let record = self.begin_record(request, clock, due, Instant::now());
+        self.judge(request, record.failed(Failure::held_back(), Duration::ZERO), None)
+    }
+
+    /// A session's history comes back too, unless a failure has ended the session.
     pub async fn send(
         &self,
-        request: Prepared,
+        mut request: Prepared,
         endpoint: usize,
-        start: Instant,
+        clock: StageClock,
         due: Duration,
-    ) -> (Record, Option<History>) {
-        let Prepared { position, mut content, place, routing_text, body } = request;
-        let (Destination { server, heads, watch }, model) = (&self.destinations[endpoint], content.model);
+    ) -> (Measurement, Option<History>) {
+        let (Destination { url, server, heads, watch }, model) = (&self.destinations[endpoint], request.content.model);
+        let (routing_text, body) = (take(&mut request.routing_text), take(&mut request.body));
         let admit =
             |watch: &PodWatch| watch.state().admit(&self.models[model].name, routing_text.as_bytes(), Instant::now());
         let mut admitted = watch.as_deref().map(|watch| (watch, admit(watch)));
         drop(routing_text);
 
-        let (timestamp, sent) = (Timestamp::now(), Instant::now());
-        let mut read_lag = Duration::ZERO;
+        let (sent_at, sent) = (Timestamp::now(), Instant::now());
+        let (mut connect, mut read_lag) = (None, Duration::ZERO);
         let on = |moment| {
             read_lag = read_lag.max(self.lag_monitor.lag());
-            if let (Moment::FirstToken, Some((watch, admission))) = (moment, &mut admitted) {
-                watch.state().first_token(admission);
+            match (moment, &mut admitted) {
+                (Moment::Written { connect: time }, _) => connect = time,
+                (Moment::FirstToken, Some((watch, admission))) => watch.state().first_token(admission),
+                (Moment::FirstToken, None) => {}
             }
         };
         let reply = self.client.complete(server, &heads[model], body, sent, on).await;
         let read_lag = read_lag.max(self.lag_monitor.lag());
-
         let situation =
             admitted.map_or(Err(DropReason::UnknownPod), |(watch, admission)| watch.state().release(admission));
         let situation =
             situation.and_then(|seen| if read_lag > MAX_SAMPLE_LAG { Err(DropReason::ClientLate) } else { Ok(seen) });
-        let mut history = None;
-        let result = match reply {
-            Ok(mut reply) => {
-                let output = self.count_output(&reply).await;
-                let input_tokens = self.count_input(&reply, &content, place).await;
-                let (text, _) = (std::mem::take(&mut reply.text), std::mem::take(&mut reply.aside));
-                history = place.map(|place| {
-                    content.messages.push(Message { role: Role::Assistant, content: text });
-                    let replied = output.map_or(content.output.max(), |(tokens, _)| tokens);
-                    History {
-                        place,
-                        model,
-                        messages: content.messages,
-                        tokens: input_tokens.or(content.input_tokens).unwrap_or(0).saturating_add(replied),
-                    }
-                });
-                Ok(Success { input_tokens, output, sample: sample(situation, &reply, timestamp), reply })
-            }
-            Err(failure) => Err(failure),
+
+        let record = Record {
+            endpoint: Some(Arc::clone(url)),
+            sent_at: Timestamp::from_microsecond(sent_at.as_microsecond()).ok(),
+            connect: connect.map(whole_micros),
+            read_lag: whole_micros(read_lag),
+            ..self.begin_record(&request, clock, due, sent)
         };
-        let (asked_input_tokens, asked_output_tokens) = (content.input_tokens, content.output.exact());
-        let sent = sent - start;
-        (
-            Record { position, place, model, due, sent, read_lag, asked_input_tokens, asked_output_tokens, result },
-            history,
-        )
+        let mut reply = match reply {
+            Ok(reply) => reply,
+            Err(failure) => {
+                return (self.judge(&request, record.failed(failure, whole_micros(sent.elapsed())), None), None);
+            }
+        };
+        let (output, input_tokens) = (self.count_output(&reply).await, self.count_input(&reply, &request).await);
+        let (sample, text) = (sample(situation, &reply, sent_at), take(&mut reply.text));
+        let record = Record { input_tokens, dropped_sample: sample.err(), ..with_reply(record, reply, output) };
+        let measurement = self.judge(&request, record, sample.ok());
+        let history = history(request, text, &measurement.record);
+        (measurement, history)
     }
 
-    async fn count_input(&self, reply: &Reply, content: &RequestContent, place: Option<SessionTurn>) -> Option<u32> {
+    /// What is known of a request before its reply.
+    fn begin_record(&self, request: &Prepared, clock: StageClock, due: Duration, sent: Instant) -> Record {
+        Record {
+            schema_version: RECORD_VERSION,
+            stage: clock.stage,
+            position: request.position,
+            session: request.turn.map(|it| it.session),
+            turn: request.turn.map(|it| it.turn),
+            model: self.models[request.content.model].name.as_str().into(),
+            due: whole_micros(due),
+            sent: whole_micros(sent - clock.start),
+            asked_input_tokens: request.content.input_tokens,
+            asked_output_tokens: request.content.output.exact(),
+            ..Record::default()
+        }
+    }
+
+    fn judge(&self, request: &Prepared, record: Record, sample: Option<Sample>) -> Measurement {
+        let model = request.content.model;
+        Measurement { model, record: self.slos[model].judge(record), sample }
+    }
+
+    async fn count_input(&self, reply: &Reply, Prepared { content, turn, .. }: &Prepared) -> Option<u32> {
         match reply.usage.input {
             Some(tokens) => Some(tokens),
             // Earlier replies, read back as text, need not make the tokens that they were written in.
-            None if place.is_some_and(|place| place.turn > 1) => {
+            None if turn.is_some_and(|it| it.turn > 1) => {
                 self.tokenize(
                     || Message::joined(&content.messages),
                     !self.client.composer.protocol.capabilities().has_roles,
@@ -165,6 +199,29 @@ impl Sender {
     }
 }
 
+fn with_reply(record: Record, reply: Reply, output: Option<(u32, CountedBy)>) -> Record {
+    let (times, (output_tokens, counted_by)) = (reply.tokens, output.unzip());
+    let tpot = times.as_ref().and_then(|times| (times.last - times.first).checked_div(output_tokens? - 1));
+    Record {
+        ttft: times.as_ref().map(|times| whole_micros(times.first)),
+        tpot: tpot.map(whole_micros),
+        e2e: Some(whole_micros(reply.end)),
+        output_tokens,
+        cached_tokens: reply.usage.cached,
+        counted_by,
+        token_gaps_us: times.map(|times| times.gaps).unwrap_or_default(),
+        ..record
+    }
+}
+
+fn history(Prepared { mut content, turn, .. }: Prepared, reply: String, record: &Record) -> Option<History> {
+    let turn = turn?;
+    content.messages.push(Message { role: Role::Assistant, content: reply });
+    let input = record.input_tokens.or(content.input_tokens).unwrap_or(0);
+    let tokens = input.saturating_add(record.output_tokens.unwrap_or(content.output.max()));
+    Some(History { last: turn, model: content.model, messages: content.messages, tokens })
+}
+
 fn sample(situation: Result<Situation, DropReason>, reply: &Reply, sent: Timestamp) -> Result<Sample, DropReason> {
     let times = reply.tokens.as_ref().ok_or(DropReason::NotStreamed)?;
     // The gateway divides by chunks, not by tokens.
@@ -175,4 +232,34 @@ fn sample(situation: Result<Situation, DropReason>, reply: &Reply, sent: Timesta
         actual_tpot_ms: per_chunk.map_or(0.0, millis),
         timestamp: Some(sent),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{
+        api::Protocol,
+        client::{ReplyReader, protocol},
+    };
+
+    #[test]
+    fn tpot_divides_by_tokens_and_not_by_events() {
+        let mut reader = ReplyReader::new(protocol(Protocol::OpenAIChat), true, false);
+        for (millis, delta, finish_reason) in [
+            (10, json!({"role": "assistant"}), None),
+            (100, json!({"content": "1"}), None),
+            (180, json!({"content": "2 3 4 5"}), None),
+            (260, json!({"content": "6 7 8 9"}), None),
+            (270, json!({}), Some("length")),
+        ] {
+            let event = json!({"choices": [{"delta": delta, "finish_reason": finish_reason}], "usage": {"completion_tokens": 9}});
+            reader.feed(format!("data: {event}\n\n").as_bytes(), Duration::from_millis(millis)).unwrap();
+        }
+        let reply = reader.finish(Duration::from_millis(270)).unwrap();
+        let output = reply.usage.output.map(|tokens| (tokens, CountedBy::Usage));
+        let record = with_reply(Record::default(), reply, output);
+        assert_eq!([record.ttft, record.tpot, record.ntpot()].map(|time| millis(time.unwrap())), [100.0, 20.0, 30.0]);
+    }
 }

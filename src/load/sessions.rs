@@ -23,7 +23,7 @@ pub struct SessionTurn {
 
 /// A session up to its latest reply.
 pub struct History {
-    pub place: SessionTurn,
+    pub last: SessionTurn,
     pub model: usize,
     pub messages: Vec<Message>,
     pub tokens: u32,
@@ -50,7 +50,7 @@ impl Sessions {
     }
 
     pub fn keep(&mut self, history: History, endpoint: usize, replied: Instant) {
-        if history.place.turn < self.turns {
+        if history.last.turn < self.turns {
             self.waiting.entry((history.model, endpoint)).or_default().push_back((history, replied));
         }
     }
@@ -64,7 +64,7 @@ impl Sessions {
     ) -> Option<(RequestContent, SessionTurn)> {
         let question = opener.question.as_ref()?;
         let has_thought = |(_, replied): &mut (History, Instant)| now.duration_since(*replied) >= self.think_time;
-        let (History { place, model, mut messages, tokens }, _) =
+        let (History { last, model, mut messages, tokens }, _) =
             self.waiting.get_mut(&(opener.model, endpoint))?.pop_front_if(has_thought)?;
         let input = tokens.saturating_add(question.tokens);
         if self.context.less(2 * TOKENS_OF_A_ROLE).room(input) < opener.output.max() {
@@ -73,7 +73,7 @@ impl Sessions {
         messages.push(Message::user(question.text.clone()));
         let content =
             RequestContent { model, messages, input_tokens: Some(input), output: opener.output, question: None };
-        Some((content, SessionTurn { turn: place.turn + 1, ..place }))
+        Some((content, SessionTurn { turn: last.turn + 1, ..last }))
     }
 }
 
@@ -93,7 +93,7 @@ mod tests {
         };
         for (turn, tokens) in [(3, 10), (2, 10), (2, 11)] {
             let messages = vec![Message::user("before".into())];
-            sessions.keep(History { place: SessionTurn { session: 7, turn }, model: 1, messages, tokens }, 4, start);
+            sessions.keep(History { last: SessionTurn { session: 7, turn }, model: 1, messages, tokens }, 4, start);
         }
         let mut resume = |model, endpoint, now| {
             let question = Some(Question { text: " next".into(), tokens: 1 });
@@ -106,7 +106,7 @@ mod tests {
             };
             sessions
                 .resume(&opener, endpoint, now)
-                .map(|(content, place)| (Message::joined(&content.messages), content.input_tokens, place))
+                .map(|(content, turn)| (Message::joined(&content.messages), content.input_tokens, turn))
         };
         assert_eq!(
             [resume(1, 4, start), resume(0, 4, start + second), resume(1, 0, start + second)],

@@ -13,6 +13,8 @@ const DEFAULT_BURSTINESS: f64 = 0.5;
 
 #[derive(Clone, Debug)]
 pub struct StageLoad {
+    /// From 1. The warm-up is 0.
+    pub stage: usize,
     pub pace: Pace,
     pub extent: Extent,
     pub seed: Seed,
@@ -54,6 +56,6 @@ impl StageLoad {
         let rate = stage.rate.map(|per_second| Pace::Rate { per_second, burstiness });
         let pace = rate.or(stage.concurrency.map(Pace::Concurrency)).or(arrival_times.cloned().map(Pace::Recorded))?;
         let seed = step.index().map_or(run_seed.named("warm-up"), |index| run_seed.named("stages").nth(index as u64));
-        Some(Self { pace, extent, seed })
+        Some(Self { stage: step.index().map_or(0, |index| index + 1), pace, extent, seed })
     }
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::text::clip;
 
 const MAX_MESSAGE_CHARS: usize = 200;
+pub(super) const HELD_BACK: &str = "load.maxInFlight was reached";
 
 /// The ways in which a request fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -43,9 +44,20 @@ pub struct Failure {
     pub held_back: bool,
 }
 
+impl Failure {
+    pub fn held_back() -> Self {
+        Self { held_back: true, ..FailureClass::Skipped.because(HELD_BACK) }
+    }
+}
+
 impl FailureClass {
     pub fn because(self, message: impl AsRef<str>) -> Failure {
-        let abandoned = matches!(self, Self::Timeout | Self::Truncated);
-        Failure { class: self, message: clip(message.as_ref(), MAX_MESSAGE_CHARS), abandoned, held_back: false }
+        let message = clip(message.as_ref(), MAX_MESSAGE_CHARS);
+        Failure { class: self, message, abandoned: self.abandons(), held_back: false }
+    }
+
+    /// Whether every failure of this class may leave the server at work.
+    pub(super) fn abandons(self) -> bool {
+        matches!(self, Self::Timeout | Self::Truncated)
     }
 }

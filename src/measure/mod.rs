@@ -2,31 +2,36 @@
 
 mod activity;
 mod counters;
+mod counts;
 mod failure;
 mod gauges;
 mod histogram;
-mod line;
 mod record;
 mod rows;
 mod sample;
 mod schedule_end;
 mod slo;
+mod stage_tally;
 mod step;
 mod summary;
 mod tally;
+#[cfg(test)]
+mod tests;
+mod time;
 mod timeline;
 mod trend;
 
 pub use activity::{Activity, Scrape, ServerActivity};
+pub use counts::{Counts, SloCounts};
 pub use failure::{Failure, FailureClass};
 pub use gauges::Gauges;
-pub use line::RecordLine;
-pub use record::{CountedBy, Record, Success, millis};
+pub use record::{CountedBy, Limit, RECORD_VERSION, Record, read_records};
 pub use rows::{LeftOut, MAX_ROWS, NoRows};
 pub use sample::{DropReason, Sample, Situation};
 pub use schedule_end::ScheduleEndCounts;
-pub use slo::{Limit, ModelSlo};
+pub use slo::ModelSlo;
+pub use stage_tally::StageTally;
 pub use step::Step;
 pub use summary::{length_warnings, per_second, percent, summarize};
-pub use tally::{Counts, SloCounts, StageTally};
+pub use time::{millis, whole_micros};
 pub use timeline::Timeline;

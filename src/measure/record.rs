@@ -1,39 +1,114 @@
-//! What became of one request. Every report is built from these.
+//! What became of one request: a line of `records.jsonl`. Every report is built from these.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, io::Read, sync::Arc, time::Duration};
 
+use anyhow::{Context, ensure};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_with::{serde_as, skip_serializing_none};
 
 use super::{
-    failure::Failure,
-    sample::{DropReason, Sample},
+    failure::{Failure, FailureClass, HELD_BACK},
+    sample::DropReason,
+    time::Millis,
 };
-use crate::{client::Reply, load::SessionTurn};
+use crate::input::read_rows;
 
-#[derive(Clone, Debug)]
+pub const RECORD_VERSION: u32 = 1;
+
+/// Times are whole microseconds, so a record reads back as it was. A new field needs a default, for older files.
+#[serde_as]
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Record {
+    pub schema_version: u32,
+    /// From 1, as in messages. The warm-up is 0.
+    pub stage: usize,
+    /// In the stage's schedule.
     pub position: u64,
-    pub place: Option<SessionTurn>,
-    /// An index into the run's models.
-    pub model: usize,
+    /// The position of its session's first request.
+    pub session: Option<u64>,
+    /// From 1.
+    pub turn: Option<u32>,
+    pub model: Arc<str>,
+    pub endpoint: Option<Arc<str>>,
+
     /// When it should have been sent, from the start of the stage.
+    #[serde_as(as = "Millis")]
+    #[serde(rename = "dueMs")]
     pub due: Duration,
-    /// When it was.
+    /// When it was. Its latencies count from here.
+    #[serde_as(as = "Millis")]
+    #[serde(rename = "sentMs")]
     pub sent: Duration,
+    /// The same moment, by the wall clock.
+    pub sent_at: Option<Timestamp>,
+    /// The part of its latencies that went into opening a connection, if it needed a new one.
+    #[serde_as(as = "Option<Millis>")]
+    #[serde(rename = "connectMs")]
+    pub connect: Option<Duration>,
     /// How late the client was in writing it, or in reading its first token or its end. Its latencies may include that.
+    #[serde_as(as = "Millis")]
+    #[serde(rename = "readLagMs", default)]
     pub read_lag: Duration,
     pub asked_input_tokens: Option<u32>,
     pub asked_output_tokens: Option<u32>,
-    pub result: Result<Success, Failure>,
+
+    /// Whether it succeeded within all of `limits`.
+    pub good: bool,
+    pub limits: BTreeMap<Limit, LimitResult>,
+
+    // Only of a failure.
+    pub failure: Option<FailureClass>,
+    pub error: Option<String>,
+    #[serde_as(as = "Option<Millis>")]
+    #[serde(rename = "failedAfterMs")]
+    pub failed_after: Option<Duration>,
+    /// Whether it was skipped by the spec's own limit, and not for a fault of this machine.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub held_back: bool,
+    /// Whether we or a proxy stopped waiting, so that the server may still be at work on it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub abandoned: bool,
+
+    // Only of a success. One that was not streamed has no TTFT or TPOT, and one of a single token no TPOT.
+    #[serde_as(as = "Option<Millis>")]
+    #[serde(rename = "ttftMs")]
+    pub ttft: Option<Duration>,
+    #[serde_as(as = "Option<Millis>")]
+    #[serde(rename = "tpotMs")]
+    pub tpot: Option<Duration>,
+    #[serde_as(as = "Option<Millis>")]
+    #[serde(rename = "e2eMs")]
+    pub e2e: Option<Duration>,
+    pub input_tokens: Option<u32>,
+    pub output_tokens: Option<u32>,
+    pub cached_tokens: Option<u32>,
+    pub counted_by: Option<CountedBy>,
+    pub dropped_sample: Option<DropReason>,
+    /// Between token events. A file has them only on request, since they make up most of a line.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub token_gaps_us: Vec<u32>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Success {
-    pub reply: Reply,
-    pub input_tokens: Option<u32>,
-    /// At least 1. Only an unstreamed reply can go uncounted.
-    pub output: Option<(u32, CountedBy)>,
-    pub sample: Result<Sample, DropReason>,
+/// A latency that an SLO can limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Limit {
+    Ttft,
+    Tpot,
+    E2e,
+}
+
+#[serde_as]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LimitResult {
+    #[serde_as(as = "Millis")]
+    #[serde(rename = "ms")]
+    pub allowed: Duration,
+    pub met: bool,
 }
 
 /// Where a count of output tokens came from, best first.
@@ -47,67 +122,39 @@ pub enum CountedBy {
 }
 
 impl Record {
+    pub fn failed(self, Failure { class, message, abandoned, held_back }: Failure, after: Duration) -> Self {
+        Self { failure: Some(class), error: Some(message), failed_after: Some(after), held_back, abandoned, ..self }
+    }
+
     pub fn send_lag(&self) -> Duration {
         self.sent.saturating_sub(self.due)
     }
-}
 
-impl Success {
-    pub fn output_tokens(&self) -> Option<u32> {
-        self.output.map(|(tokens, _)| tokens)
+    /// From the start of the stage.
+    pub fn ended(&self) -> Duration {
+        self.sent + self.e2e.or(self.failed_after).unwrap_or_default()
     }
 
-    pub fn ttft(&self) -> Option<Duration> {
-        self.reply.tokens.as_ref().map(|times| times.first)
-    }
-
-    /// `None` for a reply of one token.
-    pub fn tpot(&self) -> Option<Duration> {
-        let times = self.reply.tokens.as_ref()?;
-        (times.last - times.first).checked_div(self.output_tokens()? - 1)
-    }
-
+    /// The end-to-end time for each output token.
     pub fn ntpot(&self) -> Option<Duration> {
-        self.e2e().checked_div(self.output_tokens()?)
-    }
-
-    pub fn e2e(&self) -> Duration {
-        self.reply.end
+        self.e2e?.checked_div(self.output_tokens?)
     }
 }
 
-/// A time in milliseconds, to the microsecond.
-pub fn millis(time: Duration) -> f64 {
-    time.as_micros() as f64 / 1000.0
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-    use crate::{
-        api::Protocol,
-        client::{ReplyReader, protocol},
-    };
-
-    #[test]
-    fn tpot_divides_by_tokens_and_not_by_events() {
-        let mut reader = ReplyReader::new(protocol(Protocol::OpenAIChat), true, false);
-        for (millis, delta, finish_reason) in [
-            (10, json!({"role": "assistant"}), None),
-            (100, json!({"content": "1"}), None),
-            (180, json!({"content": "2 3 4 5"}), None),
-            (260, json!({"content": "6 7 8 9"}), None),
-            (270, json!({}), Some("length")),
-        ] {
-            let event = json!({"choices": [{"delta": delta, "finish_reason": finish_reason}], "usage": {"completion_tokens": 9}});
-            reader.feed(format!("data: {event}\n\n").as_bytes(), Duration::from_millis(millis)).unwrap();
-        }
-        let reply = reader.finish(Duration::from_millis(270)).unwrap();
-        let output = reply.usage.output.map(|tokens| (tokens, CountedBy::Usage));
-        let success = Success { reply, input_tokens: None, output, sample: Err(DropReason::UnknownPod) };
-        let times = [success.ttft(), success.tpot(), success.ntpot()];
-        assert_eq!(times.map(|time| millis(time.unwrap())), [100.0, 20.0, 30.0]);
-    }
+/// Reads a `records.jsonl` of this release or an earlier one.
+pub fn read_records(source: impl Read, mut on_record: impl FnMut(Record)) -> anyhow::Result<()> {
+    read_rows(source, &["schemaVersion"], |row| {
+        let version = row.count("schemaVersion")?.context("it is not a record: it has no schemaVersion")?;
+        ensure!(
+            version <= RECORD_VERSION,
+            "it has schemaVersion {version}, and this build reads up to {RECORD_VERSION}"
+        );
+        let mut record: Record = row.parse()?;
+        ensure!(record.e2e.is_some() != record.failure.is_some(), "a record has either e2eMs or failure");
+        // Older files have neither flag.
+        record.held_back |= record.error.as_deref() == Some(HELD_BACK);
+        record.abandoned |= record.failure.is_some_and(FailureClass::abandons);
+        on_record(record);
+        Ok(())
+    })
 }

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::{
     activity::named,
     failure::FailureClass,
-    record::Record,
-    slo::{Limit, ModelSlo},
+    record::{Limit, Record},
+    slo::ModelSlo,
     tally::Tally,
 };
 
@@ -42,22 +42,20 @@ impl ScheduleEndCounts {
         }
     }
 
-    /// A failure is taken to have ended `now`, which counts from the start of the stage.
-    pub fn add(&mut self, record: &Record, slo: &ModelSlo, now: Duration) {
+    pub(super) fn add(&mut self, record: &Record) {
         use FailureClass::{Connect, Http4xx, Http5xx, Http429, Skipped};
 
         self.offered += 1;
-        let (ended, counted) = match &record.result {
-            Ok(success) => (record.sent + success.e2e(), success.input_tokens),
-            Err(failure) if [Connect, Http429, Http4xx, Http5xx, Skipped].contains(&failure.class) => return,
-            Err(_) => (now, None),
-        };
-        let is_completed = record.result.is_ok() && ended <= self.at;
+        if matches!(record.failure, Some(Connect | Http429 | Http4xx | Http5xx | Skipped)) {
+            return;
+        }
+        let is_outstanding = record.ended() > self.at;
+        let is_completed = record.failure.is_none() && !is_outstanding;
         self.admitted += 1;
-        self.outstanding += u64::from(ended > self.at);
+        self.outstanding += u64::from(is_outstanding);
         self.completed += u64::from(is_completed);
-        self.good += u64::from(is_completed && slo.is_good(record));
-        if let Some(tokens) = counted.or(record.asked_input_tokens) {
+        self.good += u64::from(is_completed && record.good);
+        if let Some(tokens) = record.input_tokens.or(record.asked_input_tokens) {
             self.prompts += 1;
             self.prompt_tokens += u64::from(tokens);
         }
@@ -109,31 +107,31 @@ mod tests {
     #[test]
     fn each_request_counts_by_where_it_stood_at_the_close_however_workers_share_them() {
         let slos = ModelSlo::all(&spec(json!({"slo": {"ttft": "200ms", "tpot": "20ms"}})));
-        let records_and_ends = [
-            (answered(100), 0),
-            (answered(100), 0),
-            (answered(500), 0),
-            (Record { sent: Duration::from_millis(900), ..answered(100) }, 0),
-            (failed(FailureClass::Timeout), 2000),
-            (failed(FailureClass::Truncated), 500),
-            (failed(FailureClass::Http429), 10),
-            (failed(FailureClass::Skipped), 2000),
+        let failed_after = |class, ms| Record { failed_after: Some(Duration::from_millis(ms)), ..failed(class) };
+        let records = [
+            answered(100),
+            answered(100),
+            answered(500),
+            Record { sent: Duration::from_millis(900), ..answered(100) },
+            failed_after(FailureClass::Timeout, 2000),
+            failed_after(FailureClass::Truncated, 500),
+            failed_after(FailureClass::Http429, 10),
+            failed_after(FailureClass::Skipped, 2000),
         ];
-        let mut tally = StageTally::new(1);
-        let of_worker = |(record, end): &(Record, u64)| {
-            let mut schedule_end = ScheduleEndCounts::new(Duration::from_secs(1), &slos, Some(100));
-            schedule_end.add(record, &slos[0], Duration::from_millis(*end));
-            tally.add(record, &slos);
-            schedule_end
+        let of_worker = |record| {
+            let mut tally = StageTally::new(1);
+            tally.schedule_end = Some(ScheduleEndCounts::new(Duration::from_secs(1), &slos, Some(100)));
+            tally.add(0, &slos[0].judge(record));
+            tally
         };
-        let schedule_end = records_and_ends.iter().map(of_worker).reduce(ScheduleEndCounts::merged).unwrap();
+        let tally = StageTally::merged(&records.map(of_worker));
         let expected = json!({
             "normalized_slo_goodput": 0.25, "admitted_fraction": 0.75, "completed_over_admitted": 0.5,
             "completed_pass_rate": 0.666667, "completed_fail_fraction_of_total": 0.125, "outstanding_over_admitted": 0.333333,
             "ttft_max_over_slo_max": 2.5, "ttft_mean_over_slo_max": 1.0, "tpot_max_over_slo": 0.5, "tpot_mean_over_slo": 0.5,
             "admitted_input_tokens_mean_over_limit": 0.1,
         });
-        assert_eq!(json!(schedule_end.outcome_values(&tally.all_models())), expected);
+        assert_eq!(json!(tally.schedule_end.as_ref().unwrap().outcome_values(&tally.all_models())), expected);
         assert_eq!(ScheduleEndCounts::default().outcome_values(&Tally::default()), BTreeMap::new());
     }
 }

@@ -2,35 +2,16 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use serde::{Deserialize, Serialize};
-
-use super::record::{Record, Success, millis};
+use super::{
+    record::{Limit, LimitResult, Record},
+    time::{millis, whole_micros},
+};
 use crate::api::{BenchmarkRunSpec, ModelObjective, Slo};
 
 const DEFAULT_ATTAINMENT_PERCENT: f64 = 95.0;
 const DEFAULT_MIN_REQUESTS: u64 = 20;
 /// Timers run this late in a process that is perfectly well.
 const TIMER_NOISE: Duration = Duration::from_millis(5);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Limit {
-    Ttft,
-    Tpot,
-    E2e,
-}
-
-impl Limit {
-    /// The latency, had the reply been read `sooner`.
-    fn measure(self, success: &Success, sooner: Duration) -> Option<Duration> {
-        match self {
-            Self::Ttft => Some(success.ttft()?.saturating_sub(sooner)),
-            Self::Tpot => Some(success.tpot()?.saturating_sub(sooner / (success.output_tokens()? - 1))),
-            Self::E2e => Some(success.e2e().saturating_sub(sooner)),
-        }
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct ModelSlo {
@@ -77,26 +58,30 @@ impl ModelSlo {
         ModelObjective { model: model.into(), ttft_ms, tpot_ms, e2e_ms, attainment_percent }
     }
 
-    /// Whether `record` met each limit. A failed request meets none; a one-token reply has no TPOT to miss.
-    pub fn judge<'a>(&'a self, record: &'a Record) -> impl Iterator<Item = (Limit, bool)> + 'a {
-        self.judge_if_read(Duration::ZERO, record)
+    /// Fills in the record's `limits` and `good`.
+    pub fn judge(&self, mut record: Record) -> Record {
+        let result = |(&limit, &allowed)| {
+            let allowed = whole_micros(allowed);
+            (limit, LimitResult { allowed, met: meets(&record, limit, allowed, Duration::ZERO) })
+        };
+        record.limits = self.limits.iter().map(result).collect();
+        record.good = record.failure.is_none() && record.limits.values().all(|result| result.met);
+        record
     }
+}
 
-    pub fn is_good(&self, record: &Record) -> bool {
-        record.result.is_ok() && self.judge(record).all(|(_, met)| met)
-    }
+/// Whether a request that is not good might have been, had the client kept up.
+pub(super) fn is_excusable(record: &Record) -> bool {
+    let would_meet = |(&limit, result): (&Limit, &LimitResult)| meets(record, limit, result.allowed, record.read_lag);
+    !record.good && record.failure.is_none() && record.read_lag > TIMER_NOISE && record.limits.iter().all(would_meet)
+}
 
-    /// Whether a request that is not good might have been, had the client kept up.
-    pub fn is_excusable(&self, record: &Record) -> bool {
-        record.result.is_ok()
-            && record.read_lag > TIMER_NOISE
-            && self.judge_if_read(record.read_lag, record).all(|(_, met)| met)
-    }
-
-    fn judge_if_read<'a>(&'a self, sooner: Duration, record: &'a Record) -> impl Iterator<Item = (Limit, bool)> + 'a {
-        self.limits.iter().map(move |(limit, allowed)| {
-            let within = |success| limit.measure(success, sooner).is_none_or(|time| time <= *allowed);
-            (*limit, record.result.as_ref().is_ok_and(within))
-        })
-    }
+/// Had the reply been read `sooner`. A failed request meets no limit, and a one-token reply has no TPOT to miss.
+fn meets(record: &Record, limit: Limit, allowed: Duration, sooner: Duration) -> bool {
+    let (latency, sooner) = match limit {
+        Limit::Ttft => (record.ttft, sooner),
+        Limit::Tpot => (record.tpot, sooner / record.output_tokens.unwrap_or(0).saturating_sub(1).max(1)),
+        Limit::E2e => (record.e2e, sooner),
+    };
+    record.failure.is_none() && latency.is_none_or(|latency| latency.saturating_sub(sooner) <= allowed)
 }

@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::tally::{Counts, Tally, Volume};
+use super::{
+    counts::{Counts, Volume},
+    tally::Tally,
+};
 use crate::api::{Interval, LimitAttainment, Rates, RequestCounts, Summary, TokenCounts};
 
 pub fn summarize(tally: &Tally, window: Duration) -> Summary {

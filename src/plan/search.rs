@@ -130,10 +130,8 @@ mod tests {
                     // Either the server or the client gets through 20 requests a second.
                     let [due, free] = [rate, rate.min(20.0)].map(|rate| Duration::from_secs_f64(index as f64 / rate));
                     let sent = if limited_by == LimitedBy::Client { free } else { due };
-                    tally.add(
-                        &Record { due, sent, ..answered((free - sent).as_millis() as u64) },
-                        &ModelSlo::all(&spec),
-                    );
+                    let record = Record { due, sent, ..answered((free - sent).as_millis() as u64) };
+                    tally.add(0, &ModelSlo::all(&spec)[0].judge(record));
                 }
                 ledger.add(&step.stage(&spec.load), &tally);
                 settle_probe(&spec, search, &mut ledger, &tally);

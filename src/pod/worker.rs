@@ -21,8 +21,8 @@ use crate::{
     api::Span,
     base::text::clip,
     latency::Buckets,
-    load::WorkerShard,
-    measure::{Record, StageTally, Step},
+    load::{Measurement, WorkerShard},
+    measure::{StageTally, Step},
     run::{Journal, Output, RunConfig, RunInputs, Tripped, Worker},
 };
 
@@ -103,10 +103,10 @@ impl WorkerPod<'_> {
     ) -> anyhow::Result<()> {
         let inputs = RunInputs::load(&config.spec, &mounts::sources(&config.spec)).await?;
         let (shard, timeouts) = (config.shard(self.index), config.spec.timeouts.unwrap_or_default());
-        let worker = Worker::prepare(config, inputs, &[shard]).await?;
         if let Some(output) = output {
-            _ = self.journal.set(output.journal(worker.models(), worker.slos.clone())?);
+            _ = self.journal.set(output.journal(&config.spec)?);
         }
+        let worker = Worker::prepare(config, inputs, &[shard]).await?;
         self.publish(Phase::Ready { models: worker.models(), rows: worker.rows(), baseline: worker.baseline.clone() })
             .await?;
 
@@ -132,14 +132,14 @@ impl WorkerPod<'_> {
     async fn run(&self, worker: &Worker, shard: WorkerShard, step: Step, samples: &mut Buckets) -> anyhow::Result<()> {
         tracing::info!("starting {step}");
         let (start, counts) = (Instant::now(), Cell::new((0, 0)));
-        let keep = |stage, record: Record| {
+        let keep = |Measurement { record, sample, .. }| {
             let (ended, failed) = counts.get();
-            counts.set((ended + 1, failed + u64::from(record.result.is_err())));
-            if let Ok(Ok(sample)) = record.result.as_ref().map(|success| success.sample) {
+            counts.set((ended + 1, failed + u64::from(record.failure.is_some())));
+            if let Some(sample) = sample {
                 samples.add(sample);
             }
             if let Some(journal) = self.journal.get() {
-                journal.add(stage, record);
+                journal.add(record, sample);
             }
         };
         let progress = || {

@@ -36,13 +36,13 @@ impl ErrorGuard {
     }
 
     pub fn note(&mut self, record: &Record) -> Option<Tripped> {
-        let failure = record.result.as_ref().err();
-        let percent = self.percent.filter(|_| failure.is_none_or(|failure| !failure.held_back))?;
-        self.latest.push_front(failure.is_some());
+        let percent = self.percent.filter(|_| !record.held_back)?;
+        self.latest.push_front(record.failure.is_some());
         self.latest.truncate(WINDOW);
         let (failed, ended) = (self.latest.iter().filter(|failed| **failed).count(), self.latest.len());
         (ended >= FEWEST_JUDGED && (failed * 100) as f64 >= percent * ended as f64).then(|| {
-            let last = failure.map(|it| format!("; the last as {}: {}", it.class, it.message)).unwrap_or_default();
+            let failure = record.failure.zip(record.error.as_ref());
+            let last = failure.map(|(class, error)| format!("; the last as {class}: {error}")).unwrap_or_default();
             Tripped(format!(
                 "{failed} of the last {ended} requests failed, and abortOn.errorPercent is {percent}{last}"
             ))
@@ -103,8 +103,8 @@ mod tests {
     #[test]
     fn errors_trip_it_by_the_latest_requests_however_many_went_well_before() {
         let trips_at = |percent, successes, held_back| {
-            let (mut guard, mut failure) = (ErrorGuard::new(percent), failed(FailureClass::Http5xx));
-            failure.result.as_mut().unwrap_err().held_back = held_back;
+            let (mut guard, failure) =
+                (ErrorGuard::new(percent), Record { held_back, ..failed(FailureClass::Http5xx) });
             let records = [vec![answered(1); successes], vec![failure; 100]].concat();
             records.iter().position(|record| guard.note(record).is_some()).map(|index| index + 1)
         };

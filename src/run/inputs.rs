@@ -41,6 +41,7 @@ impl InputKind {
 }
 
 /// Where this process finds what the spec names.
+#[derive(Default)]
 pub struct Sources {
     /// These come before the spec's own URLs.
     pub files: Vec<(InputKind, PathBuf)>,

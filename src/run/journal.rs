@@ -1,102 +1,109 @@
-//! The files of a run.
+//! Writes records and samples on a thread of its own, where a slow disk delays no token.
 
 use std::{
-    fs::{self, File},
+    cell::Cell,
     io::{self, BufWriter, Write},
-    path::{Path, PathBuf},
-    sync::mpsc,
+    sync::{Arc, mpsc},
     thread::JoinHandle,
 };
 
-use anyhow::{Context, anyhow};
 use serde::Serialize;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::{
-    api::Report,
-    measure::{ModelSlo, Record, RecordLine},
+    measure::{Record, Sample},
     process::spawn_background,
 };
 
-pub const REPORT: &str = "report.json";
-pub const RECORDS: &str = "records.jsonl";
-const SAMPLES: &str = "samples.jsonl";
+/// For what is not written yet: about two minutes of 500 requests a second.
+const MAX_QUEUED_BYTES: usize = 32 << 20;
 
-/// An output directory. A run's files take the place of the last run's only once it has some of its own.
-pub struct Output {
-    directory: PathBuf,
-}
+/// A record, its sample, and their room in the queue.
+type Entry = (Record, Option<Sample>, OwnedSemaphorePermit);
 
-impl Output {
-    /// Fails now, before any load, if the directory cannot be written to.
-    pub fn create(directory: &Path) -> anyhow::Result<Self> {
-        let output = Self { directory: directory.to_owned() };
-        let probe = output.partial(REPORT);
-        let writable =
-            fs::create_dir_all(directory).and_then(|()| File::create(&probe)).and_then(|_| fs::remove_file(&probe));
-        writable.with_context(|| format!("cannot write to {}", directory.display()))?;
-        Ok(output)
-    }
-
-    pub fn journal(&self, models: Vec<String>, slos: Vec<ModelSlo>) -> io::Result<Journal> {
-        let mut records = BufWriter::new(File::create(self.partial(RECORDS))?);
-        let mut samples = BufWriter::new(File::create(self.partial(SAMPLES))?);
-        let (queue, queued) = mpsc::channel::<(usize, Record)>();
-        let writer = spawn_background(move || {
-            for (stage, record) in queued {
-                write_line(&mut records, &RecordLine::new(stage, &record, &models[record.model], &slos[record.model]))?;
-                if let Ok(Ok(sample)) = record.result.map(|success| success.sample) {
-                    write_line(&mut samples, &sample)?;
-                }
-            }
-            records.flush().and(samples.flush())
-        })?;
-        Ok(Journal { queue, writer })
-    }
-
-    /// Writes the report, and puts this run's files in place.
-    pub fn finish(&self, report: &Report, journal: Option<Journal>) -> anyhow::Result<()> {
-        let journaled = match journal {
-            Some(Journal { queue, writer }) => {
-                drop(queue);
-                writer.join().map_err(|_| anyhow!("the writer of records crashed"))?
-            }
-            None => [RECORDS, SAMPLES].into_iter().try_for_each(|name| fs::write(self.partial(name), "")),
-        };
-        // The report is worth keeping even if the records did not fit.
-        let reported = fs::write(self.partial(REPORT), serde_json::to_string_pretty(report)? + "\n");
-        let place = |name| fs::rename(self.partial(name), self.directory.join(name));
-        let placed = reported.and_then(|()| [RECORDS, SAMPLES, REPORT].into_iter().try_for_each(place));
-        placed.and(journaled).with_context(|| format!("cannot write to {}", self.directory.display()))
-    }
-
-    /// The finished files and their names.
-    /// Each of several workers has its own part of the records, and the first of them has the report.
-    pub fn files(&self, worker: Option<usize>) -> Vec<(PathBuf, String)> {
-        let part = |name: &str| worker.map_or(name.to_owned(), |worker| name.replace('.', &format!("-{worker}.")));
-        let report = (worker.unwrap_or(0) == 0).then(|| (REPORT, REPORT.to_owned()));
-        let files = [RECORDS, SAMPLES].map(|name| (name, part(name))).into_iter().chain(report);
-        files.map(|(file, name)| (self.directory.join(file), name)).collect()
-    }
-
-    fn partial(&self, name: &str) -> PathBuf {
-        self.directory.join(format!("{name}.partial"))
-    }
-}
-
-/// Writes records and samples on a thread of its own, where a slow disk delays no token.
 pub struct Journal {
-    queue: mpsc::Sender<(usize, Record)>,
+    keeps_token_gaps: bool,
+    queue: mpsc::Sender<Entry>,
+    /// Closed by the first record that finds it full, so that the files have an early end and no hole.
+    room: Arc<Semaphore>,
+    lost: Cell<u64>,
     writer: JoinHandle<io::Result<()>>,
 }
 
 impl Journal {
-    pub fn add(&self, stage: usize, record: Record) {
-        // A writer that has stopped gives its error at the finish.
-        let _ = self.queue.send((stage, record));
+    pub(super) fn start<W: Write + Send + 'static>(records: W, samples: W, keeps_token_gaps: bool) -> io::Result<Self> {
+        let (queue, queued) = mpsc::channel::<Entry>();
+        let writer = spawn_background(move || {
+            let (mut records, mut samples) = (BufWriter::new(records), BufWriter::new(samples));
+            for (record, sample, _room) in queued {
+                write_line(&mut records, &record)?;
+                sample.iter().try_for_each(|sample| write_line(&mut samples, sample))?;
+            }
+            records.flush().and(samples.flush())
+        })?;
+        Ok(Self {
+            keeps_token_gaps,
+            queue,
+            room: Arc::new(Semaphore::new(MAX_QUEUED_BYTES)),
+            lost: Cell::new(0),
+            writer,
+        })
+    }
+
+    /// Never waits. What goes wrong comes out at the finish.
+    pub fn add(&self, mut record: Record, sample: Option<Sample>) {
+        if !self.keeps_token_gaps {
+            record.token_gaps_us = Vec::new();
+        }
+        let bytes = size_of::<Entry>() + size_of_val(record.token_gaps_us.as_slice());
+        match Arc::clone(&self.room).try_acquire_many_owned(bytes.min(MAX_QUEUED_BYTES) as u32) {
+            Ok(room) => _ = self.queue.send((record, sample, room)),
+            Err(_) => {
+                self.room.close();
+                if self.lost.replace(self.lost.get() + 1) == 0 {
+                    tracing::warn!("the disk does not keep up, so no more records and samples are written");
+                }
+            }
+        }
+    }
+
+    pub(super) fn finish(self) -> io::Result<()> {
+        drop(self.queue);
+        self.writer.join().map_err(|_| io::Error::other("the writer of records crashed"))??;
+        match self.lost.get() {
+            0 => Ok(()),
+            lost => Err(io::Error::other(format!(
+                "the disk did not keep up, so the records and samples lack the last {lost} requests; the report is whole"
+            ))),
+        }
     }
 }
 
 fn write_line(file: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     serde_json::to_writer(&mut *file, value)?;
     file.write_all(b"\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{measure::read_records, testing::answered};
+
+    #[test]
+    fn a_disk_that_stalls_holds_up_no_sender_and_fails_the_write_with_the_count_of_what_is_missing() {
+        // Nothing reads the pipe until all is added, so the writer stalls as soon as the pipe is full.
+        let (stalled, disk) = io::pipe().unwrap();
+        let journal = Journal::start(disk.try_clone().unwrap(), disk, true).unwrap();
+        let large = Record { token_gaps_us: vec![0; MAX_QUEUED_BYTES / 4 / 16], ..answered(1) };
+        (0..20).for_each(|position| journal.add(Record { position, ..large.clone() }, None));
+        journal.add(Record { position: 20, ..answered(1) }, None);
+
+        let reader = std::thread::spawn(|| {
+            let mut positions = Vec::new();
+            read_records(stalled, |record| positions.push(record.position)).map(|()| positions)
+        });
+        let error = journal.finish().unwrap_err().to_string();
+        assert!(error.contains("lack the last 6 requests"), "{error}");
+        assert_eq!(reader.join().unwrap().unwrap(), Vec::from_iter(0..15));
+    }
 }

@@ -4,11 +4,12 @@ use std::{cell::Cell, time::Instant};
 
 use futures::future::try_join_all;
 
-use super::{Journal, Output, RunConfig, RunInputs, Tripped, Worker};
+use super::{config::RunConfig, guard::Tripped, inputs::RunInputs, journal::Journal, output::Output, worker::Worker};
 use crate::{
     api::Report,
     judge::{Ledger, Reason, Verdict},
-    measure::{NoRows, Record, StageTally, Step},
+    load::Measurement,
+    measure::{NoRows, StageTally, Step},
     plan::{self, Next},
 };
 
@@ -44,8 +45,10 @@ pub async fn run_locally(
         () = interrupt => Reason::Interrupted.because("interrupted by a signal"),
     };
     let Run { mut ledger, journal, step, tallies, .. } = run;
-    let so_far = StageTally::merged(&tallies);
+    let mut so_far = StageTally::merged(&tallies);
     let cut_short = Some(step).filter(|step| *step != Step::Warmup && so_far.ended_and_failed().0 > 0);
+    // Its schedule never came to an end.
+    so_far.schedule_end = None;
     cut_short.into_iter().for_each(|step| ledger.add(&step.stage(&config.spec.load), &so_far));
     let mut report = ledger.report(config.seed, Some(&verdict));
     report.warnings.extend(cut_short.map(|step| {
@@ -75,7 +78,7 @@ impl Run<'_> {
         let shards: Vec<_> = (0..config.workers).map(|worker| config.shard(worker)).collect();
         let worker = Worker::prepare(config.clone(), inputs, &shards).await?;
         self.ledger = Ledger::new(&config.spec, worker.models(), worker.rows(), worker.baseline.clone());
-        self.journal = output.map(|output| output.journal(worker.models(), worker.slos.clone())).transpose()?;
+        self.journal = output.map(|output| output.journal(&config.spec)).transpose()?;
         loop {
             let step = match plan::next(&config.spec, &self.ledger) {
                 Next::Run(step) => step,
@@ -84,11 +87,11 @@ impl Run<'_> {
             tracing::info!("starting {step}");
             self.step = step;
             progress.set(Some(Progress { step, since: Instant::now(), ended: 0, good: 0 }));
-            let keep = |stage, record: Record| {
-                let good = u64::from(worker.slos[record.model].is_good(&record));
+            let keep = |Measurement { record, sample, .. }| {
+                let good = u64::from(record.good);
                 progress.set(progress.get().map(|it| Progress { ended: it.ended + 1, good: it.good + good, ..it }));
                 if let Some(journal) = &self.journal {
-                    journal.add(stage, record);
+                    journal.add(record, sample);
                 }
             };
             self.tallies.resize_with(shards.len(), StageTally::default);

@@ -6,11 +6,15 @@ mod guard;
 mod inputs;
 mod journal;
 mod local;
+mod output;
+#[cfg(test)]
+mod tests;
 mod worker;
 
 pub use config::RunConfig;
 pub use guard::Tripped;
 pub use inputs::{API_KEY_VARIABLE, InputKind, RunInputs, Sources, check};
-pub use journal::{Journal, Output, RECORDS, REPORT};
+pub use journal::Journal;
 pub use local::{Progress, run_locally};
+pub use output::{Output, RECORDS, REPORT};
 pub use worker::Worker;

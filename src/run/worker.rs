@@ -10,8 +10,9 @@ use tokio::{
 };
 
 use super::{
-    RunConfig, RunInputs,
+    config::RunConfig,
     guard::{ErrorGuard, QueueGuard},
+    inputs::RunInputs,
 };
 use crate::{
     api::{BenchmarkRunSpec, RowCounts},
@@ -19,8 +20,8 @@ use crate::{
     client::{Catalog, Client, Composer, RequestModel, template_tokens},
     http::Server,
     judge::BaselineFigures,
-    load::{self, Destination, LagMonitor, Sender, Sessions, StageLoad, WorkerShard},
-    measure::{Limit, ModelSlo, Record, ScheduleEndCounts, StageTally, Step},
+    load::{self, Destination, LagMonitor, Measurement, Sender, Sessions, StageLoad, WorkerShard},
+    measure::{Limit, ModelSlo, ScheduleEndCounts, StageTally, Step},
     plan,
     process::make_room_for_sockets,
     telemetry::{Observer, PodWatch},
@@ -42,7 +43,6 @@ pub struct Worker {
     context_tokens: Option<u32>,
     queues: QueueGuard,
     observer: Observer,
-    pub slos: Vec<ModelSlo>,
     pub baseline: Option<BaselineFigures>,
 }
 
@@ -85,7 +85,8 @@ impl Worker {
             let metrics = access
                 .metrics(endpoint, &credentials)?
                 .filter(|_| shards.iter().any(|shard| shard.owns_endpoint(index)));
-            anyhow::Ok(Destination { server, heads, watch: OptionFuture::from(metrics.map(PodWatch::start)).await })
+            let watch = OptionFuture::from(metrics.map(PodWatch::start)).await;
+            anyhow::Ok(Destination { url: endpoint.url.as_str().into(), server, heads, watch })
         };
         let destinations = try_join_all(access.endpoints.iter().enumerate().map(destination)).await?;
         let longest_queue = spec.load.abort_on.and_then(|abort_on| abort_on.waiting_requests);
@@ -97,8 +98,8 @@ impl Worker {
         let keep_text = tokenizer.is_some() || has_sessions;
         let client = Client { composer, credentials, timeout: spec.load.request_timeout.0, keep_text };
         let (lag_monitor, max_in_flight) = (LagMonitor::start(), spec.load.max_in_flight);
-        let sender = Arc::new(Sender { client, destinations, models, tokenizer, lag_monitor, max_in_flight });
-        Ok(Self { config, sender, workload, context, context_tokens, queues, observer, slos, baseline })
+        let sender = Arc::new(Sender { client, destinations, models, slos, tokenizer, lag_monitor, max_in_flight });
+        Ok(Self { config, sender, workload, context, context_tokens, queues, observer, baseline })
     }
 
     pub fn models(&self) -> Vec<String> {
@@ -111,34 +112,33 @@ impl Worker {
 
     /// Sends `shard`'s part of `step`, and adds it to `tally`. Dropping the future stops the load at once, and so
     /// does `abortOn`, with the error [`super::Tripped`].
+    #[tracing::instrument(name = "stage", skip_all, fields(%step, worker = shard.worker))]
     pub async fn run(
         &self,
         shard: WorkerShard,
         step: Step,
         tally: &mut StageTally,
-        mut on_record: impl FnMut(usize, Record),
+        mut on_end: impl FnMut(Measurement),
     ) -> anyhow::Result<()> {
-        let spec = &self.config.spec;
-        let shape = StageLoad::of(&spec.load, step, Seed(self.config.seed), self.workload.arrival_times());
-        let shape = shape.with_context(|| format!("there is no {step}"))?;
-        *tally = StageTally::new(self.slos.len());
-        let (stage, start) = (step.stage(&spec.load), Instant::now());
+        let (spec, slos) = (&self.config.spec, &self.sender.slos);
+        let stage_load = StageLoad::of(&spec.load, step, Seed(self.config.seed), self.workload.arrival_times());
+        let stage_load = stage_load.with_context(|| format!("there is no {step}"))?;
+        let stage = step.stage(&spec.load);
         let duration = stage.duration.map(|duration| duration.0);
-        let mut schedule_end =
-            stage.rate.and(duration).map(|at| ScheduleEndCounts::new(at, &self.slos, self.context_tokens));
+        *tally = StageTally::new(slos.len());
+        tally.schedule_end = stage.rate.and(duration).map(|at| ScheduleEndCounts::new(at, slos, self.context_tokens));
         let mut errors = ErrorGuard::new(spec.load.abort_on.and_then(|abort_on| abort_on.error_percent));
         let (trip, mut trips) = mpsc::channel(1);
-        let measure = |record: Record| {
-            errors.note(&record).into_iter().for_each(|tripped| _ = trip.try_send(tripped));
-            tally.add(&record, &self.slos);
-            schedule_end.iter_mut().for_each(|it| it.add(&record, &self.slos[record.model], start.elapsed()));
-            if let Some(stage) = step.index() {
-                on_record(stage, record);
+        let count = |measurement: Measurement| {
+            errors.note(&measurement.record).into_iter().for_each(|tripped| _ = trip.try_send(tripped));
+            tally.add(measurement.model, &measurement.record);
+            if step != Step::Warmup {
+                on_end(measurement);
             }
         };
-        let (contents, sessions) = (self.workload.stream(shape.seed), Sessions::of(&spec.workload, self.context));
-        let (load, nobody) =
-            (load::run_stage(Arc::clone(&self.sender), contents, sessions, shard, shape, measure), Observer::default());
+        let (requests, sessions) = (self.workload.stream(stage_load.seed), Sessions::of(&spec.workload, self.context));
+        let load = load::run_stage(Arc::clone(&self.sender), requests, sessions, shard, stage_load, count);
+        let nobody = Observer::default();
         let observer = if shard.worker == 0 { &self.observer } else { &nobody };
         let observed = tokio::select! {
             biased;
@@ -146,11 +146,14 @@ impl Worker {
             tripped = self.queues.tripped() => Err(tripped)?,
             (ended, observed) = observer.during(duration, load) => ended.map(|()| observed)?,
         };
-        (tally.schedule_end, tally.observed) = (schedule_end, observed);
+        tally.observed = observed;
+        let (ended, failed) = tally.ended_and_failed();
+        tracing::debug!(ended, failed, "every reply is in");
         // The last replies of a stage can trip it too, and that spares the server the next stage.
         trips.try_recv().map_or(Ok(()), Err)?;
         let is_last = matches!(step, Step::Stage(index) if index + 1 >= spec.load.stages.len());
         if let Some(backlog) = tally.backlog(spec.load.request_timeout.0).filter(|_| !is_last) {
+            tracing::debug!(?backlog, "waiting for the server to drain");
             tally.left_busy = !self.drain(shard, backlog).await;
         }
         Ok(())
@@ -197,8 +200,8 @@ async fn models_and_context(
         let name = name.context("spec.models is not set, and the server's models could not be listed")?;
         models.push(RequestModel { name: name.to_owned(), ..RequestModel::default() });
     }
-    for (model, objective) in models.iter_mut().zip(slos) {
-        [model.ttft, model.tpot] = [Limit::Ttft, Limit::Tpot].map(|limit| objective.limits.get(&limit).copied());
+    for (model, slo) in models.iter_mut().zip(slos) {
+        [model.ttft, model.tpot] = [Limit::Ttft, Limit::Tpot].map(|limit| slo.limits.get(&limit).copied());
     }
     let names: Vec<_> = models.iter().map(|model| model.name.as_str()).collect();
     let listed = catalog.unwrap_or_default().context(&names);

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::*;
 use crate::{
     api::Protocol::*,
-    client::{Reply, ReplyReader, TokenTimes},
+    client::{Reply, ReplyReader, reply::TokenTimes},
     measure::{Failure, FailureClass::*},
     workload::Message,
 };

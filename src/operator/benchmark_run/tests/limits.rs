@@ -23,15 +23,11 @@ fn stored_bytes(value: &impl ConfigMapValue) -> usize {
 }
 
 /// Every latency is spread evenly over the octaves up from a millisecond. Sixteen reach a minute.
-fn scattered(model: usize, octaves: f64, rng: &mut impl Rng) -> Record {
+fn scattered(octaves: f64, rng: &mut impl Rng) -> Record {
     let mut time = || Duration::from_micros((10.0 + rng.random_range(0.0..octaves)).exp2() as u64);
-    let mut record = Record { model, sent: time(), read_lag: time(), ..answered(1) };
-    let reply = &mut record.result.as_mut().unwrap().reply;
-    let times = reply.tokens.as_mut().unwrap();
-    times.first = time();
-    (times.last, times.gaps) = (times.first + time(), vec![time().as_micros() as u32]);
-    reply.end = times.last;
-    record
+    let (sent, read_lag, ttft, decoding) = (time(), time(), time(), time());
+    let [ttft, tpot, e2e] = [ttft, decoding / 4, ttft + decoding].map(Some);
+    Record { sent, read_lag, ttft, tpot, e2e, token_gaps_us: vec![time().as_micros() as u32], ..answered(1) }
 }
 
 fn largest() -> World {
@@ -59,12 +55,8 @@ fn the_largest_run_counts_every_request_and_fits_in_the_api() {
                     let mut tally = Box::new(StageTally::new(index % 32 + 1));
                     // So do narrow histograms in all but the last stages.
                     let octaves = if matches!(step, Step::Stage(62..)) { 16.0 } else { 0.5 };
-                    let record = if index == 0 {
-                        failed(FailureClass::Http5xx)
-                    } else {
-                        scattered(index % 32, octaves, &mut rng)
-                    };
-                    tally.add(&record, &slos);
+                    let record = if index == 0 { failed(FailureClass::Http5xx) } else { scattered(octaves, &mut rng) };
+                    tally.add(index % 32, &slos[index % 32].judge(record));
                     Phase::Finished { step, started_at: None, tally }
                 }
                 _ => Phase::Ready { models: models.clone(), rows: None, baseline: None },
@@ -85,7 +77,7 @@ fn the_largest_run_counts_every_request_and_fits_in_the_api() {
 fn histograms_too_large_for_a_config_map_lose_under_one_percent_and_say_so() {
     let (spec, mut rng, mut exact) = (largest().run.spec, Seed(1).rng(), StageTally::new(32));
     let slos = ModelSlo::all(&spec);
-    (0..320_000).for_each(|index| exact.add(&scattered(index % 32, 16.0, &mut rng), &slos));
+    (0..320_000).for_each(|index| exact.add(index % 32, &slos[index % 32].judge(scattered(16.0, &mut rng))));
     let mut fitted = exact.clone();
     fitted.fit();
     let [(fine, whole), (coarse, size)] = [exact, fitted].map(|tally| {

@@ -124,7 +124,7 @@ impl World {
 
     fn finished(&self, step: Step, late_seconds: i64) -> Phase {
         let mut tally = StageTally::new(1);
-        (0..10).for_each(|_| tally.add(&answered(50), &ModelSlo::all(&self.run.spec)));
+        (0..10).for_each(|_| tally.add(0, &ModelSlo::all(&self.run.spec)[0].judge(answered(50))));
         Phase::Finished {
             step,
             started_at: Some(self.now + SignedDuration::from_secs(late_seconds)),

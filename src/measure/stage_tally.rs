@@ -1,0 +1,148 @@
+//! All that is kept of a stage's records. This is what pods exchange, and its size does not follow the requests.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    activity::ServerActivity,
+    counts::{Counts, SloCounts},
+    failure::FailureClass,
+    histogram::LatencyHistogram,
+    record::Record,
+    sample::DropReason,
+    schedule_end::ScheduleEndCounts,
+    tally::{Tally, combine},
+    time::millis,
+    timeline::{Timeline, Track},
+    trend::WaitTrend,
+};
+use crate::base::gzip;
+
+const EXAMPLES_OF_A_CLASS: usize = 3;
+/// Gzipped. Only dozens of models with millions of requests pass it.
+const MAX_STORED_BYTES: usize = 400 << 10;
+
+/// The tallies of one stage, by model. Its times count from the start of the stage.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct StageTally {
+    pub models: Vec<Tally>,
+    pub failure_examples: BTreeMap<FailureClass, Vec<String>>,
+    pub dropped_samples: Counts<DropReason>,
+    /// Whether the server was still busy when the wait for it to drain ran out.
+    pub left_busy: bool,
+    pub is_coarse: bool,
+    /// Only of a rate that is held for a duration.
+    #[serde(rename = "closing")]
+    pub schedule_end: Option<ScheduleEndCounts>,
+    /// Only the first worker has this.
+    pub observed: Option<ServerActivity>,
+    /// By the time of the send.
+    pub timeline: Timeline,
+    abandoned: u64,
+    waits: WaitTrend,
+    first_send: Option<Duration>,
+    last_send: Duration,
+    last_success: Duration,
+}
+
+impl StageTally {
+    pub fn new(models: usize) -> Self {
+        Self { models: vec![Tally::default(); models], ..Self::default() }
+    }
+
+    pub fn merged<'a>(tallies: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut merged = Self::default();
+        tallies.into_iter().for_each(|tally| merged.merge(tally));
+        merged
+    }
+
+    /// `model` is the place of the record's model among the run's.
+    pub fn add(&mut self, model: usize, record: &Record) {
+        self.models[model].add(record);
+        self.schedule_end.iter_mut().for_each(|counts| counts.add(record));
+        self.first_send = combine(self.first_send, Some(record.sent), Duration::min);
+        self.last_send = self.last_send.max(record.sent);
+        self.timeline.add(record.sent, Track::GoodPercent, f64::from(record.good) * 100.0);
+        if let Some(e2e) = record.e2e {
+            self.last_success = self.last_success.max(record.ended());
+            record.ttft.into_iter().for_each(|ttft| self.timeline.add(record.sent, Track::TtftMs, millis(ttft)));
+            self.waits.add(record.sent, record.ttft.unwrap_or(e2e));
+            record.dropped_sample.into_iter().for_each(|reason| self.dropped_samples.add(reason, 1));
+        }
+        if let Some((class, error)) = record.failure.zip(record.error.as_ref()) {
+            self.abandoned += u64::from(record.abandoned);
+            self.add_example(class, error);
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.models.resize_with(self.models.len().max(other.models.len()), Tally::default);
+        self.models.iter_mut().zip(&other.models).for_each(|(ours, theirs)| ours.merge(theirs));
+        for (class, messages) in &other.failure_examples {
+            messages.iter().for_each(|message| self.add_example(*class, message));
+        }
+        self.dropped_samples.merge(&other.dropped_samples);
+        self.left_busy |= other.left_busy;
+        self.is_coarse |= other.is_coarse;
+        self.schedule_end = combine(self.schedule_end.take(), other.schedule_end.clone(), ScheduleEndCounts::merged);
+        self.observed = self.observed.take().or_else(|| other.observed.clone());
+        self.abandoned += other.abandoned;
+        self.timeline.merge(&other.timeline, Duration::ZERO);
+        self.waits.merge(&other.waits);
+        self.first_send = combine(self.first_send, other.first_send, Duration::min);
+        self.last_send = self.last_send.max(other.last_send);
+        self.last_success = self.last_success.max(other.last_success);
+    }
+
+    /// Gives up precision if it would not otherwise fit in a ConfigMap.
+    pub fn fit(&mut self) {
+        if serde_json::to_vec(self).is_ok_and(|json| gzip::compress(&json).len() > MAX_STORED_BYTES) {
+            self.is_coarse = true;
+            for Tally { ttft, tpot, ntpot, itl, e2e, send_lag, read_lag, .. } in &mut self.models {
+                [ttft, tpot, ntpot, itl, e2e, send_lag, read_lag].into_iter().for_each(LatencyHistogram::coarsen);
+            }
+        }
+    }
+
+    fn add_example(&mut self, class: FailureClass, message: &str) {
+        let examples = self.failure_examples.entry(class).or_default();
+        if examples.len() < EXAMPLES_OF_A_CLASS && !examples.iter().any(|example| example == message) {
+            examples.push(message.to_owned());
+        }
+    }
+
+    pub fn all_models(&self) -> Tally {
+        let mut total = Tally::default();
+        self.models.iter().for_each(|model| total.merge(model));
+        total
+    }
+
+    pub fn ended_and_failed(&self) -> (u64, u64) {
+        let slo_counts = || self.models.iter().map(|model| &model.slo_counts);
+        (slo_counts().map(SloCounts::sent).sum(), slo_counts().map(|slo_counts| slo_counts.failures.total()).sum())
+    }
+
+    /// How long the server may need for abandoned requests, at the pace at which it finished the others.
+    pub fn backlog(&self, if_none_finished: Duration) -> Option<Duration> {
+        let (ended, failed) = self.ended_and_failed();
+        let seconds = self.abandoned as f64 * self.last_success.as_secs_f64() / (ended - failed) as f64;
+        (self.abandoned > 0).then(|| Duration::try_from_secs_f64(seconds).unwrap_or(if_none_finished))
+    }
+
+    /// By how much each second added to the wait for a first token, if it clearly did.
+    pub fn queue_growth(&self) -> Option<Duration> {
+        self.waits.growth(self.sending_time())
+    }
+
+    /// From the first send to the last.
+    pub fn sending_time(&self) -> Duration {
+        self.last_send.saturating_sub(self.first_send.unwrap_or_default())
+    }
+
+    /// From the first send to the last send or success. A request that times out does not stretch it.
+    pub fn window(&self) -> Duration {
+        self.last_send.max(self.last_success).saturating_sub(self.first_send.unwrap_or_default())
+    }
+}
