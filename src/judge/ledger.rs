@@ -1,10 +1,10 @@
 //! A run's finished stages. Its size follows stages and models, never requests.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{baseline::BaselineFigures, verdict::Verdict};
+use super::{comparison::side_by_side, figures::BaselineFigures, verdict::Verdict};
 use crate::{
     api::{
         Basis, BenchmarkRunSpec, Capacity, CurvePoint, ModelObjective, ModelReport, REPORT_SCHEMA_VERSION, Report,
@@ -32,7 +32,7 @@ pub struct Ledger {
     #[serde(default)]
     timeline: Timeline,
     #[serde(rename = "precedent")]
-    baseline: Option<BaselineFigures>,
+    pub(super) baseline: Option<BaselineFigures>,
     /// Whether there is no baseline because nothing has passed yet.
     #[serde(default)]
     is_first: bool,
@@ -87,25 +87,13 @@ impl Ledger {
         baseline: Option<BaselineFigures>,
     ) -> Self {
         let is_first = spec.baseline.is_some() && baseline.is_none();
-        let objectives =
-            models.iter().zip(ModelSlo::all(spec)).map(|(name, objective)| objective.stated(name)).collect();
+        let objectives = models.iter().zip(ModelSlo::all(spec)).map(|(name, slo)| slo.stated(name)).collect();
         Self { models, objectives, rows, basis: Some(Basis::of(spec)), baseline, is_first, ..Self::default() }
     }
 
     /// Keeps it small enough for a ConfigMap.
     pub fn fit(&mut self) {
         self.totals.fit();
-    }
-
-    /// Doubt about the measurement comes first, then doubt about the baseline, then the SLO, and then a regression.
-    pub fn against_baseline(&self, spec: &BenchmarkRunSpec, verdict: Verdict) -> Verdict {
-        let objection = || {
-            let (baseline, basis) = self.baseline.as_ref().zip(self.basis.as_ref())?;
-            let limits = spec.baseline.as_ref().filter(|_| verdict.outcome().is_valid())?.max_regression_percent;
-            let passed = self.headline().filter(|_| verdict.outcome().exit_code() == 0);
-            baseline.doubt(limits, basis).or_else(|| baseline.regression(limits, basis, &passed?.summary))
-        };
-        objection().unwrap_or(verdict)
     }
 
     fn headline(&self) -> Option<Headline> {
@@ -161,11 +149,10 @@ impl Ledger {
         let totals = &self.totals;
         let (headline, spread) = self.headline().map(|it| ((it.summary, it.models), it.spread)).unzip();
         let (summary, models) = headline.unzip();
-        let comparisons = || Some(self.baseline.as_ref()?.comparisons(self.basis.as_ref()?, summary.as_ref()?));
         let dropped = totals.dropped_samples.total();
         let succeeded: u64 = totals.models.iter().map(|model| model.slo_counts.succeeded.requests).sum();
         let length_warnings = summary.iter().flat_map(|summary| &summary.tokens).flat_map(length_warnings);
-        Report {
+        let mut report = Report {
             schema_version: Some(REPORT_SCHEMA_VERSION),
             outcome: verdict.map(Verdict::outcome),
             message: verdict.map(|verdict| verdict.message.clone()),
@@ -177,7 +164,7 @@ impl Ledger {
             timeline: self.timeline.points(),
             capacity: self.capacity.clone(),
             basis: self.basis.clone(),
-            baseline: comparisons().filter(|_| verdict.is_none_or(|it| it.outcome().is_valid())).unwrap_or_default(),
+            baseline: BTreeMap::new(),
             curve: if self.stages.len() > 1 { self.curve() } else { Vec::new() },
             rows: self.rows.clone(),
             failure_examples: totals
@@ -198,7 +185,11 @@ impl Ledger {
                 reason: totals.dropped_samples.commonest().map(|(reason, _)| reason.to_string()),
             }),
             summary,
+        };
+        if let Some(before) = self.baseline.as_ref().filter(|_| verdict.is_none_or(|it| it.outcome().is_valid())) {
+            report.baseline = side_by_side(before, &BaselineFigures::unchecked(&report));
         }
+        report
     }
 
     fn load_warnings(&self) -> impl Iterator<Item = String> {

@@ -3,7 +3,7 @@
 use super::search::{judge_search, next_probe, probe_requests, settle_probe};
 use crate::{
     api::BenchmarkRunSpec,
-    judge::{Ledger, Verdict, judge},
+    judge::{Ledger, Verdict, against_baseline, judge},
     measure::{StageTally, Step},
 };
 
@@ -13,7 +13,7 @@ pub enum Next {
 }
 
 pub fn next(spec: &BenchmarkRunSpec, ledger: &Ledger) -> Next {
-    let end = |verdict| Next::End(ledger.against_baseline(spec, verdict));
+    let end = |verdict| Next::End(against_baseline(spec, ledger, verdict));
     if !ledger.warmed_up && spec.load.warmup.is_some_and(|warmup| !warmup.0.is_zero()) {
         Next::Run(Step::Warmup)
     } else if let Some(search) = &spec.load.search {

@@ -1,14 +1,14 @@
 //! The page of two runs side by side.
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow};
 
 use super::{
     chart::{Chart, Mark},
     page::{Mood, Page, decimals, or_dash, rounded_down},
 };
 use crate::{
-    api::{LimitedBy, Outcome, Report, Spread, Summary},
-    judge::BaselineFigures,
+    api::{Outcome, Report, Spread, Summary},
+    judge::{BaselineFigures, Breach, Doubt, Policy, compare, share_an_slo},
 };
 
 type Figure = (&'static str, fn(&Summary) -> Option<f64>);
@@ -29,7 +29,7 @@ const FIGURES: [Figure; 10] = [
 impl Page {
     /// Also gives the outcome: `Measured`, `Regressed`, or `Inconclusive` if the two cannot be compared.
     pub fn of_two(names: [&str; 2], reports: [&Report; 2], allowed_percent: f64) -> (Self, Outcome) {
-        let (outcome, verdict, mood, cause) = match breaches(reports, allowed_percent) {
+        let (outcome, verdict, mood, cause) = match describe_breaches(reports, allowed_percent) {
             Err(doubt) => (Outcome::Inconclusive, "Inconclusive", Mood::Unsure, format!("{doubt:#}")),
             Ok(breaches) if !breaches.is_empty() => (Outcome::Regressed, "Regressed", Mood::Bad, breaches.join("; ")),
             Ok(_) => (
@@ -60,43 +60,26 @@ impl Page {
         };
         page.charts =
             vec![chart("Distribution of TTFT", |it| &it.ttft_ms), chart("Distribution of TPOT", |it| &it.tpot_ms)];
-        if !share_an_slo(reports) {
+        if !share_an_slo(reports[0], reports[1]) {
             page.note("Their SLOs differ, so the outcomes are not judged, nor is goodput where the limits differ");
         }
         (page, outcome)
     }
 }
 
-/// By the figures that a baseline can limit.
-fn breaches([before, after]: [&Report; 2], allowed_percent: f64) -> anyhow::Result<Vec<String>> {
-    let baseline = BaselineFigures::of(before.clone()).context("the first")?;
-    BaselineFigures::of(after.clone()).context("the second")?;
-    let (basis, summary) = after.basis.as_ref().zip(after.summary.as_ref()).context("the second has no basis")?;
-    let mut compared = baseline.comparisons(basis, summary);
-    // Two searches end at different rates.
-    compared.retain(|figure, _| after.capacity.is_none() || figure == "goodput");
-    ensure!(!compared.is_empty(), "they are of different workloads, or share no figure");
-    let worse = compared.iter().filter(|(_, it)| it.regression_percent > allowed_percent);
-    let mut breaches: Vec<_> = worse
-        .map(|(figure, it)| {
-            format!("{figure} is {}% worse, where {allowed_percent}% is allowed", it.regression_percent)
-        })
-        .collect();
-    // A regression takes the place of a pass.
-    let had_met = matches!(before.outcome, Some(Outcome::SloMet | Outcome::Regressed));
-    if had_met && after.outcome == Some(Outcome::SloMissed) && share_an_slo([before, after]) {
-        breaches.insert(0, "it misses the SLO that the first met".into());
-    }
-    let (understated, which) = if breaches.is_empty() { (before, "first") } else { (after, "second") };
-    let is_cut_short = understated.capacity.as_ref().is_some_and(|it| it.limited_by == LimitedBy::Client);
-    ensure!(!is_cut_short, "the client limited the {which} search, so its server may take more");
-    Ok(breaches)
-}
-
-fn share_an_slo(reports: [&Report; 2]) -> bool {
-    let [first, second] = reports.map(|report| {
-        let required: Vec<_> = report.objectives.iter().map(|it| it.attainment_percent).collect();
-        (report.basis.as_ref().map(|basis| &basis.limits), required)
-    });
-    first == second
+fn describe_breaches([before, after]: [&Report; 2], allowed_percent: f64) -> anyhow::Result<Vec<String>> {
+    let (before, after) =
+        (BaselineFigures::of(before).context("the first")?, BaselineFigures::of(after).context("the second")?);
+    let breaches = compare(&before, &after, Policy::of_any_figure(allowed_percent)).map_err(|doubt| match doubt {
+        Doubt::ClientLimitedBefore => anyhow!("the client limited the first search, so its server may take more"),
+        Doubt::ClientLimitedAfter => anyhow!("the client limited the second search, so its server may take more"),
+        _ => anyhow!("they are of different workloads, or share no figure"),
+    })?;
+    let describe = |breach| match breach {
+        Breach::NewlyMissedSlo => "it misses the SLO that the first met".into(),
+        Breach::Worse { figure, comparison, allowed_percent } => {
+            format!("{figure} is {}% worse, where {allowed_percent}% is allowed", comparison.regression_percent)
+        }
+    };
+    Ok(breaches.into_iter().map(describe).collect())
 }
