@@ -14,6 +14,8 @@ mod measure;
 
 mod judge;
 
+mod engine;
+
 mod latency;
 
 mod advisor;

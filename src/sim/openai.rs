@@ -1,4 +1,4 @@
-//! The completion routes, in vLLM's wire format. A word counts as a token.
+//! OpenAI's routes, in vLLM's wire format. A word counts as a token.
 
 use std::{convert::Infallible, sync::Arc};
 
@@ -14,10 +14,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::{
-    Server,
-    engine::{BLOCK_TOKENS, Sequence, Token},
-};
+use super::server::Server;
+use crate::engine::{self, BLOCK_TOKENS, Token};
 
 const DEFAULT_MAX_TOKENS: u32 = 16;
 const WORD: &str = " sim";
@@ -49,6 +47,13 @@ impl IntoResponse for Refusal {
     }
 }
 
+pub async fn models(State(server): State<Arc<Server>>) -> Json<Value> {
+    let names = &server.settings.models;
+    let names = names.iter().map(String::as_str).chain(names.is_empty().then_some("sim"));
+    let model = |id| json!({"id": id, "object": "model", "max_model_len": server.settings.kv_cache_tokens});
+    Json(json!({"object": "list", "data": names.map(model).collect::<Vec<_>>()}))
+}
+
 pub async fn complete<const CHAT: bool>(State(server): State<Arc<Server>>, body: Bytes) -> Result<Response, Refusal> {
     let bad_request = |message| Refusal(StatusCode::BAD_REQUEST, message);
     let request: Request = serde_json::from_slice(&body).map_err(|error| bad_request(error.to_string()))?;
@@ -66,8 +71,8 @@ pub async fn complete<const CHAT: bool>(State(server): State<Arc<Server>>, body:
         )));
     }
 
-    let (sequence, mut tokens) = Sequence::new(block_hashes(&request.model, &words), input, output);
-    server.submit(sequence);
+    let blocks = block_hashes(&request.model, &words);
+    let mut tokens = server.submit(engine::Request { blocks, prompt_tokens: input, max_tokens: output });
     let tokens = futures::stream::poll_fn(move |context| tokens.poll_recv(context));
     let reply = Reply { chat: CHAT, model: request.model, input, output };
     if !request.stream {
