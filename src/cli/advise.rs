@@ -7,7 +7,7 @@ use std::{
 use anyhow::Context;
 use serde_json::Value;
 
-use super::{CommandResult, aborted, print};
+use super::exit::{CommandResult, aborted, print};
 use crate::{
     advisor::{Candidate, Confidence, Ensemble, Example, Features, choose},
     api::{DEFAULT_MARGIN, DEFAULT_REGULARIZATION, DEFAULT_Z},

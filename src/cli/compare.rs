@@ -1,7 +1,12 @@
 use anyhow::anyhow;
 use serde_json::json;
 
-use super::{CommandResult, Exit, cluster::Cluster, format::Format, stored::Stored};
+use super::{
+    cluster::Cluster,
+    exit::{CommandResult, Exit},
+    format::Format,
+    stored::Stored,
+};
 use crate::view::Page;
 
 #[derive(clap::Args)]

@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use super::{CommandResult, print};
+use super::exit::{CommandResult, print};
 use crate::api;
 
 #[derive(clap::Args)]

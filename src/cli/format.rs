@@ -1,6 +1,6 @@
 use serde::Serialize;
 
-use super::{Exit, print};
+use super::exit::{Exit, print};
 use crate::view::Page;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]

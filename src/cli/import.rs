@@ -2,7 +2,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, anyhow};
 
-use super::{CommandResult, print};
+use super::exit::{CommandResult, print};
 use crate::{api, base::text::clip, inference_perf::import, input::read_manifests};
 
 #[derive(clap::Args)]

@@ -4,6 +4,7 @@ mod advise;
 mod cluster;
 mod compare;
 mod crds;
+mod exit;
 mod format;
 mod import;
 mod listen;
@@ -23,22 +24,15 @@ mod submit;
 mod train;
 mod validate;
 
-use std::{
-    io::{self, Write},
-    process::ExitCode,
-};
+use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 
+use self::exit::{CommandResult, Exit, aborted, print};
 use crate::{
     pod::LOG_FORMAT_VARIABLE,
     process::runtime::{self, Work},
 };
-
-/// The exit code for a spec or an input that is refused. Clap uses it for flags.
-const REFUSED: u8 = 2;
-/// The exit code for a command that could not do its work.
-const ABORTED: u8 = 3;
 
 /// Checks LLM servers against their SLOs, and learns their latency.
 #[derive(Parser)]
@@ -91,21 +85,6 @@ enum Command {
     Predictor(pods::PredictorArgs),
 }
 
-/// An error and the exit code that it ends in. `?` takes an error for a refusal.
-struct Exit(u8, anyhow::Error);
-
-impl<E: Into<anyhow::Error>> From<E> for Exit {
-    fn from(error: E) -> Self {
-        Self(REFUSED, error.into())
-    }
-}
-
-fn aborted(error: impl Into<anyhow::Error>) -> Exit {
-    Exit(ABORTED, error.into())
-}
-
-type CommandResult = Result<ExitCode, Exit>;
-
 pub fn main() -> ExitCode {
     let Invocation { command, log_format } = invocation();
     // A bar says what the lines of progress would.
@@ -156,12 +135,4 @@ fn block_on(work: Work, command: impl Future<Output = CommandResult>) -> Command
     // A name look-up that is stuck must not hold up the exit.
     runtime.shutdown_background();
     ending
-}
-
-/// Prints a result. A reader that has seen enough, as `head` does, is no error.
-fn print(result: impl std::fmt::Display) -> Result<(), Exit> {
-    match write!(io::stdout(), "{result}") {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(aborted(error)),
-        _ => Ok(()),
-    }
 }

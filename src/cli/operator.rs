@@ -1,6 +1,9 @@
 use std::process::ExitCode;
 
-use super::{CommandResult, aborted, listen::listen};
+use super::{
+    exit::{CommandResult, aborted},
+    listen::listen,
+};
 use crate::operator::{self, Settings};
 
 #[derive(clap::Args)]

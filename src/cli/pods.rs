@@ -4,7 +4,10 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 
-use super::{CommandResult, aborted, listen::listen};
+use super::{
+    exit::{CommandResult, aborted},
+    listen::listen,
+};
 use crate::{
     pod::{self, ConfigMapClient, Names},
     process::stop_requested,

@@ -2,7 +2,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Context;
 
-use super::{CommandResult, print};
+use super::exit::{CommandResult, print};
 use crate::{
     input,
     latency::{self, Model},

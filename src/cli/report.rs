@@ -11,7 +11,12 @@ use clap::{
 };
 use serde_json::json;
 
-use super::{CommandResult, Exit, aborted, cluster::Cluster, format::Format, print, stored::Stored};
+use super::{
+    cluster::Cluster,
+    exit::{CommandResult, Exit, aborted, print},
+    format::Format,
+    stored::Stored,
+};
 use crate::{
     api::Report,
     inference_perf::{Records, export},

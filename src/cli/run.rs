@@ -9,7 +9,11 @@ use serde_json::json;
 use tokio::net::TcpListener;
 
 use super::{
-    ABORTED, CommandResult, Exit, REFUSED, aborted, format::Format, manifest::read_run, progress, report::write,
+    exit::{ABORTED, CommandResult, Exit, REFUSED, aborted},
+    format::Format,
+    manifest::read_run,
+    progress,
+    report::write,
 };
 use crate::{
     api::{self, BenchmarkRun, BenchmarkRunSpec, Bucket, MAX_SEED, Outcome, Protocol},

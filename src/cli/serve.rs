@@ -1,6 +1,9 @@
 use std::{path::PathBuf, process::ExitCode, time::Duration};
 
-use super::{CommandResult, aborted, listen::listen, print};
+use super::{
+    exit::{CommandResult, aborted, print},
+    listen::listen,
+};
 use crate::{
     base::gzip,
     latency::{MAX_MODEL_MEBIBYTES, model_file},

@@ -1,6 +1,9 @@
 use std::process::ExitCode;
 
-use super::{CommandResult, aborted, listen::listen, print};
+use super::{
+    exit::{CommandResult, aborted, print},
+    listen::listen,
+};
 use crate::{
     process::{make_room_for_sockets, stop_requested},
     sim,

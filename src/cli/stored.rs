@@ -11,7 +11,10 @@ use kube::{Api, Client, Resource};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{Exit, aborted, cluster::Cluster};
+use super::{
+    cluster::Cluster,
+    exit::{Exit, aborted},
+};
 use crate::{
     api::{BenchmarkRun, LatencyModel, Report, TuningStudy},
     base::text::with_causes,

@@ -11,7 +11,10 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{
-    ABORTED, CommandResult, Exit, REFUSED, aborted, cluster::Cluster, format::Format, manifest::read_run,
+    cluster::Cluster,
+    exit::{ABORTED, CommandResult, Exit, REFUSED, aborted},
+    format::Format,
+    manifest::read_run,
     validate::check_run,
 };
 use crate::{

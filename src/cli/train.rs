@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, anyhow};
 
-use super::{CommandResult, Exit, print};
+use super::exit::{CommandResult, Exit, print};
 use crate::{
     api::{Algorithm, DEFAULT_QUANTILE, Gate, Objective},
     base::gzip,

@@ -4,7 +4,7 @@ use anyhow::anyhow;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{CommandResult, print};
+use super::exit::{CommandResult, print};
 use crate::{
     api::{self, BenchmarkRun, LatencyModel, TuningStudy},
     base::text::clip,

@@ -5,7 +5,7 @@ use std::{pin::pin, time::Duration};
 use futures::future::join_all;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::page;
+use super::scrape::page;
 use crate::{
     http::Server,
     measure::{Activity, Scrape, ServerActivity},
