@@ -9,6 +9,7 @@ mod first_steps;
 mod formats;
 mod guards;
 mod inference_perf;
+mod layout;
 mod load;
 mod manifests;
 mod manual;
