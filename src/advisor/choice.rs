@@ -5,7 +5,11 @@ use std::collections::BTreeSet;
 use anyhow::{bail, ensure};
 use serde::Serialize;
 
-use super::{Candidate, Ensemble, Features, ensemble::Prediction};
+use super::{
+    ensemble::{Ensemble, Prediction},
+    example::Candidate,
+    features::Features,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Confidence {

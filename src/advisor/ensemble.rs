@@ -5,7 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Candidate, Example, Features};
+use super::{
+    example::{Candidate, Example},
+    features::Features,
+};
 use crate::base::linear::{dot, gram, mean_and_deviation, penalised_inverse};
 
 pub const MIN_GROUPS: usize = 3;

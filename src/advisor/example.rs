@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt};
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
-use super::features::{OUTCOME, TELEMETRY};
+use super::columns::{OUTCOME, TELEMETRY};
 
 const SCHEMA_VERSION: u64 = 1;
 

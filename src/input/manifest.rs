@@ -5,7 +5,7 @@ use std::{io::Read, path::Path};
 use anyhow::{Context, ensure};
 use serde_json::Value;
 
-use super::outline::Outline;
+use super::{outline::Outline, source};
 
 /// Twice what an API server accepts.
 const MAX_BYTES: u64 = 6 << 20;
@@ -28,10 +28,10 @@ impl Manifest {
 
 /// Every object in a file, including those of a `List`.
 pub fn read_manifests(path: &Path) -> anyhow::Result<Vec<Manifest>> {
-    let source = super::open(path)?;
+    let file = source::open(path)?;
     let read = || -> anyhow::Result<(Vec<Value>, Vec<Outline>)> {
         let mut text = String::new();
-        super::text(source)?.take(MAX_BYTES + 1).read_to_string(&mut text)?;
+        source::text(file)?.take(MAX_BYTES + 1).read_to_string(&mut text)?;
         ensure!(text.len() as u64 <= MAX_BYTES, "it is over {} MiB", MAX_BYTES >> 20);
         Ok((serde_saphyr::from_multiple(&text)?, serde_saphyr::from_multiple(&text).unwrap_or_default()))
     };

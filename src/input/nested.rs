@@ -6,7 +6,7 @@ use anyhow::ensure;
 use regex::bytes::{Captures, Regex};
 use serde_json::Value;
 
-use super::{objects, text};
+use super::{objects, source::text};
 
 const MAX_MEBIBYTES: u64 = 16;
 

@@ -6,7 +6,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 
 use super::{
     marks::Marks,
-    rows::{MAX_ROW_BYTES, Row},
+    row::{MAX_ROW_BYTES, Row},
 };
 use crate::base::json::ObjectScanner;
 

@@ -10,7 +10,7 @@ use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
 
 use super::{
     marks::Marks,
-    rows::{MAX_ROW_BYTES, Row, same_name},
+    row::{MAX_ROW_BYTES, Row, same_name},
 };
 
 /// How far down the header may be, under a title and notes.

@@ -10,7 +10,7 @@ use jiff::{
 };
 use regex::Regex;
 
-use super::rows::{Row, shown};
+use super::row::{Row, shown};
 use crate::api::TimeUnit;
 
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];

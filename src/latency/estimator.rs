@@ -9,6 +9,7 @@ use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::{
     bayes,
+    estimate::Estimate,
     features::{Example, Feature, MAX_FEATURES, Metric, row},
     forest::Forest,
     line::Line,
@@ -33,12 +34,6 @@ pub struct Estimator {
 pub enum Regressor {
     Trees(Forest),
     Line(Line),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Estimate {
-    pub median: f64,
-    pub quantile: f64,
 }
 
 impl Estimator {

@@ -10,13 +10,12 @@ use serde::{Deserialize, Serialize};
 use super::{
     features::{Example, Metric, Row, row},
     leaves::{LeafIndex, MAX_LEAVES},
+    tree::{MAX_TERM, Node},
 };
 
 const TREES: usize = 200;
 /// In a file. The index of more could take any amount of memory.
 const MAX_TREES: usize = 1000;
-/// No base or leaf is further from 0 than this, which is the logarithm of about thirty years in milliseconds.
-const MAX_TERM: f32 = 27.6;
 
 /// The logarithm of the latency in milliseconds is `base` plus one leaf of each tree.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,14 +30,6 @@ impl PartialEq for Forest {
     fn eq(&self, other: &Self) -> bool {
         (self.base, &self.trees) == (other.base, &other.trees)
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum Node {
-    Leaf(f32),
-    /// A feature's index, a threshold, the branch for values under it, and the branch for the rest.
-    Split(usize, f32, Box<Node>, Box<Node>),
 }
 
 impl Forest {
@@ -91,34 +82,5 @@ impl Forest {
     pub fn highest_threshold(&self, feature: usize) -> f32 {
         let splits = self.trees.iter().flat_map(Node::splits).filter(|(used, _)| *used == feature);
         splits.map(|(_, threshold)| threshold).fold(0.0, f32::max)
-    }
-}
-
-impl Node {
-    fn copy(nodes: &[hessboost::tree::Node], index: usize) -> Self {
-        let node = &nodes[index];
-        if node.is_leaf() {
-            return Self::Leaf(node.leaf_value);
-        }
-        let [under, rest] = [node.left, node.right].map(|child| Box::new(Self::copy(nodes, child as usize)));
-        Self::Split(node.split_feature as usize, node.split_cond, under, rest)
-    }
-
-    fn is_plausible(&self) -> bool {
-        match self {
-            Self::Leaf(value) => value.abs() <= MAX_TERM,
-            Self::Split(_, threshold, under, rest) => {
-                threshold.is_finite() && under.is_plausible() && rest.is_plausible()
-            }
-        }
-    }
-
-    fn splits(&self) -> Vec<(usize, f32)> {
-        match self {
-            Self::Leaf(_) => Vec::new(),
-            Self::Split(feature, threshold, under, rest) => {
-                [vec![(*feature, *threshold)], under.splits(), rest.splits()].concat()
-            }
-        }
     }
 }

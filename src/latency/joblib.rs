@@ -3,12 +3,7 @@
 use anyhow::{Context, bail};
 use serde_json::{Value, json};
 
-use super::{
-    Model,
-    estimator::Regressor,
-    features::Metric,
-    forest::{Forest, Node},
-};
+use super::{estimator::Regressor, features::Metric, forest::Forest, model::Model, tree::Node};
 use crate::{api::Objective, base::gzip};
 
 /// The columns of llm-d-latency-predictor 0.9, with its default flags. It refuses a model that has any others.

@@ -7,7 +7,7 @@ use std::{array, iter::zip};
 
 use super::{
     features::{MAX_FEATURES, Row},
-    forest::Node,
+    tree::Node,
 };
 
 pub const MAX_LEAVES: usize = u16::BITS as usize;

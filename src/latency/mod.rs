@@ -2,6 +2,7 @@
 
 mod bayes;
 mod buckets;
+mod estimate;
 mod estimator;
 mod features;
 mod forest;
@@ -16,10 +17,11 @@ mod score;
 #[cfg(test)]
 mod tests;
 mod train;
+mod tree;
 
 pub use buckets::{Buckets, QUEUE_BANDS, bucket};
 pub use features::Feature;
 pub use model::{MAX_MODEL_MEBIBYTES, MODEL_FILE, Model, model_file};
 pub use review::drift;
 pub use samples::{MAX_LATENCY_MS, read_samples, read_situations, to_json_lines};
-pub use train::{Candidate, Card, Recipe, train};
+pub use train::{Card, Recipe, train};

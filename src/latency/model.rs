@@ -10,10 +10,7 @@ use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{
-    estimator::{Estimate, Estimator},
-    features::Metric,
-};
+use super::{estimate::Estimate, estimator::Estimator, features::Metric};
 use crate::{api::Objective, input, measure::Situation};
 
 /// The model's name in a ConfigMap, and so in a directory where one is mounted.

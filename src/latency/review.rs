@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 use super::{
-    Candidate, Model,
     buckets::bucket,
     features::{Metric, prefix_bucket},
+    model::Model,
     score::{quantile_of, score},
-    train::{FEWEST_EXAMPLES, FOLDS, HeldOut},
+    train::{Candidate, FEWEST_EXAMPLES, FOLDS, HeldOut},
 };
 use crate::{api::Gate, measure::Sample};
 

@@ -1,6 +1,6 @@
 //! How far estimates are from what happened.
 
-use super::{estimator::Estimate, features::Example};
+use super::{estimate::Estimate, features::Example};
 use crate::api::Score;
 
 pub fn score(examples: &[Example], estimates: &[Estimate], quantile: f64) -> Score {

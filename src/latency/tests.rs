@@ -5,8 +5,9 @@ use rand::Rng;
 use serde_json::json;
 
 use super::{
-    estimator::Estimate,
+    estimate::Estimate,
     features::{Example, Metric},
+    train::Candidate,
     *,
 };
 use crate::{

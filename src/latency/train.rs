@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::{
-    estimator::{Estimate, Estimator},
+    estimate::Estimate,
+    estimator::Estimator,
     features::{Example, Feature, Metric, prefix_bucket},
     model::{FORMAT_VERSION, Model},
     score::{quantile_of, score, thousandths},

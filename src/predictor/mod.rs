@@ -3,93 +3,16 @@
 mod answers;
 mod routes;
 mod rows;
+mod state;
 
-use std::{
-    io,
-    sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicBool, AtomicU64, Ordering},
-    },
-};
+use std::{io, sync::Arc};
 
-use anyhow::ensure;
 use axum::serve::ListenerExt;
-use jiff::Timestamp;
 use tokio::net::TcpListener;
-use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{
-    latency::{Buckets, Model},
-    measure::Sample,
-};
-
-/// Between two collections.
-const MAX_SAMPLES: usize = 10_000;
-
-pub struct Predictor {
-    loaded: Mutex<Option<Arc<Loaded>>>,
-    /// The hash of the last file that was offered, good or bad.
-    offered: AtomicU64,
-    withheld: AtomicBool,
-    /// `None` if nobody collects them.
-    samples: Option<Mutex<Buckets>>,
-    counts: Counts,
-}
-
-struct Loaded {
-    model: Model,
-    at: Timestamp,
-}
-
-#[derive(Default)]
-struct Counts {
-    predictions: AtomicU64,
-    samples: AtomicU64,
-    refused_models: AtomicU64,
-}
+pub use state::Predictor;
 
 impl Predictor {
-    pub fn new(keeps_samples: bool) -> Arc<Self> {
-        let (loaded, offered, withheld, counts) = Default::default();
-        let samples = keeps_samples.then(|| Mutex::new(Buckets::new(MAX_SAMPLES)));
-        Arc::new(Self { loaded, offered, withheld, samples, counts })
-    }
-
-    /// Serves this model from the next call on. If it is unusable, the one before it stays.
-    pub fn offer(&self, file: &[u8]) {
-        if self.offered.swap(xxh3_64(file), Ordering::Relaxed) == xxh3_64(file) {
-            return;
-        }
-        match usable(file) {
-            Ok(model) => {
-                *lock(&self.loaded) = Some(Arc::new(Loaded { model, at: Timestamp::now() }));
-                tracing::info!("serving a new model");
-            }
-            Err(error) => {
-                self.counts.refused_models.fetch_add(1, Ordering::Relaxed);
-                tracing::warn!("the new model is not served: {error:#}");
-            }
-        }
-    }
-
-    /// While it is withheld, predictions are refused, and the gateway routes without them.
-    pub fn withhold(&self, withheld: bool) {
-        self.withheld.store(withheld, Ordering::Relaxed);
-    }
-
-    pub fn take_samples(&self) -> Vec<Sample> {
-        let take = |samples| std::mem::replace(&mut *lock(samples), Buckets::new(MAX_SAMPLES)).samples();
-        self.samples.as_ref().map(take).unwrap_or_default()
-    }
-
-    pub fn keep(&self, samples: Vec<Sample>) {
-        if let Some(mut kept) = self.samples.as_ref().map(lock) {
-            let measured =
-                samples.into_iter().filter(|sample| sample.actual_ttft_ms > 0.0 || sample.actual_tpot_ms > 0.0);
-            measured.for_each(|sample| kept.add(sample));
-        }
-    }
-
     /// Returns once `stop` has, and the calls in flight are answered.
     pub async fn serve(
         self: Arc<Self>,
@@ -99,19 +22,4 @@ impl Predictor {
         let listener = listener.tap_io(|socket| _ = socket.set_nodelay(true));
         axum::serve(listener, routes::all(self)).with_graceful_shutdown(stop).await
     }
-
-    fn loaded(&self) -> Option<Arc<Loaded>> {
-        lock(&self.loaded).clone()
-    }
-}
-
-fn usable(file: &[u8]) -> anyhow::Result<Model> {
-    let model = Model::read(file)?;
-    // This also builds its indexes, which no call should wait for. The picker would take a 0 for a very fast pod.
-    ensure!(model.for_gateway(&[]).is_some(), "the gateway needs both TTFT and TPOT, and it has one");
-    Ok(model)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

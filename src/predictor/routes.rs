@@ -14,7 +14,11 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::{Loaded, Predictor, answers::Answers, rows};
+use super::{
+    answers::Answers,
+    rows,
+    state::{Loaded, Predictor},
+};
 use crate::{
     api::{DEFAULT_QUANTILE, Objective},
     latency::Model,

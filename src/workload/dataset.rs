@@ -6,10 +6,13 @@ use anyhow::{Context, ensure};
 use rand::seq::SliceRandom;
 
 use super::{
-    Constraints, Message, OutputLength, RequestContent, TOKENS_OF_A_ROLE, Words,
+    constraints::Constraints,
+    content::{Message, OutputLength, RequestContent},
+    context::TOKENS_OF_A_ROLE,
     exchange::{Exchange, PROMPT_COLUMNS, Reply},
     length::draw,
     spool::Spool,
+    words::Words,
 };
 use crate::{
     api::{DatasetWorkload, RowCounts},

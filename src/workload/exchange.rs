@@ -4,7 +4,7 @@ use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Message, Role};
+use super::content::{Message, Role};
 use crate::{api::MAX_TOKENS, base::text::clip, input::Row};
 
 /// Each list is in order of preference.

@@ -1,5 +1,6 @@
 //! What to send: each request's prompt, reply length and model, as a function of the seed and its position.
 
+mod constraints;
 mod content;
 mod context;
 mod dataset;
@@ -19,7 +20,10 @@ use std::{io::Read, sync::Arc};
 
 use anyhow::Context as _;
 
-pub use content::{Message, OutputLength, Question, RequestContent, Role};
+pub use constraints::Constraints;
+pub use content::{Message, RequestContent, Role};
+#[cfg(test)]
+pub use content::{OutputLength, Question};
 pub use context::{ContextLimit, TOKENS_OF_A_ROLE};
 use dataset::{Dataset, DatasetFile};
 pub use deck::Deck;
@@ -40,19 +44,6 @@ use crate::{
 pub enum WorkloadFile {
     Dataset(DatasetFile),
     Trace(TraceFile),
-}
-
-/// What a workload has to fit.
-pub struct Constraints {
-    pub seed: Seed,
-    pub words: Words,
-    pub tokenizer: Option<Arc<Tokenizer>>,
-    pub shares: Vec<f64>,
-    /// Whether the API takes messages.
-    pub has_roles: bool,
-    pub context: ContextLimit,
-    /// Of any one stage, as far as that can be told.
-    pub most_requests: u64,
 }
 
 pub struct Workload {

@@ -1,6 +1,11 @@
 //! Made-up prompts, with or without shared prefixes.
 
-use super::{Deck, Message, OutputLength, Question, RequestContent, Words, length::draw};
+use super::{
+    content::{Message, OutputLength, Question, RequestContent},
+    deck::Deck,
+    length::draw,
+    words::Words,
+};
 use crate::{
     api::{self, Length},
     base::Seed,

@@ -5,7 +5,12 @@ use std::{io::Read, sync::Arc, time::Duration};
 use anyhow::{Context as _, ensure};
 use serde_json::Value;
 
-use super::{ContextLimit, Message, OutputLength, RequestContent, Words, spool::Spool};
+use super::{
+    content::{Message, OutputLength, RequestContent},
+    context::ContextLimit,
+    spool::Spool,
+    words::Words,
+};
 use crate::{
     api::{MAX_TOKENS, RowCounts, Span, TimeUnit, TraceWorkload},
     base::Seed,

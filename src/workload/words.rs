@@ -3,7 +3,7 @@
 use anyhow::ensure;
 use rand::{Rng, seq::IndexedRandom};
 
-use super::Tokenizer;
+use super::tokenizer::Tokenizer;
 
 /// Short, common words, which nearly every tokenizer keeps whole. With their spaces they average a little over
 /// four bytes, as English tokens do. That matters to latency models, since the gateway measures prompts in bytes.

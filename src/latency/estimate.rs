@@ -1,0 +1,8 @@
+//! What a model expects of one latency of one request.
+
+/// In milliseconds.
+#[derive(Clone, Copy, Debug)]
+pub struct Estimate {
+    pub median: f64,
+    pub quantile: f64,
+}
