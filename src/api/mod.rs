@@ -24,27 +24,37 @@ mod tuning_study;
 mod validate;
 mod workload;
 
-pub use baseline::*;
-pub use benchmark_run::*;
+// By name, so that nothing is released by accident.
+pub use baseline::{Baseline, Basis, Comparison, RegressionLimits};
+pub use benchmark_run::{BenchmarkRun, BenchmarkRunSpec, BenchmarkRunStatus, ModelShare, RERUN_ANNOTATION, Slo};
 pub use crd::crds;
-pub use file::*;
-pub use latency_model::*;
-pub use length::*;
-pub use lifecycle::*;
-pub use load::*;
-pub use model_status::*;
-pub use output::*;
-pub use pod::*;
-pub use recorded::*;
-pub use report::*;
+pub use file::{ClaimFile, FileSource, HubRepo, KeyRef, TokenizerSource};
+pub use latency_model::{
+    Algorithm, Calibration, DEFAULT_QUANTILE, EndpointPicker, Gate, LatencyModel, LatencyModelSpec, Objective,
+    Predictor, Publish, RunSelector, Sources, WhenStale,
+};
+pub use length::{Distribution, Length, MAX_TOKENS};
+pub use lifecycle::{Mode, PastRun, Timeouts, Trigger, Triggers};
+pub use load::{AbortOn, Arrival, Load, Search, Stage};
+pub use model_status::{CalibrationStatus, KeptModel, LatencyModelStatus, Score, Scores, Subject};
+pub use output::{Bucket, Output};
+pub use pod::{AnyObject, PodOptions};
+pub use recorded::{DatasetWorkload, TraceWorkload, Window};
+pub use report::{
+    Capacity, CurvePoint, LimitedBy, ModelObjective, ModelReport, Outcome, REPORT_SCHEMA_VERSION, Report, RowCounts,
+    SampleCounts, ServerSide, StageModelReport, StageReport, TimelinePoint,
+};
 pub use span::{Span, TimeUnit};
-pub use study_status::*;
-pub use summary::*;
-pub use target::*;
-pub use tuning_study::*;
+pub use study_status::{PredictedEffect, Recommendation, TrialState, TrialStatus, TuningStudyStatus};
+pub use summary::{Interval, Latency, LimitAttainment, Rates, RequestCounts, Spread, Summary, TokenCounts};
+pub use target::{ApiKey, PoolTarget, Protocol, Route, ServiceTarget, SloHeaders, Target, TargetStatus, Tls};
+pub use tuning_study::{
+    Advisor, Candidates, CurrentLimits, DEFAULT_MARGIN, DEFAULT_REGULARIZATION, DEFAULT_Z, HistorySource, Original,
+    StudyOutput, TrialLoad, TuningStudy, TuningStudySpec,
+};
 pub use validate::{Invalid, parse};
 pub(crate) use validate::{check_name, normalized};
-pub use workload::*;
+pub use workload::{MAX_SEED, RandomWorkload, SharedPrefixWorkload, Workload};
 
 /// A DNS subdomain, which is what names most Kubernetes objects.
 const OBJECT_NAME: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";

@@ -1,6 +1,7 @@
 //! The commands, run as a user runs them, against servers on real sockets.
 
 mod advice;
+mod api;
 mod bucket;
 #[path = "../common/mod.rs"]
 mod common;
