@@ -1,5 +1,8 @@
 //! Files as people save them: gzipped or not, in UTF-8 or UTF-16, with any line ending.
 
+mod checked_lines;
+mod field;
+mod lines;
 mod manifest;
 mod marks;
 mod nested;

@@ -22,8 +22,8 @@ pub fn read_nested<T>(source: impl Read, parse: impl Fn(&Value) -> anyhow::Resul
     ensure!(json.len() as u64 <= MAX_MEBIBYTES << 20, "it has over {MAX_MEBIBYTES} MiB");
     let quote =
         |found: &Captures| found.get(1).map_or(found[0].to_vec(), |wild| [b"\"", wild.as_bytes(), b"\""].concat());
-    objects::read(&*WILD_NUMBERS.replace_all(&json, quote), |row| {
-        rows.push(parse(&row.fields.into())?);
+    objects::each(&*WILD_NUMBERS.replace_all(&json, quote), |_, object| {
+        rows.push(parse(&object.into())?);
         Ok(())
     })?;
     Ok(rows)

@@ -3,20 +3,31 @@
 use std::{io::BufRead, rc::Rc};
 
 use anyhow::{Context, anyhow, bail, ensure};
+use serde_json::{Map, Value};
 
 use super::{
     marks::Marks,
-    row::{MAX_ROW_BYTES, Row},
+    row::{Fields, MAX_ROW_BYTES, Row},
 };
 use crate::base::json::ObjectScanner;
 
 pub fn read(source: impl BufRead, mut on_row: impl FnMut(Row) -> anyhow::Result<()>) -> anyhow::Result<()> {
-    let mut objects = Objects { source, line: 1, after_carriage_return: false, in_array: false, marks: Rc::default() };
+    let marks = Rc::<Marks>::default();
+    each(source, |line, object| on_row(Row { line, fields: Fields::Json(object), marks: Rc::clone(&marks) }))?;
+    marks.settle(false)
+}
+
+/// Calls `on_object` with each object and the line that it starts on.
+pub fn each(
+    source: impl BufRead,
+    mut on_object: impl FnMut(usize, Map<String, Value>) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let mut objects = Objects { source, line: 1, after_carriage_return: false, in_array: false };
     while objects.reach_next().with_context(|| format!("line {}", objects.line))? {
         let line = objects.line;
-        objects.row().and_then(&mut on_row).with_context(|| format!("line {line}"))?;
+        objects.object().and_then(|object| on_object(line, object)).with_context(|| format!("line {line}"))?;
     }
-    objects.marks.settle(false)
+    Ok(())
 }
 
 struct Objects<R> {
@@ -24,7 +35,6 @@ struct Objects<R> {
     line: usize,
     after_carriage_return: bool,
     in_array: bool,
-    marks: Rc<Marks>,
 }
 
 impl<R: BufRead> Objects<R> {
@@ -44,8 +54,8 @@ impl<R: BufRead> Objects<R> {
         }
     }
 
-    fn row(&mut self) -> anyhow::Result<Row> {
-        let (line, mut scanner, mut object) = (self.line, ObjectScanner::default(), Vec::new());
+    fn object(&mut self) -> anyhow::Result<Map<String, Value>> {
+        let (mut scanner, mut object) = (ObjectScanner::default(), Vec::new());
         loop {
             let buffer = self.source.fill_buf()?;
             ensure!(!buffer.is_empty(), "the object is never closed");
@@ -59,8 +69,7 @@ impl<R: BufRead> Objects<R> {
             );
             self.consume(taken)?;
             if end.is_some() {
-                let fields = serde_json::from_slice(&object).map_err(|error| anyhow!("{error} of the object"))?;
-                return Ok(Row { line, fields, marks: Rc::clone(&self.marks), garbled: Vec::new() });
+                return serde_json::from_slice(&object).map_err(|error| anyhow!("{error} of the object"));
             }
         }
     }

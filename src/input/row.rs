@@ -3,27 +3,34 @@
 use std::{borrow::Cow, rc::Rc};
 
 use anyhow::{Context, bail, ensure};
+use csv::ByteRecord;
 use serde_json::{Map, Value};
 
-use super::marks::{Marks, could_group_thousands};
-use crate::base::text::clip;
+use super::{
+    field::Field,
+    marks::{Marks, could_group_thousands},
+};
 
 pub(super) const MAX_ROW_BYTES: usize = 16 << 20;
 
 pub struct Row {
     /// Where it starts.
     pub line: usize,
-    pub(super) fields: Map<String, Value>,
+    pub(super) fields: Fields,
     /// The file's.
     pub(super) marks: Rc<Marks>,
-    /// The fields that were not valid UTF-8, which matters only if their text is wanted.
-    pub(super) garbled: Vec<String>,
+}
+
+pub(super) enum Fields {
+    Json(Map<String, Value>),
+    Cells { columns: Rc<[String]>, cells: ByteRecord },
 }
 
 impl Row {
     /// The whole row as a `T`, for files of our own, whose names are exact.
     pub fn parse<T: serde::de::DeserializeOwned>(self) -> anyhow::Result<T> {
-        Ok(serde_path_to_error::deserialize(Value::Object(self.fields))?)
+        let Fields::Json(object) = self.fields else { bail!("it is a table, not JSON") };
+        Ok(serde_path_to_error::deserialize(Value::Object(object))?)
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -31,35 +38,37 @@ impl Row {
     }
 
     /// `None` for a field that is missing, null or blank.
-    pub fn get(&self, name: &str) -> Option<&Value> {
-        self.field(name).filter(|value| !value.is_null() && value.as_str().is_none_or(|text| !text.trim().is_empty()))
+    pub fn get(&self, name: &str) -> Option<Field<'_>> {
+        self.field(name).filter(|field| !field.is_blank())
     }
 
     pub fn text(&self, name: &str) -> anyhow::Result<Option<&str>> {
-        ensure!(!self.garbled.iter().any(|field| same_name(field, name)), "{name} is not UTF-8; save the file as that");
-        self.get(name)
-            .map(|value| value.as_str().with_context(|| format!("{name} is {}, not text", shown(value))))
-            .transpose()
+        let Some(field) = self.get(name) else { return Ok(None) };
+        ensure!(field.is_text(), "{name} is {}, not text", field.clipped());
+        field.as_str().map(Some).with_context(|| format!("{name} is not UTF-8; save the file as that"))
     }
 
     /// Empty if it is missing. A table holds a list as JSON in a cell.
     pub fn list(&self, name: &str) -> anyhow::Result<Cow<'_, [Value]>> {
         let list = match self.get(name) {
             None => Some(Cow::default()),
-            Some(Value::String(_)) => serde_json::from_str(self.text(name)?.unwrap_or_default()).ok().map(Cow::Owned),
-            Some(value) => value.as_array().map(Cow::from),
+            Some(Field::Json(Value::Array(items))) => Some(Cow::from(items)),
+            Some(field) if field.is_text() => {
+                serde_json::from_str(self.text(name)?.unwrap_or_default()).ok().map(Cow::Owned)
+            }
+            Some(_) => None,
         };
         list.with_context(|| format!("{name} is not a JSON list"))
     }
 
     pub fn number(&self, name: &str) -> anyhow::Result<Option<f64>> {
-        let Some(value) = self.get(name) else { return Ok(None) };
-        let number = match value.as_str().map(str::trim) {
-            Some(text) => self.marks.parse(text, || format!("line {}: {name} is {value}", self.line)),
-            None => value.as_f64(),
+        let Some(field) = self.get(name) else { return Ok(None) };
+        let number = match field.as_str().map(str::trim) {
+            Some(text) => self.marks.parse(text, || format!("line {}: {name} is {field}", self.line)),
+            None => field.as_json().and_then(Value::as_f64),
         };
         let number = number.filter(|number: &f64| number.is_finite());
-        number.map(Some).with_context(|| format!("{name} is {}, not a number", shown(value)))
+        number.map(Some).with_context(|| format!("{name} is {}, not a number", field.clipped()))
     }
 
     pub fn within(&self, name: &str, max: f64) -> anyhow::Result<Option<f64>> {
@@ -71,7 +80,7 @@ impl Row {
 
     pub fn count(&self, name: &str) -> anyhow::Result<Option<u32>> {
         // A count is whole, so 2.000 is more likely two thousand than two.
-        if let Some(text) = self.get(name).and_then(Value::as_str).map(str::trim) {
+        if let Some(text) = self.get(name).and_then(Field::as_str).map(str::trim) {
             ensure!(!could_group_thousands(text), "{name} is {text:?}, whose mark could be for decimals or thousands");
         }
         match self.within(name, u32::MAX.into())? {
@@ -80,9 +89,16 @@ impl Row {
         }
     }
 
-    fn field(&self, name: &str) -> Option<&Value> {
-        let loosely = || self.fields.iter().find(|(field, _)| same_name(field, name)).map(|(_, value)| value);
-        self.fields.get(name).or_else(loosely)
+    fn field(&self, name: &str) -> Option<Field<'_>> {
+        match &self.fields {
+            Fields::Json(object) => {
+                let loosely = || object.iter().find(|(key, _)| same_name(key, name)).map(|(_, value)| value);
+                object.get(name).or_else(loosely).map(Field::Json)
+            }
+            Fields::Cells { columns, cells } => {
+                cells.get(columns.iter().position(|column| same_name(column, name))?).map(Field::Cell)
+            }
+        }
     }
 }
 
@@ -92,8 +108,4 @@ pub(super) fn same_name(one: &str, other: &str) -> bool {
         name.bytes().filter(|byte| !b" \t-_".contains(byte)).map(|byte| byte.to_ascii_lowercase())
     }
     letters(one).eq(letters(other))
-}
-
-pub(super) fn shown(value: &Value) -> String {
-    clip(&value.to_string(), 60)
 }

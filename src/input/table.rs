@@ -1,16 +1,15 @@
 //! Rows from a delimited table, as spreadsheets save them.
 
-use std::{
-    io::{self, BufRead},
-    rc::Rc,
-};
+use std::{io::BufRead, rc::Rc};
 
 use anyhow::{Context, bail, ensure};
-use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
+use csv::{ByteRecord, ReaderBuilder};
 
 use super::{
+    checked_lines::CheckedLines,
+    lines::Lines,
     marks::Marks,
-    row::{MAX_ROW_BYTES, Row, same_name},
+    row::{Fields, Row, same_name},
 };
 
 /// How far down the header may be, under a title and notes.
@@ -22,27 +21,30 @@ pub fn read(
     key_columns: &[&str],
     mut on_row: impl FnMut(Row) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    let mut lines = Lines { source, number: 0, after_carriage_return: false };
+    let mut lines = Lines::new(source);
     let table = Table::find(&mut lines, key_columns).with_context(|| format!("line {}", lines.number))?;
-    let mut table =
+    let table =
         table.with_context(|| format!("it is neither JSON nor a table with a column {}", key_columns.join(" or ")))?;
-    loop {
-        let number = lines.number + 1;
-        let mut step = || -> anyhow::Result<bool> {
-            let Some(line) = lines.next()? else { return Ok(false) };
-            table.row(line, &mut lines)?.map_or(Ok(()), &mut on_row)?;
-            Ok(true)
-        };
-        if !step().with_context(|| format!("line {number}"))? {
-            return table.marks.settle(table.delimiter == b';');
-        }
+    let mut records =
+        parser(table.delimiter).from_reader(CheckedLines::new(lines, table.delimiter)).into_byte_records();
+    while let Some(cells) = records.next() {
+        let line = records.reader().get_ref().row_line;
+        let row = cells.map_err(anyhow::Error::from).and_then(|cells| table.row(line, cells));
+        row.and_then(|row| row.map_or(Ok(()), &mut on_row)).with_context(|| format!("line {line}"))?;
     }
+    table.marks.settle(table.delimiter == b';')
+}
+
+/// [`Table`] finds the header and checks the width of rows, since spreadsheets add titles and empty cells.
+fn parser(delimiter: u8) -> ReaderBuilder {
+    let mut builder = ReaderBuilder::new();
+    builder.delimiter(delimiter).has_headers(false).flexible(true);
+    builder
 }
 
 struct Table {
     delimiter: u8,
-    parser: Reader,
-    columns: Vec<String>,
+    columns: Rc<[String]>,
     marks: Rc<Marks>,
 }
 
@@ -67,107 +69,60 @@ impl Table {
     }
 
     fn new(header: &[u8], delimiter: u8) -> Self {
-        let mut table = Self {
-            delimiter,
-            parser: ReaderBuilder::new().delimiter(delimiter).build(),
-            columns: Vec::new(),
-            marks: Rc::default(),
-        };
-        table.columns =
-            table.cells(header).iter().map(|name| String::from_utf8_lossy(name).trim().to_owned()).collect();
-        table
+        let names = parser(delimiter).from_reader(header).into_byte_records().flatten().next().unwrap_or_default();
+        // A column that is not used may have a name in any encoding.
+        let columns = names.iter().map(|name| String::from_utf8_lossy(name).trim().to_owned()).collect();
+        Self { delimiter, columns, marks: Rc::default() }
     }
 
     /// `None` for a row of empty cells.
-    fn row(&mut self, mut record: Vec<u8>, lines: &mut Lines<impl BufRead>) -> anyhow::Result<Option<Row>> {
-        let mut row =
-            Row { line: lines.number, fields: Default::default(), marks: Rc::clone(&self.marks), garbled: Vec::new() };
-        let mut in_quotes = self.ends_in_quotes(&record, false)?;
-        while in_quotes {
-            let more = lines.next()?.filter(|_| record.len() <= MAX_ROW_BYTES).context("a quote is never closed")?;
-            in_quotes = self.ends_in_quotes(&more, true)?;
-            record.push(b'\n');
-            record.extend(more);
-        }
-        let cells = self.cells(&record);
-        let Some(last_filled) = cells.iter().rposition(|cell| !cell.trim_ascii().is_empty()) else { return Ok(None) };
+    fn row(&self, line: usize, cells: ByteRecord) -> anyhow::Result<Option<Row>> {
+        let filled = cells.iter().enumerate().filter(|(_, cell)| !cell.trim_ascii().is_empty());
+        let Some(last_filled) = filled.map(|(index, _)| index).max() else { return Ok(None) };
         let named = self.columns.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         ensure!(
             cells.len() >= named && last_filled < named,
             "it has {} cells, and the header has {named}",
             cells.len()
         );
-        for (name, cell) in self.columns.iter().zip(cells) {
-            let text = String::from_utf8(cell).unwrap_or_else(|error| {
-                row.garbled.push(name.clone());
-                String::from_utf8_lossy(error.as_bytes()).into_owned()
-            });
-            row.fields.insert(name.clone(), text.into());
-        }
-        Ok(Some(row))
-    }
-
-    /// A quote opens a cell only at its start; elsewhere, as in `5" disk`, it is text.
-    fn ends_in_quotes(&self, line: &[u8], mut in_quotes: bool) -> anyhow::Result<bool> {
-        let (mut may_open, mut has_closed) = (true, false);
-        for byte in line {
-            let toggles = *byte == b'"' && (in_quotes || may_open);
-            let ends_cell = *byte == self.delimiter;
-            // A stray quote would otherwise take in every row up to the next one.
-            ensure!(
-                !has_closed || toggles || ends_cell || *byte == b' ',
-                "a quoted cell goes on after its closing quote"
-            );
-            in_quotes ^= toggles;
-            has_closed = !in_quotes && (toggles || (has_closed && !ends_cell));
-            may_open = toggles || ends_cell;
-        }
-        Ok(in_quotes)
-    }
-
-    fn cells(&mut self, record: &[u8]) -> Vec<Vec<u8>> {
-        self.parser.reset();
-        let (mut rest, mut cell, mut cells) = (record, vec![0; record.len() + 1], Vec::new());
-        let mut length = 0;
-        loop {
-            let (result, read, written) = self.parser.read_field(rest, &mut cell[length..]);
-            (rest, length) = (&rest[read..], length + written);
-            match result {
-                ReadFieldResult::InputEmpty => {}
-                ReadFieldResult::Field { .. } => cells.push(cell[..std::mem::take(&mut length)].to_vec()),
-                _ => return cells,
-            }
-        }
+        let fields = Fields::Cells { columns: Rc::clone(&self.columns), cells };
+        Ok(Some(Row { line, fields, marks: Rc::clone(&self.marks) }))
     }
 }
 
-struct Lines<R> {
-    source: R,
-    number: usize,
-    after_carriage_return: bool,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl<R: BufRead> Lines<R> {
-    fn next(&mut self) -> io::Result<Option<Vec<u8>>> {
-        if std::mem::take(&mut self.after_carriage_return) && self.source.fill_buf()?.starts_with(b"\n") {
-            self.source.consume(1);
+    fn texts(file: &[u8]) -> Result<Vec<(usize, String)>, String> {
+        let mut rows = Vec::new();
+        let collect = |row: Row| {
+            rows.push((row.line, row.text("t")?.unwrap_or_default().to_owned()));
+            Ok(())
+        };
+        read(std::io::BufReader::new(file), &["t"], collect).map_err(|error| format!("{error:#}"))?;
+        Ok(rows)
+    }
+
+    #[test]
+    fn a_row_has_the_line_that_it_starts_on_whatever_ends_the_lines() {
+        // Longer than the parser's buffer.
+        let long = "x".repeat(20_000);
+        for ending in ["\n", "\r\n", "\r"] {
+            let file = format!("Title\nt,n\n\n\"a\n\n{long}\",1\n,\n\n\u{feff}\"b,c\",2\nd,3").replace('\n', ending);
+            let rows = vec![(4, format!("a\n\n{long}")), (9, "b,c".into()), (10, "d".into())];
+            assert_eq!(texts(file.as_bytes()), Ok(rows), "{ending:?}");
         }
-        self.number += 1;
-        let mut line = Vec::new();
-        while line.len() <= MAX_ROW_BYTES {
-            let buffer = self.source.fill_buf()?;
-            if buffer.is_empty() {
-                return Ok(Some(line).filter(|line| !line.is_empty()));
-            }
-            let end = memchr::memchr2(b'\n', b'\r', buffer);
-            let taken = end.unwrap_or(buffer.len());
-            line.extend_from_slice(&buffer[..taken]);
-            self.after_carriage_return = buffer.get(taken) == Some(&b'\r');
-            self.source.consume(taken + usize::from(end.is_some()));
-            if end.is_some() {
-                return Ok(Some(line));
-            }
+    }
+
+    #[test]
+    fn a_row_past_the_size_limit_is_refused_at_its_first_line() {
+        let mebibyte = "x".repeat(1 << 20);
+        for (row, error) in [
+            (mebibyte.repeat(17), "line 3: it is over 16 MiB"),
+            (format!("\"{}\"", format!("{mebibyte}\n").repeat(17)), "line 3: a quote is never closed"),
+        ] {
+            assert_eq!(texts(format!("t\na\n{row}\n").as_bytes()).err().as_deref(), Some(error));
         }
-        Err(io::Error::other(format!("it is over {} MiB", MAX_ROW_BYTES >> 20)))
     }
 }

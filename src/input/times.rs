@@ -10,7 +10,7 @@ use jiff::{
 };
 use regex::Regex;
 
-use super::row::{Row, shown};
+use super::row::Row;
 use crate::api::TimeUnit;
 
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
@@ -53,7 +53,7 @@ impl Times {
     pub fn push(&mut self, row: &Row) -> anyhow::Result<()> {
         let column = self.column;
         let value = row.get(column).with_context(|| format!("{column} is missing"))?;
-        let not_a_time = || format!("{column} is {}, not a time such as 2026-01-31T09:30:00Z", shown(value));
+        let not_a_time = || format!("{column} is {}, not a time such as 2026-01-31T09:30:00Z", value.clipped());
         let (spelling, nanos) =
             match value.as_str().map(str::trim).filter(|text| text.contains([':', '-'])).and_then(spelt) {
                 Some(ParsedTime { spelling, dates, time, offset }) => {
@@ -64,9 +64,8 @@ impl Times {
                     (spelling, dates.map(|date| instant(date?)?.as_nanosecond().try_into().ok()))
                 }
                 None => {
-                    let looks_numeric =
-                        value.as_str().is_none_or(|text| text.replacen(',', ".", 1).trim().parse::<f64>().is_ok());
-                    ensure!(looks_numeric, not_a_time());
+                    let is_number = |text: &str| text.replacen(',', ".", 1).trim().parse::<f64>().is_ok();
+                    ensure!(!value.is_text() || value.as_str().is_some_and(is_number), not_a_time());
                     ensure!(
                         !value.as_str().is_some_and(is_rounded),
                         "{column} is {value}, which a spreadsheet has rounded"
@@ -76,7 +75,11 @@ impl Times {
             };
         ensure!(nanos != [None; 3], not_a_time());
         let (first_spelling, first_line) = *self.first.get_or_insert((spelling, row.line));
-        ensure!(spelling == first_spelling, "{column} is {}, which is not spelt as on line {first_line}", shown(value));
+        ensure!(
+            spelling == first_spelling,
+            "{column} is {}, which is not spelt as on line {first_line}",
+            value.clipped()
+        );
         for (reading, nanos) in self.readings.iter_mut().zip(nanos) {
             match (reading.as_mut(), nanos) {
                 (Some(times), Some(nanos)) => times.push(nanos),
@@ -84,7 +87,11 @@ impl Times {
             }
         }
         let consistent = self.readings.iter().any(Option::is_some);
-        ensure!(consistent, "{column} is {}, whose day and month are not in the order of earlier rows", shown(value));
+        ensure!(
+            consistent,
+            "{column} is {}, whose day and month are not in the order of earlier rows",
+            value.clipped()
+        );
         Ok(())
     }
 

@@ -59,7 +59,8 @@ impl Exchange {
             row.within(name, MAX_TOKENS.into())?;
             exchange.reply = row.count(name)?.map(Reply::Tokens);
         } else if exchange.reply.is_none()
-            && let Some(name) = filled(row, &REPLY_COLUMNS).filter(|name| row.get(name).is_some_and(Value::is_string))
+            && let Some(name) =
+                filled(row, &REPLY_COLUMNS).filter(|name| row.get(name).is_some_and(|field| field.is_text()))
         {
             exchange.reply = row.text(name)?.map(|text| Reply::Text(text.into()));
         }
