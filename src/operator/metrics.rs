@@ -5,7 +5,7 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use prometheus::{IntCounterVec, IntGauge, Opts, Registry, TextEncoder};
+use prometheus::{IntCounterVec, IntGauge, Opts, Registry, TextEncoder, proto};
 
 pub const INVALID: Metric = Metric::gauge("inferslo_invalid", &["kind"], "1 for a resource that cannot be acted on.");
 
@@ -44,19 +44,37 @@ impl Metric {
         self.at([""; 0], value)
     }
 
-    fn heading(&self) -> String {
-        let Self { name, help, is_counter, .. } = self;
-        format!("# HELP {name} {help}\n# TYPE {name} {}\n", if *is_counter { "counter" } else { "gauge" })
+    fn family(&self, series: Vec<proto::Metric>) -> proto::MetricFamily {
+        let mut family = proto::MetricFamily::default();
+        family.set_name(self.name.into());
+        family.set_help(self.help.into());
+        family.set_field_type(if self.is_counter { proto::MetricType::COUNTER } else { proto::MetricType::GAUGE });
+        family.set_metric(series);
+        family
     }
 }
 
 impl Reading {
-    fn line(&self, source: &Source) -> String {
+    fn series(&self, source: &Source) -> proto::Metric {
         let own = self.metric.labels.iter().copied().zip(&self.labels);
         let sorted: BTreeMap<_, _> = own.chain([("namespace", &source.namespace), ("name", &source.name)]).collect();
-        let escaped = |text: &str| text.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n");
-        let labels: Vec<_> = sorted.iter().map(|(label, text)| format!("{label}=\"{}\"", escaped(text))).collect();
-        format!("{}{{{}}} {}\n", self.metric.name, labels.join(","), self.value)
+        let label = |(name, value): (&str, &String)| {
+            let mut label = proto::LabelPair::default();
+            label.set_name(name.into());
+            label.set_value(value.clone());
+            label
+        };
+        let mut series = proto::Metric::from_label(sorted.into_iter().map(label).collect());
+        if self.metric.is_counter {
+            let mut counter = proto::Counter::default();
+            counter.set_value(self.value);
+            series.set_counter(counter);
+        } else {
+            let mut gauge = proto::Gauge::default();
+            gauge.set_value(self.value);
+            series.set_gauge(gauge);
+        }
+        series
     }
 }
 
@@ -102,17 +120,19 @@ impl Metrics {
         self.readings().retain(|source, _| keep(source));
     }
 
-    /// Readings are written out directly: by way of a registry, each series would take kilobytes.
+    /// Encodes one family at a time: in a registry, each series would take kilobytes for as long as its resource lasts.
     pub fn page(&self) -> prometheus::Result<String> {
-        let mut families = BTreeMap::new();
-        for (source, (_, readings)) in self.readings().iter() {
-            for reading in readings {
-                let owned = families.entry(reading.metric.name).or_insert_with(|| reading.metric.heading());
-                owned.push_str(&reading.line(source));
-            }
+        let (all, encoder, mut page) = (self.readings(), TextEncoder::new(), String::new());
+        let readings = || all.iter().flat_map(|(source, (_, readings))| readings.iter().map(move |it| (source, it)));
+        let mut metrics = BTreeMap::new();
+        metrics.extend(readings().map(|(_, reading)| (reading.metric.name, reading.metric)));
+        for (name, metric) in metrics {
+            let of_family = readings().filter(|(_, reading)| reading.metric.name == name);
+            let series = of_family.map(|(source, reading)| reading.series(source)).collect();
+            encoder.encode_utf8(&[metric.family(series)], &mut page)?;
         }
-        let own = TextEncoder::new().encode_to_string(&self.registry.gather())?;
-        Ok(families.into_values().chain([own]).collect())
+        encoder.encode_utf8(&self.registry.gather(), &mut page)?;
+        Ok(page)
     }
 
     fn readings(&self) -> MutexGuard<'_, BTreeMap<Source, (String, Vec<Reading>)>> {
@@ -139,5 +159,30 @@ mod tests {
         let both = r#"counter_total{name="r",namespace="n"} 4 gauge{model="a\"\n\\",name="r",namespace="n"} 1"#;
         assert_eq!(after("first", "a\"\n\\"), both);
         assert!(after("namesake", "new").starts_with(r#"counter_total{name="r",namespace="n"} 2 "#));
+    }
+
+    #[test]
+    fn each_family_has_one_heading_over_the_series_of_all_resources() {
+        const GAUGE: Metric = Metric::gauge("gauge", &["stage"], "A gauge.");
+        const COUNTER: Metric = Metric::counter("counter_total", &[], "A counter.");
+        let metrics = Metrics::new().unwrap();
+        for name in ["b", "a"] {
+            let readings = [GAUGE.at([0], Some(0.25)), COUNTER.bare(Some(2.0))];
+            let source = Source { kind: "K".into(), namespace: "n".into(), name: name.into() };
+            metrics.record(source, name.into(), readings.into_iter().flatten().collect());
+        }
+        let page = r#"# HELP counter_total A counter.
+# TYPE counter_total counter
+counter_total{name="a",namespace="n"} 2
+counter_total{name="b",namespace="n"} 2
+# HELP gauge A gauge.
+# TYPE gauge gauge
+gauge{name="a",namespace="n",stage="0"} 0.25
+gauge{name="b",namespace="n",stage="0"} 0.25
+# HELP inferslo_leader 1 for the replica that reconciles.
+# TYPE inferslo_leader gauge
+inferslo_leader 0
+"#;
+        assert_eq!(metrics.page().unwrap(), page);
     }
 }

@@ -1,6 +1,7 @@
 //! The prediction server that the gateway's endpoint picker calls.
 
 mod answers;
+mod metrics;
 mod routes;
 mod rows;
 mod state;

@@ -67,7 +67,7 @@ fn answer(predictor: &Predictor, rows: &[Situation]) -> Result<Answers, Refusal>
     if predictor.withheld.load(Ordering::Relaxed) {
         return Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, "the model is stale"));
     }
-    predictor.counts.predictions.fetch_add(rows.len() as u64, Ordering::Relaxed);
+    predictor.counters.predictions.inc_by(rows.len() as u64);
     let latencies = loaded.model.for_gateway(rows).ok_or(NO_MODEL)?;
     let alike = described(Some(&loaded), json!({"predicted_at": Timestamp::now(), "last_model_load": loaded.at}));
     Ok(Answers::new(latencies, &alike))
@@ -97,7 +97,7 @@ async fn predict_bulk<const STRICT: bool>(State(predictor): Shared, body: Bytes)
 async fn add_samples(State(predictor): Shared, body: Bytes) -> impl IntoResponse {
     rows::samples(&body, Timestamp::now()).map(|samples| {
         let count = samples.len();
-        predictor.counts.samples.fetch_add(count as u64, Ordering::Relaxed);
+        predictor.counters.samples.inc_by(count as u64);
         predictor.keep(samples);
         (StatusCode::ACCEPTED, Json(json!({"message": format!("Accepted {count} training samples.")})))
     })
@@ -144,16 +144,6 @@ fn described(loaded: Option<&Loaded>, mut fields: Value) -> Value {
     fields
 }
 
-async fn metrics(State(predictor): Shared) -> String {
-    let counts = &predictor.counts;
-    let counters = [
-        ("predictions", &counts.predictions),
-        ("samples", &counts.samples),
-        ("refused_models", &counts.refused_models),
-    ];
-    let line = |(name, count): (&str, &std::sync::atomic::AtomicU64)| {
-        let name = format!("inferslo_predictor_{name}_total");
-        format!("# TYPE {name} counter\n{name} {}\n", count.load(Ordering::Relaxed))
-    };
-    counters.map(line).concat()
+async fn metrics(State(predictor): Shared) -> Result<String, Refusal> {
+    predictor.counters.page().map_err(|_| Refusal(StatusCode::INTERNAL_SERVER_ERROR, "the metrics cannot be encoded"))
 }

@@ -9,6 +9,7 @@ use anyhow::ensure;
 use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::metrics::Counters;
 use crate::{
     latency::{Buckets, Model},
     measure::Sample,
@@ -24,7 +25,7 @@ pub struct Predictor {
     pub(super) withheld: AtomicBool,
     /// `None` if nobody collects them.
     samples: Option<Mutex<Buckets>>,
-    pub(super) counts: Counts,
+    pub(super) counters: Counters,
 }
 
 pub(super) struct Loaded {
@@ -32,18 +33,11 @@ pub(super) struct Loaded {
     pub(super) at: Timestamp,
 }
 
-#[derive(Default)]
-pub(super) struct Counts {
-    pub(super) predictions: AtomicU64,
-    pub(super) samples: AtomicU64,
-    pub(super) refused_models: AtomicU64,
-}
-
 impl Predictor {
     pub fn new(keeps_samples: bool) -> Arc<Self> {
-        let (loaded, offered, withheld, counts) = Default::default();
+        let (loaded, offered, withheld, counters) = Default::default();
         let samples = keeps_samples.then(|| Mutex::new(Buckets::new(MAX_SAMPLES)));
-        Arc::new(Self { loaded, offered, withheld, samples, counts })
+        Arc::new(Self { loaded, offered, withheld, samples, counters })
     }
 
     /// Serves this model from the next call on. If it is unusable, the one before it stays.
@@ -57,7 +51,7 @@ impl Predictor {
                 tracing::info!("serving a new model");
             }
             Err(error) => {
-                self.counts.refused_models.fetch_add(1, Ordering::Relaxed);
+                self.counters.refused_models.inc();
                 tracing::warn!("the new model is not served: {error:#}");
             }
         }
