@@ -6,7 +6,10 @@ use anyhow::Context;
 use futures::{Stream, StreamExt};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, Client, api::PostParams, runtime::watcher::watch_object};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::{
+    task::spawn_blocking,
+    time::{Instant, sleep, timeout},
+};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(15);
 const RETRY_FOR: Duration = Duration::from_secs(120);
@@ -33,6 +36,20 @@ impl ConfigMapClient {
             let mut config_map = self.0.get(name).await?;
             change(&mut config_map)?;
             Ok(self.0.replace(name, &PostParams::default(), &config_map).await?)
+        };
+        patiently(name, attempt).await
+    }
+
+    /// Like [`Self::update`], for a `change` that is slow enough to hold up the pod's other work.
+    pub async fn update_on_blocking_thread(
+        &self,
+        name: &str,
+        change: impl Fn(&mut ConfigMap) -> anyhow::Result<()> + Clone + Send + 'static,
+    ) -> anyhow::Result<ConfigMap> {
+        let attempt = async || {
+            let (mut config_map, change) = (self.0.get(name).await?, change.clone());
+            let changed = spawn_blocking(move || change(&mut config_map).map(|()| config_map)).await??;
+            Ok(self.0.replace(name, &PostParams::default(), &changed).await?)
         };
         patiently(name, attempt).await
     }

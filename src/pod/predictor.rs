@@ -1,10 +1,10 @@
 //! A predictor pod: it serves the model that is published, and passes on the samples that the endpoint picker posts.
 
-use std::{pin::pin, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
 use futures::StreamExt;
 use kube::ResourceExt;
-use tokio::{net::TcpListener, time::sleep};
+use tokio::{net::TcpListener, task::spawn_blocking, time::sleep};
 
 use super::{ConfigMapClient, WITHHELD_ANNOTATION, config_map_value::file, store};
 use crate::{latency::MODEL_FILE, predictor::Predictor};
@@ -26,19 +26,24 @@ pub async fn predict(
         // A ConfigMap that is deleted or damaged is about to be restored, so its model stays.
         while let Some(change) = changes.next().await {
             let Some(config_map) = change else { continue };
-            predictor.withhold(config_map.annotations().contains_key(WITHHELD_ANNOTATION));
-            match file(&config_map, MODEL_FILE) {
-                Ok(model) => model.into_iter().for_each(|model| predictor.offer(&model)),
-                Err(error) => tracing::warn!("ConfigMap {published}: {error:#}"),
+            let (withheld, loader) = (config_map.annotations().contains_key(WITHHELD_ANNOTATION), predictor.clone());
+            let load = move || file(&config_map, MODEL_FILE).map(|model| model.iter().for_each(|it| loader.offer(it)));
+            if let Err(error) = spawn_blocking(load).await.unwrap_or_else(|error| Err(error.into())) {
+                tracing::warn!("ConfigMap {published}: {error:#}");
             }
+            // Only now, or calls would get the stale model while its successor loads.
+            predictor.withhold(withheld);
         }
     };
     let flush = async || {
-        let new = predictor.take_samples();
+        let new: Arc<[_]> = predictor.take_samples().into();
         let Some(name) = samples.filter(|_| !new.is_empty()) else { return };
-        if let Err(error) = client.update(name, |config_map| store::add(config_map, &new, MAX_SAMPLES)).await {
+        let to_add = Arc::clone(&new);
+        if let Err(error) =
+            client.update_on_blocking_thread(name, move |config_map| store::add(config_map, &to_add, MAX_SAMPLES)).await
+        {
             tracing::warn!("{error:#}");
-            predictor.keep(new);
+            predictor.keep(new.to_vec());
         }
     };
     let keep_flushing = async {

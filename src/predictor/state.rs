@@ -40,7 +40,7 @@ impl Predictor {
         Arc::new(Self { loaded, offered, withheld, samples, counters })
     }
 
-    /// Serves this model from the next call on. If it is unusable, the one before it stays.
+    /// Serves this model from the next call on. If it is unusable, the one before it stays. It blocks while it loads.
     pub fn offer(&self, file: &[u8]) {
         if self.offered.swap(xxh3_64(file), Ordering::Relaxed) == xxh3_64(file) {
             return;
