@@ -5,10 +5,6 @@
 #[expect(dead_code, unused_imports, reason = "the study's own rule is replayed, and it is no public interface")]
 mod advisor;
 mod grid;
-#[path = "../../src/base"]
-mod base {
-    pub mod linear;
-}
 #[path = "../../src/plan/study/mod.rs"]
 #[expect(dead_code, reason = "the study's own rule is replayed, and it is no public interface")]
 mod study;

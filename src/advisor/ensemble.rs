@@ -3,36 +3,22 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, bail, ensure};
+use ndarray::aview1;
 use serde::{Deserialize, Serialize};
 
 use super::{
     example::{Candidate, Example},
     features::Features,
+    ridge::Ridge,
 };
-use crate::base::linear::{dot, gram, mean_and_deviation, penalised_inverse};
 
 pub const MIN_GROUPS: usize = 3;
 /// The time to fit follows the product of these two.
 pub const MAX_GROUPS: usize = 200;
 pub const MAX_EXAMPLES: usize = 4000;
-const LEAST_DEVIATION: f64 = 1e-12;
-const SCHEMA_VERSION: u32 = 1;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ensemble(Vec<Ridge>);
-
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-struct Ridge {
-    /// Left out while it is 1, as other tools that read this form expect.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    schema_version: Option<u32>,
-    feature_names: Vec<String>,
-    mean: Vec<f64>,
-    scale: Vec<f64>,
-    weights: Vec<f64>,
-    intercept: f64,
-    regularization: f64,
-}
 
 /// Over the members.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -58,8 +44,8 @@ impl Ensemble {
             let (rows, effects): (Vec<_>, Vec<_>) = others.map(|it| (features.of(&it.change), it.effect)).unzip();
             Ridge::fit(features.names(), &rows, &effects, regularization)
         };
-        let members = groups.into_iter().map(|group| without(group.clone()));
-        Self(members.collect()).checked().context("the history cannot be fitted")
+        let members: anyhow::Result<_> = groups.into_iter().map(|group| without(group.clone())).collect();
+        members.map(Self).and_then(Self::checked).context("the history cannot be fitted")
     }
 
     pub fn read(json: &[u8]) -> anyhow::Result<Self> {
@@ -87,49 +73,9 @@ impl Ensemble {
             effects.fill(0.0);
         }
         ensure!(!effects.iter().any(|effect| effect.is_nan()), "the values of {} are too large", candidate.id);
-        let (mean, std) = mean_and_deviation(&effects);
+        let (mean, std) = (effects.iter().sum::<f64>() / effects.len() as f64, aview1(&effects).std(0.0));
         effects.sort_by(f64::total_cmp);
         effects.dedup();
         Ok(Prediction { mean, std, min: effects[0], max: effects[effects.len() - 1], distinct_n: effects.len() })
-    }
-}
-
-impl Ridge {
-    fn fit(feature_names: Vec<String>, rows: &[Vec<f64>], effects: &[f64], regularization: f64) -> Self {
-        let (mut mean, mut scale, mut columns) = (Vec::new(), Vec::new(), Vec::new());
-        for feature in 0..feature_names.len() {
-            let column: Vec<_> = rows.iter().map(|row| row[feature]).collect();
-            let (centre, deviation) = mean_and_deviation(&column);
-            // A column that never varies is exactly zero, whatever rounding made of its mean.
-            let is_constant = deviation < LEAST_DEVIATION || column.iter().all(|value| *value == column[0]);
-            let deviation = if is_constant { 1.0 } else { deviation };
-            columns.push(column.iter().map(|value| (value - centre) / deviation).collect::<Vec<_>>());
-            mean.push(centre);
-            scale.push(deviation);
-        }
-        let (intercept, _) = mean_and_deviation(effects);
-        let centred: Vec<_> = effects.iter().map(|effect| effect - intercept).collect();
-        let moments: Vec<_> = columns.iter().map(|column| dot(column, &centred)).collect();
-        let weights = penalised_inverse(&gram(&columns), regularization).iter().map(|row| dot(row, &moments)).collect();
-        Self { schema_version: None, feature_names, mean, scale, weights, intercept, regularization }
-    }
-
-    fn check(&self) -> anyhow::Result<()> {
-        let version = self.schema_version.unwrap_or(SCHEMA_VERSION);
-        ensure!(version == SCHEMA_VERSION, "it has schema_version {version}, and this build reads {SCHEMA_VERSION}");
-        for (title, values) in [("mean", &self.mean), ("scale", &self.scale), ("weights", &self.weights)] {
-            ensure!(values.len() == self.feature_names.len(), "a member's {title} does not match its features");
-            let wild = self.feature_names.iter().zip(values).find(|(_, value)| !value.is_finite());
-            wild.map_or(Ok(()), |(name, _)| Err(anyhow::anyhow!("the {title} of {name} is not finite")))?;
-        }
-        ensure!(self.scale.iter().all(|scale| *scale > 0.0), "a member has a scale that is not positive");
-        ensure!(self.regularization > 0.0, "a member has a regularization that is not positive");
-        Ok(())
-    }
-
-    fn predict(&self, row: &[f64]) -> f64 {
-        let standardised =
-            row.iter().zip(&self.mean).zip(&self.scale).map(|((value, mean), scale)| (value - mean) / scale);
-        (self.intercept + dot(&standardised.collect::<Vec<_>>(), &self.weights)).clamp(-1.0, 1.0)
     }
 }

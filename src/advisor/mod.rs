@@ -5,6 +5,7 @@ mod columns;
 mod ensemble;
 mod example;
 mod features;
+mod ridge;
 #[cfg(test)]
 mod tests;
 

@@ -3,7 +3,6 @@
 pub mod gzip;
 pub mod hash;
 pub mod json;
-pub mod linear;
 mod seed;
 pub mod text;
 

@@ -45,7 +45,7 @@ impl Estimator {
         }
         let [median, quantile] = match algorithm {
             Algorithm::BayesianRidge => {
-                let (mean, deviation) = bayes::line(&features, examples);
+                let (mean, deviation) = bayes::line(&features, examples)?;
                 let margin = Normal::standard().inverse_cdf(quantile) * deviation;
                 [mean.clone(), Line { intercept: mean.intercept + margin, ..mean }].map(Regressor::Line)
             }

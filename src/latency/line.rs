@@ -7,7 +7,6 @@ use super::{
     features::{Example, Feature},
     score::quantile_of,
 };
-use crate::base::linear::dot;
 
 /// The penalty on a term that by itself would explain every example, in examples that are off by 100%.
 const RIDGE_PENALTY: f64 = 0.01;
@@ -41,8 +40,8 @@ impl Line {
         (0..features.len()).for_each(|index| gram[index][index] *= 1.0 + RIDGE_PENALTY / examples.len() as f64);
         let mut weights = vec![0.0; width];
         for index in (0..width).cycle().take(width * SWEEPS).filter(|index| gram[*index][*index] > 0.0) {
-            weights[index] =
-                (weights[index] + (sums[index] - dot(&gram[index], &weights)) / gram[index][index]).max(0.0);
+            let explained: f64 = gram[index].iter().zip(&weights).map(|(cell, weight)| cell * weight).sum();
+            weights[index] = (weights[index] + (sums[index] - explained) / gram[index][index]).max(0.0);
         }
         Self { intercept: weights.pop().unwrap_or_default(), weights, floor: floor(examples) }
     }
