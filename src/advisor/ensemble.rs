@@ -1,4 +1,4 @@
-//! A ridge regression for each group of trials, fitted without that group. Their spread is the doubt.
+//! A ridge regression for each group of trials, fitted without that group. Their spread is the uncertainty.
 
 use std::collections::BTreeSet;
 

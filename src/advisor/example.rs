@@ -12,7 +12,7 @@ const SCHEMA_VERSION: u64 = 1;
 /// Measurements by name.
 pub type Values = BTreeMap<String, f64>;
 
-/// The two batching limits.
+/// The two batching limits. History files shorten their names to `mns` and `mbbt`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Setting {
     pub seqs: u32,

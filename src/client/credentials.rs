@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// Less of a key than this gives nothing away, and could be any text.
-const TELLING_CHARS: usize = 8;
+const REVEALING_CHARS: usize = 8;
 
 #[derive(Default)]
 pub struct Credentials {
@@ -37,7 +37,7 @@ impl Credentials {
     pub fn conceal(&self, mut failure: Failure) -> Failure {
         let Some(key) = &self.api_key else { return failure };
         failure.message = failure.message.replace(key, "[key]");
-        let start = &key[..key.ceil_char_boundary(TELLING_CHARS)];
+        let start = &key[..key.ceil_char_boundary(REVEALING_CHARS)];
         if let Some(at) = failure.message.find(start).filter(|_| start != key) {
             failure.message.replace_range(at.., "[key]");
         }
@@ -51,14 +51,14 @@ mod tests {
     use crate::measure::FailureClass;
 
     #[test]
-    fn no_telling_part_of_a_key_is_left_wherever_a_message_is_cut() {
+    fn no_revealing_part_of_a_key_is_left_wherever_a_message_is_cut() {
         let key = "sk-0123456789abcdefghij";
         let credentials = Credentials { api_key: Some(key.into()), ..Credentials::default() };
         for padding in 150..210 {
             let failure =
                 credentials.conceal(FailureClass::Http4xx.because(format!("{} {key} {key}", "x".repeat(padding))));
             assert!(
-                failure.message.starts_with("xxx") && !failure.message.contains(&key[..TELLING_CHARS]),
+                failure.message.starts_with("xxx") && !failure.message.contains(&key[..REVEALING_CHARS]),
                 "{failure:?}"
             );
         }

@@ -1,7 +1,7 @@
 //! A reply's text, from events that hold either what is new or all so far. No field says which.
 
 /// So many texts in a row that each extend the last are no accident.
-const GROWTHS_THAT_SETTLE_IT: u32 = 4;
+const GROWTHS_OF_CUMULATIVE_TEXT: u32 = 4;
 
 pub struct Transcript {
     joined: String,
@@ -17,7 +17,7 @@ impl Transcript {
     pub fn push(&mut self, text: &str) {
         match &mut self.cumulative {
             _ if text.is_empty() => {}
-            Some((latest, GROWTHS_THAT_SETTLE_IT)) => text.clone_into(latest),
+            Some((latest, GROWTHS_OF_CUMULATIVE_TEXT)) => text.clone_into(latest),
             // A character that is not whole yet stands in as U+FFFD.
             Some((latest, growths)) if text.starts_with(latest.trim_end_matches('\u{fffd}')) => {
                 *growths += u32::from(text.len() > latest.len());

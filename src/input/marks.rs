@@ -8,9 +8,9 @@ const MARKS: [char; 2] = ['.', ','];
 
 /// By mark: whether a number has shown it to be the decimal one, and the first number that only assumed so.
 #[derive(Default)]
-pub struct Marks(RefCell<[(bool, Option<String>); 2]>);
+pub struct DecimalMarks(RefCell<[(bool, Option<String>); 2]>);
 
-impl Marks {
+impl DecimalMarks {
     /// Reads any mark as the decimal one, until [`Self::settle`] finds otherwise.
     pub fn parse(&self, text: &str, place: impl FnOnce() -> String) -> Option<f64> {
         let number = text.replacen(',', ".", 1).parse().ok()?;

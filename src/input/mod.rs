@@ -2,12 +2,12 @@
 
 mod checked_lines;
 mod field;
+mod field_lines;
 mod lines;
 mod manifest;
 mod marks;
 mod nested;
 mod objects;
-mod outline;
 mod row;
 mod rows;
 mod source;

@@ -11,7 +11,7 @@ use super::{objects, source::text};
 const MAX_MEBIBYTES: u64 = 16;
 
 /// Strings, and what Python writes or reads for a number that is not finite.
-static WILD_NUMBERS: LazyLock<Regex> = LazyLock::new(|| {
+static NON_FINITE_NUMBERS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?-u)"(?:[^"\\]|\\.)*"|(NaN|-?Infinity|-?[\d.]+[eE]\+?\d{3,})"#).expect("the pattern is valid")
 });
 
@@ -21,8 +21,8 @@ pub fn read_nested<T>(source: impl Read, parse: impl Fn(&Value) -> anyhow::Resul
     text(source)?.take((MAX_MEBIBYTES << 20) + 1).read_to_end(&mut json)?;
     ensure!(json.len() as u64 <= MAX_MEBIBYTES << 20, "it has over {MAX_MEBIBYTES} MiB");
     let quote =
-        |found: &Captures| found.get(1).map_or(found[0].to_vec(), |wild| [b"\"", wild.as_bytes(), b"\""].concat());
-    objects::each(&*WILD_NUMBERS.replace_all(&json, quote), |_, object| {
+        |found: &Captures| found.get(1).map_or(found[0].to_vec(), |number| [b"\"", number.as_bytes(), b"\""].concat());
+    objects::each(&*NON_FINITE_NUMBERS.replace_all(&json, quote), |_, object| {
         rows.push(parse(&object.into())?);
         Ok(())
     })?;

@@ -6,13 +6,13 @@ use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::{Map, Value};
 
 use super::{
-    marks::Marks,
+    marks::DecimalMarks,
     row::{Fields, MAX_ROW_BYTES, Row},
 };
 use crate::base::json::ObjectScanner;
 
 pub fn read(source: impl BufRead, mut on_row: impl FnMut(Row) -> anyhow::Result<()>) -> anyhow::Result<()> {
-    let marks = Rc::<Marks>::default();
+    let marks = Rc::<DecimalMarks>::default();
     each(source, |line, object| on_row(Row { line, fields: Fields::Json(object), marks: Rc::clone(&marks) }))?;
     marks.settle(false)
 }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::{
     field::Field,
-    marks::{Marks, could_group_thousands},
+    marks::{DecimalMarks, could_group_thousands},
 };
 
 pub(super) const MAX_ROW_BYTES: usize = 16 << 20;
@@ -18,7 +18,7 @@ pub struct Row {
     pub line: usize,
     pub(super) fields: Fields,
     /// The file's.
-    pub(super) marks: Rc<Marks>,
+    pub(super) marks: Rc<DecimalMarks>,
 }
 
 pub(super) enum Fields {

@@ -15,10 +15,10 @@ pub fn read_rows(
 ) -> anyhow::Result<()> {
     let (mut source, mut opening) = (text(source)?, Vec::new());
     source.by_ref().take(OPENING_BYTES).read_to_end(&mut opening)?;
-    let mut marks = opening.iter().filter(|byte| !byte.is_ascii_whitespace());
+    let mut symbols = opening.iter().filter(|byte| !byte.is_ascii_whitespace());
     // A table's title may start with a bracket too.
     let is_json =
-        matches!((marks.next(), marks.next()), (Some(b'{'), _) | (Some(b'['), Some(b'{' | b']' | b'"' | b'[')));
+        matches!((symbols.next(), symbols.next()), (Some(b'{'), _) | (Some(b'['), Some(b'{' | b']' | b'"' | b'[')));
     let source = opening.chain(source);
     if is_json { objects::read(source, on_row) } else { table::read(source, key_columns, on_row) }
 }

@@ -8,7 +8,7 @@ use csv::{ByteRecord, ReaderBuilder};
 use super::{
     checked_lines::CheckedLines,
     lines::Lines,
-    marks::Marks,
+    marks::DecimalMarks,
     row::{Fields, Row, same_name},
 };
 
@@ -45,7 +45,7 @@ fn parser(delimiter: u8) -> ReaderBuilder {
 struct Table {
     delimiter: u8,
     columns: Rc<[String]>,
-    marks: Rc<Marks>,
+    marks: Rc<DecimalMarks>,
 }
 
 impl Table {

@@ -26,8 +26,8 @@ pub struct Times {
     /// With the month, the day and the year first, each until a row rules it out.
     readings: [Option<Vec<i64>>; 3],
     first: Option<(Spelling, usize)>,
-    /// Whether any time had no zone, and whether any was in a zone other than UTC.
-    zones: (bool, bool),
+    any_without_zone: bool,
+    any_outside_utc: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,7 +47,14 @@ struct ParsedTime {
 
 impl Times {
     pub fn new(column: &'static str, unit: Option<TimeUnit>) -> Self {
-        Self { column, unit, readings: [(); 3].map(|()| Some(Vec::new())), first: None, zones: (false, false) }
+        Self {
+            column,
+            unit,
+            readings: [(); 3].map(|()| Some(Vec::new())),
+            first: None,
+            any_without_zone: false,
+            any_outside_utc: false,
+        }
     }
 
     pub fn push(&mut self, row: &Row) -> anyhow::Result<()> {
@@ -55,11 +62,14 @@ impl Times {
         let value = row.get(column).with_context(|| format!("{column} is missing"))?;
         let not_a_time = || format!("{column} is {}, not a time such as 2026-01-31T09:30:00Z", value.clipped());
         let (spelling, nanos) =
-            match value.as_str().map(str::trim).filter(|text| text.contains([':', '-'])).and_then(spelt) {
+            match value.as_str().map(str::trim).filter(|text| text.contains([':', '-'])).and_then(parse_time) {
                 Some(ParsedTime { spelling, dates, time, offset }) => {
-                    self.zones.0 |= offset.is_none();
-                    self.zones.1 |= offset.is_some_and(|offset| !offset.is_zero());
-                    ensure!(self.zones != (true, true), "{column} has times with a zone and times with none");
+                    self.any_without_zone |= offset.is_none();
+                    self.any_outside_utc |= offset.is_some_and(|offset| !offset.is_zero());
+                    ensure!(
+                        !(self.any_without_zone && self.any_outside_utc),
+                        "{column} has times with a zone and times with none"
+                    );
                     let instant = |date: Date| offset.unwrap_or(Offset::UTC).to_timestamp(date.to_datetime(time)).ok();
                     (spelling, dates.map(|date| instant(date?)?.as_nanosecond().try_into().ok()))
                 }
@@ -120,7 +130,7 @@ fn is_rounded(text: &str) -> bool {
     exponent.parse().is_ok_and(|exponent: usize| exponent >= 9 && digits.len() < exponent + 2)
 }
 
-fn spelt(text: &str) -> Option<ParsedTime> {
+fn parse_time(text: &str) -> Option<ParsedTime> {
     static PARTS: LazyLock<Regex> = LazyLock::new(|| {
         let clock = r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,]([0-9]+))?)?\s*(?:([ap])\.?m\.?)?";
         let zone = r"(z|utc|gmt)?(?:([-+])([0-9]{2}):?([0-9]{2})?)?(?: utc)?";
@@ -142,11 +152,11 @@ fn spelt(text: &str) -> Option<ParsedTime> {
     let nanos = format!("{:0<9.9}", part(5).unwrap_or_default()).parse().ok()?;
     let east = (i32::from(number(9)) * 60 + i32::from(number(10))) * if part(8) == Some("-") { -60 } else { 60 };
     let offset = part(7).or(part(8)).map(|_| Offset::from_seconds(east)).transpose().ok()?;
-    let (spelling, dates) = dates(part(1)?)?;
+    let (spelling, dates) = possible_dates(part(1)?)?;
     Some(ParsedTime { spelling, dates, time: Time::new(hour, number(3), number(4), nanos).ok()?, offset })
 }
 
-fn dates(text: &str) -> Option<(Spelling, [Option<Date>; 3])> {
+fn possible_dates(text: &str) -> Option<(Spelling, [Option<Date>; 3])> {
     let is_weekday = |field: &str| WEEKDAYS.iter().any(|day| field.starts_with(day));
     let fields: Vec<_> =
         text.split(|c: char| !c.is_alphanumeric()).filter(|field| !field.is_empty() && !is_weekday(field)).collect();

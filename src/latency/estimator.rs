@@ -13,7 +13,7 @@ use super::{
     features::{Example, Feature, MAX_FEATURES, Metric, row},
     forest::Forest,
     line::Line,
-    queues::{self, Tail},
+    queues::{self, QueueTail},
     score::{thousandths, weighted_quantile},
 };
 use crate::{api::Algorithm, measure::Situation};
@@ -26,7 +26,7 @@ pub struct Estimator {
     pub(super) features: Vec<Feature>,
     pub(super) median: Regressor,
     pub(super) quantile: Regressor,
-    tail: Option<Tail>,
+    tail: Option<QueueTail>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,13 +62,13 @@ impl Estimator {
                 [0.5, quantile].map(scaled)
             }
             Algorithm::Auto | Algorithm::BoostedTrees => {
-                let made_up = if metric == Metric::Ttft { queues::stretched(examples) } else { Vec::new() };
-                let examples = [examples, &made_up].concat();
+                let stretched = if metric == Metric::Ttft { queues::stretched(examples) } else { Vec::new() };
+                let examples = [examples, &stretched].concat();
                 [Forest::fit(metric, &examples, 0.5)?, Forest::fit(metric, &examples, quantile)?].map(Regressor::Trees)
             }
         };
         let mut estimator = Self { features, median, quantile, tail: None };
-        estimator.tail = (metric == Metric::Ttft).then(|| Tail::fit(examples, estimator.queue_reach())).flatten();
+        estimator.tail = (metric == Metric::Ttft).then(|| QueueTail::fit(examples, estimator.queue_reach())).flatten();
         Ok(estimator)
     }
 

@@ -98,9 +98,9 @@ pub struct Example {
 }
 
 /// A model's features in its order, and then zeros. Trees compare in single precision.
-pub type Row = [f32; MAX_FEATURES];
+pub type FeatureRow = [f32; MAX_FEATURES];
 
-pub fn row(features: &[Feature], situation: &Situation) -> Row {
+pub fn row(features: &[Feature], situation: &Situation) -> FeatureRow {
     std::array::from_fn(|index| features.get(index).map_or(0.0, |feature| feature.of(situation) as f32))
 }
 

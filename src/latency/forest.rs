@@ -8,7 +8,7 @@ use hessboost::{config::Monotone, objective::Quantiles, prelude::*};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    features::{Example, Metric, Row, row},
+    features::{Example, FeatureRow, Metric, row},
     leaves::{LeafIndex, MAX_LEAVES},
     tree::{MAX_TERM, Node},
 };
@@ -64,7 +64,7 @@ impl Forest {
         })
     }
 
-    pub fn millis(&self, rows: &[Row]) -> impl Iterator<Item = f64> {
+    pub fn millis(&self, rows: &[FeatureRow]) -> impl Iterator<Item = f64> {
         let sums = self.index.get_or_init(|| LeafIndex::new(&self.trees)).sums(rows);
         sums.into_iter().map(|sum| (f64::from(self.base) + sum).exp())
     }

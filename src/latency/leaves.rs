@@ -6,7 +6,7 @@
 use std::{array, iter::zip};
 
 use super::{
-    features::{MAX_FEATURES, Row},
+    features::{FeatureRow, MAX_FEATURES},
     tree::Node,
 };
 
@@ -61,7 +61,7 @@ impl LeafIndex {
         Self { values, features: (0..MAX_FEATURES).filter_map(ranges).collect() }
     }
 
-    pub fn sums(&self, rows: &[Row]) -> Vec<f64> {
+    pub fn sums(&self, rows: &[FeatureRow]) -> Vec<f64> {
         // A search mostly waits for its own last step, so those of different rows overlap.
         let mut starts = vec![[0; MAX_FEATURES]; rows.len()];
         for (index, Ranges { feature, thresholds, .. }) in self.features.iter().enumerate() {
@@ -144,7 +144,7 @@ mod tests {
             trees in prop::collection::vec(tree(), 0..3 * BLOCK),
             rows in prop::collection::vec(prop::array::uniform(0..5u8), 0..5),
         ) {
-            let rows: Vec<Row> = rows.iter().map(|row: &[u8; MAX_FEATURES]| row.map(f32::from)).collect();
+            let rows: Vec<FeatureRow> = rows.iter().map(|row: &[u8; MAX_FEATURES]| row.map(f32::from)).collect();
             let sums = LeafIndex::new(&trees).sums(&rows);
             prop_assert_eq!(sums.len(), rows.len());
             for (row, sum) in rows.iter().zip(sums) {

@@ -51,7 +51,7 @@ pub fn stretched(examples: &[Example]) -> Vec<Example> {
 /// What each request adds to a queue that is longer than any in the samples.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Tail {
+pub struct QueueTail {
     from: u32,
     /// The longest queue that the estimator itself tells from a shorter one.
     #[serde(default)]
@@ -59,7 +59,7 @@ pub struct Tail {
     pub(super) each_ms: f64,
 }
 
-impl Tail {
+impl QueueTail {
     /// Within its reach an estimator already grows, but in steps or under its floor, so the tail only breaks ties.
     const SHARE_WITHIN_REACH: f64 = 0.01;
 

@@ -95,7 +95,7 @@ pub fn train(mut samples: Vec<Sample>, recipe: Recipe, sources: Vec<String>) -> 
     for metric in Metric::ALL {
         let examples = examples(metric, &samples, recipe.weight_by_prefix_bucket);
         if examples.len() >= FEWEST_EXAMPLES {
-            let CrossValidation { algorithm, estimates, widening, score } = best_trial(metric, &examples, recipe)?;
+            let CrossValidation { algorithm, estimates, widening, score } = best_algorithm(metric, &examples, recipe)?;
             let mut estimator = Estimator::fit(metric, algorithm, &examples, recipe.quantile)?;
             estimator.widen(widening);
             estimator.check().with_context(|| format!("the samples gave no usable {metric} model"))?;
@@ -142,21 +142,27 @@ pub(super) fn examples(metric: Metric, samples: &[Sample], weight_by_prefix_buck
 }
 
 /// The median and the quantile count alike, each against the first algorithm's.
-fn best_trial(metric: Metric, examples: &[Example], recipe: Recipe) -> anyhow::Result<CrossValidation> {
+fn best_algorithm(metric: Metric, examples: &[Example], recipe: Recipe) -> anyhow::Result<CrossValidation> {
     let algorithms = match recipe.algorithm {
         Algorithm::Auto => vec![Algorithm::BoostedTrees, Algorithm::Ridge, Algorithm::BayesianRidge],
         chosen => vec![chosen],
     };
-    let trials = algorithms.into_iter().map(|algorithm| trial(metric, algorithm, examples, recipe.quantile));
-    let trials = trials.collect::<anyhow::Result<Vec<_>>>()?;
-    let first = trials[0].score;
+    let validations =
+        algorithms.into_iter().map(|algorithm| cross_validate(metric, algorithm, examples, recipe.quantile));
+    let validations = validations.collect::<anyhow::Result<Vec<_>>>()?;
+    let first = validations[0].score;
     let loss = |CrossValidation { score, .. }: &CrossValidation| {
         score.mape_percent / first.mape_percent.max(1e-3) + score.pinball_ms / first.pinball_ms.max(1e-3)
     };
-    trials.into_iter().min_by(|one, other| loss(one).total_cmp(&loss(other))).context("there is no algorithm")
+    validations.into_iter().min_by(|one, other| loss(one).total_cmp(&loss(other))).context("there is no algorithm")
 }
 
-fn trial(metric: Metric, algorithm: Algorithm, examples: &[Example], quantile: f64) -> anyhow::Result<CrossValidation> {
+fn cross_validate(
+    metric: Metric,
+    algorithm: Algorithm,
+    examples: &[Example],
+    quantile: f64,
+) -> anyhow::Result<CrossValidation> {
     // Neighbouring requests share their load, so holding out shuffled rows would flatter the model.
     let blocks = (0..FOLDS).map(|fold| examples.len() * fold / FOLDS..examples.len() * (fold + 1) / FOLDS);
     let mut estimates = Vec::new();

@@ -12,9 +12,9 @@ pub struct Answers {
 }
 
 impl Answers {
-    /// `alike` has the fields that every answer has.
-    pub fn new(latencies: Vec<[f64; 2]>, alike: &Value) -> Self {
-        Self { latencies, ending: as_ending(alike) }
+    /// `shared_fields` has the fields that every answer has.
+    pub fn new(latencies: Vec<[f64; 2]>, shared_fields: &Value) -> Self {
+        Self { latencies, ending: as_ending(shared_fields) }
     }
 
     /// The answer to a call of one row.

@@ -17,7 +17,7 @@ use tokio::time::Instant;
 use super::{
     answers::Answers,
     rows,
-    state::{Loaded, Predictor},
+    state::{LoadedModel, Predictor},
 };
 use crate::{
     api::{DEFAULT_QUANTILE, Objective},
@@ -31,7 +31,7 @@ const JSON: [(HeaderName, &str); 1] = [(CONTENT_TYPE, "application/json")];
 /// Of the three types that the picker accepts, the one for which it does not try to evaluate the model itself.
 const MODEL_TYPE: &str = "lightgbm";
 
-type Shared = State<Arc<Predictor>>;
+type PredictorState = State<Arc<Predictor>>;
 
 pub fn all(predictor: Arc<Predictor>) -> Router {
     Router::new()
@@ -69,15 +69,16 @@ fn answer(predictor: &Predictor, rows: &[Situation]) -> Result<Answers, Refusal>
     }
     predictor.counters.predictions.inc_by(rows.len() as u64);
     let latencies = loaded.model.for_gateway(rows).ok_or(NO_MODEL)?;
-    let alike = described(Some(&loaded), json!({"predicted_at": Timestamp::now(), "last_model_load": loaded.at}));
-    Ok(Answers::new(latencies, &alike))
+    let shared_fields =
+        with_model_kind(Some(&loaded), json!({"predicted_at": Timestamp::now(), "last_model_load": loaded.at}));
+    Ok(Answers::new(latencies, &shared_fields))
 }
 
-async fn predict(State(predictor): Shared, body: Bytes) -> impl IntoResponse {
+async fn predict(State(predictor): PredictorState, body: Bytes) -> impl IntoResponse {
     rows::situation(&body).map(|row| answer(&predictor, &[row]).map(|answers| (JSON, answers.single())))
 }
 
-async fn predict_bulk<const STRICT: bool>(State(predictor): Shared, body: Bytes) -> impl IntoResponse {
+async fn predict_bulk<const STRICT: bool>(State(predictor): PredictorState, body: Bytes) -> impl IntoResponse {
     let start = Instant::now();
     rows::situations(&body).map(|rows| {
         let answers = answer(&predictor, &rows)?;
@@ -94,7 +95,7 @@ async fn predict_bulk<const STRICT: bool>(State(predictor): Shared, body: Bytes)
     })
 }
 
-async fn add_samples(State(predictor): Shared, body: Bytes) -> impl IntoResponse {
+async fn add_samples(State(predictor): PredictorState, body: Bytes) -> impl IntoResponse {
     rows::samples(&body, Timestamp::now()).map(|samples| {
         let count = samples.len();
         predictor.counters.samples.inc_by(count as u64);
@@ -103,10 +104,10 @@ async fn add_samples(State(predictor): Shared, body: Bytes) -> impl IntoResponse
     })
 }
 
-async fn status(State(predictor): Shared) -> Json<Value> {
+async fn status(State(predictor): PredictorState) -> Json<Value> {
     let loaded = predictor.loaded();
     let has_model = loaded.is_some();
-    Json(described(
+    Json(with_model_kind(
         loaded.as_deref(),
         json!({
             "is_ready": has_model,
@@ -118,9 +119,9 @@ async fn status(State(predictor): Shared) -> Json<Value> {
     ))
 }
 
-async fn model_info(State(predictor): Shared) -> Json<Value> {
+async fn model_info(State(predictor): PredictorState) -> Json<Value> {
     let loaded = predictor.loaded();
-    Json(described(
+    Json(with_model_kind(
         loaded.as_deref(),
         json!({
             "model_status": {"ttft_model_ready": loaded.is_some(), "tpot_model_ready": loaded.is_some()},
@@ -130,13 +131,13 @@ async fn model_info(State(predictor): Shared) -> Json<Value> {
     ))
 }
 
-async fn ready(State(predictor): Shared) -> Result<Json<Value>, Refusal> {
+async fn ready(State(predictor): PredictorState) -> Result<Json<Value>, Refusal> {
     let loaded = predictor.loaded().ok_or(NO_MODEL)?;
-    Ok(Json(described(Some(&loaded), json!({"status": "ready"}))))
+    Ok(Json(with_model_kind(Some(&loaded), json!({"status": "ready"}))))
 }
 
 /// `fields`, and what kind of model they are about.
-fn described(loaded: Option<&Loaded>, mut fields: Value) -> Value {
+fn with_model_kind(loaded: Option<&LoadedModel>, mut fields: Value) -> Value {
     let served = |model: &Model| if model.objective == Objective::Median { 0.5 } else { model.quantile };
     fields["model_type"] = MODEL_TYPE.into();
     fields["objective_type"] = "quantile".into();
@@ -144,6 +145,6 @@ fn described(loaded: Option<&Loaded>, mut fields: Value) -> Value {
     fields
 }
 
-async fn metrics(State(predictor): Shared) -> Result<String, Refusal> {
+async fn metrics(State(predictor): PredictorState) -> Result<String, Refusal> {
     predictor.counters.page().map_err(|_| Refusal(StatusCode::INTERNAL_SERVER_ERROR, "the metrics cannot be encoded"))
 }

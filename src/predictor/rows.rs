@@ -49,17 +49,17 @@ struct Rows {
 }
 
 /// The first fault of a call.
-pub struct Invalid {
+pub struct InvalidCall {
     /// From the field outwards.
     place: Vec<Value>,
     detail: Value,
 }
 
-pub fn situation(body: &[u8]) -> Result<Situation, Invalid> {
+pub fn situation(body: &[u8]) -> Result<Situation, InvalidCall> {
     parse::<Row>(body)?.situation()
 }
 
-pub fn situations(body: &[u8]) -> Result<Vec<Situation>, Invalid> {
+pub fn situations(body: &[u8]) -> Result<Vec<Situation>, InvalidCall> {
     #[derive(Deserialize)]
     struct Bulk {
         requests: Rows,
@@ -67,7 +67,7 @@ pub fn situations(body: &[u8]) -> Result<Vec<Situation>, Invalid> {
     parse::<Bulk>(body)?.requests.each("requests", 1, Row::situation)
 }
 
-pub fn samples(body: &[u8], now: Timestamp) -> Result<Vec<Sample>, Invalid> {
+pub fn samples(body: &[u8], now: Timestamp) -> Result<Vec<Sample>, InvalidCall> {
     #[derive(Deserialize)]
     struct Bulk {
         entries: Rows,
@@ -83,17 +83,22 @@ pub fn samples(body: &[u8], now: Timestamp) -> Result<Vec<Sample>, Invalid> {
     })
 }
 
-fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Invalid> {
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, InvalidCall> {
     // One check of the whole is cheaper than one for each name.
     let parsed = str::from_utf8(body).map_or_else(|_| serde_json::from_slice(body), serde_json::from_str);
     parsed.map_err(|error| {
         let context = json!({"error": clip(&error.to_string(), 200)});
-        Invalid::new("json_invalid", error.column(), "not JSON of the right shape", json!({}), Some(context))
+        InvalidCall::new("json_invalid", error.column(), "not JSON of the right shape", json!({}), Some(context))
     })
 }
 
 impl Rows {
-    fn each<T>(&self, list: &str, fewest: usize, read: impl Fn(&Row) -> Result<T, Invalid>) -> Result<Vec<T>, Invalid> {
+    fn each<T>(
+        &self,
+        list: &str,
+        fewest: usize,
+        read: impl Fn(&Row) -> Result<T, InvalidCall>,
+    ) -> Result<Vec<T>, InvalidCall> {
         let Self { kept, count } = self;
         if !(fewest..=MAX_ROWS).contains(count) {
             let (kind, bound, limit) = if *count < fewest {
@@ -103,10 +108,10 @@ impl Rows {
             };
             let message = format!("a call has {fewest} to {MAX_ROWS} rows, not {count}");
             let context = json!({"field_type": "List", bound: limit, "actual_length": count});
-            return Err(Invalid::new(kind, list, &message, json!(kept[..kept.len().min(1)]), Some(context)));
+            return Err(InvalidCall::new(kind, list, &message, json!(kept[..kept.len().min(1)]), Some(context)));
         }
         let read = |(index, row): (usize, _)| {
-            read(row).map_err(|Invalid { place, detail }| Invalid {
+            read(row).map_err(|InvalidCall { place, detail }| InvalidCall {
                 place: [place, vec![index.into(), list.into()]].concat(),
                 detail,
             })
@@ -138,7 +143,7 @@ impl<'de> Visitor<'de> for Rows {
 }
 
 impl Row {
-    fn situation(&self) -> Result<Situation, Invalid> {
+    fn situation(&self) -> Result<Situation, InvalidCall> {
         let optional = |name, value: Option<f64>| self.count(name, value.or(Some(0.0)));
         optional("encoder_input_size", self.encoder_input_size)?;
         optional("encoder_matched_size", self.encoder_matched_size)?;
@@ -154,25 +159,25 @@ impl Row {
         })
     }
 
-    fn number(&self, name: &str, value: Option<f64>, max: f64) -> Result<f64, Invalid> {
+    fn number(&self, name: &str, value: Option<f64>, max: f64) -> Result<f64, InvalidCall> {
         let (kind, context) = match value {
-            None => return Err(Invalid::new("missing", name, "it is required", json!(self), None)),
+            None => return Err(InvalidCall::new("missing", name, "it is required", json!(self), None)),
             Some(number) if number < 0.0 => ("greater_than_equal", json!({"ge": 0})),
             Some(number) if number > max => ("less_than_equal", json!({"le": max})),
             Some(number) => return Ok(number),
         };
-        Err(Invalid::new(kind, name, &format!("it must be from 0 to {max}"), json!(value), Some(context)))
+        Err(InvalidCall::new(kind, name, &format!("it must be from 0 to {max}"), json!(value), Some(context)))
     }
 
-    fn count(&self, name: &str, value: Option<f64>) -> Result<u32, Invalid> {
+    fn count(&self, name: &str, value: Option<f64>) -> Result<u32, InvalidCall> {
         match self.number(name, value, f64::INFINITY)? {
             number if number.fract() == 0.0 => Ok(number as u32),
-            number => Err(Invalid::new("int_from_float", name, "it must be a whole number", json!(number), None)),
+            number => Err(InvalidCall::new("int_from_float", name, "it must be a whole number", json!(number), None)),
         }
     }
 }
 
-impl Invalid {
+impl InvalidCall {
     fn new(kind: &str, place: impl Into<Value>, message: &str, input: Value, context: Option<Value>) -> Self {
         let mut detail = json!({"type": kind, "msg": message, "input": input});
         if let Some(context) = context {
@@ -182,7 +187,7 @@ impl Invalid {
     }
 }
 
-impl IntoResponse for Invalid {
+impl IntoResponse for InvalidCall {
     fn into_response(mut self) -> Response {
         self.detail["loc"] = self.place.into_iter().chain(["body".into()]).rev().collect();
         (StatusCode::UNPROCESSABLE_ENTITY, Json(json!({"detail": [self.detail]}))).into_response()

@@ -19,7 +19,7 @@ use crate::{
 const MAX_SAMPLES: usize = 10_000;
 
 pub struct Predictor {
-    loaded: Mutex<Option<Arc<Loaded>>>,
+    loaded: Mutex<Option<Arc<LoadedModel>>>,
     /// The hash of the last file that was offered, good or bad.
     offered: AtomicU64,
     pub(super) withheld: AtomicBool,
@@ -28,7 +28,7 @@ pub struct Predictor {
     pub(super) counters: Counters,
 }
 
-pub(super) struct Loaded {
+pub(super) struct LoadedModel {
     pub(super) model: Model,
     pub(super) at: Timestamp,
 }
@@ -47,7 +47,7 @@ impl Predictor {
         }
         match usable(file) {
             Ok(model) => {
-                *lock(&self.loaded) = Some(Arc::new(Loaded { model, at: Timestamp::now() }));
+                *lock(&self.loaded) = Some(Arc::new(LoadedModel { model, at: Timestamp::now() }));
                 tracing::info!("serving a new model");
             }
             Err(error) => {
@@ -75,7 +75,7 @@ impl Predictor {
         }
     }
 
-    pub(super) fn loaded(&self) -> Option<Arc<Loaded>> {
+    pub(super) fn loaded(&self) -> Option<Arc<LoadedModel>> {
         lock(&self.loaded).clone()
     }
 }

@@ -34,12 +34,12 @@ pub struct DatasetFile {
 
 pub struct Dataset {
     exchanges: Spool<Exchange>,
-    chosen: Vec<Chosen>,
+    chosen: Vec<ChosenRow>,
     has_roles: bool,
     pub rows: RowCounts,
 }
 
-struct Chosen {
+struct ChosenRow {
     index: u32,
     input_tokens: Option<u32>,
     output: OutputLength,
@@ -70,7 +70,7 @@ impl DatasetFile {
         Ok(Dataset { exchanges: self.exchanges, chosen, has_roles: constraints.has_roles, rows: rows.some_used()? })
     }
 
-    fn measure(&self, index: u32, constraints: &Constraints) -> anyhow::Result<Result<Chosen, LeftOut>> {
+    fn measure(&self, index: u32, constraints: &Constraints) -> anyhow::Result<Result<ChosenRow, LeftOut>> {
         let (spec, Exchange { messages, reply }) = (&self.spec, self.exchanges.get(index as usize)?);
         if messages.is_empty() {
             return Ok(Err(LeftOut::NoPrompt));
@@ -92,7 +92,7 @@ impl DatasetFile {
         let counted = messages.iter().map(|message| count(&message.content)).sum::<anyhow::Result<u32>>()?;
         let input = counted + constraints.words.overhead;
         let room = constraints.context.room(input + TOKENS_OF_A_ROLE * (messages.len() as u32 - 1));
-        // A cap of our own choosing must not be what the server refuses, so an estimate is given a wide berth.
+        // A cap of our own choosing must not be what the server refuses, so an estimate gets a wide margin.
         let safe_room =
             if constraints.tokenizer.is_some() { room } else { room.saturating_sub(input).max(room.div_ceil(2)) };
         let is_over = |tokens, max: Option<u32>| max.is_some_and(|max| tokens > max);
@@ -108,7 +108,7 @@ impl DatasetFile {
                 Err(LeftOut::TooLong)
             }
             _ if output.exact().unwrap_or(1) > room => Err(LeftOut::PastContext),
-            _ => Ok(Chosen {
+            _ => Ok(ChosenRow {
                 index,
                 input_tokens: constraints.tokenizer.as_ref().map(|_| input),
                 output: output.exact().map_or(OutputLength::AtMost(output.max().min(safe_room)), OutputLength::Exactly),

@@ -10,15 +10,15 @@ use serde_saphyr::Spanned;
 
 /// By key, or by index.
 #[derive(Default)]
-pub struct Outline(BTreeMap<String, (u64, Outline)>);
+pub struct FieldLines(BTreeMap<String, (u64, FieldLines)>);
 
-impl Outline {
+impl FieldLines {
     /// Of a path like `spec.models[0].name`, or of as much of it as there is.
     pub fn line_of(&self, path: &str) -> Option<u64> {
-        let (mut outline, mut line) = (self, None);
+        let (mut field_lines, mut line) = (self, None);
         for step in path.split(['.', '[', ']']).filter(|step| !step.is_empty()) {
-            let Some((found, inner)) = outline.0.get(step) else { break };
-            (outline, line) = (inner, Some(*found));
+            let Some((found, inner)) = field_lines.0.get(step) else { break };
+            (field_lines, line) = (inner, Some(*found));
         }
         line
     }
@@ -28,7 +28,7 @@ impl Outline {
     }
 }
 
-impl<'de> Deserialize<'de> for Outline {
+impl<'de> Deserialize<'de> for FieldLines {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(Self::default())
     }
@@ -40,7 +40,7 @@ macro_rules! scalars {
     };
 }
 
-impl<'de> Visitor<'de> for Outline {
+impl<'de> Visitor<'de> for FieldLines {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
