@@ -443,6 +443,9 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
+                  tokenGaps:
+                    description: "Whether each record has the gaps between its tokens, which makes it several times as large. Default: false."
+                    type: boolean
                 type: object
               pod:
                 description: >-
