@@ -1,6 +1,9 @@
 //! What to do about a run, given what was seen. A restarted operator is just one more call.
 
-use std::time::Duration;
+use std::{
+    ops::ControlFlow::{self, Break, Continue},
+    time::Duration,
+};
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -43,15 +46,21 @@ pub fn decide(run: &BenchmarkRun, seen: &Seen, now: Timestamp) -> Decision<Bench
     let state = if pass.status.started_at.is_none() { pass.launch() } else { pass.supervise() };
     // A verdict is stored before the workers are told to stop, which the pass that follows at once does.
     let (state, wake) = match state {
-        Ok((progress, message)) => (State::InProgress(progress, message), POLL_INTERVAL),
-        Err(verdict) => (State::Ended(verdict), Duration::ZERO),
+        Continue((progress, message)) => (State::InProgress(progress, message), POLL_INTERVAL),
+        Break(verdict) => (State::Ended(verdict), Duration::ZERO),
     };
     status::enter(&mut pass.status, state, run, now);
     Decision { actions: pass.actions, status: pass.status, wake: Some(wake) }
 }
 
-/// How the run goes on, or how it ends.
-type Going = Result<(Progress, String), Verdict>;
+/// A run goes on, with its progress and a message, or it ends with a verdict.
+type Flow<T = (Progress, String)> = ControlFlow<Verdict, T>;
+
+enum Readiness {
+    /// With a ledger of what the workers will send.
+    Ready(Box<Ledger>),
+    Waiting(String),
+}
 
 struct Pass<'a> {
     run: &'a BenchmarkRun,
@@ -62,39 +71,46 @@ struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    fn launch(&mut self) -> Going {
-        self.unless_suspended()?;
+    fn launch(&mut self) -> Flow {
+        self.end_if_suspended()?;
         if let Some((_, field, _)) = InputKind::all(&self.run.spec).find(|(.., file)| file.path.is_some()) {
-            return Err(Reason::StartFailed
-                .because(format!("{field}.path is only for `inferslo run`; use configMap, pvc or url")));
+            return Break(
+                Reason::StartFailed
+                    .because(format!("{field}.path is only for `inferslo run`; use configMap, pvc or url")),
+            );
         }
-        check(&self.run.spec).map_err(|error| Reason::StartFailed.because(format!("{error:#}")))?;
+        if let Err(error) = check(&self.run.spec) {
+            return Break(Reason::StartFailed.because(format!("{error:#}")));
+        }
         let timeout = self.timeouts().target();
         if self.is_past(&self.status.requested_at, timeout.0) {
             let cause = self.status.report.message.as_deref().unwrap_or_default();
             let has_no_target = matches!(self.seen.target, Some(Err(_)));
             let reason = if has_no_target { Reason::TargetNotReady } else { Reason::StartFailed };
-            return Err(reason.because(format!("could not start in {timeout}: {cause}")));
+            return Break(reason.because(format!("could not start in {timeout}: {cause}")));
         }
         if !self.seen.leftovers.is_empty() {
-            return Ok((Progress::Pending, "waiting for the pods of the last run to stop".into()));
+            return Continue((Progress::Pending, "waiting for the pods of the last run to stop".into()));
         }
         if let Some(name) = &self.seen.ahead {
-            return Ok((Progress::Queued, format!("waiting for BenchmarkRun {name}, which has the same servers")));
+            return Continue((
+                Progress::Queued,
+                format!("waiting for BenchmarkRun {name}, which has the same servers"),
+            ));
         }
         // Orders that are there already come from a launch that was cut short, and pods may have read them.
         let orders = match (&self.seen.orders, &self.seen.target) {
             (Some(orders), _) => orders.clone(),
             (_, Some(Ok(target))) => self.orders_for(target.clone()),
-            (_, Some(Err(Obstacle::Unusable(message)))) => return Err(Reason::TargetUnusable.because(message)),
-            (_, Some(Err(Obstacle::Wait(message)))) => return Ok((Progress::WaitingForTarget, message.clone())),
-            (None, None) => return Ok((Progress::Pending, "looking up the target".into())),
+            (_, Some(Err(Obstacle::Unusable(message)))) => return Break(Reason::TargetUnusable.because(message)),
+            (_, Some(Err(Obstacle::Wait(message)))) => return Continue((Progress::WaitingForTarget, message.clone())),
+            (None, None) => return Continue((Progress::Pending, "looking up the target".into())),
         };
         self.status.started_at = Some(Time(self.now));
         self.status.target = Some(orders.snapshot.status.clone());
         let message = format!("0 of {} workers are ready", orders.config.workers);
         self.actions.push(Action::Launch(Box::new(orders)));
-        Ok((Progress::Starting, message))
+        Continue((Progress::Starting, message))
     }
 
     fn orders_for(&self, Resolved { access, workers, snapshot }: Resolved) -> Orders {
@@ -107,29 +123,29 @@ impl Pass<'_> {
         Orders { config, snapshot, command: Command::Prepare }
     }
 
-    fn supervise(&mut self) -> Going {
+    fn supervise(&mut self) -> Flow {
         let seen = self.seen;
         if let Some(ledger) = &seen.ledger {
             self.status.report = ledger.report(self.status.report.seed.unwrap_or_default(), None);
         }
         let (Some(Orders { config, command, .. }), None) = (&seen.orders, &seen.damage) else {
-            return Err(Reason::WorkerLost.because(seen.damage.as_deref().unwrap_or_default()));
+            return Break(Reason::WorkerLost.because(seen.damage.as_deref().unwrap_or_default()));
         };
         let mut ledger = match &seen.ledger {
             Some(ledger) => ledger.clone(),
-            None if *command != Command::Prepare => return Err(Reason::WorkerLost.because("the ledger was emptied")),
-            None => match self.unless_suspended().and_then(|()| self.all_ready(config))? {
-                Ok(ledger) => ledger,
-                Err(_) if seen.target_changed => {
-                    return Err(Reason::TargetChanged.because("the target's pods changed while the workers started"));
+            None if *command != Command::Prepare => return Break(Reason::WorkerLost.because("the ledger was emptied")),
+            None => match self.readiness(config)? {
+                Readiness::Ready(ledger) => *ledger,
+                Readiness::Waiting(_) if seen.target_changed => {
+                    return Break(Reason::TargetChanged.because("the target's pods changed while the workers started"));
                 }
-                Err(waiting) => return Ok((Progress::Starting, waiting)),
+                Readiness::Waiting(waiting) => return Continue((Progress::Starting, waiting)),
             },
         };
         if let Next::Run(step) = plan::next(&config.spec, &ledger) {
             if seen.target_changed {
-                return Err(
-                    Reason::TargetChanged.because(format!("the target's pods changed before the end of {step}"))
+                return Break(
+                    Reason::TargetChanged.because(format!("the target's pods changed before the end of {step}")),
                 );
             }
             self.fold_if_finished(config, &mut ledger, step)?;
@@ -140,26 +156,26 @@ impl Pass<'_> {
         }
 
         let step = match plan::next(&config.spec, &ledger) {
-            Next::End(verdict) => return Err(verdict),
+            Next::End(verdict) => return Break(verdict),
             Next::Run(step) => step,
         };
-        self.unless_suspended()?;
+        self.end_if_suspended()?;
         if let Some(Phase::Tripped { message }) = self.phases().find(|phase| matches!(phase, Phase::Tripped { .. })) {
-            return Err(Reason::AbortOn.because(format!("{step}: {message}")));
+            return Break(Reason::AbortOn.because(format!("{step}: {message}")));
         }
         if let Some(loss) = self.loss().or_else(|| self.silence(step).filter(|_| *command == Command::Run(step))) {
-            return Err(Reason::WorkerLost.because(format!("{step}: {loss}")));
+            return Break(Reason::WorkerLost.because(format!("{step}: {loss}")));
         }
         if *command != Command::Run(step) {
             self.actions.push(Action::Order(Command::Run(step)));
         }
-        Ok((Progress::Running, self.progress(config, step)))
+        Continue((Progress::Running, self.progress(config, step)))
     }
 
-    /// A ledger of what the workers will send, or what they are waiting for.
-    fn all_ready(&self, config: &RunConfig) -> Result<Result<Ledger, String>, Verdict> {
+    fn readiness(&self, config: &RunConfig) -> Flow<Readiness> {
+        self.end_if_suspended()?;
         if let Some(loss) = self.loss() {
-            return Err(Reason::StartFailed.because(loss));
+            return Break(Reason::StartFailed.because(loss));
         }
         let ready: Vec<_> = (self.phases())
             .filter_map(|phase| match phase {
@@ -168,7 +184,7 @@ impl Pass<'_> {
             })
             .collect();
         if let Some(pair) = ready.windows(2).find(|pair| pair[0] != pair[1]) {
-            return Err(Reason::StartFailed.because(match (pair[0].0, pair[1].0) {
+            return Break(Reason::StartFailed.because(match (pair[0].0, pair[1].0) {
                 (one, other) if one != other => {
                     format!("the servers list different first models, {one:?} and {other:?}; set spec.models")
                 }
@@ -179,7 +195,8 @@ impl Pass<'_> {
         if let Some((models, rows, baseline)) =
             ready.first().copied().filter(|_| ready.len() == self.seen.workers.len())
         {
-            return Ok(Ok(Ledger::new(&config.spec, models.clone(), rows.clone(), baseline.clone())));
+            let ledger = Ledger::new(&config.spec, models.clone(), rows.clone(), baseline.clone());
+            return Continue(Readiness::Ready(ledger.into()));
         }
         let mut waiting = format!("{} of {} workers are ready", ready.len(), self.seen.workers.len());
         if let JobState::Active(Some(trouble)) = &self.seen.job {
@@ -187,19 +204,19 @@ impl Pass<'_> {
         }
         let timeout = self.timeouts().start();
         if self.is_past(&self.status.started_at, timeout.0) {
-            return Err(Reason::StartFailed.because(format!("after {timeout}, {waiting}")));
+            return Break(Reason::StartFailed.because(format!("after {timeout}, {waiting}")));
         }
-        Ok(Err(waiting))
+        Continue(Readiness::Waiting(waiting))
     }
 
-    fn fold_if_finished(&self, config: &RunConfig, ledger: &mut Ledger, step: Step) -> Result<(), Verdict> {
+    fn fold_if_finished(&self, config: &RunConfig, ledger: &mut Ledger, step: Step) -> Flow<()> {
         let finished = self.phases().filter_map(|phase| match phase {
             Phase::Finished { step: finished, started_at, tally } if *finished == step => Some((*started_at, &**tally)),
             _ => None,
         });
         let (starts, tallies): (Vec<_>, Vec<_>) = finished.unzip();
         if tallies.len() < self.seen.workers.len() {
-            return Ok(());
+            return Continue(());
         }
         let spread = starts
             .iter()
@@ -208,12 +225,14 @@ impl Pass<'_> {
             .zip(starts.iter().flatten().max())
             .map(|(first, last)| last.duration_since(*first));
         if let Some(spread) = spread.filter(|spread| *spread >= LATE_START && step != Step::Warmup) {
-            return Err(Reason::WorkerLate
-                .because(format!("{step}: the workers started {spread:#} apart, so the load was not as asked")));
+            return Break(
+                Reason::WorkerLate
+                    .because(format!("{step}: the workers started {spread:#} apart, so the load was not as asked")),
+            );
         }
         plan::fold(&config.spec, ledger, step, tallies);
         ledger.fit();
-        Ok(())
+        Continue(())
     }
 
     fn loss(&self) -> Option<String> {
@@ -253,8 +272,8 @@ impl Pass<'_> {
         }
     }
 
-    fn unless_suspended(&self) -> Result<(), Verdict> {
-        if self.run.spec.suspend { Err(Reason::Suspended.because("spec.suspend is true")) } else { Ok(()) }
+    fn end_if_suspended(&self) -> Flow<()> {
+        if self.run.spec.suspend { Break(Reason::Suspended.because("spec.suspend is true")) } else { Continue(()) }
     }
 
     fn timeouts(&self) -> Timeouts {
