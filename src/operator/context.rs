@@ -3,7 +3,12 @@
 use kube::{Client, runtime::events::Recorder};
 use tokio::sync::Mutex;
 
-use super::{build::PodSettings, metrics::Metrics, queue::Queue};
+use super::{
+    build::PodSettings,
+    metrics::{Metrics, Source},
+    queue::Queue,
+    retries::Retries,
+};
 
 pub struct Context {
     pub client: Client,
@@ -11,5 +16,14 @@ pub struct Context {
     pub pods: PodSettings,
     pub runs_studies: bool,
     pub queue: Mutex<Queue>,
+    pub retries: Retries,
     pub metrics: Metrics,
+}
+
+impl Context {
+    /// Forgets the metrics and the failures of all other resources.
+    pub fn retain(&self, keep: impl Fn(&Source) -> bool) {
+        self.metrics.retain(&keep);
+        self.retries.retain(&keep);
+    }
 }

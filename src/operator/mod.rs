@@ -5,6 +5,7 @@ mod build;
 mod conditions;
 mod context;
 mod decision;
+mod error;
 mod job;
 mod latency_model;
 mod launch;
@@ -15,6 +16,7 @@ mod owned_objects;
 mod owner;
 mod pass;
 mod queue;
+mod retries;
 mod target;
 mod tuning_study;
 mod watch;
@@ -87,6 +89,7 @@ pub async fn run(
         pods,
         runs_studies: tuning,
         queue: Default::default(),
+        retries: Default::default(),
         metrics: Metrics::new()?,
     });
     tokio::select! {
@@ -144,7 +147,7 @@ async fn lead_while(
             _ = leading.wait_for(|leading| !leading) => tracing::warn!("another replica leads now"),
         }
         context.metrics.leader.set(0);
-        context.metrics.retain(|_| false);
+        context.retain(|_| false);
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! One pass over one resource: read it live, let its controller work, write its status once, then tell of it.
 
-use std::{fmt::Debug, sync::Arc, time::Duration};
+use std::{convert::Infallible, fmt::Debug, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use k8s_openapi::{NamespaceResourceScope, apimachinery::pkg::apis::meta::v1::Condition};
@@ -17,12 +17,12 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     context::Context,
+    error::{ErrorKind, PassError},
     malformed,
     metrics::{INVALID, Reading, Source},
 };
-use crate::base::text::{clip, with_causes};
+use crate::base::text::clip;
 
-pub const RETRY_INTERVAL: Duration = Duration::from_secs(5);
 const PASS_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_NOTE_BYTES: usize = 1000;
 
@@ -32,10 +32,6 @@ pub struct Notice<'a> {
     pub is_warning: bool,
     pub occasion: Option<u32>,
 }
-
-#[derive(Debug, thiserror::Error)]
-#[error("{}", with_causes(&**.0))]
-pub struct Error(anyhow::Error);
 
 pub trait Reconciled:
     Resource<DynamicType = (), Scope = NamespaceResourceScope>
@@ -64,26 +60,35 @@ pub trait Reconciled:
     fn note_trouble(status: &mut Self::Status, trouble: String);
 }
 
+/// A failed pass is logged and scheduled here, so the runtime sees no error.
 pub async fn reconcile<K: Reconciled>(
     cached: Arc<PartialObjectMeta<K>>,
     context: Arc<Context>,
-) -> Result<Action, Error> {
+) -> Result<Action, Infallible> {
     let source = Source {
         kind: K::kind(&()).into(),
         namespace: cached.namespace().unwrap_or_default(),
         name: cached.name_any(),
     };
     let passed = tokio::time::timeout(PASS_TIMEOUT, pass::<K>(&source, &context)).await;
-    let (result, action) = match passed.unwrap_or_else(|elapsed| Err(elapsed.into())) {
-        Ok(wake) => ("success", Ok(wake.map_or_else(Action::await_change, Action::requeue))),
-        Err(error) if is_conflict(&error) => ("conflict", Ok(Action::requeue(Duration::from_millis(100)))),
-        Err(error) => ("error", Err(Error(error))),
+    let (result, wake) = match passed.unwrap_or_else(|elapsed| Err(anyhow::Error::from(elapsed).into())) {
+        Ok(wake) => {
+            context.retries.reset(&source);
+            ("success", wake)
+        }
+        Err(error) if error.kind == ErrorKind::Conflict => {
+            ("conflict", context.retries.after_failure(&source, error.kind))
+        }
+        Err(error) => {
+            tracing::warn!(kind = %source.kind, namespace = %source.namespace, name = %source.name, "{error}");
+            ("error", context.retries.after_failure(&source, error.kind))
+        }
     };
     context.metrics.reconciles.with_label_values(&[&source.kind, result]).inc();
-    action
+    Ok(wake.map_or_else(Action::await_change, Action::requeue))
 }
 
-async fn pass<K: Reconciled>(source: &Source, context: &Context) -> anyhow::Result<Option<Duration>> {
+async fn pass<K: Reconciled>(source: &Source, context: &Context) -> Result<Option<Duration>, PassError> {
     // A cache may lag our own last write, and acting on an old status could start a run twice.
     let live =
         Api::<DeserializeGuard<K>>::namespaced(context.client.clone(), &source.namespace).get_opt(&source.name).await?;
@@ -96,19 +101,20 @@ async fn pass<K: Reconciled>(source: &Source, context: &Context) -> anyhow::Resu
                 String::new(),
                 Vec::from_iter(INVALID.at([&source.kind], Some(1.0))),
             );
-            return malformed::stall::<K>(source, &invalid.error, &context.client).await.map(|()| None);
+            malformed::stall::<K>(source, &invalid.error, &context.client).await?;
+            return Ok(None);
         }
     };
     let before = object.status().cloned().unwrap_or_default();
 
     // The API stores whole seconds, and a status has to equal itself when it is read back.
-    let now = Timestamp::from_second(Timestamp::now().as_second())?;
-    let (status, ending) = match object.advance(context, now).await {
+    let now = Timestamp::from_second(Timestamp::now().as_second()).map_err(anyhow::Error::from)?;
+    let (status, ending) = match object.advance(context, now).await.map_err(PassError::from) {
         Ok((status, wake)) => (status, Ok(wake)),
-        Err(error) if is_conflict(&error) => return Err(error),
+        Err(error) if error.kind == ErrorKind::Conflict => return Err(error),
         Err(error) => {
             let mut status = before.clone();
-            K::note_trouble(&mut status, clip(&with_causes(&*error), 600));
+            K::note_trouble(&mut status, clip(&error.to_string(), 600));
             (status, Err(error))
         }
     };
@@ -139,9 +145,4 @@ async fn announce<K: Reconciled>(object: &K, before: Option<Notice<'_>>, after: 
     if let Err(error) = context.recorder.publish(&event, &object.object_ref(&())).await {
         tracing::warn!("could not record an Event: {error}");
     }
-}
-
-/// Somebody wrote between our read and our write, so the pass is simply repeated.
-fn is_conflict(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(kube::Error::Api(status)) if status.is_conflict())
 }

@@ -3,7 +3,7 @@
 //! Every pass reads live, so only metadata is cached. Memory then does not follow the size of statuses, and a resource
 //! that cannot be read cannot stop a watch.
 
-use std::{sync::Arc, time::Duration};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use futures::{StreamExt, future::join3};
 use k8s_openapi::api::{batch::v1::Job, core::v1::ConfigMap};
@@ -74,28 +74,24 @@ impl Scope<'_> {
     async fn drive<K: Reconciled>(self, controller: Controller<PartialObjectMeta<K>>, context: &Arc<Context>) {
         let (kind, known) = (K::kind(&()), controller.store());
         // A deletion brings no pass.
-        let prune_metrics = async {
+        let forget_deleted = async {
             loop {
                 tokio::time::sleep(PRUNE_INTERVAL).await;
-                context.metrics.retain(|source| {
+                context.retain(|source| {
                     let is_ours = source.kind == kind && self.0.is_none_or(|namespace| namespace == source.namespace);
                     !is_ours || known.get(&ObjectRef::new(&source.name).within(&source.namespace)).is_some()
                 });
             }
         };
-        let retry = |object: Arc<PartialObjectMeta<K>>, error: &pass::Error, _| {
-            let (namespace, name) = (object.namespace().unwrap_or_default(), object.name_any());
-            tracing::warn!(kind = %K::kind(&()), %namespace, %name, "{error}");
-            controller::Action::requeue(pass::RETRY_INTERVAL)
-        };
+        let on_error = |_, never: &Infallible, _| match *never {};
         let log = async |result| {
             if let Err(controller::Error::QueueError(error)) = result {
                 tracing::warn!(%kind, "cannot watch: {error}");
             }
         };
         tokio::select! {
-            () = controller.run(pass::reconcile, retry, Arc::clone(context)).for_each(log) => {}
-            () = prune_metrics => {}
+            () = controller.run(pass::reconcile, on_error, Arc::clone(context)).for_each(log) => {}
+            () = forget_deleted => {}
         }
     }
 }

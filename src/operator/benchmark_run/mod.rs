@@ -24,9 +24,9 @@ pub use names::names;
 use status::State;
 
 use super::{
-    build::InvalidPodOptions,
     conditions::{COMPLETE, find},
     context::Context,
+    error::is_invalid_object,
     metrics::Reading,
     output_config_map::{OutputConfigMap, REPORT},
     owned_objects::OwnedObjects,
@@ -56,7 +56,8 @@ impl Reconciled for BenchmarkRun {
         let mut decision = decide::decide(self, &seen, now);
         for action in &decision.actions {
             match apply::apply(action, &names(self), &stored, &owned, &context.pods).await {
-                Err(error) if matches!(action, Action::Launch(_)) && is_invalid(&error) => {
+                // Trying again would only keep other runs waiting.
+                Err(error) if matches!(action, Action::Launch(_)) && is_invalid_object(&error) => {
                     let verdict = Reason::StartFailed.because(format!("{error:#}"));
                     status::enter(&mut decision.status, State::Ended(verdict), self, now);
                     decision.wake = Some(Duration::ZERO);
@@ -115,10 +116,4 @@ async fn keep_if_passed(
         status.conditions.extend(saved);
     }
     Ok(())
-}
-
-/// Such as a `spec.pod` that no pod can have. Trying again would only keep other runs waiting.
-fn is_invalid(error: &anyhow::Error) -> bool {
-    let is_refused = matches!(error.downcast_ref(), Some(kube::Error::Api(status)) if matches!(status.code, 400 | 422));
-    is_refused || error.is::<InvalidPodOptions>()
 }
