@@ -1,7 +1,6 @@
 //! What all passes share.
 
 use kube::{Client, runtime::events::Recorder};
-use tokio::sync::Mutex;
 
 use super::{
     build::PodSettings,
@@ -15,7 +14,7 @@ pub struct Context {
     pub recorder: Recorder,
     pub pods: PodSettings,
     pub runs_studies: bool,
-    pub queue: Mutex<Queue>,
+    pub queue: Queue,
     pub retries: Retries,
     pub metrics: Metrics,
 }

@@ -5,12 +5,14 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    sync::{Arc, Mutex, PoisonError, Weak},
     time::{Duration, Instant},
 };
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{ResourceExt, api::ListParams};
+use tokio::sync::OwnedMutexGuard;
 
 use super::{owned_objects::OwnedObjects, target::TargetSnapshot};
 use crate::{api::BenchmarkRun, pod::ConfigMapValue};
@@ -19,9 +21,23 @@ pub const HOLDS_PODS_LABEL: &str = "inferslo.dev/holds-pods";
 /// A run that waits asks again several times in this long.
 const PLACE_KEPT: Duration = Duration::from_secs(10);
 
-/// Whoever has it locked may look for holders, and launch, before anybody else does.
 #[derive(Default)]
-pub struct Queue(BTreeMap<Place, (BTreeSet<String>, Instant)>);
+pub struct Queue {
+    /// By namespace, which is as far as a run can reach pods. A lock lasts while a pass holds or awaits it.
+    locks: Mutex<BTreeMap<String, Weak<NamespaceLock>>>,
+    waiting: Mutex<WaitingRuns>,
+}
+
+type NamespaceLock = tokio::sync::Mutex<()>;
+
+/// While this lives, no other run of its namespace looks for holders or launches.
+pub struct LaunchLock {
+    _guard: OwnedMutexGuard<()>,
+}
+
+/// Each with the servers that it wants, and when it last asked.
+#[derive(Default)]
+struct WaitingRuns(BTreeMap<Place, (BTreeSet<String>, Instant)>);
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Place {
@@ -31,13 +47,14 @@ struct Place {
 }
 
 impl Queue {
-    /// The name of a run that comes before `run`, if any does.
+    /// The name of a run that comes before `run`, if any does. The answer holds for as long as the lock is kept.
     pub async fn ahead_of(
-        &mut self,
+        &self,
         run: &BenchmarkRun,
         wants: &TargetSnapshot,
         owned: &OwnedObjects,
-    ) -> kube::Result<Option<String>> {
+    ) -> kube::Result<(Option<String>, LaunchLock)> {
+        let lock = self.lock(&owned.owner.namespace).await;
         let orders = owned.api::<ConfigMap>().list(&ListParams::default().labels(HOLDS_PODS_LABEL)).await?;
         let holder = |orders: &ConfigMap| {
             let holds = TargetSnapshot::get(orders).ok()??.servers();
@@ -46,9 +63,24 @@ impl Queue {
         };
         let since = run.status.as_ref().and_then(|status| status.requested_at.as_ref()).map(|time| time.0);
         let place = Place { namespace: owned.owner.namespace.clone(), since, name: run.name_any() };
-        Ok(self.take_turn(place, wants.servers(), orders.iter().find_map(holder), Instant::now()))
+        let holder = orders.iter().find_map(holder);
+        let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok((waiting.take_turn(place, wants.servers(), holder, Instant::now()), lock))
     }
 
+    async fn lock(&self, namespace: &str) -> LaunchLock {
+        let lock = {
+            let mut locks = self.locks.lock().unwrap_or_else(PoisonError::into_inner);
+            locks.retain(|_, lock| lock.strong_count() > 0);
+            let lock = locks.get(namespace).and_then(Weak::upgrade).unwrap_or_default();
+            locks.insert(namespace.into(), Arc::downgrade(&lock));
+            lock
+        };
+        LaunchLock { _guard: lock.lock_owned().await }
+    }
+}
+
+impl WaitingRuns {
     fn take_turn(
         &mut self,
         own: Place,
@@ -68,11 +100,24 @@ impl Queue {
 
 #[cfg(test)]
 mod tests {
+    use futures::FutureExt;
+
     use super::*;
 
     #[test]
+    fn a_lock_holds_up_only_its_own_namespace_and_is_forgotten_once_free() {
+        let queue = Queue::default();
+        let try_lock = |namespace| queue.lock(namespace).now_or_never();
+        let held = try_lock("a").unwrap();
+        assert_eq!(["a", "b", "a"].map(|namespace| try_lock(namespace).is_some()), [false, true, false]);
+        drop(held);
+        assert_eq!(["a", "c"].map(|namespace| try_lock(namespace).is_some()), [true, true]);
+        assert_eq!(Vec::from_iter(queue.locks.lock().unwrap().keys()), ["c"]);
+    }
+
+    #[test]
     fn runs_that_share_a_pod_go_oldest_first_and_one_that_stops_asking_loses_its_place() {
-        let (mut queue, start) = (Queue::default(), Instant::now());
+        let (mut queue, start) = (WaitingRuns::default(), Instant::now());
         for (second, name, asked_at, pods, holder, ahead) in [
             (0, "young", 2, "ab", Some("first"), Some("first")),
             (0, "old", 1, "bc", Some("first"), Some("first")),

@@ -49,9 +49,10 @@ impl Reconciled for BenchmarkRun {
         }
         let owned = OwnedObjects::of(self, &context.client)?;
         let (mut seen, stored) = observe::observe(self, &owned, &context.client).await?;
-        let mut queue = None;
+        let mut launch_lock = None;
         if let Some(Ok(target)) = &seen.target {
-            seen.ahead = queue.insert(context.queue.lock().await).ahead_of(self, &target.snapshot, &owned).await?;
+            let (ahead, lock) = context.queue.ahead_of(self, &target.snapshot, &owned).await?;
+            (seen.ahead, launch_lock) = (ahead, Some(lock));
         }
         let mut decision = decide::decide(self, &seen, now);
         for action in &decision.actions {
@@ -65,7 +66,7 @@ impl Reconciled for BenchmarkRun {
                 applied => applied?,
             }
         }
-        drop(queue);
+        drop(launch_lock);
         if self.status.iter().all(|before| before.completed_at.is_none()) {
             keep_if_passed(self, &mut decision.status, &owned, now).await?;
             trigger::note_templates(self, &mut decision.status, &context.client).await?;
