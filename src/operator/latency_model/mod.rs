@@ -11,6 +11,7 @@ mod predictor;
 mod publication;
 mod readings;
 mod round;
+mod runs;
 mod seen;
 mod sources;
 mod status;

@@ -1,13 +1,14 @@
 //! Reads all that a decision about a model rests on, live from the API server.
 
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::{Api, Client, ResourceExt, api::ListParams, core::DeserializeGuard};
+use kube::{Client, ResourceExt, api::ListParams};
 
 use super::{
     calibration::CALIBRATION_LABEL,
     names::{config_map_name, picker_samples_name},
     publication::{VERSION_LABEL, publication},
     round::RoundRun,
+    runs::{self, Runs},
     seen::{Destination, Seen, Server, Serving, Training},
     sources,
 };
@@ -27,13 +28,10 @@ use crate::{
     },
 };
 
-const RUNS_IN_A_PAGE: u32 = 100;
-
 pub async fn observe(model: &LatencyModel, owned: &OwnedObjects, client: &Client) -> anyhow::Result<Seen> {
     let status = model.status.clone().unwrap_or_default();
     let calibration = status.calibration.filter(|_| model.spec.sources.calibration.is_some());
-    let (own, mut runs): (Vec<_>, Vec<_>) =
-        own_and_selected_runs(model, owned).await?.into_iter().partition(|run| owned.owns(run));
+    let Runs { own, selected: mut runs } = runs::fetch(model, owned).await?;
     let is_latest = |run: &BenchmarkRun| run.labels().get(CALIBRATION_LABEL) == calibration.as_ref().map(|it| &it.id);
     let (latest, old): (Vec<_>, Vec<_>) = own.into_iter().partition(is_latest);
     let is_complete = calibration.is_some_and(|calibration| calibration.complete);
@@ -75,21 +73,6 @@ pub async fn observe(model: &LatencyModel, owned: &OwnedObjects, client: &Client
         versions.iter().filter(|kept| owned.owns(*kept)).filter_map(publication).map(|it| (it.version, it)).collect();
     let (old_rounds, serving) = (old.iter().map(ResourceExt::name_any).collect(), Serving::NotAsked);
     Ok(Seen { sources, training, leftovers, destination, kept, target, server, rounds, old_rounds, serving })
-}
-
-/// Chosen here and not by the API server, which would refuse a selector that merely matches nothing.
-async fn own_and_selected_runs(model: &LatencyModel, owned: &OwnedObjects) -> kube::Result<Vec<BenchmarkRun>> {
-    let api = Api::<DeserializeGuard<BenchmarkRun>>::namespaced(owned.client.clone(), &owned.owner.namespace);
-    let (mut params, mut runs) = (ListParams::default().limit(RUNS_IN_A_PAGE), Vec::new());
-    loop {
-        let page = api.list(&params).await?;
-        let readable = page.items.into_iter().filter_map(|DeserializeGuard(run)| run.ok());
-        runs.extend(readable.filter(|run| owned.owns(run) || sources::selects(model, run)));
-        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-        if params.continue_token.is_none() {
-            return Ok(runs);
-        }
-    }
 }
 
 async fn find_target(

@@ -6,7 +6,7 @@ use kube::ResourceExt;
 
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus, LatencyModel},
-    operator::{benchmark_run, tuning_study::TRIAL_LABEL},
+    operator::benchmark_run,
     pod::SampleSource,
 };
 
@@ -15,13 +15,6 @@ const MAX_RUNS: usize = 50;
 const FIRST_MODEL_INTERVAL: Duration = Duration::from_secs(60);
 
 type Sources = Result<Vec<SampleSource>, String>;
-
-pub fn selects(model: &LatencyModel, run: &BenchmarkRun) -> bool {
-    let has = |(key, value): (&String, &String)| run.labels().get(key) == Some(value);
-    model.namespace() == run.namespace()
-        && !run.labels().contains_key(TRIAL_LABEL)
-        && model.spec.sources.runs.iter().any(|selector| selector.match_labels.iter().all(has))
-}
 
 /// The runs that measured `target`, or with none the same server as the newest did; or why there are none.
 pub fn choose(runs: &[BenchmarkRun], target: Option<&String>) -> Sources {
