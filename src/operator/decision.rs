@@ -9,3 +9,14 @@ pub struct Decision<Status, Act> {
     pub status: Status,
     pub wake: Option<Duration>,
 }
+
+impl<Status, Act> Decision<Status, Act>
+where
+    for<'a> &'a Act: Into<&'static str>,
+{
+    /// Gives only the actions' names, since their contents may repeat a spec's headers and URLs.
+    pub fn log(&self) {
+        let names = || self.actions.iter().map(Into::into).collect::<Vec<&str>>();
+        tracing::debug!(actions = ?names(), wake = ?self.wake, "decided");
+    }
+}

@@ -14,6 +14,7 @@ use kube::{
     },
 };
 use serde::{Serialize, de::DeserializeOwned};
+use tracing::Instrument;
 
 use super::{
     context::Context,
@@ -70,7 +71,9 @@ pub async fn reconcile<K: Reconciled>(
         namespace: cached.namespace().unwrap_or_default(),
         name: cached.name_any(),
     };
-    let passed = tokio::time::timeout(PASS_TIMEOUT, pass::<K>(&source, &context)).await;
+    // Lines above the debug level name their resource themselves, and so do not depend on the filter.
+    let span = tracing::debug_span!("pass", kind = %source.kind, namespace = %source.namespace, name = %source.name);
+    let passed = tokio::time::timeout(PASS_TIMEOUT, pass::<K>(&source, &context)).instrument(span).await;
     let (result, wake) = match passed.unwrap_or_else(|elapsed| Err(anyhow::Error::from(elapsed).into())) {
         Ok(wake) => {
             context.retries.reset(&source);
@@ -143,6 +146,6 @@ async fn announce<K: Reconciled>(object: &K, before: Option<Notice<'_>>, after: 
     let (namespace, name) = (object.namespace().unwrap_or_default(), object.name_any());
     tracing::info!(kind = %K::kind(&()), %namespace, %name, reason = %headline.reason, "{}", headline.message);
     if let Err(error) = context.recorder.publish(&event, &object.object_ref(&())).await {
-        tracing::warn!("could not record an Event: {error}");
+        tracing::warn!(kind = %K::kind(&()), %namespace, %name, "could not record an Event: {error}");
     }
 }

@@ -7,7 +7,7 @@ use crate::{
     pod::{Command, UploadRequest},
 };
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, strum::IntoStaticStr)]
 pub enum Action {
     Remove(Leftover),
     Launch(Box<Orders>),

@@ -55,6 +55,7 @@ impl Reconciled for BenchmarkRun {
             (seen.ahead, launch_lock) = (ahead, Some(lock));
         }
         let mut decision = decide::decide(self, &seen, now);
+        decision.log();
         for action in &decision.actions {
             match apply::apply(action, &names(self), &stored, &owned, &context.pods).await {
                 // Trying again would only keep other runs waiting.

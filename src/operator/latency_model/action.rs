@@ -8,7 +8,7 @@ use crate::{
     pod::{Names, TrainingOrder},
 };
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, strum::IntoStaticStr)]
 pub enum Action {
     Remove(Leftover),
     Launch(Names, Box<TrainingOrder>),

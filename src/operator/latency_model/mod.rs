@@ -49,6 +49,7 @@ impl Reconciled for LatencyModel {
             seen.serving = predictor::converge(self, has_model, &owned, &context.pods).await;
         }
         let decision = decide::decide(self, &seen, now);
+        decision.log();
         for action in &decision.actions {
             apply::apply(action, self, &owned, &context.pods).await?;
         }

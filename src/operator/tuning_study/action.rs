@@ -2,7 +2,7 @@
 
 use crate::advisor::{Example, Setting};
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, strum::IntoStaticStr)]
 pub enum Action {
     /// The copy and the run of that name.
     Remove(String),

@@ -44,6 +44,7 @@ impl Reconciled for TuningStudy {
         let study = self.clone();
         let (mut decision, seen) =
             tokio::task::spawn_blocking(move || (decide::decide(&study, &seen, now), seen)).await?;
+        decision.log();
         for action in &decision.actions {
             apply::apply(action, self, &mut decision.status, &seen, &owned, now).await?;
         }
