@@ -267,6 +267,31 @@ fn the_hash_of_a_deployment_never_changes_so_an_upgrade_ends_no_study() {
 }
 
 #[test]
+fn a_trial_has_the_load_of_its_study_and_the_defaults_of_any_run() {
+    let key = json!({"secretKeyRef": {"name": "keys", "key": "api"}});
+    let (stages, slo) = (json!([{"rate": 10, "duration": "1m"}]), json!({"ttft": "1s", "tpot": "1s"}));
+    let options = json!({"arrival": "Constant", "warmup": "2s", "requestTimeout": "3s", "maxSendLag": "4s"});
+    let with = |mut object: Value, more: Value| {
+        object.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        object
+    };
+    let shared = json!({"models": [{"name": "m"}], "tokenizer": {"huggingFace": {"repo": "org/m"}}, "pod": {"labels": {"a": "b"}}});
+    let filled_study = json!({"chat": true, "apiKey": key, "load": with(stages[0].clone(), options.clone())});
+    let filled_run = json!({
+        "target": {"url": "http://server", "protocol": "OpenAIChat", "apiKey": key},
+        "load": with(json!({"stages": stages}), options),
+    });
+    for (of_study, of_run) in [
+        (json!({}), json!({"load": {"stages": stages}})),
+        (with(filled_study, shared.clone()), with(filled_run, shared)),
+    ] {
+        let mut expected = crate::testing::spec(with(of_run, json!({"slo": slo})));
+        expected.workload.seed = Some(7);
+        assert_eq!(study(of_study).spec.trial("http://server", 7).unwrap(), expected);
+    }
+}
+
+#[test]
 fn every_reason_is_in_the_manual() {
     let reasons = Progress::iter().map(|it| it.to_string()).chain(Ending::iter().map(|it| it.to_string()));
     for reason in reasons {
