@@ -9,7 +9,7 @@ use super::{
     listen::listen,
 };
 use crate::{
-    pod::{self, ConfigMapClient, Names},
+    pod::{self, ConfigMapClient, JobNames},
     process::stop_requested,
 };
 
@@ -51,11 +51,11 @@ pub async fn predictor(args: PredictorArgs) -> CommandResult {
 }
 
 pub async fn worker(args: WorkerArgs) -> CommandResult {
-    until_stopped(async |client| pod::work(&client, &Names(args.job), args.index, args.pod_uid).await).await
+    until_stopped(async |client| pod::work(&client, &JobNames(args.job), args.index, args.pod_uid).await).await
 }
 
 pub async fn trainer(args: TrainerArgs) -> CommandResult {
-    until_stopped(async |client| pod::train(&client, &Names(args.job)).await).await
+    until_stopped(async |client| pod::train(&client, &JobNames(args.job)).await).await
 }
 
 /// A pod that is signalled fails, which is how the operator hears of it.

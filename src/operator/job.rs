@@ -8,7 +8,7 @@ use kube::{Resource, ResourceExt, api::ListParams};
 use serde_json::Value;
 
 use super::{build::COMPONENT_LABEL, owned_objects::OwnedObjects};
-use crate::{base::text::clip, pod::Names};
+use crate::{base::text::clip, pod::JobNames};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum JobState {
@@ -23,7 +23,7 @@ pub enum JobState {
 }
 
 impl JobState {
-    pub async fn observe(owned: &OwnedObjects, names: &Names) -> kube::Result<Self> {
+    pub async fn observe(owned: &OwnedObjects, names: &JobNames) -> kube::Result<Self> {
         let job = owned.api::<Job>().get_opt(&names.0).await?;
         let Some(job) = job.filter(|job| job.meta().deletion_timestamp.is_none()) else { return Ok(Self::Missing) };
         let status = job.status.unwrap_or_default();
@@ -44,19 +44,19 @@ impl JobState {
         }
         let pods = owned.list::<Pod>(names, None).await?;
         // Pods that the Job stops because of the first failure end later than it.
-        let death = pods.iter().filter_map(death).min().map(|(_, cause)| cause);
+        let pod_failure = pods.iter().filter_map(pod_failure).min().map(|(_, cause)| cause);
         let brief = |cause: String| clip(&cause, 400);
-        Ok(match (failure, death) {
+        Ok(match (failure, pod_failure) {
             (Some(failure), _) if failure.reason.as_deref() == Some("PodFailurePolicy") => Self::Failed(brief(
                 format!("it was evicted or preempted: {}", failure.message.as_deref().unwrap_or_default()),
             )),
-            (Some(failure), death) => {
-                Self::Failed(brief(death.or_else(|| failure.message.clone()).unwrap_or_default()))
+            (Some(failure), pod_failure) => {
+                Self::Failed(brief(pod_failure.or_else(|| failure.message.clone()).unwrap_or_default()))
             }
-            (None, Some(death)) if spec.backoff_limit == Some(0) && pods.iter().any(is_kept_alive) => {
-                Self::Stuck(brief(death))
+            (None, Some(pod_failure)) if spec.backoff_limit == Some(0) && pods.iter().any(has_failed_but_runs) => {
+                Self::Stuck(brief(pod_failure))
             }
-            (None, Some(death)) => Self::Active(Some(brief(death))),
+            (None, Some(pod_failure)) => Self::Active(Some(brief(pod_failure))),
             (None, None) => {
                 let lacks_pods = (pods.len() as i32) < spec.parallelism.unwrap_or(0);
                 Self::Active(blocker(owned, job.metadata.uid.filter(|_| lacks_pods), &pods).await?.map(brief))
@@ -71,13 +71,14 @@ fn own_state(pod: &Pod) -> Option<&ContainerState> {
     containers.find(|container| pod.labels().get(COMPONENT_LABEL) == Some(&container.name))?.state.as_ref()
 }
 
-fn is_kept_alive(pod: &Pod) -> bool {
+fn has_failed_but_runs(pod: &Pod) -> bool {
     let mut containers = pod.status.iter().flat_map(|status| status.container_statuses.iter().flatten());
-    death(pod).is_some() && containers.any(|container| container.state.iter().any(|state| state.running.is_some()))
+    pod_failure(pod).is_some()
+        && containers.any(|container| container.state.iter().any(|state| state.running.is_some()))
 }
 
 /// When a pod failed, and how.
-fn death(pod: &Pod) -> Option<(i64, String)> {
+fn pod_failure(pod: &Pod) -> Option<(i64, String)> {
     let status = pod.status.as_ref()?;
     let (at, reason, message) = match own_state(pod).and_then(|state| state.terminated.as_ref()) {
         Some(end) if end.exit_code != 0 => {
@@ -92,8 +93,8 @@ fn death(pod: &Pod) -> Option<(i64, String)> {
 }
 
 /// What keeps pods from being made by the Job with that UID, or from running. A quota or a missing volume shows only in Events.
-async fn blocker(owned: &OwnedObjects, short_job: Option<String>, pods: &[Pod]) -> kube::Result<Option<String>> {
-    if let Some(uid) = short_job {
+async fn blocker(owned: &OwnedObjects, job_lacking_pods: Option<String>, pods: &[Pod]) -> kube::Result<Option<String>> {
+    if let Some(uid) = job_lacking_pods {
         return last_warning(owned, &uid).await;
     }
     for pod in pods {

@@ -94,7 +94,7 @@ pub async fn run(
     });
     tokio::select! {
         served = axum::serve(listener, routes(Arc::clone(&context))) => Ok(served?),
-        ended = stand_for_election(lease, &scopes, &context, &stop) => ended,
+        ended = run_while_elected(lease, &scopes, &context, &stop) => ended,
     }
 }
 
@@ -107,14 +107,14 @@ fn routes(context: Arc<Context>) -> Router {
 }
 
 /// Two leaders at once would still send nothing twice, since every write carries a `resourceVersion`.
-async fn stand_for_election(
+async fn run_while_elected(
     lease: Option<String>,
     scopes: &[Scope<'_>],
     context: &Arc<Context>,
     stop: &CancellationToken,
 ) -> anyhow::Result<()> {
     let Some(lease) = lease else {
-        let (_never_deposed, leading) = tokio::sync::watch::channel(true);
+        let (_sender, leading) = tokio::sync::watch::channel(true);
         return lead_while(leading, scopes, context, stop).await;
     };
     let pod = std::env::var("HOSTNAME").unwrap_or_default();

@@ -14,7 +14,7 @@ pub const HISTORY: &str = "inferslo.dev/history";
 
 /// The reasons of the condition.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumIter)]
-pub enum Saving {
+pub enum SaveReason {
     Saved,
     ConfigMapTaken,
     SaveFailed,
@@ -32,15 +32,17 @@ impl OutputConfigMap<'_> {
     pub async fn save(self, owned: &OwnedObjects, generation: i64, now: Timestamp) -> kube::Result<Option<Condition>> {
         let (name, key) = (self.name, self.key);
         let (reason, message) = match self.write(owned).await {
-            Ok(true) => (Saving::Saved, format!("{key} is in ConfigMap {name}")),
-            Ok(false) => (Saving::ConfigMapTaken, format!("ConfigMap {name} was not made for this, and is left alone")),
+            Ok(true) => (SaveReason::Saved, format!("{key} is in ConfigMap {name}")),
+            Ok(false) => {
+                (SaveReason::ConfigMapTaken, format!("ConfigMap {name} was not made for this, and is left alone"))
+            }
             Err(kube::Error::Api(refusal)) if matches!(refusal.code, 400 | 403 | 413 | 422) => {
-                (Saving::SaveFailed, refusal.message)
+                (SaveReason::SaveFailed, refusal.message)
             }
             Err(error) => return Err(error),
         };
         let mut conditions = Conditions::replacing(Vec::new(), generation, now);
-        conditions.set(SAVED, Some(reason == Saving::Saved), reason, &clip(&message, 800));
+        conditions.set(SAVED, Some(reason == SaveReason::Saved), reason, &clip(&message, 800));
         Ok(conditions.list.pop())
     }
 

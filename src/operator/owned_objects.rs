@@ -14,7 +14,7 @@ use kube::{
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::owner::{JOB_LABEL, Owner};
-use crate::pod::Names;
+use crate::pod::JobNames;
 
 pub trait Child:
     Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + Serialize + DeserializeOwned
@@ -52,7 +52,7 @@ impl OwnedObjects {
     }
 
     /// The objects that belong with the Job `names`, and that `also` selects.
-    pub async fn list<K: Child>(&self, names: &Names, also: Option<&str>) -> kube::Result<Vec<K>> {
+    pub async fn list<K: Child>(&self, names: &JobNames, also: Option<&str>) -> kube::Result<Vec<K>> {
         let selector = [Some(format!("{JOB_LABEL}={}", names.0)), also.map(str::to_owned)].into_iter().flatten();
         Ok(self.api().list(&ListParams::default().labels(&selector.collect::<Vec<_>>().join(","))).await?.items)
     }

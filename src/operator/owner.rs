@@ -6,7 +6,7 @@ use anyhow::Context;
 use k8s_openapi::{api::core::v1::ConfigMap, apimachinery::pkg::apis::meta::v1::OwnerReference};
 use kube::{Resource, ResourceExt, api::ObjectMeta};
 
-use crate::{base::hash::short_hash, pod::Names};
+use crate::{base::hash::short_hash, pod::JobNames};
 
 pub const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "inferslo");
 pub const OWNER_LABEL: &str = "inferslo.dev/owner-uid";
@@ -18,10 +18,10 @@ pub fn selector_of_all() -> String {
 }
 
 /// The names for one of `owner`'s Jobs. The UID keeps a resource from meeting the children of an earlier namesake.
-pub fn names(owner: &impl Resource, suffix: impl std::fmt::Display) -> Names {
+pub fn names(owner: &impl Resource, suffix: impl std::fmt::Display) -> JobNames {
     // A Job's name and a pod's index have to fit in a host name, which has 63 characters and no dots.
     let name: String = owner.name_any().replace('.', "-").chars().take(36).collect();
-    Names(format!("{}-{}-{suffix}", name.trim_end_matches('-'), short_hash(&owner.uid())))
+    JobNames(format!("{}-{}-{suffix}", name.trim_end_matches('-'), short_hash(&owner.uid())))
 }
 
 pub struct Owner {
@@ -45,19 +45,19 @@ impl Owner {
         object.owner_references().iter().any(|owner| owner.uid == self.reference.uid)
     }
 
-    pub fn labels(&self, job: Option<&Names>) -> BTreeMap<String, String> {
+    pub fn labels(&self, job: Option<&JobNames>) -> BTreeMap<String, String> {
         let labels = [MANAGED_BY, (OWNER_LABEL, &self.reference.uid)]
             .into_iter()
             .chain(job.map(|names| (JOB_LABEL, names.0.as_str())));
         labels.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
     }
 
-    pub fn metadata(&self, name: String, job: Option<&Names>) -> ObjectMeta {
+    pub fn metadata(&self, name: String, job: Option<&JobNames>) -> ObjectMeta {
         let owner_references = Some(vec![self.reference.clone()]);
         ObjectMeta { name: Some(name), labels: Some(self.labels(job)), owner_references, ..ObjectMeta::default() }
     }
 
-    pub fn config_map(&self, name: String, job: Option<&Names>) -> ConfigMap {
+    pub fn config_map(&self, name: String, job: Option<&JobNames>) -> ConfigMap {
         ConfigMap { metadata: self.metadata(name, job), ..ConfigMap::default() }
     }
 }

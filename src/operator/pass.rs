@@ -1,4 +1,4 @@
-//! One pass over one resource: read it live, let its controller work, write its status once, then tell of it.
+//! One pass over one resource: read it live, let its controller work, write its status once, then publish an Event.
 
 use std::{convert::Infallible, fmt::Debug, sync::Arc, time::Duration};
 
@@ -27,11 +27,12 @@ use crate::base::text::clip;
 const PASS_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_NOTE_BYTES: usize = 1000;
 
-/// The condition that sums a status up. Each change of its reason or of the `occasion` is an Event.
+/// The condition that sums a status up. Each change of its reason or of the `sequence` is an Event.
 pub struct Notice<'a> {
     pub condition: &'a Condition,
     pub is_warning: bool,
-    pub occasion: Option<u32>,
+    /// Tells apart two runs or trials that have the same reason.
+    pub sequence: Option<u32>,
 }
 
 pub trait Reconciled:
@@ -52,13 +53,13 @@ pub trait Reconciled:
         now: Timestamp,
     ) -> impl Future<Output = anyhow::Result<(Self::Status, Option<Duration>)>> + Send;
 
-    fn headline(status: &Self::Status) -> Option<Notice<'_>>;
+    fn notice(status: &Self::Status) -> Option<Notice<'_>>;
 
     /// Its metrics, after a pass that began with the status `before`.
     fn readings(&self, before: &Self::Status) -> Vec<Reading>;
 
     /// Shows in `status` that the operator is held up, and by what.
-    fn note_trouble(status: &mut Self::Status, trouble: String);
+    fn show_failure(status: &mut Self::Status, cause: String);
 }
 
 /// A failed pass is logged and scheduled here, so the runtime sees no error.
@@ -112,12 +113,12 @@ async fn pass<K: Reconciled>(source: &Source, context: &Context) -> Result<Optio
 
     // The API stores whole seconds, and a status has to equal itself when it is read back.
     let now = Timestamp::from_second(Timestamp::now().as_second()).map_err(anyhow::Error::from)?;
-    let (status, ending) = match object.advance(context, now).await.map_err(PassError::from) {
+    let (status, result) = match object.advance(context, now).await.map_err(PassError::from) {
         Ok((status, wake)) => (status, Ok(wake)),
         Err(error) if error.kind == ErrorKind::Conflict => return Err(error),
         Err(error) => {
             let mut status = before.clone();
-            K::note_trouble(&mut status, clip(&error.to_string(), 600));
+            K::show_failure(&mut status, clip(&error.to_string(), 600));
             (status, Err(error))
         }
     };
@@ -125,26 +126,31 @@ async fn pass<K: Reconciled>(source: &Source, context: &Context) -> Result<Optio
         *object.status_mut() = Some(status.clone());
         let api = Api::<K>::namespaced(context.client.clone(), &source.namespace);
         api.replace_status(&object.name_any(), &PostParams::default(), &object).await?;
-        announce(&object, K::headline(&before), K::headline(&status), context).await;
+        publish_event(&object, K::notice(&before), K::notice(&status), context).await;
     }
     context.metrics.record(source.clone(), object.uid().unwrap_or_default(), object.readings(&before));
-    ending
+    result
 }
 
-async fn announce<K: Reconciled>(object: &K, before: Option<Notice<'_>>, after: Option<Notice<'_>>, context: &Context) {
-    let Some(Notice { condition: headline, is_warning, occasion }) = after else { return };
-    if before.is_some_and(|old| (&old.condition.reason, old.occasion) == (&headline.reason, occasion)) {
+async fn publish_event<K: Reconciled>(
+    object: &K,
+    before: Option<Notice<'_>>,
+    after: Option<Notice<'_>>,
+    context: &Context,
+) {
+    let Some(Notice { condition, is_warning, sequence }) = after else { return };
+    if before.is_some_and(|old| (&old.condition.reason, old.sequence) == (&condition.reason, sequence)) {
         return;
     }
     let event = Event {
         type_: if is_warning { EventType::Warning } else { EventType::Normal },
-        reason: headline.reason.clone(),
-        note: Some(headline.message[..headline.message.floor_char_boundary(MAX_NOTE_BYTES)].to_owned()),
+        reason: condition.reason.clone(),
+        note: Some(condition.message[..condition.message.floor_char_boundary(MAX_NOTE_BYTES)].to_owned()),
         action: "Reconcile".into(),
         secondary: None,
     };
     let (namespace, name) = (object.namespace().unwrap_or_default(), object.name_any());
-    tracing::info!(kind = %K::kind(&()), %namespace, %name, reason = %headline.reason, "{}", headline.message);
+    tracing::info!(kind = %K::kind(&()), %namespace, %name, reason = %condition.reason, "{}", condition.message);
     if let Err(error) = context.recorder.publish(&event, &object.object_ref(&())).await {
         tracing::warn!(kind = %K::kind(&()), %namespace, %name, "could not record an Event: {error}");
     }

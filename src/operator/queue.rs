@@ -37,10 +37,10 @@ pub struct LaunchLock {
 
 /// Each with the servers that it wants, and when it last asked.
 #[derive(Default)]
-struct WaitingRuns(BTreeMap<Place, (BTreeSet<String>, Instant)>);
+struct WaitingRuns(BTreeMap<QueuePosition, (BTreeSet<String>, Instant)>);
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
+struct QueuePosition {
     namespace: String,
     since: Option<Timestamp>,
     name: String,
@@ -62,7 +62,7 @@ impl Queue {
             (!holds.is_disjoint(&wants.servers())).then(|| owner.name.clone())
         };
         let since = run.status.as_ref().and_then(|status| status.requested_at.as_ref()).map(|time| time.0);
-        let place = Place { namespace: owned.owner.namespace.clone(), since, name: run.name_any() };
+        let place = QueuePosition { namespace: owned.owner.namespace.clone(), since, name: run.name_any() };
         let holder = orders.iter().find_map(holder);
         let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
         Ok((waiting.take_turn(place, wants.servers(), holder, Instant::now()), lock))
@@ -83,12 +83,12 @@ impl Queue {
 impl WaitingRuns {
     fn take_turn(
         &mut self,
-        own: Place,
+        own: QueuePosition,
         servers: BTreeSet<String>,
         holder: Option<String>,
         now: Instant,
     ) -> Option<String> {
-        let is_own = |place: &Place| (&place.namespace, &place.name) == (&own.namespace, &own.name);
+        let is_own = |place: &QueuePosition| (&place.namespace, &place.name) == (&own.namespace, &own.name);
         self.0.retain(|place, (_, asked)| now - *asked < PLACE_KEPT && !is_own(place));
         let mut earlier = self.0.range(..&own).filter(|(place, _)| place.namespace == own.namespace);
         let waiter = earlier.find(|(_, (theirs, _))| !theirs.is_disjoint(&servers));
@@ -127,8 +127,11 @@ mod tests {
             (3, "youngest", 4, "a", None, Some("young")),
             (12, "youngest", 4, "a", None, None),
         ] {
-            let place =
-                Place { namespace: String::new(), since: Timestamp::from_second(asked_at).ok(), name: name.into() };
+            let place = QueuePosition {
+                namespace: String::new(),
+                since: Timestamp::from_second(asked_at).ok(),
+                name: name.into(),
+            };
             let (pods, now) = (pods.chars().map(String::from).collect(), start + Duration::from_secs(second));
             assert_eq!(
                 queue.take_turn(place, pods, holder.map(String::from), now).as_deref(),

@@ -23,7 +23,7 @@ impl ConfigMapClient {
     }
 
     pub async fn read(&self, name: &str) -> anyhow::Result<Option<ConfigMap>> {
-        patiently(name, async || Ok(self.0.get_opt(name).await?)).await
+        with_retries(name, async || Ok(self.0.get_opt(name).await?)).await
     }
 
     /// Applies `change` to the ConfigMap as it now is. If somebody else writes first, `change` sees what they wrote.
@@ -37,7 +37,7 @@ impl ConfigMapClient {
             change(&mut config_map)?;
             Ok(self.0.replace(name, &PostParams::default(), &config_map).await?)
         };
-        patiently(name, attempt).await
+        with_retries(name, attempt).await
     }
 
     /// Like [`Self::update`], for a `change` that is slow enough to hold up the pod's other work.
@@ -67,18 +67,20 @@ impl ConfigMapClient {
     }
 }
 
-async fn patiently<T>(name: &str, attempt: impl AsyncFn() -> anyhow::Result<T>) -> anyhow::Result<T> {
+async fn with_retries<T>(name: &str, attempt: impl AsyncFn() -> anyhow::Result<T>) -> anyhow::Result<T> {
     let deadline = Instant::now() + RETRY_FOR;
     loop {
         match timeout(CALL_TIMEOUT, attempt()).await.unwrap_or_else(|elapsed| Err(elapsed.into())) {
-            Err(error) if may_pass(&error) && Instant::now() < deadline => tracing::warn!("ConfigMap {name}: {error}"),
+            Err(error) if is_transient(&error) && Instant::now() < deadline => {
+                tracing::warn!("ConfigMap {name}: {error}")
+            }
             ended => return ended.with_context(|| format!("ConfigMap {name}")),
         }
         sleep(RETRY_INTERVAL).await;
     }
 }
 
-fn may_pass(error: &anyhow::Error) -> bool {
+fn is_transient(error: &anyhow::Error) -> bool {
     match error.downcast_ref::<kube::Error>() {
         // A new Role takes a moment to reach every API server, so even a 403 may pass.
         Some(kube::Error::Api(status)) => matches!(status.code, 401 | 403 | 409 | 429 | 500..),

@@ -19,9 +19,9 @@ pub const WITHHELD_ANNOTATION: &str = "inferslo.dev/withheld";
 
 /// The name of a Job, from which those of its ConfigMaps follow.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Names(pub String);
+pub struct JobNames(pub String);
 
-impl Names {
+impl JobNames {
     pub fn orders(&self) -> String {
         format!("{}-orders", self.0)
     }
@@ -117,7 +117,8 @@ pub struct TrainingOrder {
     /// The picker's older samples are of another server. Those of runs say so themselves.
     pub server_since: Option<Timestamp>,
     /// The ConfigMap of the published model, and the time of its newest sample.
-    pub rival: Option<(String, Timestamp)>,
+    #[serde(rename = "rival")]
+    pub published_model: Option<(String, Timestamp)>,
     #[serde(default)]
     pub must_improve: bool,
     #[serde(default)]

@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use kube::ResourceExt;
 
 use super::{
-    ConfigMapClient, ConfigMapValue, Drift, Mount, Names, SampleSource, TrainingOrder, TrainingResult,
+    ConfigMapClient, ConfigMapValue, Drift, JobNames, Mount, SampleSource, TrainingOrder, TrainingResult,
     config_map_value::file, store,
 };
 use crate::{
@@ -21,7 +21,7 @@ const MAX_POOLED: usize = 30_000;
 const SERVER_ANNOTATION: &str = "inferslo.dev/server";
 
 /// A fault that another try would not mend is a result. Any other fails the pod, and the Job tries again.
-pub async fn train(client: &ConfigMapClient, names: &Names) -> anyhow::Result<()> {
+pub async fn train(client: &ConfigMapClient, names: &JobNames) -> anyhow::Result<()> {
     let orders = client.read(&names.orders()).await?.context("the orders are gone")?;
     let order = TrainingOrder::get(&orders)?.context("the orders are empty")?;
     let result = match attempt(client, names, order).await {
@@ -31,7 +31,7 @@ pub async fn train(client: &ConfigMapClient, names: &Names) -> anyhow::Result<()
     client.update(&names.result(0), |config_map| result.put(config_map)).await.map(drop)
 }
 
-async fn attempt(client: &ConfigMapClient, names: &Names, order: TrainingOrder) -> anyhow::Result<TrainingResult> {
+async fn attempt(client: &ConfigMapClient, names: &JobNames, order: TrainingOrder) -> anyhow::Result<TrainingResult> {
     let (mut measured, mut from_files, mut titles) = (pooled(client, &order).await?, Vec::new(), Vec::new());
     titles.extend((!measured.is_empty()).then(|| "the pool of earlier samples".to_owned()));
     for source in &order.sources {
@@ -43,8 +43,8 @@ async fn attempt(client: &ConfigMapClient, names: &Names, order: TrainingOrder) 
     }
     let mut measured = Buckets::of(measured, MAX_SAMPLES).samples();
 
-    let rival = rival(client, &order).await?;
-    let drift = find_drift(client, names, rival.as_ref(), &measured).await?;
+    let published_model = published_model(client, &order).await?;
+    let drift = find_drift(client, names, published_model.as_ref(), &measured).await?;
     if let Some(drift) = &drift {
         [&mut measured, &mut from_files].into_iter().for_each(|all| all.retain(|it| it.timestamp > Some(drift.since)));
     }
@@ -63,10 +63,12 @@ async fn attempt(client: &ConfigMapClient, names: &Names, order: TrainingOrder) 
         if let Some(message) = order.gate.lack(&samples, order.needs_both_latencies) {
             return anyhow::Ok(TrainingResult::TooFewSamples { message });
         }
-        let is_fresh = |sample: &&Sample| rival.as_ref().is_some_and(|(_, newest)| sample.timestamp > Some(*newest));
+        let is_fresh =
+            |sample: &&Sample| published_model.as_ref().is_some_and(|(_, newest)| sample.timestamp > Some(*newest));
         let fresh: Vec<_> = samples.iter().filter(is_fresh).copied().collect();
         let candidate = latency::train(samples, order.recipe, titles)?;
-        let regression = || candidate.regression(&rival.filter(|_| order.must_improve && drift.is_none())?.0, &fresh);
+        let regression =
+            || candidate.regression(&published_model.filter(|_| order.must_improve && drift.is_none())?.0, &fresh);
         Ok(match order.gate.objection(&candidate).or_else(regression) {
             Some(message) => TrainingResult::Rejected { message },
             None => TrainingResult::Trained { model: candidate.model.into(), card: candidate.card.into() },
@@ -86,11 +88,11 @@ fn cut_off(order: &TrainingOrder, source: &SampleSource) -> Option<Timestamp> {
 /// A drift is stored before the pool loses the samples that show it, so that a second try still knows of it.
 async fn find_drift(
     client: &ConfigMapClient,
-    names: &Names,
-    rival: Option<&(Model, Timestamp)>,
+    names: &JobNames,
+    published_model: Option<&(Model, Timestamp)>,
     measured: &[Sample],
 ) -> anyhow::Result<Option<Drift>> {
-    let found = rival
+    let found = published_model
         .and_then(|(model, newest)| Some(Drift { since: *newest, message: latency::drift(model, *newest, measured)? }));
     let note = |config_map: &mut ConfigMap| found.iter().try_for_each(|drift| drift.put(config_map));
     Drift::get(&client.update(&names.result(0), note).await?)
@@ -123,8 +125,11 @@ async fn read(client: &ConfigMapClient, source: &SampleSource) -> anyhow::Result
 }
 
 /// The published model and the time of its newest sample. One that cannot be read is no reason to keep a new one back.
-async fn rival(client: &ConfigMapClient, order: &TrainingOrder) -> anyhow::Result<Option<(Model, Timestamp)>> {
-    let Some((name, newest)) = &order.rival else { return Ok(None) };
+async fn published_model(
+    client: &ConfigMapClient,
+    order: &TrainingOrder,
+) -> anyhow::Result<Option<(Model, Timestamp)>> {
+    let Some((name, newest)) = &order.published_model else { return Ok(None) };
     let read = |config_map| Model::read(&file(&config_map, MODEL_FILE).ok()??[..]).ok();
     Ok(client.read(name).await?.and_then(read).map(|model| (model, *newest)))
 }

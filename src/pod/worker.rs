@@ -15,7 +15,7 @@ use tokio::{
 };
 
 use super::{
-    Command, ConfigMapClient, ConfigMapValue, Names, Phase, UploadRequest, WorkerState, last_written, mounts, store,
+    Command, ConfigMapClient, ConfigMapValue, JobNames, Phase, UploadRequest, WorkerState, last_written, mounts, store,
 };
 use crate::{
     api::Span,
@@ -33,7 +33,7 @@ const MAX_SAMPLES: usize = 20_000;
 #[error("no order came from the operator in {0}")]
 struct OrdersTimedOut(Span);
 
-pub async fn work(client: &ConfigMapClient, names: &Names, index: usize, pod_uid: String) -> anyhow::Result<()> {
+pub async fn work(client: &ConfigMapClient, names: &JobNames, index: usize, pod_uid: String) -> anyhow::Result<()> {
     let mut pod = WorkerPod { client, names, index, pod_uid, journal: OnceCell::new() };
     pod.publish(Phase::Preparing).await?;
     let ended = pod.work().await;
@@ -49,7 +49,7 @@ pub async fn work(client: &ConfigMapClient, names: &Names, index: usize, pod_uid
 /// Returns when the run is stopped or deleted, and the load stops with it.
 async fn relay_commands(
     client: &ConfigMapClient,
-    names: &Names,
+    names: &JobNames,
     announce: watch::Sender<Command>,
 ) -> anyhow::Result<Option<UploadRequest>> {
     let mut changes = pin!(client.follow(&names.orders()));
@@ -68,7 +68,7 @@ fn brief(error: &anyhow::Error) -> String {
 
 struct WorkerPod<'a> {
     client: &'a ConfigMapClient,
-    names: &'a Names,
+    names: &'a JobNames,
     index: usize,
     pod_uid: String,
     /// Kept only for a bucket.

@@ -11,12 +11,12 @@ use super::{
 };
 use crate::{
     operator::{build::PodSettings, launch::start_job, owned_objects::OwnedObjects},
-    pod::{Command, ConfigMapValue, Names},
+    pod::{Command, ConfigMapValue, JobNames},
 };
 
 pub async fn apply(
     action: &Action,
-    names: &Names,
+    names: &JobNames,
     stored: &Stored,
     owned: &OwnedObjects,
     pods: &PodSettings,
@@ -51,7 +51,7 @@ async fn rewrite(
     owned.replace(&config_map).await
 }
 
-async fn launch(orders: &Orders, names: &Names, owned: &OwnedObjects, pods: &PodSettings) -> anyhow::Result<()> {
+async fn launch(orders: &Orders, names: &JobNames, owned: &OwnedObjects, pods: &PodSettings) -> anyhow::Result<()> {
     for config_map in build::config_maps(orders, names, &owned.owner)? {
         owned.create(&config_map).await?;
     }

@@ -15,14 +15,14 @@ use crate::{
         owner::Owner,
         queue::HOLDS_PODS_LABEL,
     },
-    pod::{CLIENT_IDENTITY_MOUNT, Command, ConfigMapValue, Mount, Names},
+    pod::{CLIENT_IDENTITY_MOUNT, Command, ConfigMapValue, JobNames, Mount},
     run::{API_KEY_VARIABLE, InputKind, RunConfig},
 };
 
 /// In the order in which they are to be created, which starts with the orders since those hold the target's pods.
 pub fn config_maps(
     Orders { config, snapshot, command }: &Orders,
-    names: &Names,
+    names: &JobNames,
     owner: &Owner,
 ) -> anyhow::Result<Vec<ConfigMap>> {
     let empty = |name| owner.config_map(name, Some(names));
@@ -47,7 +47,7 @@ pub fn put_command(command: Command, orders: &mut ConfigMap) -> anyhow::Result<(
     command.put(orders)
 }
 
-pub fn workers<'a>(config: &RunConfig, names: &'a Names) -> JobRequest<'a> {
+pub fn workers<'a>(config: &RunConfig, names: &'a JobNames) -> JobRequest<'a> {
     let write = (0..config.workers).flat_map(|worker| [names.result(worker), names.samples(worker)]).collect();
     let pod = PodRequest {
         component: "worker",

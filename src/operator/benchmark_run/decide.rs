@@ -128,8 +128,8 @@ impl Pass<'_> {
         if let Some(ledger) = &seen.ledger {
             self.status.report = ledger.report(self.status.report.seed.unwrap_or_default(), None);
         }
-        let (Some(Orders { config, command, .. }), None) = (&seen.orders, &seen.damage) else {
-            return Break(Reason::WorkerLost.because(seen.damage.as_deref().unwrap_or_default()));
+        let (Some(Orders { config, command, .. }), None) = (&seen.orders, &seen.config_map_fault) else {
+            return Break(Reason::WorkerLost.because(seen.config_map_fault.as_deref().unwrap_or_default()));
         };
         let mut ledger = match &seen.ledger {
             Some(ledger) => ledger.clone(),
@@ -163,8 +163,10 @@ impl Pass<'_> {
         if let Some(Phase::Tripped { message }) = self.phases().find(|phase| matches!(phase, Phase::Tripped { .. })) {
             return Break(Reason::AbortOn.because(format!("{step}: {message}")));
         }
-        if let Some(loss) = self.loss().or_else(|| self.silence(step).filter(|_| *command == Command::Run(step))) {
-            return Break(Reason::WorkerLost.because(format!("{step}: {loss}")));
+        if let Some(lost_worker) =
+            self.lost_worker().or_else(|| self.silent_worker(step).filter(|_| *command == Command::Run(step)))
+        {
+            return Break(Reason::WorkerLost.because(format!("{step}: {lost_worker}")));
         }
         if *command != Command::Run(step) {
             self.actions.push(Action::Order(Command::Run(step)));
@@ -174,8 +176,8 @@ impl Pass<'_> {
 
     fn readiness(&self, config: &RunConfig) -> Flow<Readiness> {
         self.end_if_suspended()?;
-        if let Some(loss) = self.loss() {
-            return Break(Reason::StartFailed.because(loss));
+        if let Some(lost_worker) = self.lost_worker() {
+            return Break(Reason::StartFailed.because(lost_worker));
         }
         let ready: Vec<_> = (self.phases())
             .filter_map(|phase| match phase {
@@ -199,8 +201,8 @@ impl Pass<'_> {
             return Continue(Readiness::Ready(ledger.into()));
         }
         let mut waiting = format!("{} of {} workers are ready", ready.len(), self.seen.workers.len());
-        if let JobState::Active(Some(trouble)) = &self.seen.job {
-            waiting = format!("{waiting}; {trouble}");
+        if let JobState::Active(Some(blocker)) = &self.seen.job {
+            waiting = format!("{waiting}; {blocker}");
         }
         let timeout = self.timeouts().start();
         if self.is_past(&self.status.started_at, timeout.0) {
@@ -235,7 +237,7 @@ impl Pass<'_> {
         Continue(())
     }
 
-    fn loss(&self) -> Option<String> {
+    fn lost_worker(&self) -> Option<String> {
         let failed = self.seen.workers.iter().enumerate().find_map(|(index, worker)| match &worker.phase {
             Some(Phase::Failed { message }) => Some(format!("worker {index} failed: {message}")),
             _ => None,
@@ -248,7 +250,7 @@ impl Pass<'_> {
         })
     }
 
-    fn silence(&self, step: Step) -> Option<String> {
+    fn silent_worker(&self, step: Step) -> Option<String> {
         let silent = self.seen.workers.iter().position(|worker| {
             let has_finished =
                 matches!(&worker.phase, Some(Phase::Finished { step: finished, .. }) if *finished == step);

@@ -27,7 +27,7 @@ pub fn decide(run: &BenchmarkRun, seen: &Seen, now: Timestamp) -> Decision<Bench
     let mut actions: Vec<_> = seen.leftovers.iter().cloned().map(Action::Remove).collect();
     status::restate(&mut status, run, now);
     let upload_request = upload::follow(run, seen, &mut status, now);
-    let (lingers, is_uploading) =
+    let (has_running_pods, is_uploading) =
         (matches!(seen.job, JobState::Active(_) | JobState::Stuck(_)), upload_request.is_some());
     if seen.orders.as_ref().is_some_and(|orders| orders.command != Command::Stop) {
         actions.push(
@@ -39,7 +39,7 @@ pub fn decide(run: &BenchmarkRun, seen: &Seen, now: Timestamp) -> Decision<Bench
     let last_heard = seen.workers.iter().filter_map(|worker| worker.last_contact).max().map(Time);
     let is_overdue =
         status.completed_at.clone().max(last_heard).is_some_and(|at| now.duration_since(at.0) > EXIT_DEADLINE);
-    if lingers && !is_uploading && is_overdue {
+    if has_running_pods && !is_uploading && is_overdue {
         actions.push(Action::Remove(Leftover::Job(names(run).0)));
     }
 
@@ -49,7 +49,7 @@ pub fn decide(run: &BenchmarkRun, seen: &Seen, now: Timestamp) -> Decision<Bench
         return Decision { actions, status: status::begin(run, Trigger::Schedule, now), wake: Some(Duration::ZERO) };
     }
     let wakes = [
-        lingers.then_some(POLL_INTERVAL),
+        has_running_pods.then_some(POLL_INTERVAL),
         trigger::awaits_rollout(run).then_some(ROLLOUT_POLL_INTERVAL),
         tick.map(|tick| tick.duration_since(now).unsigned_abs().min(LONGEST_SLEEP)),
     ];

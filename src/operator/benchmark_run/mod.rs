@@ -69,17 +69,17 @@ impl Reconciled for BenchmarkRun {
         }
         drop(launch_lock);
         if self.status.iter().all(|before| before.completed_at.is_none()) {
-            keep_if_passed(self, &mut decision.status, &owned, now).await?;
+            save_report_if_passed(self, &mut decision.status, &owned, now).await?;
             trigger::note_templates(self, &mut decision.status, &context.client).await?;
         }
         Ok((decision.status, decision.wake))
     }
 
-    fn headline(status: &BenchmarkRunStatus) -> Option<Notice<'_>> {
+    fn notice(status: &BenchmarkRunStatus) -> Option<Notice<'_>> {
         Some(Notice {
             condition: find(&status.conditions, COMPLETE)?,
             is_warning: status.report.outcome.is_some_and(|outcome| outcome.exit_code() != 0),
-            occasion: status.history.first().map(|past| past.run),
+            sequence: status.history.first().map(|past| past.run),
         })
     }
 
@@ -87,18 +87,18 @@ impl Reconciled for BenchmarkRun {
         readings::of(self, before)
     }
 
-    fn note_trouble(status: &mut BenchmarkRunStatus, trouble: String) {
+    fn show_failure(status: &mut BenchmarkRunStatus, cause: String) {
         if let Some(progress) = &mut status.progress {
-            *progress = trouble;
+            *progress = cause;
         } else if status.completed_at.is_none() {
-            status.conditions.iter_mut().for_each(|condition| condition.message.clone_from(&trouble));
-            status.report.message = Some(trouble);
+            status.conditions.iter_mut().for_each(|condition| condition.message.clone_from(&cause));
+            status.report.message = Some(cause);
         }
     }
 }
 
 /// It comes before the verdict is stored, so whoever sees a pass can read the report.
-async fn keep_if_passed(
+async fn save_report_if_passed(
     run: &BenchmarkRun,
     status: &mut BenchmarkRunStatus,
     owned: &OwnedObjects,

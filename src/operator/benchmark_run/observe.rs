@@ -19,7 +19,7 @@ use crate::{
         queue::HOLDS_PODS_LABEL,
         target::{self, TargetSnapshot},
     },
-    pod::{Command, ConfigMapValue, Names, WorkerState, last_written},
+    pod::{Command, ConfigMapValue, JobNames, WorkerState, last_written},
     run::RunConfig,
 };
 
@@ -30,14 +30,14 @@ pub async fn observe(run: &BenchmarkRun, owned: &OwnedObjects, client: &Client) 
     let (names, status) = (names(run), run.status.clone().unwrap_or_default());
     // The Job is read first: a worker writes its last word before it exits, so that word is never missed.
     let mut seen = Seen { job: JobState::observe(owned, &names).await?, ..Seen::default() };
-    let is_at_rest =
+    let is_settled =
         status.completed_at.is_some() && !matches!(seen.job, JobState::Active(_)) && !upload::is_awaited(run);
-    let wanted = if is_at_rest { HOLDS_PODS_LABEL.into() } else { format!("!{SAMPLES_LABEL}") };
+    let wanted = if is_settled { HOLDS_PODS_LABEL.into() } else { format!("!{SAMPLES_LABEL}") };
     let config_maps = owned.list::<ConfigMap>(&names, Some(&wanted)).await?;
     let stored: Stored =
         config_maps.into_iter().filter(|child| owned.owns(child)).map(|child| (child.name_any(), child)).collect();
     if let Err(error) = read_values(&mut seen, &stored, &names) {
-        seen.damage = Some(format!("{error:#}"));
+        seen.config_map_fault = Some(format!("{error:#}"));
     }
 
     seen.rolled_out = trigger::has_rolled_out(run, client).await?;
@@ -63,7 +63,7 @@ pub async fn observe(run: &BenchmarkRun, owned: &OwnedObjects, client: &Client) 
     Ok((seen, stored))
 }
 
-fn read_values(seen: &mut Seen, stored: &Stored, names: &Names) -> anyhow::Result<()> {
+fn read_values(seen: &mut Seen, stored: &Stored, names: &JobNames) -> anyhow::Result<()> {
     let config_map = |name: String| stored.get(&name).ok_or_else(|| anyhow::anyhow!("ConfigMap {name} was deleted"));
     // Read first, so that its stages are kept whatever else is gone.
     let ledger = config_map(names.ledger()).and_then(Ledger::get).map(|ledger| seen.ledger = ledger);

@@ -35,7 +35,7 @@ pub struct Seen {
     pub workers: Vec<SeenWorker>,
     pub job: JobState,
     /// A ConfigMap that is gone or cannot be read.
-    pub damage: Option<String>,
+    pub config_map_fault: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -42,7 +42,7 @@ pub fn spec_hash(run: &BenchmarkRun) -> String {
 pub fn begin(run: &BenchmarkRun, trigger: Trigger, now: Timestamp) -> BenchmarkRunStatus {
     let mut old = working(run);
     if old.started_at.is_some() && old.completed_at.is_none() {
-        remember(&mut old, &Reason::Superseded.because(""), now);
+        add_to_history(&mut old, &Reason::Superseded.because(""), now);
     }
     let number = old.run.unwrap_or(0).saturating_add(1);
     let mut status = BenchmarkRunStatus {
@@ -85,7 +85,7 @@ pub fn enter(status: &mut BenchmarkRunStatus, state: State, run: &BenchmarkRun, 
         State::InProgress(progress, message) => (None, progress.to_string(), clip(&message, 800)),
         State::Ended(verdict) => {
             status.target.take_if(|_| status.started_at.is_none());
-            remember(status, &verdict, now);
+            add_to_history(status, &verdict, now);
             (Some(verdict.outcome()), verdict.reason.to_string(), verdict.message)
         }
     };
@@ -94,16 +94,16 @@ pub fn enter(status: &mut BenchmarkRunStatus, state: State, run: &BenchmarkRun, 
     }
     status.completed_at = outcome.map(|_| Time(now));
     (status.report.outcome, status.report.message) = (outcome, Some(message));
-    derive(status, &reason, run, now);
+    derive_conditions(status, &reason, run, now);
 }
 
 /// Brings a verdict that stands up to date with a spec that asks for the same measurement.
 pub fn restate(status: &mut BenchmarkRunStatus, run: &BenchmarkRun, now: Timestamp) {
-    let is_aside = |condition: &&Condition| [SAVED, UPLOADED].contains(&&*condition.type_);
-    let aside: Vec<_> = status.conditions.iter().filter(is_aside).cloned().collect();
-    derive(status, &reason(status).unwrap_or_default(), run, now);
+    let is_about_output = |condition: &&Condition| [SAVED, UPLOADED].contains(&&*condition.type_);
+    let about_output: Vec<_> = status.conditions.iter().filter(is_about_output).cloned().collect();
+    derive_conditions(status, &reason(status).unwrap_or_default(), run, now);
     let observed_generation = Some(status.observed_generation);
-    status.conditions.extend(aside.into_iter().map(|condition| Condition { observed_generation, ..condition }));
+    status.conditions.extend(about_output.into_iter().map(|condition| Condition { observed_generation, ..condition }));
 }
 
 pub fn reason(status: &BenchmarkRunStatus) -> Option<String> {
@@ -111,7 +111,7 @@ pub fn reason(status: &BenchmarkRunStatus) -> Option<String> {
     of_condition.or_else(|| status.report.outcome.map(|outcome| outcome.to_string()))
 }
 
-fn derive(status: &mut BenchmarkRunStatus, reason: &str, run: &BenchmarkRun, now: Timestamp) {
+fn derive_conditions(status: &mut BenchmarkRunStatus, reason: &str, run: &BenchmarkRun, now: Timestamp) {
     let (spec, outcome, message) =
         (&run.spec, status.report.outcome, status.report.message.clone().unwrap_or_default());
     let enforces = ModelSlo::all(spec).iter().any(|slo| slo.enforced)
@@ -141,9 +141,9 @@ fn derive(status: &mut BenchmarkRunStatus, reason: &str, run: &BenchmarkRun, now
     status.conditions = conditions.list;
 }
 
-fn remember(status: &mut BenchmarkRunStatus, verdict: &Verdict, now: Timestamp) {
+fn add_to_history(status: &mut BenchmarkRunStatus, verdict: &Verdict, now: Timestamp) {
     let summary = status.report.summary.clone().unwrap_or_default();
-    let headline = PastRun {
+    let past_run = PastRun {
         run: status.run.unwrap_or_default(),
         trigger: status.trigger,
         completed_at: Time(now),
@@ -155,5 +155,5 @@ fn remember(status: &mut BenchmarkRunStatus, verdict: &Verdict, now: Timestamp) 
         ttft_p99_ms: summary.ttft_ms.map(|ms| ms.p99),
         tpot_p99_ms: summary.tpot_ms.map(|ms| ms.p99),
     };
-    status.history.insert(0, headline);
+    status.history.insert(0, past_run);
 }

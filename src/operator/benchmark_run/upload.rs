@@ -19,7 +19,7 @@ const DEADLINE: SignedDuration = SignedDuration::from_mins(10);
 
 /// The reasons of the condition.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumIter)]
-pub enum Transfer {
+pub enum UploadReason {
     Uploading,
     Uploaded,
     UploadFailed,
@@ -46,20 +46,20 @@ pub fn follow(
     }
     let folder = bucket.folder(&run.name_any(), completed, &short_hash(&(run.uid(), status.run)));
     let (state, message) = match progress(seen) {
-        Err(cause) => (Transfer::UploadFailed, cause),
-        Ok(true) => (Transfer::Uploaded, format!("uploaded to {folder}")),
+        Err(cause) => (UploadReason::UploadFailed, cause),
+        Ok(true) => (UploadReason::Uploaded, format!("uploaded to {folder}")),
         Ok(false) if now.duration_since(completed) > DEADLINE => {
-            (Transfer::UploadFailed, format!("not done in {DEADLINE:#}"))
+            (UploadReason::UploadFailed, format!("not done in {DEADLINE:#}"))
         }
-        Ok(false) => (Transfer::Uploading, format!("uploading to {folder}")),
+        Ok(false) => (UploadReason::Uploading, format!("uploading to {folder}")),
     };
     let mut conditions = Conditions::replacing(status.conditions.clone(), status.observed_generation, now);
-    let truth = (state != Transfer::Uploading).then_some(state == Transfer::Uploaded);
+    let truth = (state != UploadReason::Uploading).then_some(state == UploadReason::Uploaded);
     conditions.set(UPLOADED, truth, state, &clip(&message, 800));
     status.conditions.retain(|condition| condition.type_ != UPLOADED);
     status.conditions.extend(conditions.list);
-    status.uploaded_to = (state == Transfer::Uploaded).then(|| folder.clone());
-    (state == Transfer::Uploading).then(|| UploadRequest { folder, report: status.report.clone() })
+    status.uploaded_to = (state == UploadReason::Uploaded).then(|| folder.clone());
+    (state == UploadReason::Uploading).then(|| UploadRequest { folder, report: status.report.clone() })
 }
 
 /// Whether it is done. A failure waits for the other workers, so that what can be uploaded is.

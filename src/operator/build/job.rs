@@ -10,10 +10,10 @@ use super::{
     pod::{InvalidPodOptions, PodRequest, PodSettings},
     rights::Grant,
 };
-use crate::{operator::owner::Owner, pod::Names};
+use crate::{operator::owner::Owner, pod::JobNames};
 
 pub struct JobRequest<'a> {
-    pub names: &'a Names,
+    pub names: &'a JobNames,
     pub pod: PodRequest,
     pub pods: usize,
     pub retries: i32,
@@ -22,7 +22,7 @@ pub struct JobRequest<'a> {
 
 impl<'a> JobRequest<'a> {
     /// One pod, with no retry and no deadline.
-    pub fn new(names: &'a Names, mut pod: PodRequest) -> Self {
+    pub fn new(names: &'a JobNames, mut pod: PodRequest) -> Self {
         pod.args = vec!["--job".into(), names.0.clone()];
         pod.rights.watch = vec![names.orders()];
         Self { names, pod, pods: 1, retries: 0, deadline_seconds: None }

@@ -2,7 +2,7 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use serde_json::{Value, from_value, json};
 
 use super::*;
-use crate::{api::BenchmarkRun, operator::owner::Owner, pod::Names, testing::spec};
+use crate::{api::BenchmarkRun, operator::owner::Owner, pod::JobNames, testing::spec};
 
 fn owner() -> Owner {
     let mut run = BenchmarkRun::new("run", spec(json!({})));
@@ -10,7 +10,7 @@ fn owner() -> Owner {
     Owner::of(&run).unwrap()
 }
 
-fn request(names: &Names, options: Value) -> JobRequest<'_> {
+fn request(names: &JobNames, options: Value) -> JobRequest<'_> {
     let rights = ConfigMapRights { write: vec!["result".into()], ..ConfigMapRights::default() };
     let pod =
         PodRequest { component: "worker", options: from_value(options).unwrap(), rights, ..PodRequest::default() };
@@ -20,7 +20,7 @@ fn request(names: &Names, options: Value) -> JobRequest<'_> {
 fn job(options: Value) -> Result<Value, InvalidPodOptions> {
     let pod_resources = from_value(json!({"requests": {"cpu": "1"}})).unwrap();
     let settings = PodSettings { pod_resources, ..PodSettings::for_tests() };
-    request(&Names("job".into()), options).job(&owner(), &settings).map(|job| json!(job))
+    request(&JobNames("job".into()), options).job(&owner(), &settings).map(|job| json!(job))
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn a_pod_may_touch_only_the_config_maps_that_it_names_and_its_rights_go_with_its
     for (options, account, is_ours) in
         [(json!({}), "job", true), (json!({"serviceAccountName": "uploader"}), "uploader", false)]
     {
-        let Grant { account: made, role, binding } = request(&Names("job".into()), options).grant(&orders, &owner());
+        let Grant { account: made, role, binding } = request(&JobNames("job".into()), options).grant(&orders, &owner());
         assert_eq!(
             json!(role.rules),
             json!([rule(&["get", "list", "watch"], "job-orders"), rule(&["get", "update"], "result")])

@@ -5,13 +5,13 @@ use crate::{
     api::BenchmarkRun,
     latency::{Card, Model},
     operator::owned_objects::Leftover,
-    pod::{Names, TrainingOrder},
+    pod::{JobNames, TrainingOrder},
 };
 
 #[derive(Debug, PartialEq, strum::IntoStaticStr)]
 pub enum Action {
     Remove(Leftover),
-    Launch(Names, Box<TrainingOrder>),
+    Launch(JobNames, Box<TrainingOrder>),
     Keep(Publication, Box<Model>, Box<Card>),
     /// Copies a kept model to the published ConfigMap.
     Publish(u32),

@@ -31,7 +31,7 @@ use crate::{
         },
         owner::{self, Owner},
     },
-    pod::{ConfigMapValue, Mount, Names, TrainingOrder, put_file},
+    pod::{ConfigMapValue, JobNames, Mount, TrainingOrder, put_file},
 };
 
 /// Tells whether a stored object is what we would ask for now, whatever defaults it has been given.
@@ -41,21 +41,21 @@ const PREDICTOR: &str = "predictor";
 const PORT_NAME: &str = "http";
 
 /// In the order in which they are to be created.
-pub fn training_config_maps(order: &TrainingOrder, names: &Names, owner: &Owner) -> anyhow::Result<Vec<ConfigMap>> {
+pub fn training_config_maps(order: &TrainingOrder, names: &JobNames, owner: &Owner) -> anyhow::Result<Vec<ConfigMap>> {
     let mut orders = owner.config_map(names.orders(), Some(names));
     order.put(&mut orders)?;
     let pool = order.pool.clone().map(|pool| owner.config_map(pool, None));
     Ok([orders, owner.config_map(names.result(0), Some(names))].into_iter().chain(pool).collect())
 }
 
-pub fn trainer<'a>(model: &LatencyModel, order: &TrainingOrder, names: &'a Names) -> JobRequest<'a> {
+pub fn trainer<'a>(model: &LatencyModel, order: &TrainingOrder, names: &'a JobNames) -> JobRequest<'a> {
     let sources = order.sources.iter().flat_map(|source| source.config_maps.clone());
     let mounts = order.sources.iter().filter_map(|source| Mount::of(source.file.as_ref()?));
     let pod = PodRequest {
         component: "trainer",
         options: model.spec.pod.clone().unwrap_or_default(),
         rights: ConfigMapRights {
-            read: sources.chain(order.rival.clone().map(|(name, _)| name)).collect(),
+            read: sources.chain(order.published_model.clone().map(|(name, _)| name)).collect(),
             write: [names.result(0)].into_iter().chain(order.pool.clone()).collect(),
             ..ConfigMapRights::default()
         },

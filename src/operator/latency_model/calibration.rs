@@ -14,26 +14,26 @@ use crate::{
 /// On a calibration's runs, with its id.
 pub const CALIBRATION_LABEL: &str = "inferslo.dev/calibration";
 
-pub struct Step {
+pub struct Update {
     pub status: Option<CalibrationStatus>,
     pub actions: Vec<Action>,
     /// While it is not complete.
     pub progress: Option<String>,
 }
 
-/// A changed server or spec ends a calibration at once. Any other occasion waits until it has been trained on.
-pub fn advance(model: &LatencyModel, seen: &Seen, subject: &Subject, is_training: bool, now: Timestamp) -> Step {
+/// A changed server or spec ends a calibration at once. Any other trigger waits until it has been trained on.
+pub fn advance(model: &LatencyModel, seen: &Seen, subject: &Subject, is_training: bool, now: Timestamp) -> Update {
     let (spec, before) = (&model.spec, model.status.as_ref().and_then(|status| status.calibration.clone()));
     let actions = seen.old_rounds.iter().cloned().map(Action::RemoveRun).collect();
-    let mut step = Step { status: None, actions, progress: None };
+    let mut update = Update { status: None, actions, progress: None };
     let (Some(calibration), Some(target), Some(found)) = (&spec.sources.calibration, &spec.target, &seen.target) else {
-        return step;
+        return update;
     };
     let endpoints = match found {
         Ok(server) => server.endpoints,
         Err(obstacle) => {
             let progress = before.as_ref().is_none_or(|before| !before.complete).then(|| obstacle.clone());
-            return Step { status: before, progress, ..step };
+            return Update { status: before, progress, ..update };
         }
     };
     let tick = calibration.latest_tick(now).ok().flatten();
@@ -46,14 +46,14 @@ pub fn advance(model: &LatencyModel, seen: &Seen, subject: &Subject, is_training
     let Some(mut status) = before.filter(goes_on) else {
         // Runs are made only under an id that is stored.
         let status = Some(CalibrationStatus { id, rounds: 0, complete: false });
-        return Step { status, progress: Some("starting a calibration".into()), ..step };
+        return Update { status, progress: Some("starting a calibration".into()), ..update };
     };
     if !status.complete {
         let ended: Vec<_> = seen.rounds.iter().filter_map(RoundRun::ended).collect();
         match seen.rounds.iter().find(|round| round.duration().is_none()) {
             Some(round) => {
                 let message = round.run.status.as_ref().and_then(|status| status.report.message.as_deref());
-                step.progress =
+                update.progress =
                     Some(format!("BenchmarkRun {}: {}", round.run.name_any(), message.unwrap_or("starting")));
             }
             None => match next_round(calibration, endpoints, &ended) {
@@ -62,15 +62,15 @@ pub fn advance(model: &LatencyModel, seen: &Seen, subject: &Subject, is_training
                     let name = owner::names(model, format!("{}-{}", short_hash(&status.id), status.rounds)).0;
                     let mut run = BenchmarkRun::new(&name, load.into_spec(target, spec));
                     run.labels_mut().insert(CALIBRATION_LABEL.into(), status.id.clone());
-                    step.progress = Some(format!("BenchmarkRun {name}: starting"));
-                    step.actions.push(Action::StartRun(run.into()));
+                    update.progress = Some(format!("BenchmarkRun {name}: starting"));
+                    update.actions.push(Action::StartRun(run.into()));
                 }
                 None => {
                     status.complete = true;
-                    step.progress = Some("the calibration is complete".into());
+                    update.progress = Some("the calibration is complete".into());
                 }
             },
         }
     }
-    Step { status: Some(status), ..step }
+    Update { status: Some(status), ..update }
 }

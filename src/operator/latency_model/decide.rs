@@ -11,7 +11,7 @@ use super::{
     names::{config_map_name, pool_name, version_name},
     publication::Publication,
     seen::{Destination, Seen, Serving, Training},
-    sources::has_news,
+    sources::has_new_samples,
     status::{self, Freshness, Reason},
 };
 use crate::{
@@ -24,7 +24,7 @@ use crate::{
 
 /// For what is not watched: targets, files, predictors, pods that cannot start, and a ConfigMap that is somebody else's.
 const POLL_INTERVAL: Duration = Duration::from_secs(10);
-const HURRIED_POLL_INTERVAL: Duration = Duration::from_secs(2);
+const STARTING_POLL_INTERVAL: Duration = Duration::from_secs(2);
 /// The newest model, and three before it.
 const MODELS_KEPT: usize = 4;
 
@@ -44,12 +44,15 @@ pub fn decide(model: &LatencyModel, seen: &Seen, now: Timestamp) -> Decision<Lat
         actions: seen.leftovers.iter().cloned().map(Action::Remove).collect(),
     };
     let mut calibration = model.status.as_ref().and_then(|status| status.calibration.clone());
-    let state = pass.hold().unwrap_or_else(|| {
+    let state = pass.reason_to_pause().unwrap_or_else(|| {
         let state = pass.train();
-        let step = calibration::advance(model, seen, &pass.subject, state.0 == Reason::Training, now);
-        pass.actions.extend(step.actions);
-        calibration = step.status;
-        step.progress.filter(|_| state.0 != Reason::Training).map_or(state, |progress| (Reason::Calibrating, progress))
+        let update = calibration::advance(model, seen, &pass.subject, state.0 == Reason::Training, now);
+        pass.actions.extend(update.actions);
+        calibration = update.status;
+        update
+            .progress
+            .filter(|_| state.0 != Reason::Training)
+            .map_or(state, |progress| (Reason::Calibrating, progress))
     });
     if seen.destination != Destination::Foreign {
         pass.publish();
@@ -74,7 +77,11 @@ pub fn decide(model: &LatencyModel, seen: &Seen, now: Timestamp) -> Decision<Lat
         history,
         ..status::of(model, state, published.as_ref(), (subject, &seen.serving), now)
     };
-    Decision { status, actions, wake: polls.then_some(if is_starting { HURRIED_POLL_INTERVAL } else { POLL_INTERVAL }) }
+    Decision {
+        status,
+        actions,
+        wake: polls.then_some(if is_starting { STARTING_POLL_INTERVAL } else { POLL_INTERVAL }),
+    }
 }
 
 struct Pass<'a> {
@@ -90,7 +97,7 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     /// What keeps it from calibrating and training, if anything does.
-    fn hold(&self) -> Option<(Reason, String)> {
+    fn reason_to_pause(&self) -> Option<(Reason, String)> {
         if self.seen.destination == Destination::Foreign {
             let advice = "delete it, or set spec.publish.configMap";
             return Some((
@@ -122,7 +129,7 @@ impl Pass<'_> {
             (Some(state @ (Reason::Training, _)), _) => state,
             (_, Ok(sources))
                 if current.is_none_or(|training| {
-                    has_news(self.model, sources, &training.order.sources, self.published.is_some())
+                    has_new_samples(self.model, sources, &training.order.sources, self.published.is_some())
                 }) =>
             {
                 let order = self.order(sources);
@@ -157,7 +164,7 @@ impl Pass<'_> {
         let (spec, subject) = (&self.model.spec, &self.subject);
         // A model of another server or revision is nothing to be measured against.
         let freshness = self.freshness();
-        let rival =
+        let published_model =
             self.published.as_ref().filter(|_| matches!(freshness, Some(Freshness::Current | Freshness::Drifted)));
         let server_since = subject.server_since.as_ref().map(|time| time.0);
         // The status keeps whole seconds.
@@ -178,10 +185,11 @@ impl Pass<'_> {
             server_since,
             discard_until: subject.revised_at.as_ref().map(|time| time.0).max(drifted_at),
             files_since: server_since.max(drifted_at),
-            rival: rival.and_then(|rival| Some((config_map_name(self.model), rival.newest_sample?))),
+            published_model: published_model
+                .and_then(|published_model| Some((config_map_name(self.model), published_model.newest_sample?))),
             // Whoever changed the spec wants the model that it describes.
             must_improve: freshness == Some(Freshness::Current)
-                && rival.is_some_and(|it| it.generation == self.generation),
+                && published_model.is_some_and(|it| it.generation == self.generation),
             needs_both_latencies: spec.predictor.is_some() || spec.publish.llmd_joblib,
         }
     }
@@ -215,8 +223,8 @@ impl Pass<'_> {
             (Some(TrainingResult::Failed { message }), _)
             | (None, JobState::Failed(message) | JobState::Stuck(message)) => (Reason::TrainingFailed, message.clone()),
             (None, JobState::Complete) => (Reason::TrainingFailed, "the trainer left no result".into()),
-            (None, JobState::Active(trouble)) => {
-                (Reason::Training, trouble.clone().unwrap_or_else(|| training_message(order)))
+            (None, JobState::Active(blocker)) => {
+                (Reason::Training, blocker.clone().unwrap_or_else(|| training_message(order)))
             }
             (None, JobState::Missing) => {
                 self.actions.push(Action::Launch(names.clone(), order.clone().into()));

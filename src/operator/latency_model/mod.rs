@@ -56,11 +56,11 @@ impl Reconciled for LatencyModel {
         Ok((decision.status, decision.wake))
     }
 
-    fn headline(status: &LatencyModelStatus) -> Option<Notice<'_>> {
+    fn notice(status: &LatencyModelStatus) -> Option<Notice<'_>> {
         find(&status.conditions, TRAINED).map(|condition| Notice {
             condition,
             is_warning: condition.status == "False",
-            occasion: None,
+            sequence: None,
         })
     }
 
@@ -68,7 +68,7 @@ impl Reconciled for LatencyModel {
         self.status.iter().flat_map(readings::of).collect()
     }
 
-    fn note_trouble(status: &mut LatencyModelStatus, trouble: String) {
-        status.message = Some(trouble);
+    fn show_failure(status: &mut LatencyModelStatus, cause: String) {
+        status.message = Some(cause);
     }
 }

@@ -23,8 +23,8 @@ use crate::{
     },
     plan::calibration::RoundLoad,
     pod::{
-        ConfigMapValue, Drift, Names, SampleSource, TrainingOrder, TrainingResult, WITHHELD_ANNOTATION, newest_sample,
-        samples_in,
+        ConfigMapValue, Drift, JobNames, SampleSource, TrainingOrder, TrainingResult, WITHHELD_ANNOTATION,
+        newest_sample, samples_in,
     },
 };
 
@@ -45,18 +45,18 @@ pub async fn observe(model: &LatencyModel, owned: &OwnedObjects, client: &Client
     });
     let from_runs = sources::choose(&runs, known.as_ref());
 
-    let sources = sources::together(model, other_sources(model, owned).await?, from_runs);
+    let sources = sources::combine(model, other_sources(model, owned).await?, from_runs);
 
     let (mut training, mut leftovers) = (None, Vec::new());
     for (job, children) in owned.by_job().await? {
-        match read_training(owned, Names(job), &children).await? {
+        match read_training(owned, JobNames(job), &children).await? {
             Some(found) if training.is_none() => training = Some(found),
             _ => leftovers.extend(children),
         }
     }
 
     let trained_on = training.as_ref().map_or(&[][..], |training| &training.order.sources);
-    let of_newest_run = sources.as_ref().ok().filter(|sources| !sources::goes_back(sources, trained_on));
+    let of_newest_run = sources.as_ref().ok().filter(|sources| !sources::is_of_a_replaced_server(sources, trained_on));
     let server = known.or_else(|| of_newest_run?.last()?.server.clone());
 
     let destination = match owned.api::<ConfigMap>().get_opt(&config_map_name(model)).await? {
@@ -143,7 +143,11 @@ async fn other_sources(
 }
 
 /// `None` for one that is damaged or half removed. Training can be repeated, so it is simply cleared away.
-async fn read_training(owned: &OwnedObjects, names: Names, children: &[Leftover]) -> anyhow::Result<Option<Training>> {
+async fn read_training(
+    owned: &OwnedObjects,
+    names: JobNames,
+    children: &[Leftover],
+) -> anyhow::Result<Option<Training>> {
     // The Job is read first: a trainer writes its result before it exits, so the result is never missed.
     let job = JobState::observe(owned, &names).await?;
     let api = owned.api::<ConfigMap>();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{publication::Publication, round::RoundRun};
 use crate::{
     operator::{job::JobState, owned_objects::Leftover},
-    pod::{Drift, Names, SampleSource, TrainingOrder, TrainingResult},
+    pod::{Drift, JobNames, SampleSource, TrainingOrder, TrainingResult},
 };
 
 #[derive(Clone, Debug)]
@@ -35,7 +35,7 @@ pub struct Server {
 
 #[derive(Clone, Debug)]
 pub struct Training {
-    pub names: Names,
+    pub names: JobNames,
     pub order: TrainingOrder,
     pub job: JobState,
     pub result: Option<TrainingResult>,

@@ -21,18 +21,18 @@ pub fn choose(runs: &[BenchmarkRun], target: Option<&String>) -> Sources {
     let server =
         |status: &BenchmarkRunStatus| status.target.clone().and_then(|target| target.fingerprint.or(target.url));
     let mut usable = Vec::new();
-    let mut excuse = "no BenchmarkRun matches spec.sources.runs".to_owned();
+    let mut why_none = "no BenchmarkRun matches spec.sources.runs".to_owned();
     for run in runs {
         match samples_of(run) {
             Ok(status) if target.is_some() && server(status).as_ref() != target => {
-                excuse = format!("BenchmarkRun {} measured another server than the target is now", run.name_any());
+                why_none = format!("BenchmarkRun {} measured another server than the target is now", run.name_any());
             }
             Ok(status) => usable.push((run, status)),
-            Err(why_not) => excuse = format!("BenchmarkRun {} {why_not}", run.name_any()),
+            Err(why_not) => why_none = format!("BenchmarkRun {} {why_not}", run.name_any()),
         }
     }
     usable.sort_by_key(|(run, status)| (std::cmp::Reverse(&status.completed_at), run.name_any()));
-    let newest = server(usable.first().ok_or(excuse)?.1);
+    let newest = server(usable.first().ok_or(why_none)?.1);
     let same_server = usable.into_iter().filter(|(_, status)| server(status) == newest).take(MAX_RUNS);
     let source = |(run, status): (&BenchmarkRun, &BenchmarkRunStatus)| SampleSource {
         title: format!("BenchmarkRun {}, run {}", run.name_any(), status.run.unwrap_or_default()),
@@ -48,14 +48,14 @@ pub fn choose(runs: &[BenchmarkRun], target: Option<&String>) -> Sources {
 }
 
 /// Whether the newest run is of a server that had been replaced by the time of the last training.
-pub fn goes_back(sources: &[SampleSource], trained_on: &[SampleSource]) -> bool {
+pub fn is_of_a_replaced_server(sources: &[SampleSource], trained_on: &[SampleSource]) -> bool {
     let newest = sources.last().zip(trained_on.last());
     newest.is_some_and(|(now, then)| {
         now.server.is_some() && now.server != then.server && now.measured_at < then.measured_at
     })
 }
 
-pub fn together(model: &LatencyModel, others: Sources, from_runs: Sources) -> Sources {
+pub fn combine(model: &LatencyModel, others: Sources, from_runs: Sources) -> Sources {
     let (spec, others) = (&model.spec.sources, others?);
     match from_runs {
         Ok(runs) => Ok([others, runs].concat()),
@@ -63,20 +63,25 @@ pub fn together(model: &LatencyModel, others: Sources, from_runs: Sources) -> So
         Err(_) if spec.runs.is_none() && spec.calibration.is_none() => {
             Err("the endpoint picker has posted no samples".into())
         }
-        Err(excuse) => Err(excuse),
+        Err(why_none) => Err(why_none),
     }
 }
 
 /// A run that goes away, or runs again, is no reason to train on less, or on a server that has been replaced.
-pub fn has_news(model: &LatencyModel, sources: &[SampleSource], trained_on: &[SampleSource], has_model: bool) -> bool {
+pub fn has_new_samples(
+    model: &LatencyModel,
+    sources: &[SampleSource],
+    trained_on: &[SampleSource],
+    has_model: bool,
+) -> bool {
     let interval = model.spec.sources.endpoint_picker.as_ref().map_or(Duration::ZERO, |picker| picker.retrain_after.0);
     let interval = if has_model { interval } else { interval.min(FIRST_MODEL_INTERVAL) };
     let picked_before = trained_on.iter().find(|source| source.is_picker).and_then(|source| source.measured_at);
-    let is_news = |source: &SampleSource| match source.measured_at.zip(picked_before).filter(|_| source.is_picker) {
+    let is_new = |source: &SampleSource| match source.measured_at.zip(picked_before).filter(|_| source.is_picker) {
         Some((now, then)) => now > then && now.duration_since(then).unsigned_abs() >= interval,
         None => !trained_on.contains(source),
     };
-    (model.spec.target.is_some() || !goes_back(sources, trained_on)) && sources.iter().any(is_news)
+    (model.spec.target.is_some() || !is_of_a_replaced_server(sources, trained_on)) && sources.iter().any(is_new)
 }
 
 fn samples_of(run: &BenchmarkRun) -> Result<&BenchmarkRunStatus, String> {

@@ -22,7 +22,7 @@ use crate::{
         owned_objects::Leftover,
         owner::Owner,
     },
-    pod::{ConfigMapValue, Drift, Names, SampleSource, TrainingOrder, TrainingResult},
+    pod::{ConfigMapValue, Drift, JobNames, SampleSource, TrainingOrder, TrainingResult},
     testing::{released_specs, spec},
 };
 
@@ -176,12 +176,12 @@ fn only_valid_runs_of_the_newest_server_are_learnt_from() {
 #[test]
 fn a_model_with_no_samples_says_why() {
     assert_eq!(World::new().settle(), ("WaitingForSamples".into(), "InProgress"));
-    for (report, excuse) in [
+    for (report, why_none) in [
         (json!({"outcome": null}), "BenchmarkRun a has not finished"),
         (json!({"outcome": "Aborted"}), "BenchmarkRun a was Aborted"),
         (json!({"samples": {"taken": 0, "dropped": 9, "reason": "busy"}}), "BenchmarkRun a gave no samples: busy"),
     ] {
-        assert_eq!(sources::choose(&[run("a", 0, "f", report)], None), Err(excuse.into()));
+        assert_eq!(sources::choose(&[run("a", 0, "f", report)], None), Err(why_none.into()));
     }
 }
 
@@ -202,8 +202,8 @@ fn losing_the_newest_run_does_not_bring_back_the_server_before_it() {
     let (old, new) = (run("a", 1, "old", json!({})), run("b", 2, "new", json!({})));
     let sources = |runs: &[BenchmarkRun]| sources::choose(runs, None).unwrap();
     let (only_old, both) = (sources(std::slice::from_ref(&old)), sources(&[old, new]));
-    let has_news = |now, then| sources::has_news(&World::new().model, now, then, true);
-    assert_eq!((has_news(&both, &only_old), has_news(&only_old, &both)), (true, false));
+    let has_new_samples = |now, then| sources::has_new_samples(&World::new().model, now, then, true);
+    assert_eq!((has_new_samples(&both, &only_old), has_new_samples(&only_old, &both)), (true, false));
 }
 
 #[test]
@@ -296,7 +296,7 @@ fn whatever_makes_a_model_stale_withholds_it_until_a_new_one_and_cuts_off_the_ol
         assert_eq!((world.settle().1, world.stale()), ("Current", (reason.into(), true)));
         let order = &world.seen.training.as_ref().unwrap().order;
         assert_eq!([order.discard_until, order.server_since].map(|time| time.map(|time| time.as_second())), cut_offs);
-        assert_eq!((order.rival.is_some(), order.must_improve), (reason == "Drifted", false));
+        assert_eq!((order.published_model.is_some(), order.must_improve), (reason == "Drifted", false));
         assert_eq!((order.files_since.is_some(), order.needs_both_latencies), (reason != "RevisionChanged", true));
         world.finish(from_value(json!(trained()).to_string().replace("05.5Z", "20Z").parse().unwrap()).unwrap());
         world.settle();
@@ -345,7 +345,7 @@ fn the_pickers_samples_are_news_only_after_the_interval() {
         [SampleSource { is_picker: true, measured_at: Timestamp::from_second(second).ok(), ..SampleSource::default() }]
     };
     let news = [(59, false), (60, false), (599, true), (600, true)]
-        .map(|(second, has_model)| sources::has_news(&model, &picker(second), &picker(0), has_model));
+        .map(|(second, has_model)| sources::has_new_samples(&model, &picker(second), &picker(0), has_model));
     assert_eq!(news, [false, true, false, true]);
 }
 
@@ -429,7 +429,7 @@ fn the_role_and_the_hashes_of_a_predictor_never_change_so_an_upgrade_makes_no_se
 #[test]
 fn a_trainer_is_retried_and_has_the_rights_that_the_last_release_gave_it() {
     let model: LatencyModel = from_value(released("LatencyModel", "model")).unwrap();
-    let (owner, names) = (Owner::of(&model).unwrap(), Names("model-5872d406-992cc231".into()));
+    let (owner, names) = (Owner::of(&model).unwrap(), JobNames("model-5872d406-992cc231".into()));
     let orders = from_value(released("ConfigMap", &names.orders())).unwrap();
     let trainer = build::trainer(&model, &TrainingOrder::get(&orders).unwrap().unwrap(), &names);
     assert_eq!(json!(trainer.grant(&orders, &owner).role.rules), released("Role", &names.0)["rules"]);

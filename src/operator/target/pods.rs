@@ -13,11 +13,11 @@ use super::{
 use crate::{api::TargetStatus, base::hash::short_hash};
 
 /// Pods that are all Ready, in order of name.
-pub struct Servers {
+pub struct ReadyPods {
     pub pods: Vec<Pod>,
 }
 
-impl Servers {
+impl ReadyPods {
     pub async fn ready(
         client: &Client,
         namespace: &str,

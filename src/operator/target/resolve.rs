@@ -13,7 +13,7 @@ use super::{
     cluster::Cluster,
     gateway,
     obstacle::{Obstacle, missing},
-    pods::{self, Servers},
+    pods::{self, ReadyPods},
     pool::Pool,
     rollout,
     snapshot::{PodSet, TargetSnapshot},
@@ -163,17 +163,17 @@ impl Cluster<'_> {
         selector: &BTreeMap<String, String>,
         title: &str,
         spec: &BenchmarkRunSpec,
-    ) -> anyhow::Result<Servers> {
-        let servers = Servers::ready(self.client, self.namespace, selector, title).await?;
+    ) -> anyhow::Result<ReadyPods> {
+        let servers = ReadyPods::ready(self.client, self.namespace, selector, title).await?;
         spec.target.expect_image.iter().try_for_each(|image| servers.expect_image(image))?;
         rollout::check(self, &servers.pods).await?;
         Ok(servers)
     }
 }
 
-pub(super) fn behind_one_address(mut access: Access, servers: Option<&Servers>, spec: &BenchmarkRunSpec) -> Resolved {
+pub(super) fn behind_one_address(mut access: Access, servers: Option<&ReadyPods>, spec: &BenchmarkRunSpec) -> Resolved {
     let workers = spec.load.workers as usize;
-    let mut snapshot = servers.map(Servers::snapshot).unwrap_or_default();
+    let mut snapshot = servers.map(ReadyPods::snapshot).unwrap_or_default();
     for endpoint in &mut access.endpoints {
         // No one of several workers would know all that the pod has been sent.
         endpoint.metrics_url.take_if(|_| workers > 1);

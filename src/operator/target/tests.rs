@@ -2,7 +2,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::api::DynamicObject;
 use serde_json::{Value, from_value, json};
 
-use super::{gateway::MatchedRoute, pods::Servers, pool::Pool, resolve::behind_one_address, *};
+use super::{gateway::MatchedRoute, pods::ReadyPods, pool::Pool, resolve::behind_one_address, *};
 use crate::{
     client::{Access, Endpoint},
     testing::spec,
@@ -23,8 +23,8 @@ fn pod(name: &str, ip: &str, changes: Value) -> Pod {
     from_value(pod).unwrap()
 }
 
-fn servers(pods: Vec<Pod>) -> Result<Servers, Obstacle> {
-    Servers::rolled_out(pods, "app=llm".into(), "Service llm")
+fn servers(pods: Vec<Pod>) -> Result<ReadyPods, Obstacle> {
+    ReadyPods::rolled_out(pods, "app=llm".into(), "Service llm")
 }
 
 #[test]

@@ -25,7 +25,7 @@ use crate::{
 
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 /// If so many trials give no measurement at the start, the fault is not in their settings.
-const MOST_BARREN_TRIALS: usize = 3;
+const MAX_UNMEASURED_TRIALS: usize = 3;
 
 pub fn decide(study: &TuningStudy, seen: &Seen, now: Timestamp) -> Decision<TuningStudyStatus, Action> {
     let actions = seen.leftovers.iter().cloned().map(Action::Remove).collect();
@@ -35,7 +35,7 @@ pub fn decide(study: &TuningStudy, seen: &Seen, now: Timestamp) -> Decision<Tuni
         let wake = (!seen.leftovers.is_empty()).then_some(POLL_INTERVAL);
         return Decision { actions: pass.actions, status: pass.status, wake };
     }
-    let state = pass.go_on().unwrap_or_else(|(ending, message)| State::Ended(ending, message));
+    let state = pass.next_state().unwrap_or_else(|(ending, message)| State::Ended(ending, message));
     status::enter(&mut pass.status, state, study, now);
     Decision { actions: pass.actions, status: pass.status, wake: Some(POLL_INTERVAL) }
 }
@@ -49,26 +49,26 @@ struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    fn go_on(&mut self) -> Result<State, (Ending, String)> {
+    fn next_state(&mut self) -> Result<State, (Ending, String)> {
         let (spec, seen, has_begun) = (&self.study.spec, self.seen, !self.status.trials.is_empty());
         let title = format!("Deployment {}", spec.deployment.name);
         if !seen.is_enabled {
-            return Ok(State::Held(
+            return Ok(State::Stalled(
                 Progress::Disabled,
                 "studies take GPUs, and are off; set the chart's tuning.enabled".into(),
             ));
         }
         // Until the first trial, whatever stands in the way can be mended with no loss.
         let obstacle = |ending, message| {
-            if has_begun { Err((ending, message)) } else { Ok(State::Held(Progress::Refused, message)) }
+            if has_begun { Err((ending, message)) } else { Ok(State::Stalled(Progress::Refused, message)) }
         };
         let blueprint = match &seen.blueprint {
             Some(Ok(blueprint)) if self.status.template_hash.iter().all(|hash| *hash == blueprint.hash) => blueprint,
             _ if has_begun => {
                 return Err((Ending::DeploymentChanged, format!("{title} changed, so its trials cannot be compared")));
             }
-            Some(Err(cause)) => return Ok(State::Held(Progress::Refused, format!("{title}: {cause}"))),
-            _ => return Ok(State::Going(Progress::Pending, format!("{title} does not exist"))),
+            Some(Err(cause)) => return Ok(State::Stalled(Progress::Refused, format!("{title}: {cause}"))),
+            _ => return Ok(State::InProgress(Progress::Pending, format!("{title} does not exist"))),
         };
         if let Some(selected_by) = &seen.selected_by {
             return obstacle(Ending::CopySelected, format!("{selected_by} would send requests to a copy"));
@@ -86,11 +86,11 @@ impl Pass<'_> {
         let waited =
             self.status.trials.last().and_then(|it| it.since.as_ref()).map(|since| self.now.duration_since(since.0));
         if !seen.leftovers.is_empty() && waited.is_none_or(|waited| waited.unsigned_abs() < spec.start_timeout().0) {
-            return Ok(State::Going(Progress::Running, "waiting for the last copy to stop".into()));
+            return Ok(State::InProgress(Progress::Running, "waiting for the last copy to stop".into()));
         }
         match self.plan(blueprint) {
             Ok((study, next)) => self.take_step(blueprint, &study, next),
-            Err(error) => Ok(State::Held(Progress::Refused, format!("{error:#}"))),
+            Err(error) => Ok(State::Stalled(Progress::Refused, format!("{error:#}"))),
         }
     }
 
@@ -133,9 +133,9 @@ impl Pass<'_> {
         };
         // A setting that was not at fault gets a second chance.
         let is_first_try = |last: &&TrialStatus| trials.iter().filter(|it| setting(it) == setting(last)).count() == 1;
-        let unlucky = trials.last().filter(|last| last.state == TrialState::Inconclusive).filter(is_first_try);
-        let next = match unlucky.filter(|_| trials.len() < study.budget) {
-            Some(unlucky) => Next::Try(setting(unlucky), None),
+        let inconclusive = trials.last().filter(|last| last.state == TrialState::Inconclusive).filter(is_first_try);
+        let next = match inconclusive.filter(|_| trials.len() < study.budget) {
+            Some(inconclusive) => Next::Try(setting(inconclusive), None),
             // With nothing to compare with, no other trial would be of use.
             None if is_unknown(trials, study.current) => Next::Stop { confident: false },
             None => study.next()?,
@@ -146,7 +146,7 @@ impl Pass<'_> {
     fn take_step(&mut self, blueprint: &Blueprint, study: &Study, next: Next) -> Result<State, (Ending, String)> {
         let trials = &mut self.status.trials;
         match (next, study.best()) {
-            (Next::Try(setting, forecast), best) if best.is_some() || trials.len() < MOST_BARREN_TRIALS => {
+            (Next::Try(setting, forecast), best) if best.is_some() || trials.len() < MAX_UNMEASURED_TRIALS => {
                 trials.push(TrialStatus {
                     max_num_seqs: setting.seqs,
                     max_num_batched_tokens: setting.tokens,
@@ -229,7 +229,7 @@ impl Pass<'_> {
             let doing = trial.message.clone().unwrap_or_else(|| trial.state.to_string().to_lowercase());
             format!("trial {} of at most {most}, with {}: {doing}", trials.len(), setting(trial))
         });
-        State::Going(Progress::Running, line.unwrap_or_default())
+        State::InProgress(Progress::Running, line.unwrap_or_default())
     }
 }
 

@@ -51,11 +51,11 @@ impl Reconciled for TuningStudy {
         Ok((decision.status, decision.wake))
     }
 
-    fn headline(status: &TuningStudyStatus) -> Option<Notice<'_>> {
+    fn notice(status: &TuningStudyStatus) -> Option<Notice<'_>> {
         Some(Notice {
             condition: find(&status.conditions, COMPLETE)?,
             is_warning: find(&status.conditions, STALLED).is_some(),
-            occasion: Some(status.trials.len() as u32),
+            sequence: Some(status.trials.len() as u32),
         })
     }
 
@@ -63,14 +63,14 @@ impl Reconciled for TuningStudy {
         Vec::new()
     }
 
-    fn note_trouble(status: &mut TuningStudyStatus, trouble: String) {
+    fn show_failure(status: &mut TuningStudyStatus, cause: String) {
         // Such as a quota that refuses the copy.
         if let Some(trial) = status.trials.last_mut().filter(|trial| trial.state == TrialState::Pending) {
-            trial.message = Some(trouble.clone());
+            trial.message = Some(cause.clone());
         }
         if status.completed_at.is_none() {
-            status.conditions.iter_mut().for_each(|condition| condition.message.clone_from(&trouble));
-            status.message = Some(trouble);
+            status.conditions.iter_mut().for_each(|condition| condition.message.clone_from(&cause));
+            status.message = Some(cause);
         }
     }
 }

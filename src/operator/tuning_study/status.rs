@@ -31,9 +31,9 @@ pub enum Ending {
 }
 
 pub enum State {
-    Going(Progress, String),
-    /// Stalled, until the cause is mended.
-    Held(Progress, String),
+    InProgress(Progress, String),
+    /// Until the cause is mended.
+    Stalled(Progress, String),
     Ended(Ending, String),
 }
 
@@ -50,14 +50,14 @@ pub fn begin(study: &TuningStudy, now: Timestamp) -> Option<TuningStudyStatus> {
         spec_hash,
         ..TuningStudyStatus::default()
     };
-    enter(&mut status, State::Going(Progress::Pending, format!("study {number} is about to start")), study, now);
+    enter(&mut status, State::InProgress(Progress::Pending, format!("study {number} is about to start")), study, now);
     (status.spec_hash != old.spec_hash).then_some(status)
 }
 
 pub fn enter(status: &mut TuningStudyStatus, state: State, study: &TuningStudy, now: Timestamp) {
     let (ready, reason, message) = match state {
-        State::Going(progress, message) => (None, progress.to_string(), message),
-        State::Held(progress, message) => (Some(false), progress.to_string(), message),
+        State::InProgress(progress, message) => (None, progress.to_string(), message),
+        State::Stalled(progress, message) => (Some(false), progress.to_string(), message),
         State::Ended(ending, message) => {
             status.completed_at = Some(Time(now));
             for trial in status.trials.iter_mut().filter(|trial| trial.state.is_open()) {

@@ -28,10 +28,10 @@ pub fn advance(
     let is_overdue = trial.since.iter().any(|since| now.duration_since(since.0).unsigned_abs() > timeout.0);
     let waiting_for = seen.blocker.clone().or(trial.message.clone()).unwrap_or("it never passed its probes".into());
     let copy = seen.copy.as_ref().filter(|copy| copy.metadata.deletion_timestamp.is_none() && !is_disrupted(copy));
-    let death = copy.and_then(|copy| death(copy, &blueprint.container().name));
+    let crash = copy.and_then(|copy| crash(copy, &blueprint.container().name));
     let never_placed = || Err((Ending::NoRoom, format!("no copy could be run in {timeout}: {waiting_for}")));
     let mut action = None;
-    let (state, message) = match (trial.state, copy, death) {
+    let (state, message) = match (trial.state, copy, crash) {
         (Pending, None, _) if is_overdue && trial.message.is_some() => return never_placed(),
         (Pending, ..) => {
             action = Some(Action::StartCopy(setting(trial)));
@@ -41,8 +41,8 @@ pub fn advance(
             (Measured, None)
         }
         (_, None, _) => (Inconclusive, Some("its copy was deleted, evicted or refused by its node".into())),
-        (Starting, _, Some(death)) => (Failed, Some(format!("the server did not start: {death}"))),
-        (_, _, Some(death)) => (Failed, Some(format!("the server died under load: {death}"))),
+        (Starting, _, Some(crash)) => (Failed, Some(format!("the server did not start: {crash}"))),
+        (_, _, Some(crash)) => (Failed, Some(format!("the server died under load: {crash}"))),
         (Starting, Some(copy), _) => match blueprint.url(copy).filter(|_| holds(copy, "Ready")) {
             Some(url) => {
                 action = Some(Action::StartRun(url));
@@ -103,7 +103,7 @@ fn is_disrupted(pod: &Pod) -> bool {
 }
 
 /// A server's log may repeat its arguments, keys included, so only the line that it died with is kept.
-fn death(pod: &Pod, server: &str) -> Option<String> {
+fn crash(pod: &Pod, server: &str) -> Option<String> {
     let status = pod.status.as_ref()?;
     let own = status.container_statuses.iter().flatten().find(|container| container.name == server);
     match own.and_then(|container| container.state.as_ref()?.terminated.as_ref()) {

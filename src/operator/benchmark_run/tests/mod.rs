@@ -232,7 +232,11 @@ fn a_fault_in_a_stage_is_inconclusive_and_keeps_the_stages_before() {
             "stage 2: a worker was lost: OOMKilled",
         ),
         (|world| world.seen.job = JobState::Missing, "WorkerLost", "was deleted"),
-        (|world| world.seen.damage = Some("ConfigMap c was deleted".into()), "WorkerLost", "ConfigMap c was deleted"),
+        (
+            |world| world.seen.config_map_fault = Some("ConfigMap c was deleted".into()),
+            "WorkerLost",
+            "ConfigMap c was deleted",
+        ),
         (|world| world.seen.ledger = None, "WorkerLost", "the ledger was emptied"),
         (|world| world.wait_minutes(4), "WorkerLost", "worker 0 has not been heard from for 3m"),
         (
@@ -366,8 +370,8 @@ fn every_reason_is_in_the_manual() {
     for reason in Reason::iter()
         .map(|reason| reason.to_string())
         .chain(status::Progress::iter().map(|reason| reason.to_string()))
-        .chain(crate::operator::output_config_map::Saving::iter().map(|reason| reason.to_string()))
-        .chain(upload::Transfer::iter().map(|reason| reason.to_string()))
+        .chain(crate::operator::output_config_map::SaveReason::iter().map(|reason| reason.to_string()))
+        .chain(upload::UploadReason::iter().map(|reason| reason.to_string()))
     {
         assert!(manual.contains(&format!("`{reason}`")), "{reason}");
     }

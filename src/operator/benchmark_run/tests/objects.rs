@@ -7,14 +7,14 @@ use serde_json::Value;
 use super::*;
 use crate::{
     operator::{build::PodSettings, owner::Owner, queue::HOLDS_PODS_LABEL},
-    pod::Names,
+    pod::JobNames,
 };
 
 fn job(changes: Value) -> Value {
     let world = World::at(Command::Prepare);
     let mut config = world.seen.orders.unwrap().config;
     config.spec = spec(changes);
-    let names = Names("job".into());
+    let names = JobNames("job".into());
     json!(build::workers(&config, &names).job(&Owner::of(&world.run).unwrap(), &PodSettings::for_tests()).unwrap())
 }
 
@@ -22,7 +22,7 @@ fn job(changes: Value) -> Value {
 fn the_orders_come_first_and_hold_the_targets_pods_until_the_run_stops() {
     let world = World::at(Command::Prepare);
     let (orders, owner) = (world.seen.orders.unwrap(), Owner::of(&world.run).unwrap());
-    let mut made = build::config_maps(&orders, &Names("j".into()), &owner).unwrap();
+    let mut made = build::config_maps(&orders, &JobNames("j".into()), &owner).unwrap();
     let with_label = |made: &[_], label| -> Vec<String> {
         made.iter().filter(|it: &&ConfigMap| it.labels().contains_key(label)).map(ResourceExt::name_any).collect()
     };
