@@ -51,7 +51,7 @@ impl ConfigMapClient {
             let changed = spawn_blocking(move || change(&mut config_map).map(|()| config_map)).await??;
             Ok(self.0.replace(name, &PostParams::default(), &changed).await?)
         };
-        patiently(name, attempt).await
+        with_retries(name, attempt).await
     }
 
     /// The ConfigMap now and after each change; `None` once it is deleted.
