@@ -127,7 +127,11 @@ fn its_reports_count_only_successes_and_are_in_seconds() {
         Server::start(|request| if request.number % 5 < 2 { request.status(503, "") } else { request.answer(10) });
     let changes = json!({"load": {"stages": [{"rate": 200, "requests": 100}]}, "slo": {"ttft": "1m", "tpot": "2s"}});
     let ended = run(&server.url, changes).with_outcome("SloMissed", 1);
-    for (result, has_records) in [("out", true), ("out/report.json", false)] {
+    // Percentiles of only some of the records would look as good as the true ones.
+    fs::create_dir(ended.run.path("cut")).unwrap();
+    fs::copy(ended.run.path("out/report.json"), ended.run.path("cut/report.json")).unwrap();
+    fs::write(ended.run.path("cut/records.jsonl"), json!(ended.records[..50]).to_string()).unwrap();
+    for (result, has_records) in [("out", true), ("out/report.json", false), ("cut", false)] {
         let export = ["report", result, "--format=inference-perf", "--output=theirs"];
         finish(inferslo().args(export).current_dir(ended.run.path("")), "").succeeded();
         let read = |name| {

@@ -16,6 +16,7 @@ mod manifests;
 mod manual;
 mod models;
 mod protocols;
+mod records;
 mod reports;
 mod runner;
 mod search;
