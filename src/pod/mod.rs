@@ -11,7 +11,10 @@ mod worker;
 
 pub use config_map_client::ConfigMapClient;
 pub use config_map_value::{ConfigMapValue, file, last_written, put_file};
-pub use messages::*;
+pub use messages::{
+    Command, Drift, JobNames, LOG_FORMAT_VARIABLE, Phase, SAMPLES_KEY, SampleSource, TrainingOrder, TrainingResult,
+    UploadRequest, WITHHELD_ANNOTATION, WorkerState,
+};
 pub use mounts::{CLIENT_IDENTITY_MOUNT, Mount};
 pub use predictor::predict;
 pub use store::{newest_sample, samples_in};

@@ -112,7 +112,7 @@ impl Worker {
 
     /// Sends `shard`'s part of `step`, and adds it to `tally`. Dropping the future stops the load at once, and so
     /// does `abortOn`, with the error [`super::Tripped`].
-    #[tracing::instrument(name = "stage", skip_all, fields(%step, worker = shard.worker))]
+    #[tracing::instrument(name = "stage", level = "debug", skip_all, fields(%step, worker = shard.worker))]
     pub async fn run(
         &self,
         shard: WorkerShard,

@@ -25,7 +25,8 @@ fn a_record_says_where_and_when_it_was_sent_and_how_it_failed() {
         let sent_at: Timestamp = record["sentAt"].as_str().unwrap().parse().unwrap();
         assert!(record["endpoint"] == server.url && (before..Timestamp::now()).contains(&sent_at), "{record}");
     }
-    let ending = |record: &Value| json!([record["e2eMs"].is_number(), record["failedAfterMs"].is_number(), record["abandoned"]]);
+    let ending =
+        |record: &Value| json!([record["e2eMs"].is_number(), record["failedAfterMs"].is_number(), record["abandoned"]]);
     let endings = Value::from_iter(records.iter().map(ending));
     assert_eq!(endings, json!([[true, false, null], [false, true, null], [false, true, true]]));
     assert!(records[2]["failedAfterMs"].as_f64() >= Some(50.0), "{}", records[2]);
