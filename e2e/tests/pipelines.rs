@@ -27,8 +27,10 @@ fn submit_follows_a_fresh_run_and_exits_with_its_code() {
         (json!({"target": {"service": {"name": "absent"}}, "timeouts": {"target": "2s"}}), 3, "Service absent"),
         (json!({"load": {"workers": 0}}), 2, "workers"),
     ] {
+        // Under the same name, its two seconds could go on waiting for the last run's pods.
+        let name = if code == 3 { "lost" } else { "run" };
         let Finished { code: exit, stdout, stderr } =
-            finish(submit(&namespace).arg("-"), &run("run", changes).to_string());
+            finish(submit(&namespace).arg("-"), &run(name, changes).to_string());
         assert!(
             exit == Some(code) && if code == 2 { &stderr } else { &stdout }.contains(says),
             "{exit:?} {stdout} {stderr}"
