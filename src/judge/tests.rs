@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::{
-    api::{Interval, Rates, Report, RequestCounts},
+    api::{BenchmarkRun, Interval, Rates, Report, RequestCounts, Summary},
     measure::{
         FailureClass::{Connect, Http5xx, Skipped, Timeout},
-        ModelSlo, Record, StageTally, percent,
+        ModelSlo, Record, StageTally, percent, read_records,
     },
     testing::{answered, failed, spec},
 };
@@ -197,4 +197,24 @@ fn a_few_different_messages_of_each_class_are_kept() {
     let stage =
         ["a", "a", "b", "b", "c", "d", "e"].map(|message| Record { error: Some(message.into()), ..failed(Http5xx) });
     assert_eq!(run(json!({}), 1, &[stage.to_vec(), stage.to_vec()]).0.failure_examples["http5xx"], ["a", "b", "c"]);
+}
+
+#[test]
+fn the_records_of_the_first_release_give_the_report_that_it_wrote_beside_them() {
+    let stored: Report = serde_json::from_str(include_str!("../../tests/fixtures/v1/run/report.json")).unwrap();
+    let run: BenchmarkRun = serde_json::from_str(include_str!("../../tests/fixtures/v1/run/run.json")).unwrap();
+    let mut tallies = vec![StageTally::new(1); stored.stages.len()];
+    let file = include_bytes!("../../tests/fixtures/v1/run/records.jsonl");
+    read_records(&file[..], |record| tallies[record.stage - 1].add(0, &record)).unwrap();
+    let mut ledger = Ledger::new(&run.spec, vec![stored.models[0].name.clone()], None, None);
+    run.spec.load.stages.iter().zip(&tallies).for_each(|(stage, tally)| ledger.add(stage, tally));
+    let rebuilt = ledger.report(1, Some(&judge(&run.spec, &ledger)));
+
+    assert_eq!((rebuilt.outcome, &rebuilt.message), (stored.outcome, &stored.message));
+    let summaries = |report: Report| {
+        let all = report.stages.into_iter().map(|stage| stage.summary).chain(report.summary);
+        // Those files had no token gaps.
+        Vec::from_iter(all.map(|summary| Summary { itl_ms: None, ..summary }))
+    };
+    assert_eq!(summaries(rebuilt), summaries(stored));
 }

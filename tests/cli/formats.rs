@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     common::{finish, inferslo},
-    runner::run,
+    runner::{Run, run},
     server::Server,
 };
 
@@ -82,4 +82,22 @@ fn a_record_still_has_every_field_that_it_had() {
     let new = run(&server.url, json!({"slo": {"ttft": "1m"}})).records.remove(0);
     let old: Value = serde_json::from_str(stored("records.jsonl").lines().next().unwrap()).unwrap();
     assert_eq!(old.as_object().unwrap().keys().find(|field| new[field].is_null()), None);
+}
+
+#[test]
+fn a_stored_seed_gives_the_requests_and_send_times_that_it_did() {
+    for line in stored("seeded.jsonl").lines() {
+        let old: Value = serde_json::from_str(line).unwrap();
+        let server = Server::start(|request| request.answer(0));
+        let run = Run::new(&server.url, old["spec"].clone()).with_file("rows", old["rows"].as_str().unwrap());
+        let mut records = run.finish(inferslo()).with_outcome("Measured", 0).records;
+        records.sort_by_key(|record| (record["stage"].as_u64(), record["position"].as_u64()));
+        assert_eq!(Value::from_iter(records.iter().map(|record| record["dueMs"].clone())), old["dueMs"]);
+
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        let request = |body: &Value| format!("{} {}:{}", text(&body["model"]), body["max_tokens"], text(&body["prompt"]));
+        let mut requests: Vec<_> = server.bodies().iter().map(request).collect();
+        requests.sort();
+        assert_eq!(json!(requests), old["requests"]);
+    }
 }
