@@ -1,6 +1,6 @@
 //! What all passes share.
 
-use kube::{Client, runtime::events::Recorder};
+use kube::Client;
 
 use super::{
     build::PodSettings,
@@ -11,7 +11,6 @@ use super::{
 
 pub struct Context {
     pub client: Client,
-    pub recorder: Recorder,
     pub pods: PodSettings,
     pub runs_studies: bool,
     pub queue: Queue,

@@ -26,7 +26,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use anyhow::Context as _;
 use axum::{Router, extract::State, http::StatusCode, routing::get};
 use futures::future::join_all;
-use kube::{Client, api::ListParams, runtime::events::Recorder};
+use kube::{Client, api::ListParams};
 use kube_lease_manager::LeaseManagerBuilder;
 use tokio::{net::TcpListener, sync::watch::Receiver, time::timeout};
 use tokio_util::sync::CancellationToken;
@@ -82,10 +82,8 @@ pub async fn run(
         scope.api::<LatencyModel>(&client).list_metadata(&one).await.context(fault)?;
         scope.api::<TuningStudy>(&client).list_metadata(&one).await.context(fault)?;
     }
-    let recorder = Recorder::new(client.clone(), "inferslo".into());
     let context = Arc::new(Context {
         client,
-        recorder,
         pods,
         runs_studies: tuning,
         queue: Default::default(),

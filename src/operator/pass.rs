@@ -10,7 +10,7 @@ use kube::{
     core::{DeserializeGuard, PartialObjectMeta, object::HasStatus},
     runtime::{
         controller::Action,
-        events::{Event, EventType},
+        events::{Event, EventType, Recorder},
     },
 };
 use serde::{Serialize, de::DeserializeOwned};
@@ -151,7 +151,9 @@ async fn publish_event<K: Reconciled>(
     };
     let (namespace, name) = (object.namespace().unwrap_or_default(), object.name_any());
     tracing::info!(kind = %K::kind(&()), %namespace, %name, reason = %condition.reason, "{}", condition.message);
-    if let Err(error) = context.recorder.publish(&event, &object.object_ref(&())).await {
+    // One that was kept would count this as a repeat of the last Event with the same reason, and show that one's note.
+    let recorder = Recorder::new(context.client.clone(), "inferslo".into());
+    if let Err(error) = recorder.publish(&event, &object.object_ref(&())).await {
         tracing::warn!(kind = %K::kind(&()), %namespace, %name, "could not record an Event: {error}");
     }
 }
