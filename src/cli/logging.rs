@@ -15,6 +15,8 @@ impl Format {
         let default = if has_bar { "warn,inferslo=info,inferslo::run::local=warn" } else { "warn,inferslo=info" };
         let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(default));
         let logger = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(io::stderr);
+        // It would report a line that cannot be written to the same stream, and panic.
+        let logger = logger.log_internal_errors(false);
         match self {
             Self::Text => logger.init(),
             Self::Json => logger.json().flatten_event(true).with_span_list(false).init(),

@@ -4,21 +4,33 @@ pub mod runtime;
 
 use std::io;
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use futures::future::OptionFuture;
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 
 /// A table of this many descriptors takes half a megabyte.
 const DESCRIPTORS_RESERVED: u64 = 65_536;
 
-/// Resolves on Ctrl-C or SIGTERM. Both are caught from this call on, not from the first poll.
+/// Resolves on Ctrl-C, SIGTERM or SIGHUP. They are caught from this call on, not from the first poll.
 pub fn stop_requested() -> io::Result<impl Future<Output = ()> + Send + Sync + 'static> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut hangup = heeds_hangup().then(|| signal(SignalKind::hangup())).transpose()?;
+    // A file that passes its size limit is then a failed write, and does not end the process.
+    drop(signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?);
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
+            Some(_) = OptionFuture::from(hangup.as_mut().map(|hangup| hangup.recv())) => {}
         }
     })
+}
+
+/// Not under `nohup`, which a handler would undo. Only Linux tells, so elsewhere the signal is left alone.
+fn heeds_hangup() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.is_some_and(|signals| signals & 1 << (Signal::HUP.as_raw() - 1) == 0)
 }
 
 /// Makes room for a socket for each request in flight. Where that fails and the room runs out, the verdict says so.
