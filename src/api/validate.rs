@@ -103,6 +103,11 @@ impl Problems {
                 self.check_range(schema, ["minimum", "maximum"], number.as_f64().unwrap_or_default(), path, "");
             }
             ("boolean", Value::Bool(_)) => {}
+            // Text is not repeated, since a key may have been put where the reference to its Secret belongs.
+            (expected @ ("object" | "array"), Value::String(_)) => {
+                self.add(path, format!("must be of type {expected}, not text"))
+            }
+            (expected, Value::Object(_) | Value::Array(_)) => self.add(path, format!("must be of type {expected}")),
             (expected, _) => self.add(path, format!("must be of type {expected}, not {value}")),
         }
     }

@@ -34,7 +34,12 @@ pub fn read_manifests(path: &Path) -> anyhow::Result<Vec<Manifest>> {
         let mut text = String::new();
         source::text(file)?.take(MAX_BYTES + 1).read_to_string(&mut text)?;
         ensure!(text.len() as u64 <= MAX_BYTES, "it is over {} MiB", MAX_BYTES >> 20);
-        Ok((serde_saphyr::from_multiple(&text)?, serde_saphyr::from_multiple(&text).unwrap_or_default()))
+        // The lines around a slip may hold a key, so an error only says where it is.
+        let options = serde_saphyr::options! { with_snippet: false };
+        Ok((
+            serde_saphyr::from_multiple_with_options(&text, options)?,
+            serde_saphyr::from_multiple(&text).unwrap_or_default(),
+        ))
     };
     let (documents, all_field_lines) = read().with_context(|| format!("cannot read {}", path.display()))?;
     let mut all_field_lines = all_field_lines.into_iter();
