@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::BenchmarkRunSpec,
-    measure::{CountedBy, DropReason, FailureClass, RECORD_VERSION, Record},
+    measure::{CountedBy, DropReason, FailureClass, RECORD_VERSION, Record, StageTally},
 };
 
 /// A small spec, with the top-level fields of `changes` in place of its own.
@@ -41,6 +41,11 @@ pub fn answered(ttft_ms: u64) -> Record {
         token_gaps_us: vec![10_000; 4],
         ..request()
     }
+}
+
+/// Of the stage of [`spec`].
+pub fn tally(models: usize) -> StageTally {
+    StageTally::new(models, &spec(json!({})).load.stages[0])
 }
 
 pub fn failed(class: FailureClass) -> Record {

@@ -68,6 +68,23 @@ fn results_outlive_their_run_and_a_failed_upload_leaves_the_verdict() {
     );
     assert_eq!(["records-0.jsonl", "records-1.jsonl"].map(|name| download(folder, name).lines().count()), [20, 20]);
 
+    assert_eq!(s3("GET", &format!("{folder}stage-1/records-0.jsonl")), None);
+
+    let stages = json!([{"rate": 20, "requests": 40}, {"rate": 2, "duration": "1h"}]);
+    namespace.start_run("lost", json!({"output": output("keys"), "load": {"stages": stages}}));
+    namespace.await_message("benchmarkrun/lost", "stage 2 of 2");
+    namespace.kubectl(
+        "delete pods -l app.kubernetes.io/component=worker --field-selector=status.phase=Running --wait=false",
+    );
+    let folder = eventually("the folder of the finished stages", || {
+        let conditions = namespace.outcome("lost", "Inconclusive")["conditions"].to_string();
+        Some(conditions.split_once("finished stages in ")?.1.split_once('"')?.0.to_owned())
+    });
+    assert_eq!(
+        [0, 1].map(|worker| download(&folder, &format!("stage-1/records-{worker}.jsonl")).lines().count()),
+        [20, 20]
+    );
+
     // Long model names make the records large enough to go up in parts.
     let spec = json!({
         "target": {"url": format!("http://{NODE_IP}:1")},

@@ -133,6 +133,8 @@ fn the_last_pass_is_the_next_baseline_and_outlives_the_run() {
     namespace.edit("run", json!({"revision": "slower"}));
     let second = namespace.outcome_of("run", 2, "Regressed");
     assert_eq!(second["baseline"]["ttftP95"]["baseline"], first["summary"]["ttftMs"]["p95"]);
+    assert_eq!(second["seed"], first["seed"]);
+    assert!(namespace.kubectl("get events --field-selector=reason=Pending").contains("run 2 is about to start"));
     namespace.kubectl("delete benchmarkrun/run --cascade=foreground");
     assert_eq!(kept(), report);
 }

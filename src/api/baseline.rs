@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{FileSource, rule};
+use super::{FileSource, Range, rule};
 
 /// An earlier report of the same workload, and how far behind it a run may fall.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -49,6 +49,9 @@ pub struct Basis {
     pub workload: String,
     /// Of the limits that a good request meets, on which goodput also depends.
     pub limits: String,
+    /// Of a dataset or a trace: as `workload`, but with the rows in place of the file's address.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content: Option<String>,
 }
 
 /// One figure beside the baseline's.
@@ -62,4 +65,7 @@ pub struct Comparison {
     pub measured: f64,
     /// How much worse it is. An improvement is negative.
     pub regression_percent: f64,
+    /// The 99.8% interval of that percentage.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub interval: Option<Range>,
 }

@@ -204,6 +204,9 @@ pub struct Slo {
     /// The fewest requests that a model is judged on. Default: 20.
     #[schemars(range(min = 1, max = 1_000_000_000))]
     pub min_requests: Option<u64>,
+    /// If set, a verdict is `Inconclusive` unless the attainment's interval at this confidence lies on one side of the target.
+    #[schemars(range(min = 50, max = 99.99))]
+    pub confidence_percent: Option<f64>,
 }
 
 /// The state of the latest run, and its report so far.

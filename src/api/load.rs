@@ -22,6 +22,10 @@ use super::{Span, exactly_one_of, longer_than_zero, rule, yes};
      (!has(self.stages) || self.stages.all(s, !has(s.concurrency) || s.concurrency <= self.maxInFlight)))",
     "maxInFlight must not be under workers, or under a stage's concurrency",
 ))]
+#[x_kube(validation = rule(
+    "!has(self.repeats) || (!has(self.search) && (!has(self.stages) || size(self.stages) * self.repeats <= 64))",
+    "repeats does not apply to a search, and must make at most 64 stages in all",
+))]
 #[non_exhaustive]
 pub struct Load {
     /// How many load pods share the stages. With `route: Pods`, at most one for each endpoint is started.
@@ -52,6 +56,9 @@ pub struct Load {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(min = 1, max = 64))]
     pub stages: Vec<Stage>,
+    /// How many times to run the stages or the trace, each time with a fresh draw. Default: 1.
+    #[schemars(range(min = 1, max = 64))]
+    pub repeats: Option<u32>,
     /// Finds the highest rate that meets the SLO, in place of `stages`.
     pub search: Option<Search>,
 }
@@ -68,6 +75,7 @@ impl Default for Load {
             max_in_flight: None,
             abort_on: None,
             stages: Vec::new(),
+            repeats: None,
             search: None,
         }
     }
@@ -88,18 +96,26 @@ pub struct AbortOn {
 }
 
 /// A search for the highest rate that meets the SLO.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
 #[serde(rename_all = "camelCase")]
 #[x_kube(validation = rule("double(self.minRate) <= double(self.maxRate)", "minRate must not be over maxRate"))]
+#[x_kube(validation = rule(
+    "!has(self.requiredRate) || double(self.requiredRate) <= double(self.maxRate)",
+    "requiredRate must not be over maxRate",
+))]
 #[non_exhaustive]
 pub struct Search {
-    /// The first rate to try, in requests a second. The run passes if this one does.
+    /// The first rate to try, in requests a second. Without `requiredRate`, the run passes if this one does.
     #[schemars(range(min = 0.001, max = 100_000))]
     pub min_rate: f64,
     /// The highest rate to try.
     #[schemars(range(min = 0.001, max = 100_000))]
     pub max_rate: f64,
-    /// How long to hold each rate. A step lasts longer where it needs to for `slo.minRequests`.
+    /// The rate that you need. A lower capacity is a miss. Default: `minRate`.
+    #[schemars(range(min = 0.001, max = 100_000))]
+    pub required_rate: Option<f64>,
+    /// How long to try each rate. A step lasts longer where it needs to for `slo.minRequests`.
     #[serde(default = "a_minute")]
     #[x_kube(validation = longer_than_zero())]
     pub step_duration: Span,

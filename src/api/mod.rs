@@ -46,7 +46,10 @@ pub use report::{
 };
 pub use span::{Span, TimeUnit};
 pub use study_status::{PredictedEffect, Recommendation, TrialState, TrialStatus, TuningStudyStatus};
-pub use summary::{Interval, Latency, LimitAttainment, Rates, RequestCounts, Spread, Summary, TokenCounts};
+pub use summary::{
+    BlockFigures, Interval, Latency, LimitAttainment, Range, Rates, RepeatFigures, RequestCounts, Spread, Summary,
+    TokenCounts,
+};
 pub use target::{ApiKey, PoolTarget, Protocol, Route, ServiceTarget, SloHeaders, Target, TargetStatus, Tls};
 pub use tuning_study::{
     Advisor, Candidates, CurrentLimits, DEFAULT_MARGIN, DEFAULT_REGULARIZATION, DEFAULT_Z, HistorySource, Original,

@@ -45,7 +45,7 @@ pub struct DatasetWorkload {
     pub output_tokens: Option<Length>,
 }
 
-/// A trace in the format of Mooncake, Azure or BurstGPT.
+/// A trace in the format of Mooncake, Bailian, Azure or BurstGPT.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -57,9 +57,9 @@ pub struct TraceWorkload {
     pub speed: Option<f64>,
     /// The part to replay. Default: all.
     pub window: Option<Window>,
-    /// The unit of times that are plain numbers. Default: `ms` for Mooncake and `s` for BurstGPT.
+    /// The unit of times that are plain numbers. Default: `ms` for Mooncake and `s` for Bailian and BurstGPT.
     pub time_unit: Option<TimeUnit>,
-    /// The tokens that each of Mooncake's `hash_ids` stands for. Default: 512.
+    /// The tokens that each of the `hash_ids` stands for. Default: 512, or 16 for Bailian.
     #[schemars(range(min = 1, max = MAX_TOKENS))]
     pub block_tokens: Option<u32>,
 }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Basis, Comparison, Spread, Summary};
+use super::{Basis, BlockFigures, Comparison, RepeatFigures, Spread, Summary, is_default};
 
 /// The version of the [`Report`] format that this build writes.
 pub const REPORT_SCHEMA_VERSION: u32 = 1;
@@ -23,7 +23,7 @@ pub struct Report {
     pub outcome: Option<Outcome>,
     /// Why the run has that outcome, or what it is doing.
     pub message: Option<String>,
-    /// The seed of the prompts and the schedule. As `workload.seed`, it repeats them.
+    /// The seed of the prompts and the schedule. As `workload.seed`, it repeats them. Under a baseline, the text is fresh even so.
     pub seed: Option<u64>,
     /// All stages and models together; of a search, its highest step that passed.
     pub summary: Option<Summary>,
@@ -39,6 +39,12 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub objectives: Vec<ModelObjective>,
     pub spread: Option<Spread>,
+    /// The requests of `summary` in ten parts, each with a tenth of every stage.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blocks: Vec<BlockFigures>,
+    /// Each repeat that has finished, if there are several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repeats: Vec<RepeatFigures>,
     /// The run over time, in at most 120 points. The pauses between stages are left out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub timeline: Vec<TimelinePoint>,
@@ -93,7 +99,7 @@ impl Outcome {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Capacity {
-    /// The highest rate that met the SLO, in requests a second. Absent if `minRate` did not.
+    /// The highest rate that met the SLO and kept to it in a longer hold, in requests a second. Absent if `minRate` did not.
     pub rate: Option<f64>,
     /// What stood in the way of a higher one. Unless it is `Slo`, the server may take more.
     pub limited_by: LimitedBy,
@@ -150,6 +156,15 @@ pub struct RowCounts {
     /// The others, by reason.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub left_out: BTreeMap<String, u64>,
+    /// Fields of the rows that are not sent, though they may shape a request.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unused_fields: Vec<String>,
+    /// Whether a trace's times were taken as milliseconds with nothing in the file to confirm it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub time_unit_assumed: bool,
+    /// A hash of what the rows say, however the file was saved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
 }
 
 /// One stage's results.
@@ -170,6 +185,11 @@ pub struct StageReport {
     pub window_seconds: Option<f64>,
     /// Of a search's step: whether it met the SLO, with no queue growing. Absent if the client could not keep up.
     pub slo_met: Option<bool>,
+    /// Of a search's step: whether it is a longer hold, to confirm a rate.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hold: bool,
+    /// Under `load.repeats`: the repeat that it is part of, from 1.
+    pub repeat: Option<u32>,
     pub summary: Summary,
     /// Each model's part.
     pub models: Vec<StageModelReport>,

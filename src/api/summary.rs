@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
+use super::is_default;
+
 /// The figures of a set of requests.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -18,8 +20,14 @@ pub struct Summary {
     pub failures: BTreeMap<String, u64>,
     /// Good requests as a percentage of those sent, rounded down.
     pub attainment_percent: Option<f64>,
-    /// The 95% Wilson interval of the attainment. Only a guide, since queued requests are correlated.
+    /// The 95% interval of the attainment.
     pub attainment_interval: Option<Interval>,
+    /// The 95% intervals of `goodput`, in requests a second, and of percentiles such as `ttftP95`, in milliseconds.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub intervals: BTreeMap<String, Range>,
+    /// Replies whose stream hid their TTFT or TPOT, by cause. The latencies below leave those figures out.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub unseen: BTreeMap<String, u64>,
     /// Attainment of `ttft`, `tpot` and `e2e`, each on its own. A failed request misses them all.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub limits: BTreeMap<String, LimitAttainment>,
@@ -56,6 +64,12 @@ pub struct RequestCounts {
     pub failed: u64,
     /// Those that succeeded within every limit of their model.
     pub good: u64,
+    /// Those that are not good only because their stream did not prove that they met a limit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unproven: u64,
+    /// Those that succeeded with fewer tokens than the server was told to make.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub short: u64,
 }
 
 /// The ends of a range.
@@ -66,6 +80,51 @@ pub struct Interval {
     pub low: f64,
     /// The upper end, in percent.
     pub high: f64,
+}
+
+/// Where a figure's true value lies, in that figure's unit.
+#[skip_serializing_none]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Range {
+    /// The lower end.
+    pub low: f64,
+    /// The upper end. Absent if there were too few requests to give one.
+    pub high: Option<f64>,
+}
+
+/// A tenth of a run. Two runs are compared tenth by tenth.
+#[skip_serializing_none]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct BlockFigures {
+    /// The geometric mean of the time to the first token.
+    pub ttft_ms: Option<f64>,
+    /// That of the time for each later token.
+    pub tpot_ms: Option<f64>,
+    /// That of the time to the end of a reply.
+    pub e2e_ms: Option<f64>,
+    /// Good requests a second.
+    pub goodput: Option<f64>,
+}
+
+/// One pass through the stages, under `load.repeats`.
+#[skip_serializing_none]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RepeatFigures {
+    /// Good requests as a percentage of those sent.
+    pub attainment_percent: Option<f64>,
+    /// Good requests a second.
+    pub goodput: Option<f64>,
+    /// Time to the first token.
+    pub ttft_ms: Option<Latency>,
+    /// Time for each later token.
+    pub tpot_ms: Option<Latency>,
+    /// Time to the end of a reply.
+    pub e2e_ms: Option<Latency>,
 }
 
 /// How requests fared against one limit.

@@ -108,7 +108,8 @@ impl TuningStudySpec {
             models: self.models.clone(),
             tokenizer: self.tokenizer.clone(),
             load,
-            slo: Some(self.slo.clone()),
+            // A trial near its target is as much use to a study as any other.
+            slo: Some(Slo { confidence_percent: None, ..self.slo.clone() }),
             pod: self.pod.clone(),
             ..BenchmarkRunSpec::new(target, workload)
         };

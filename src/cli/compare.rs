@@ -7,7 +7,7 @@ use super::{
     format::Format,
     stored::Stored,
 };
-use crate::view::Page;
+use crate::view::{Compared, Page};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,8 +36,9 @@ pub async fn run(args: Args) -> CommandResult {
         _ => Err(Exit::from(anyhow!("{name} is not a BenchmarkRun's result"))),
     };
     let (before, after) = (report(&args.before).await?, report(&args.after).await?);
-    let (page, outcome) = Page::of_two([&args.before, &args.after], [&before, &after], args.max_regression);
+    let Compared { page, outcome, warnings } =
+        Page::of_two([&args.before, &args.after], [&before, &after], args.max_regression);
     args.format
-        .print(&page, &json!({"outcome": outcome, "message": page.cause(), "a": before.summary, "b": after.summary}))?;
+        .print(&page, &json!({"outcome": outcome, "message": page.cause(), "warnings": warnings, "a": before.summary, "b": after.summary}))?;
     Ok(outcome.exit_code().into())
 }

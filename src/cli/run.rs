@@ -13,7 +13,6 @@ use super::{
     format::Format,
     manifest::read_run,
     progress,
-    report::write,
 };
 use crate::{
     api::{self, BenchmarkRun, BenchmarkRunSpec, Bucket, MAX_SEED, Outcome, Protocol},
@@ -21,7 +20,7 @@ use crate::{
     client::{Access, Credentials, Endpoint},
     http::DownloadError,
     process::stop_requested,
-    run::{InputKind, Output, RunConfig, RunInputs, Sources, run_locally},
+    run::{InputKind, Output, RunConfig, RunInputs, Sources, lasting_baseline, run_locally},
     sim,
     view::Page,
 };
@@ -85,9 +84,9 @@ pub async fn run(args: Args) -> CommandResult {
     let scratch = bucket.as_ref().map(|_| tempfile::tempdir()).transpose().map_err(aborted)?;
     let output =
         args.output.as_deref().or(scratch.as_ref().map(|scratch| scratch.path())).map(Output::create).transpose()?;
-    let seed = spec.workload.seed.unwrap_or_else(|| rand::random_range(0..=MAX_SEED));
-    let config =
-        RunConfig { workers: spec.load.workers as usize, spec, seed, access: Access::single(Endpoint::server(&url)) };
+    let (fresh_seed, access) = (rand::random_range(0..=MAX_SEED), Access::single(Endpoint::server(&url)));
+    let (seed, workers) = (spec.workload.seed.unwrap_or(fresh_seed), spec.load.workers as usize);
+    let config = RunConfig { spec, seed, fresh_seed: Some(fresh_seed), folder: None, access, workers };
 
     let (progress, stop) = (Cell::new(None), stop_requested().map_err(aborted)?);
     let ended = tokio::select! {
@@ -96,19 +95,20 @@ pub async fn run(args: Args) -> CommandResult {
     };
     let mut report = ended.report;
     report.warnings.extend(args.sim.then(|| "these figures are the simulator's".into()));
-    let written = output.as_ref().map(|output| output.finish(&report, ended.journal));
     let name = metadata.name.as_deref().unwrap_or("run");
-    let page = Page::of_run(name, &report);
-    args.format.print(&page, &report)?;
-    written.transpose().map_err(aborted)?;
-    args.output.iter().try_for_each(|folder| write(&folder.join("report.html"), &page.html()))?;
-    if let (Some(bucket), Some(output)) = (bucket, output) {
+    // An earlier run's files, which a run that sent nothing leaves in place, must not be uploaded as this one's.
+    let owns_files = ended.journal.is_some() || output.iter().all(Output::is_empty);
+    let page = |report: &_| args.output.as_ref().map(|_| Page::of_run(name, report).html());
+    let written = output.as_ref().map_or(Ok(()), |output| output.finish(&mut report, page, ended.journal));
+    let printed = args.format.print(&Page::of_run(name, &report), &report);
+    if let (Some(bucket), Some(output), true) = (bucket, output, owns_files) {
         // The exit code stays the verdict's.
         match upload(&bucket, name, &output).await {
             Ok(folder) => tracing::info!("uploaded to {folder}"),
             Err(error) => tracing::error!("spec.output.bucket: {}", clip(&format!("{error:#}"), 800)),
         }
     }
+    written.map_err(aborted).and(printed)?;
     Ok(report.outcome.map_or(ABORTED, Outcome::exit_code).into())
 }
 
@@ -159,6 +159,12 @@ fn sources(spec: &BenchmarkRunSpec, args: &Args) -> anyhow::Result<Sources> {
                 Some(args.file.parent().unwrap_or(Path::new("")).join(path))
             }
             (given, _) => given.clone(),
+        };
+        let path = match (path, &args.output) {
+            (Some(path), Some(output)) if kind == InputKind::Baseline => {
+                Some(lasting_baseline(path, output).with_context(|| format!("cannot write to {}", output.display()))?)
+            }
+            (path, _) => path,
         };
         files.extend(path.map(|path| (kind, path)));
     }

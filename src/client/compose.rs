@@ -63,6 +63,11 @@ impl Composer {
         }))
     }
 
+    /// The length that the server was told to give a reply, whatever the model would have made of it.
+    pub fn forced_length(&self, content: &RequestContent) -> Option<u32> {
+        content.output.exact().filter(|_| self.target.ignore_eos && !self.protocol.capabilities().ends_at_will)
+    }
+
     pub fn with_extras(&self, mut body: Value) -> Vec<u8> {
         merge(&mut body, &self.target.extra_body);
         body.to_string().into_bytes()

@@ -4,12 +4,10 @@ use anyhow::Context;
 
 use crate::{
     api::Target,
+    base::secret::conceal,
     http::{Headers, Tls},
     measure::Failure,
 };
-
-/// Less of a key than this gives nothing away, and could be any text.
-const REVEALING_CHARS: usize = 8;
 
 #[derive(Default)]
 pub struct Credentials {
@@ -33,15 +31,9 @@ impl Credentials {
         Ok(Self { headers, tls, api_key: api_key.map(str::to_owned) })
     }
 
-    /// Servers quote the key that they refuse, and cutting their message short may leave the start of it.
-    pub fn conceal(&self, mut failure: Failure) -> Failure {
+    pub fn conceal(&self, failure: Failure) -> Failure {
         let Some(key) = &self.api_key else { return failure };
-        failure.message = failure.message.replace(key, "[key]");
-        let start = &key[..key.ceil_char_boundary(REVEALING_CHARS)];
-        if let Some(at) = failure.message.find(start).filter(|_| start != key) {
-            failure.message.replace_range(at.., "[key]");
-        }
-        failure
+        Failure { message: conceal(&failure.message, key), ..failure }
     }
 }
 
@@ -57,10 +49,7 @@ mod tests {
         for padding in 150..210 {
             let failure =
                 credentials.conceal(FailureClass::Http4xx.because(format!("{} {key} {key}", "x".repeat(padding))));
-            assert!(
-                failure.message.starts_with("xxx") && !failure.message.contains(&key[..REVEALING_CHARS]),
-                "{failure:?}"
-            );
+            assert!(failure.message.starts_with("xxx") && !failure.message.contains(&key[..8]), "{failure:?}");
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Turns the bytes of a reply, and the times at which they arrived, into token times and counts.
+//! Turns the bytes of a reply, and the times at which they arrived, into its events and counts.
 
 use std::time::Duration;
 
@@ -9,37 +9,23 @@ use super::{
     sse::EventSplitter,
     transcript::Transcript,
 };
-use crate::measure::{Failure, FailureClass};
+use crate::measure::{Failure, FailureClass, TokenEvents, fewest_tokens};
 
 const MAX_REPLY_BYTES: usize = 1 << 30;
 /// These bound what a reply holds in memory. Both are past the longest reply that can be asked for.
-const MAX_TOKEN_EVENTS: u32 = 1 << 21;
+const MAX_TOKEN_EVENTS: usize = 1 << 21;
 const MAX_TEXT_BYTES: usize = 16 << 20;
 
 /// A reply that ended properly. Times count from the send.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reply {
     /// `None` if it was not streamed.
-    pub tokens: Option<TokenTimes>,
+    pub events: Option<TokenEvents>,
     pub end: Duration,
     pub usage: Usage,
     /// Both are empty unless they were asked for.
     pub text: String,
     pub aside: String,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct TokenTimes {
-    pub first: Duration,
-    pub last: Duration,
-    /// The gaps between token events, in microseconds.
-    pub gaps: Vec<u32>,
-}
-
-impl TokenTimes {
-    pub fn events(&self) -> u32 {
-        self.gaps.len() as u32 + 1
-    }
 }
 
 pub struct ReplyReader<'p> {
@@ -57,12 +43,13 @@ struct Progress<'p> {
     protocol: &'p dyn Protocol,
     stream: bool,
     reply: Reply,
+    events: TokenEvents,
     transcript: Option<Transcript>,
     choices: u32,
+    /// Only of a server that may send all the text so far in each event.
+    last_text: String,
     /// The sum of the events' own counts, where they have any.
     counted: Option<u32>,
-    /// When a closing event with no text came. Only the usage can tell whether it was a token.
-    empty_closer: Option<Duration>,
     finished: bool,
     done: bool,
 }
@@ -78,10 +65,11 @@ impl<'p> ReplyReader<'p> {
             protocol,
             stream,
             reply: Reply::default(),
+            events: TokenEvents::default(),
             transcript: keep_text.then(|| Transcript::new(capabilities.may_repeat_text)),
             choices: 0,
+            last_text: String::new(),
             counted: None,
-            empty_closer: None,
             finished: false,
             done: false,
         };
@@ -92,7 +80,7 @@ impl<'p> ReplyReader<'p> {
         let progress = &mut self.progress;
         self.bytes += bytes.len();
         let text_bytes = progress.transcript.as_ref().map_or(0, Transcript::bytes) + progress.reply.aside.len();
-        if self.bytes > MAX_REPLY_BYTES || progress.token_events() > MAX_TOKEN_EVENTS || text_bytes > MAX_TEXT_BYTES {
+        if self.bytes > MAX_REPLY_BYTES || progress.events.len() > MAX_TOKEN_EVENTS || text_bytes > MAX_TEXT_BYTES {
             return Err(
                 FailureClass::Malformed.because("the reply is endless: past 1 GiB, 16 MiB of text or 2 million events")
             );
@@ -104,7 +92,7 @@ impl<'p> ReplyReader<'p> {
     }
 
     pub fn has_token(&self) -> bool {
-        self.progress.reply.tokens.is_some()
+        !self.progress.events.is_empty()
     }
 
     pub fn is_done(&self) -> bool {
@@ -146,12 +134,13 @@ impl Progress<'_> {
         if let Some(choice) = event.choice {
             self.choice(&choice, at);
         }
-        if let Some(Usage { input, output, cached }) = event.usage {
+        if let Some(Usage { input, output, cached, reasoning }) = event.usage {
             let before = self.reply.usage;
             self.reply.usage = Usage {
                 input: input.or(before.input),
                 output: output.or(before.output),
                 cached: cached.or(before.cached),
+                reasoning: reasoning.or(before.reasoning),
             };
         }
         self.done = event.done || !self.stream;
@@ -172,13 +161,19 @@ impl Progress<'_> {
             };
             self.counted = Some(so_far);
             if so_far > before {
-                self.token(at);
+                self.events.push(at, so_far - before);
             }
         } else if empty && choice.finishes {
-            self.empty_closer = self.empty_closer.or(Some(at).filter(|_| !trails));
+            self.events.empty_closer = self.events.empty_closer.or(Some(at).filter(|_| !trails));
         } else if !opens && !trails {
-            self.token(at);
+            let text = choice.text.strip_prefix(&self.last_text).filter(|new| !new.is_empty()).unwrap_or(&choice.text);
+            let tokens = fewest_tokens(text).max(fewest_tokens(&choice.aside));
+            if self.protocol.capabilities().may_repeat_text {
+                self.last_text.replace_range(.., &choice.text);
+            }
+            self.events.push(at, tokens);
         }
+        self.events.shows_reasoning |= !choice.aside.is_empty();
         if let Some(transcript) = &mut self.transcript {
             transcript.push(&choice.text);
             self.reply.aside.push_str(&choice.aside);
@@ -187,37 +182,17 @@ impl Progress<'_> {
         self.finished |= choice.finishes;
     }
 
-    fn token(&mut self, at: Duration) {
-        match &mut self.reply.tokens {
-            None => self.reply.tokens = Some(TokenTimes { first: at, last: at, gaps: Vec::new() }),
-            Some(times) => {
-                times.gaps.push(u32::try_from(at.saturating_sub(times.last).as_micros()).unwrap_or(u32::MAX));
-                times.last = times.last.max(at);
-            }
-        }
-    }
-
-    fn token_events(&self) -> u32 {
-        self.reply.tokens.as_ref().map_or(0, TokenTimes::events)
-    }
-
-    fn conclude(mut self, at: Duration) -> Result<Reply, Failure> {
+    fn conclude(self, at: Duration) -> Result<Reply, Failure> {
         let ends_unmarked = self.stream && self.protocol.capabilities().ends_unmarked;
         if !(self.done || self.finished || ends_unmarked) {
             return Err(FailureClass::Truncated.because("the reply ended with no finish reason and no end marker"));
         }
         let output = self.reply.usage.output.or(self.counted);
-        // If more than one is missing, the server packs several tokens into an event, and the usage proves nothing.
-        if let Some(closed_at) = self.empty_closer
-            && output.is_some_and(|output| output == self.token_events() + 1 || (!self.stream && output > 0))
-        {
-            self.token(closed_at);
-        }
-        if self.token_events() == 0 {
+        if self.events.is_empty() && !(self.events.empty_closer.is_some() && output > Some(0)) {
             return Err(FailureClass::Malformed.because("the reply has no token"));
         }
         Ok(Reply {
-            tokens: self.reply.tokens.filter(|_| self.stream),
+            events: self.stream.then_some(self.events),
             end: if self.done { self.reply.end } else { at },
             usage: Usage { output, ..self.reply.usage },
             text: self.transcript.map(Transcript::finish).unwrap_or_default(),

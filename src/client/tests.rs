@@ -3,8 +3,8 @@ use std::{fs, path::Path};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::{reply::TokenTimes, *};
-use crate::measure::FailureClass::*;
+use super::*;
+use crate::measure::{FailureClass::*, ReplyFacts, Timing, time_tokens};
 
 fn recorded(name: &str) -> String {
     fs::read_to_string(Path::new("tests/fixtures/vllm").join(name)).unwrap()
@@ -19,6 +19,11 @@ fn read<B: AsRef<[u8]>>(pieces: impl IntoIterator<Item = (u64, B)>) -> Result<Re
         reader.feed(bytes.as_ref(), at)?;
     }
     reader.finish(at)
+}
+
+pub(super) fn timing(reply: &Reply) -> Option<Timing> {
+    let facts = ReplyFacts { tokens: reply.usage.output, max_tokens: 100, end: reply.end, ..ReplyFacts::default() };
+    Some(time_tokens(reply.events.as_ref()?, facts))
 }
 
 fn delta(delta: Value) -> String {
@@ -48,8 +53,9 @@ fn recorded_vllm_streams_have_as_many_token_events_as_their_usage_says() {
         ("completions-prefix-warm", 500, 1, 384),
     ] {
         let reply = read([(1, recorded(&format!("{name}.sse")))]).unwrap();
-        let expected = protocols::Usage { input: Some(input), output: Some(output), cached: Some(cached) };
-        assert_eq!((reply.usage, reply.tokens.unwrap().events()), (expected, output), "{name}");
+        let expected =
+            protocols::Usage { input: Some(input), output: Some(output), cached: Some(cached), reasoning: None };
+        assert_eq!((reply.usage, timing(&reply).unwrap().events), (expected, output), "{name}");
     }
 }
 
@@ -57,7 +63,7 @@ fn recorded_vllm_streams_have_as_many_token_events_as_their_usage_says() {
 fn a_recorded_stream_without_usage_has_the_tokens_that_were_asked_for() {
     let request: Value = serde_json::from_str(&recorded("completions-no-usage.request.json")).unwrap();
     let reply = read([(1, recorded("completions-no-usage.sse"))]).unwrap();
-    assert_eq!((reply.usage.output, json!(reply.tokens.unwrap().events())), (None, request["max_tokens"].clone()));
+    assert_eq!((reply.usage.output, json!(timing(&reply).unwrap().events)), (None, request["max_tokens"].clone()));
 }
 
 #[test]
@@ -96,9 +102,10 @@ fn only_token_events_are_timed() {
     let empty = || delta(json!({"content": ""}));
     for (case, events, token_times) in [
         ("role-only opener", vec![opener(), token(), token()], vec![1, 2]),
-        ("role in every event", vec![opener(), opener(), token()], vec![1, 2]),
+        ("role in every event", vec![opener(), opener(), token(), usage(2)], vec![1, 2]),
         ("pings", vec![": ping\n\n".into(), "data: {}\n\n".into(), "data:\n\n".into(), token()], vec![3]),
-        ("partial character", vec![empty(), token()], vec![0, 1]),
+        ("partial character", vec![empty(), token(), usage(2)], vec![0, 1]),
+        ("sign of life", vec![empty(), token(), usage(1)], vec![1]),
         ("reasoning", vec![delta(json!({"role": "assistant", "reasoning_content": "a"})), token()], vec![0, 1]),
         ("tool call", vec![tool_call, token()], vec![0, 1]),
         ("closer that is no token", vec![token(), CLOSER.into(), usage(1)], vec![0]),
@@ -109,8 +116,8 @@ fn only_token_events_are_timed() {
         ("empty choice after the closer", vec![token(), CLOSER.into(), empty()], vec![0]),
     ] {
         let reply = read((0..).zip(events.into_iter().chain([DONE.into()]))).unwrap();
-        let TokenTimes { first, gaps, .. } = reply.tokens.unwrap();
-        let mut times = vec![first.as_millis() as u32];
+        let Timing { ttft, gaps, .. } = timing(&reply).unwrap();
+        let mut times = vec![ttft.unwrap().as_millis() as u32];
         gaps.iter().for_each(|gap| times.push(times[times.len() - 1] + gap / 1000));
         assert_eq!(times, token_times, "{case}");
     }
@@ -139,6 +146,15 @@ fn a_failure_that_looks_like_success_lands_in_its_class() {
         let failure = read([(1, &body)]).unwrap_err();
         assert!(failure.class == class && failure.message.contains(mention), "{body:.80}: {failure:?}");
     }
+}
+
+#[test]
+fn a_reply_fails_by_any_servers_word_for_a_bad_end_and_by_no_other() {
+    let ends_well = |reason| read([(1, token()), (2, CLOSER.replace("stop", reason))]).is_ok();
+    let bad = "timeout cancelled canceled content_filter SAFETY insufficient_system_resource ERROR_LIMIT guardrail_intervened";
+    assert_eq!(bad.split(' ').find(|reason| ends_well(reason)), None);
+    let good = "stop length tool_calls function_call eos eos_token stop_sequence end_turn MAX_TOKENS model_length";
+    assert_eq!(good.split(' ').find(|reason| !ends_well(reason)), None);
 }
 
 #[test]
@@ -208,6 +224,6 @@ proptest! {
         for (place, byte) in damage {
             *place.get_mut(&mut stream) = byte;
         }
-        prop_assert!(read([(1, stream)]).map_or(0, |reply| reply.tokens.unwrap().events()) <= 9);
+        prop_assert!(read([(1, stream)]).map_or(0, |reply| timing(&reply).unwrap().events) <= 9);
     }
 }

@@ -24,12 +24,13 @@ impl DecimalMarks {
         Some(number)
     }
 
-    /// With nothing to go by, a point is decimal, and so is a comma in a file that was `made_for_commas`.
+    /// With nothing to go by, the decimal mark is the comma in a file that was `made_for_commas`, and else the point.
     pub fn settle(&self, made_for_commas: bool) -> anyhow::Result<()> {
         let [(points, assumed_point), (commas, assumed_comma)] = &*self.0.borrow();
         let comma_is_sound = *commas || (made_for_commas && !points && assumed_point.is_none());
+        let point_is_sound = !commas && (*points || !made_for_commas);
         let doubtful =
-            assumed_comma.as_ref().filter(|_| !comma_is_sound).or(assumed_point.as_ref().filter(|_| *commas));
+            assumed_comma.as_ref().filter(|_| !comma_is_sound).or(assumed_point.as_ref().filter(|_| !point_is_sound));
         match doubtful {
             Some(place) => bail!("{place}, whose mark could be for decimals or thousands"),
             None => Ok(()),

@@ -3,6 +3,7 @@
 mod checked_lines;
 mod field;
 mod field_lines;
+mod header;
 mod lines;
 mod manifest;
 mod marks;
@@ -18,7 +19,7 @@ mod times;
 
 pub use manifest::read_manifests;
 pub use nested::read_nested;
-pub use row::Row;
+pub use row::{Row, same_name};
 pub use rows::read_rows;
 pub use source::{open, scratch_file, text};
 pub use times::{Times, UNIX_SECONDS};

@@ -33,6 +33,25 @@ impl Row {
         Ok(serde_path_to_error::deserialize(Value::Object(object))?)
     }
 
+    /// Those of the fields that say something: they are not blank, or an empty list or object.
+    pub fn filled_names(&self) -> Vec<&str> {
+        let says_something = |value: &Value| match value {
+            Value::Array(items) => !items.is_empty(),
+            Value::Object(fields) => !fields.is_empty(),
+            _ => !Field::Json(value).is_blank(),
+        };
+        match &self.fields {
+            Fields::Json(object) => {
+                object.iter().filter(|(_, value)| says_something(value)).map(|(name, _)| &**name).collect()
+            }
+            Fields::Cells { columns, cells } => {
+                let filled =
+                    columns.iter().zip(cells).filter(|(_, cell)| !matches!(cell.trim_ascii(), b"" | b"[]" | b"{}"));
+                filled.map(|(name, _)| &**name).collect()
+            }
+        }
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.field(name).is_some()
     }
@@ -103,7 +122,7 @@ impl Row {
 }
 
 /// Case, spaces, hyphens and underscores make no difference.
-pub(super) fn same_name(one: &str, other: &str) -> bool {
+pub fn same_name(one: &str, other: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = u8> {
         name.bytes().filter(|byte| !b" \t-_".contains(byte)).map(|byte| byte.to_ascii_lowercase())
     }

@@ -7,6 +7,7 @@ use csv::{ByteRecord, ReaderBuilder};
 
 use super::{
     checked_lines::CheckedLines,
+    header::{SecondHeader, check_line_above},
     lines::Lines,
     marks::DecimalMarks,
     row::{Fields, Row, same_name},
@@ -27,10 +28,17 @@ pub fn read(
         table.with_context(|| format!("it is neither JSON nor a table with a column {}", key_columns.join(" or ")))?;
     let mut records =
         parser(table.delimiter).from_reader(CheckedLines::new(lines, table.delimiter)).into_byte_records();
+    let mut second_header = SecondHeader::default();
     while let Some(cells) = records.next() {
         let line = records.reader().get_ref().row_line;
-        let row = cells.map_err(anyhow::Error::from).and_then(|cells| table.row(line, cells));
-        row.and_then(|row| row.map_or(Ok(()), &mut on_row)).with_context(|| format!("line {line}"))?;
+        let cells = cells.map_err(anyhow::Error::from);
+        let Some(row) = cells.and_then(|cells| table.row(line, cells)).with_context(|| format!("line {line}"))? else {
+            continue;
+        };
+        if let Fields::Cells { cells, .. } = &row.fields {
+            second_header.check(line, cells, &table.columns, key_columns)?;
+        }
+        on_row(row).with_context(|| format!("line {line}"))?;
     }
     table.marks.settle(table.delimiter == b';')
 }
@@ -50,14 +58,17 @@ struct Table {
 
 impl Table {
     fn find(lines: &mut Lines<impl BufRead>, key_columns: &[&str]) -> anyhow::Result<Option<Self>> {
+        let mut above = Vec::new();
         while lines.number < MAX_HEADER_LINE
             && let Some(line) = lines.next()?
         {
             let has_key =
                 |table: &Self| table.columns.iter().any(|name| key_columns.iter().any(|key| same_name(name, key)));
             let Some(table) = DELIMITERS.into_iter().map(|delimiter| Self::new(&line, delimiter)).find(has_key) else {
+                above = line.to_vec();
                 continue;
             };
+            check_line_above(&Self::new(&above, table.delimiter).columns, &table.columns, key_columns)?;
             for (index, name) in table.columns.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
                 if table.columns[..index].iter().any(|earlier| same_name(earlier, name)) {
                     bail!("the column {name} is there twice");

@@ -61,6 +61,7 @@ fn what_is_wrong_or_ambiguous_is_refused_with_its_line() {
         ("a_b,c\n1,NaN\n", "line 2: c is \"NaN\", not a number"),
         ("a_b,c\n\"1,500\",2\n", "line 2: a_b is \"1,500\", whose mark could be for decimals or thousands"),
         ("a_b;c\n1.500;2\n0,5;2\n", "line 2: a_b is \"1.500\", whose mark could be for decimals or thousands"),
+        ("a_b;c\n900;2\n1.100;2\n", "line 3: a_b is \"1.100\", whose mark could be for decimals or thousands"),
         ("a_b;c\n0.5;1,500\n", "line 2: c is \"1,500\", whose mark could be for decimals or thousands"),
         ("c,a_b,note\n1,2,\"To be\n3,4,5\" disk\n", "line 2: a quoted cell goes on after its closing quote"),
         ("A B,\nc,a_b\n", "line 2: it has 2 cells, and the header has 1"),

@@ -1,12 +1,12 @@
 //! A run held against an earlier report.
 
 use super::{
-    comparison::{Breach, Doubt, Policy, compare},
+    comparison::{Doubt, Findings, Policy, compare},
     figures::BaselineFigures,
     ledger::Ledger,
     verdict::{Reason, Verdict},
 };
-use crate::api::{BenchmarkRunSpec, Comparison, Outcome};
+use crate::api::{BenchmarkRunSpec, Outcome};
 
 const REPLACE_IT: &str = "replace it, or delete it if it is output.configMap";
 
@@ -19,21 +19,16 @@ pub fn against_baseline(spec: &BenchmarkRunSpec, ledger: &Ledger, verdict: Verdi
         Err(doubt) if doubt.holds_whatever_the_result() => Reason::BaselineDiffers.because(describe_doubt(doubt)),
         _ if verdict.outcome() == Outcome::SloMissed => verdict,
         Err(doubt) => Reason::BaselineDiffers.because(describe_doubt(doubt)),
-        Ok(breaches) if breaches.is_empty() => verdict,
-        Ok(breaches) => Reason::Regressed.because(breaches.into_iter().map(describe).collect::<Vec<_>>().join("; ")),
-    }
-}
-
-fn describe(breach: Breach) -> String {
-    match breach {
-        Breach::NewlyMissedSlo => "it misses the SLO that the baseline met".into(),
-        Breach::Worse {
-            figure,
-            comparison: Comparison { baseline, measured, regression_percent },
-            allowed_percent,
-        } => format!(
-            "{figure} went from {baseline} to {measured}, {regression_percent}% worse where {allowed_percent}% is allowed"
-        ),
+        Ok(Findings { regressions, within_noise, warnings }) => {
+            let unpaired = (spec.workload.seed.is_some() && spec.workload.seed != before.seed)
+                .then(|| "workload.seed is not the baseline's, so the two runs had different draws".into());
+            let verdict = match within_noise {
+                _ if !regressions.is_empty() => Reason::Regressed.because(regressions.join("; ")),
+                Some(within_noise) => Reason::WithinNoise.because(within_noise),
+                None => verdict,
+            };
+            verdict.with_warnings(warnings.into_iter().chain(unpaired))
+        }
     }
 }
 
@@ -44,6 +39,9 @@ fn describe_doubt(doubt: Doubt) -> String {
         Doubt::OtherLimits => format!("the baseline's goodput is by other limits; {REPLACE_IT}"),
         Doubt::MissingBefore(figure) => format!("the baseline has no {figure}; {REPLACE_IT}"),
         Doubt::MissingAfter(figure) => format!("this run has no {figure} to hold against the baseline"),
+        Doubt::ShortReplies => "this run and the baseline differ in how many replies were shorter than was asked for; \
+                                if this server ends replies when it will, set target.ignoreEos: false"
+            .into(),
         Doubt::ClientLimitedBefore => {
             format!("the client limited the baseline's search, so its server may take more; {REPLACE_IT}")
         }
@@ -61,11 +59,11 @@ mod tests {
     use crate::{
         api::{Capacity, LimitedBy, Report},
         judge::judge,
-        measure::{ModelSlo, StageTally},
-        testing::{answered, spec},
+        measure::{ModelSlo, Step},
+        testing::{answered, spec, tally},
     };
 
-    /// A hundred requests, a second apart, of which `slow` take two seconds.
+    /// A hundred requests, a second apart, of which `slow`, spread evenly, take two seconds.
     fn run(changes: &Value, ttft_ms: u64, slow: u64, baseline: Option<BaselineFigures>) -> (Reason, Report) {
         run_limited(None, changes, ttft_ms, slow, baseline)
     }
@@ -80,14 +78,15 @@ mod tests {
         let mut spec = json!(spec(json!({"slo": {"ttft": "1s", "attainmentPercent": 90}})));
         spec.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
         let spec: BenchmarkRunSpec = serde_json::from_value(spec).unwrap();
-        let (mut ledger, mut tally) = (Ledger::new(&spec, vec!["m".into()], None, baseline), StageTally::new(1));
+        let (mut ledger, mut tally) = (Ledger::new(&spec, vec!["m".into()], None, baseline), tally(1));
         for index in 0..100 {
-            let mut record = answered(if index < slow { 2000 } else { ttft_ms });
+            let mut record = answered(if index % 10 * 10 + index / 10 < slow { 2000 } else { ttft_ms });
             (record.sent, record.due) = [std::time::Duration::from_secs(index); 2].into();
+            record.position = index;
             tally.add(0, &ModelSlo::all(&spec)[0].judge(record));
         }
-        ledger.add(&spec.load.stages[0], &tally);
-        ledger.capacity = limited_by.map(|limited_by| Capacity { rate: Some(1.0), limited_by, model: None });
+        ledger.add(&spec.load, Step::Stage(0), &tally);
+        ledger.capacity = limited_by.map(|limited_by| Capacity { rate: Some(10.0), limited_by, model: None });
         let verdict = against_baseline(&spec, &ledger, judge(&spec, &ledger));
         (verdict.reason, ledger.report(0, Some(&verdict)))
     }
@@ -102,7 +101,8 @@ mod tests {
             (&latency, json!({}), 110, 0, SloMet),
             (&latency, json!({}), 111, 0, Regressed),
             (&latency, json!({}), 50, 4, SloMet),
-            (&goodput, json!({}), 100, 4, Regressed),
+            (&goodput, json!({}), 100, 8, Regressed),
+            (&goodput, json!({}), 100, 3, WithinNoise),
             (&goodput, json!({}), 100, 11, SloMissed),
             (&latency, json!({"slo": null}), 111, 0, Regressed),
             (&goodput, json!({"slo": {"ttft": "2s"}}), 100, 0, BaselineDiffers),
@@ -114,7 +114,7 @@ mod tests {
             assert_eq!(run(&changes, ttft_ms, slow, Some(earlier.clone())).0, reason, "{changes} {ttft_ms} {slow}");
         }
         let compared = run(&json!({}), 90, 0, Some(earlier)).1.baseline["ttftP95"];
-        assert_eq!(compared, Comparison { baseline: 100.0, measured: 90.0, regression_percent: -10.0 });
+        assert_eq!([compared.baseline, compared.measured, compared.regression_percent], [100.0, 90.0, -10.0]);
     }
 
     #[test]
@@ -122,10 +122,10 @@ mod tests {
         use {LimitedBy::*, Reason::*};
         let changes = json!({"baseline": {"file": {"path": "report.json"}, "maxRegressionPercent": {"goodput": 2}}});
         for (before, after, slow, reason) in [
-            (Slo, Slo, 4, Regressed),
-            (Slo, Client, 4, BaselineDiffers),
+            (Slo, Slo, 9, Regressed),
+            (Slo, Client, 9, BaselineDiffers),
             (Slo, Client, 0, SloMet),
-            (Client, Slo, 4, Regressed),
+            (Client, Slo, 9, Regressed),
             (Client, Slo, 0, BaselineDiffers),
             (Client, Client, 11, SloMissed),
         ] {

@@ -2,17 +2,24 @@
 
 mod baseline;
 mod basis;
+mod case;
+mod change;
 mod comparison;
+mod estimate;
 mod figures;
+mod finished_stage;
 mod ledger;
+mod report;
 mod rules;
 #[cfg(test)]
 mod tests;
 mod verdict;
+mod warnings;
 
 pub use baseline::against_baseline;
-pub use comparison::{Breach, Doubt, Policy, compare};
+pub use comparison::{Doubt, Findings, Policy, compare};
 pub use figures::{BaselineFigures, read_report, share_an_slo};
-pub use ledger::{FinishedStage, Headline, Ledger};
-pub use rules::{judge, judge_alone};
+pub use finished_stage::FinishedStage;
+pub use ledger::{Headline, Ledger};
+pub use rules::{Judgement, judge, judge_alone};
 pub use verdict::{Reason, Verdict};

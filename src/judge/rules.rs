@@ -1,46 +1,80 @@
 //! The rules that turn a run's stages into a verdict.
 
 use super::{
-    ledger::{FinishedStage, Ledger},
+    case::{Case, MORE_CPU},
+    finished_stage::FinishedStage,
+    ledger::Ledger,
     verdict::{Reason, Verdict},
 };
 use crate::{
     api::{BenchmarkRunSpec, Span},
-    measure::{Counts, FailureClass, ModelSlo, SloCounts, Step, millis, percent},
+    measure::{CONFIDENCE_PERCENT, FailureClass, ModelSlo, SloCounts, Step, millis},
 };
 
-const MORE_CPU: &str = "give the workers more CPU, or raise load.workers";
+pub struct Judgement {
+    /// By the requests that were seen, however few.
+    pub verdict: Verdict,
+    /// What takes its place, if `slo.confidencePercent` is set and not reached.
+    pub uncertain: Option<Verdict>,
+    /// The first model that missed.
+    pub model: Option<String>,
+}
 
 /// Judges a run whose stages have all finished. Doubt about the measurement comes before blame on the server.
 pub fn judge(spec: &BenchmarkRunSpec, ledger: &Ledger) -> Verdict {
-    let stages: Vec<_> = ledger.stages.iter().enumerate().map(|(index, stage)| (Step::Stage(index), stage)).collect();
-    judge_stages(spec, &ledger.models, &stages).0
+    let stages: Vec<_> = ledger.stages.iter().enumerate().collect();
+    let Judgement { verdict, uncertain, .. } = judge_stages(spec, &ledger.models, &stages);
+    uncertain.unwrap_or(verdict)
 }
 
-/// Judges one stage as if it were the whole run, and names the first model that missed in it.
-pub fn judge_alone(spec: &BenchmarkRunSpec, ledger: &Ledger, index: usize) -> (Verdict, Option<String>) {
-    judge_stages(spec, &ledger.models, ledger.stages.get(index).map(|stage| (Step::Stage(index), stage)).as_slice())
+/// Judges one stage as if it were the whole run.
+pub fn judge_alone(spec: &BenchmarkRunSpec, ledger: &Ledger, index: usize) -> Judgement {
+    judge_stages(spec, &ledger.models, ledger.stages.get(index).map(|stage| (index, stage)).as_slice())
 }
 
-fn judge_stages(
-    spec: &BenchmarkRunSpec,
-    models: &[String],
-    stages: &[(Step, &FinishedStage)],
-) -> (Verdict, Option<String>) {
+/// Each stage comes with its index.
+fn judge_stages(spec: &BenchmarkRunSpec, models: &[String], stages: &[(usize, &FinishedStage)]) -> Judgement {
     let enforced: Vec<_> = stages.iter().copied().filter(|(_, stage)| stage.enforced).collect();
     let slos = ModelSlo::all(spec);
     let models = models.iter().zip(&slos).enumerate().filter(|(_, (_, slo))| slo.enforced);
-    let cases: Vec<_> = models.flat_map(|(index, (name, slo))| cases(&enforced, index, name, slo)).collect();
+    let period = if spec.load.repeats > Some(1) { spec.load.stages.len().max(1) } else { usize::MAX };
+    let (cases, small): (Vec<_>, Vec<_>) =
+        models.map(|(index, (name, slo))| cases(&enforced, period, index, name, slo)).unzip();
+    let (cases, small): (Vec<_>, Vec<_>) =
+        (cases.into_iter().flatten().collect(), small.into_iter().flatten().collect());
+    let missed: Vec<_> = (cases.iter().filter(|case| case.missed().is_some()))
+        .chain(small.iter().filter(|case| case.misses_however_small()))
+        .collect();
 
     // With nothing enforced, or with a baseline, the outcome rests on every stage.
     let decisive = if enforced.is_empty() || spec.baseline.is_some() { stages } else { &enforced };
-    let verdict = (decisive.iter().find_map(|(step, stage)| out_of_sockets(*step, stage)))
-        .or_else(|| decisive.iter().find_map(|(step, stage)| lagged(*step, stage, spec.load.max_send_lag)))
+    let decisive = || decisive.iter().map(|(index, stage)| (Step::Stage(*index), *stage));
+    let surest_miss = missed.iter().find(|case| case.straddles(CONFIDENCE_PERCENT).is_none()).or(missed.first());
+    let verdict = (decisive().find_map(|(step, stage)| out_of_sockets(step, stage)))
+        .or_else(|| decisive().find_map(|(step, stage)| lagged(step, stage, spec.load.max_send_lag)))
         .or_else(|| cases.iter().find_map(Case::too_few))
-        .or_else(|| cases.iter().find_map(Case::missed))
+        .or_else(|| surest_miss?.missed())
         .or_else(|| cases.iter().find_map(Case::in_doubt))
+        .or_else(|| small.iter().find_map(Case::hung))
         .unwrap_or_else(|| passed(stages, &cases));
-    (verdict, cases.iter().find(|case| case.missed().is_some()).map(|case| case.model.to_owned()))
+
+    // One sure miss settles a run, but a pass rests on every case.
+    let (straddle, uncertain) = match verdict.reason {
+        Reason::SloMet => {
+            (cases.iter().find_map(|case| case.straddles(CONFIDENCE_PERCENT)), cases.iter().find_map(Case::uncertain))
+        }
+        Reason::SloMissed => (
+            surest_miss.and_then(|case| case.straddles(CONFIDENCE_PERCENT)),
+            missed.iter().map(|case| case.uncertain()).reduce(|first, next| next.and(first)).flatten(),
+        ),
+        _ => (None, None),
+    };
+    let warning = straddle.map(|straddle| format!("another run could end the other way: {straddle}"));
+    Judgement {
+        verdict: verdict.with_warnings(warning),
+        uncertain,
+        model: surest_miss.map(|case| case.model.to_owned()),
+    }
 }
 
 fn failed_as(class: FailureClass, stage: &FinishedStage) -> u64 {
@@ -73,93 +107,46 @@ fn lagged(step: Step, stage: &FinishedStage, max_send_lag: Span) -> Option<Verdi
     })
 }
 
-/// One model's requests in one stage, or in all enforced stages together.
-struct Case<'a> {
-    label: String,
-    model: &'a str,
+/// Each stage with enough requests is a case, together with its repeats, which are `period` apart.
+/// If any has too few, all stages together are a case too. The small ones come second.
+fn cases<'a>(
+    stages: &[(usize, &FinishedStage)],
+    period: usize,
+    model: usize,
+    name: &'a str,
     slo: &'a ModelSlo,
-    slo_counts: SloCounts,
-}
-
-/// Each stage with enough requests is judged alone. If any has too few, all are also judged together.
-fn cases<'a>(stages: &[(Step, &FinishedStage)], model: usize, name: &'a str, slo: &'a ModelSlo) -> Vec<Case<'a>> {
-    let mut together = SloCounts::default();
-    let mut cases = Vec::new();
-    for (step, stage) in stages {
-        let slo_counts = stage.slo_counts.get(model).cloned().unwrap_or_default();
-        together.merge(&slo_counts);
-        if slo_counts.sent() >= slo.min_requests {
-            cases.push(Case { label: format!("{step}, model {name}"), model: name, slo, slo_counts });
+) -> (Vec<Case<'a>>, Vec<Case<'a>>) {
+    let case = |label: String, is_part: &dyn Fn(usize) -> bool| {
+        let label = format!("{label}, model {name}");
+        let mut case = Case { label, model: name, slo, counts: SloCounts::default(), parts: Vec::new(), hang: None };
+        for (_, stage) in stages.iter().filter(|(index, _)| is_part(*index)) {
+            let counts = stage.slo_counts.get(model).cloned().unwrap_or_default();
+            case.parts.push((counts.sent(), stage.clustering.get(model).copied().unwrap_or_default()));
+            case.counts.merge(&counts);
+            case.hang =
+                case.hang.into_iter().chain(stage.hang).max_by(|one, other| one.percent.total_cmp(&other.percent));
         }
+        case
+    };
+    let with_repeats = if period == usize::MAX { "" } else { " and its repeats" };
+    let (small, mut cases): (Vec<_>, Vec<_>) = (stages.iter().filter(|(index, _)| *index < period))
+        .map(|(first, _)| case(format!("{}{with_repeats}", Step::Stage(*first)), &|index| index % period == *first))
+        .partition(Case::is_small);
+    if !small.is_empty() {
+        cases.push(Case { hang: None, ..case("all enforced stages".into(), &|_| true) });
     }
-    if cases.len() < stages.len() {
-        cases.push(Case {
-            label: format!("all enforced stages, model {name}"),
-            model: name,
-            slo,
-            slo_counts: together,
-        });
-    }
-    cases
+    (cases, small)
 }
 
-impl Case<'_> {
-    /// By how many points the target is passed, if `excused` more requests count as good.
-    fn margin(&self, excused: u64) -> f64 {
-        ((self.slo_counts.good.requests + excused) * 100) as f64 / self.slo_counts.sent() as f64
-            - self.slo.attainment_percent
-    }
-
-    fn too_few(&self) -> Option<Verdict> {
-        let (sent, needed) = (self.slo_counts.sent(), self.slo.min_requests);
-        (sent < needed).then(|| {
-            let message =
-                format!("{}: {sent} requests are fewer than slo.minRequests of {needed}; send more", self.label);
-            Reason::TooFewRequests.because(message)
-        })
-    }
-
-    fn missed(&self) -> Option<Verdict> {
-        (self.margin(self.slo_counts.excusable) < 0.0).then(|| {
-            let slow = self.slo.limits.iter().filter_map(|(limit, allowed)| {
-                let count = self.slo_counts.succeeded.requests.saturating_sub(self.slo_counts.met.get(*limit));
-                (count > 0).then(|| format!("{count} over the {limit} limit of {}", Span(*allowed)))
-            });
-            let causes: Vec<_> = slow.chain(failures(&self.slo_counts.failures)).collect();
-            Reason::SloMissed.because(format!("{}; {}", self.describe(), causes.join(", ")))
-        })
-    }
-
-    /// A miss that the client's own delays could account for.
-    fn in_doubt(&self) -> Option<Verdict> {
-        (self.margin(0) < 0.0).then(|| {
-            let (case, excusable) = (self.describe(), self.slo_counts.excusable);
-            Reason::ReadLag.because(format!(
-                "{case}, but {excusable} missed by less than the client was late in reading them; {MORE_CPU}"
-            ))
-        })
-    }
-
-    fn describe(&self) -> String {
-        let (good, sent) = (self.slo_counts.good.requests, self.slo_counts.sent());
-        let (attained, needed) = (percent(good, sent).unwrap_or_default(), self.slo.attainment_percent);
-        format!("{}: {attained}% good ({good} of {sent}) where {needed}% is required", self.label)
-    }
-}
-
-fn failures(counts: &Counts<FailureClass>) -> impl Iterator<Item = String> {
-    counts.0.iter().map(|(class, count)| format!("{count} failed as {class}"))
-}
-
-fn passed(stages: &[(Step, &FinishedStage)], cases: &[Case<'_>]) -> Verdict {
-    if let Some(closest) = cases.iter().min_by(|a, b| a.margin(0).total_cmp(&b.margin(0))) {
+fn passed(stages: &[(usize, &FinishedStage)], cases: &[Case<'_>]) -> Verdict {
+    if let Some(closest) = cases.iter().min_by(|a, b| a.margin().total_cmp(&b.margin())) {
         return Reason::SloMet.because(format!("closest to its target was {}", closest.describe()));
     }
     let mut all = SloCounts::default();
     stages.iter().flat_map(|(_, stage)| &stage.slo_counts).for_each(|slo_counts| all.merge(slo_counts));
     match all.succeeded.requests {
         0 => Reason::NothingSucceeded
-            .because(format!("no request succeeded: {}", failures(&all.failures).collect::<Vec<_>>().join(", "))),
+            .because(format!("no request succeeded: {}", all.failures_in_words().collect::<Vec<_>>().join(", "))),
         succeeded => {
             Reason::Measured.because(format!("{succeeded} of {} requests succeeded; no SLO is enforced", all.sent()))
         }

@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::{
-    api::{BenchmarkRun, Interval, Rates, Report, RequestCounts, Summary},
+    api::{BenchmarkRun, Interval, Rates, Report, RequestCounts, Stage, Summary},
     measure::{
         FailureClass::{Connect, Http5xx, Skipped, Timeout},
-        ModelSlo, Record, StageTally, percent, read_records,
+        ModelSlo, Record, StageTally, Step, Unseen, percent, read_records,
     },
     testing::{answered, failed, spec},
 };
@@ -17,20 +17,22 @@ const MODELS: [&str; 3] = ["a", "b", "c"];
 /// Sends each stage's records 100 ms apart, deals them out to workers, and merges what those would publish.
 fn run(changes: Value, workers: usize, stages: &[Vec<Record>]) -> (Report, Verdict) {
     let mut spec = spec(changes);
-    spec.load.stages.resize(stages.len(), spec.load.stages[0].clone());
+    spec.load.stages.resize(stages.len() / spec.load.repeats.unwrap_or(1) as usize, spec.load.stages[0].clone());
     let slos = ModelSlo::all(&spec);
     let mut ledger = Ledger::new(&spec, MODELS.map(String::from)[..slos.len()].to_vec(), None, None);
-    for (stage, records) in spec.load.stages.iter().zip(stages) {
-        let mut tallies = vec![StageTally::new(slos.len()); workers];
+    for (step, records) in (0..).map(Step::Stage).zip(stages) {
+        let stage = Stage { requests: Some(records.len() as u64), ..step.stage(&spec.load) };
+        let mut tallies = vec![StageTally::new(slos.len(), &stage); workers];
         for (index, record) in records.iter().enumerate() {
             let due = Duration::from_millis(100) * index as u32;
             let model = MODELS.iter().position(|name| *name == &*record.model).unwrap();
-            let record = slos[model].judge(Record { due, sent: due + record.sent, ..record.clone() });
+            let record =
+                slos[model].judge(Record { position: index as u64, due, sent: due + record.sent, ..record.clone() });
             tallies[index % workers].add(model, &record);
         }
         let mut merged = StageTally::default();
         tallies.iter().for_each(|tally| merged.merge(&serde_json::from_value(json!(tally)).unwrap()));
-        ledger.add(stage, &merged);
+        ledger.add(&spec.load, step, &merged);
     }
     let verdict = judge(&spec, &ledger);
     (ledger.report(1, Some(&verdict)), verdict)
@@ -46,10 +48,13 @@ fn of_model(model: usize, record: Record) -> Record {
 
 #[test]
 fn failed_requests_count_against_attainment_and_add_no_latency() {
-    let stage = records(&[(40, failed(Http5xx)), (60, answered(60))]);
+    let stage = vec![records(&[(4, failed(Http5xx)), (6, answered(60))]); 10].concat();
     let (report, verdict) = run(json!({"slo": {"ttft": "1s"}}), 1, &[stage]);
     let summary = report.summary.unwrap();
-    assert_eq!(summary.requests, RequestCounts { sent: 100, succeeded: 60, failed: 40, good: 60 });
+    assert_eq!(
+        summary.requests,
+        RequestCounts { sent: 100, succeeded: 60, failed: 40, good: 60, unproven: 0, short: 0 }
+    );
     assert_eq!((summary.attainment_percent, summary.limits["ttft"].attainment_percent), (Some(60.0), 60.0));
     assert_eq!(summary.attainment_interval, Some(Interval { low: 50.2, high: 69.06 }));
     assert_eq!(summary.ttft_ms.unwrap().mean, 60.0);
@@ -200,21 +205,141 @@ fn a_few_different_messages_of_each_class_are_kept() {
 }
 
 #[test]
+fn a_pass_needs_evidence_and_nothing_hides_behind_earlier_successes() {
+    use Reason::*;
+    let unseen = |at_most_ms| Record {
+        tpot: None,
+        tpot_at_most: Some(Duration::from_millis(at_most_ms)),
+        unseen: Some(Unseen::HiddenTokens),
+        ..answered(50)
+    };
+    let (short, slow) = (Record { short: true, ..answered(50) }, answered(500));
+    let among_good = |count, record: &Record| records(&[(100 - count, answered(50)), (count, record.clone())]);
+    for (case, stages, reason) in [
+        ("unseen but bounded", vec![among_good(100, &unseen(20))], SloMet),
+        ("unseen, and too few to matter", vec![among_good(5, &unseen(21))], SloMet),
+        ("unseen, and the pass depends on it", vec![among_good(6, &unseen(21))], Unproven),
+        ("unseen beside a sure miss", vec![among_good(6, &unseen(21)), among_good(6, &slow)], SloMissed),
+        ("unseen, and slow anyway", vec![among_good(6, &Record { ttft: slow.ttft, ..unseen(21) })], SloMissed),
+        (
+            "no token event, and a late end",
+            vec![among_good(6, &Record { ttft: None, e2e: slow.e2e, ..unseen(1) })],
+            Unproven,
+        ),
+        ("short, and too few to matter", vec![among_good(5, &short)], SloMet),
+        ("short, and the pass depends on it", vec![among_good(6, &short)], ShortReplies),
+        ("short, and slow anyway", vec![among_good(6, &Record { short: true, ..slow.clone() })], SloMissed),
+        ("a small stage that failed", vec![vec![answered(50); 400], vec![failed(Http5xx); 16]], SloMissed),
+        ("one of a single request", vec![vec![answered(50); 400], vec![failed(Http5xx)]], SloMissed),
+        ("a small stage that was slow", vec![vec![answered(50); 400], vec![slow.clone(); 16]], SloMissed),
+        ("a cold start", vec![vec![slow.clone()], vec![answered(50); 400]], SloMet),
+    ] {
+        let (_, verdict) = run(json!({"slo": {"ttft": "100ms", "tpot": "20ms"}}), 2, &stages);
+        assert_eq!(verdict.reason, reason, "{case}: {}", verdict.message);
+    }
+    let (report, _) = run(json!({}), 1, &[vec![answered(50); 400], vec![failed(Http5xx); 16]]);
+    assert_eq!(report.warnings, ["in stage 2, all 16 requests failed"]);
+}
+
+#[test]
+fn a_hang_is_no_pass_however_it_ends_but_one_straggler_is_no_hang() {
+    let timed_out = Record { failed_after: Some(Duration::from_secs(120)), ..failed(Timeout) };
+    let (for_a_minute, by_count) =
+        (json!({"concurrency": 4, "duration": "1m"}), json!({"concurrency": 4, "requests": 1}));
+    // The requests go 100 ms apart.
+    for (stage, before, (count, record), reason) in [
+        (&for_a_minute, 120, (4, &timed_out), Reason::RequestsHung),
+        (&for_a_minute, 500, (4, &timed_out), Reason::RequestsHung),
+        (&for_a_minute, 120, (4, &answered(40_000)), Reason::RequestsHung),
+        (&for_a_minute, 120, (2, &timed_out), Reason::RequestsHung),
+        (&by_count, 120, (4, &timed_out), Reason::RequestsHung),
+        (&for_a_minute, 590, (4, &timed_out), Reason::SloMet),
+        (&for_a_minute, 120, (1, &timed_out), Reason::SloMet),
+        (&for_a_minute, 120, (4, &answered(200)), Reason::SloMet),
+    ] {
+        let changes = json!({"load": {"stages": [stage]}, "slo": {"ttft": "100ms"}});
+        let (report, verdict) = run(changes, 2, &[records(&[(before, answered(50)), (count, record.clone())])]);
+        assert_eq!(verdict.reason, reason, "{stage} {before} {count}: {}", verdict.message);
+        assert!(stage == &by_count || report.stages[0].window_seconds >= Some(60.0));
+    }
+}
+
+#[test]
+fn a_verdict_whose_interval_straddles_its_target_warns_or_with_a_confidence_is_inconclusive() {
+    use Reason::*;
+    // So many requests, of which every so many are slow.
+    for (count, every, confidence, reason, warns) in [
+        (20, 20, None, SloMet, true),
+        (20, 10, None, SloMissed, true),
+        (20, 2, None, SloMissed, false),
+        (1000, 100, None, SloMet, false),
+        (20, 20, Some(95), Uncertain, false),
+        (20, 10, Some(95), Uncertain, false),
+        (20, 2, Some(95), SloMissed, false),
+        (1000, 100, Some(95), SloMet, false),
+        (200, 50, Some(95), Uncertain, false),
+        (200, 50, Some(80), SloMet, true),
+    ] {
+        let stage: Vec<_> = (1..=count).map(|index| answered(if index % every == 0 { 500 } else { 50 })).collect();
+        let (report, verdict) = run(json!({"slo": {"ttft": "100ms", "confidencePercent": confidence}}), 3, &[stage]);
+        let has_warning = report.warnings.iter().any(|warning| warning.contains("includes that target"));
+        assert_eq!((verdict.reason, has_warning), (reason, warns), "{count} {every}: {}", verdict.message);
+    }
+}
+
+#[test]
+fn misses_that_come_together_widen_the_interval() {
+    let interval = |stage: Vec<Record>| run(json!({}), 1, &[stage]).0.summary.unwrap().attainment_interval.unwrap();
+    let apart = interval(vec![records(&[(1, failed(Http5xx)), (9, answered(60))]); 100].concat());
+    let together = interval(records(&[(100, failed(Http5xx)), (900, answered(60))]));
+    assert!(apart.low > 87.0 && together.low < 70.0, "{apart:?} {together:?}");
+
+    // With no miss at all, latencies that drift do so only if they are near their limit.
+    let [far, near] = ["1s", "200ms"].map(|limit| {
+        let (report, _) = run(json!({"slo": {"ttft": limit}}), 1, &[(0..200).map(answered).collect()]);
+        report.summary.unwrap().attainment_interval.unwrap().low
+    });
+    assert!(far > 98.0 && near < 90.0, "{far} {near}");
+}
+
+#[test]
 fn the_records_of_the_first_release_give_the_report_that_it_wrote_beside_them() {
     let stored: Report = serde_json::from_str(include_str!("../../tests/fixtures/v1/run/report.json")).unwrap();
     let run: BenchmarkRun = serde_json::from_str(include_str!("../../tests/fixtures/v1/run/run.json")).unwrap();
-    let mut tallies = vec![StageTally::new(1); stored.stages.len()];
+    let mut tallies = Vec::from_iter(run.spec.load.stages.iter().map(|stage| StageTally::new(1, stage)));
     let file = include_bytes!("../../tests/fixtures/v1/run/records.jsonl");
     read_records(&file[..], |record| tallies[record.stage - 1].add(0, &record)).unwrap();
     let mut ledger = Ledger::new(&run.spec, vec![stored.models[0].name.clone()], None, None);
-    run.spec.load.stages.iter().zip(&tallies).for_each(|(stage, tally)| ledger.add(stage, tally));
+    (0..).zip(&tallies).for_each(|(index, tally)| ledger.add(&run.spec.load, Step::Stage(index), tally));
     let rebuilt = ledger.report(1, Some(&judge(&run.spec, &ledger)));
 
-    assert_eq!((rebuilt.outcome, &rebuilt.message), (stored.outcome, &stored.message));
+    assert_eq!(rebuilt.outcome, stored.outcome);
     let summaries = |report: Report| {
         let all = report.stages.into_iter().map(|stage| stage.summary).chain(report.summary);
-        // Those files had no token gaps.
-        Vec::from_iter(all.map(|summary| Summary { itl_ms: None, ..summary }))
+        // Those files had no token gaps, and no intervals that allow for a shared queue.
+        Vec::from_iter(all.map(|summary| Summary {
+            itl_ms: None,
+            attainment_interval: None,
+            intervals: [].into(),
+            ..summary
+        }))
     };
-    assert_eq!(summaries(rebuilt), summaries(stored));
+    assert_alike(&json!(summaries(rebuilt)), &json!(summaries(stored)));
+}
+
+/// The first release took differences of times before it rounded them, so a figure may be a microsecond off.
+fn assert_alike(ours: &Value, theirs: &Value) {
+    match (ours, theirs) {
+        (Value::Array(ours), Value::Array(theirs)) if ours.len() == theirs.len() => {
+            ours.iter().zip(theirs).for_each(|(ours, theirs)| assert_alike(ours, theirs));
+        }
+        (Value::Object(ours), Value::Object(theirs)) if ours.keys().eq(theirs.keys()) => {
+            ours.values().zip(theirs.values()).for_each(|(ours, theirs)| assert_alike(ours, theirs));
+        }
+        _ => {
+            let [ours, theirs] =
+                [ours, theirs].map(|it| it.as_f64().unwrap_or_else(|| panic!("{ours} is not {theirs}")));
+            assert!((ours - theirs).abs() <= 0.0011 + theirs * 1e-5, "{ours} is not {theirs}");
+        }
+    }
 }

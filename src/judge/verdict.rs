@@ -14,6 +14,11 @@ pub enum Reason {
     NothingSucceeded,
     Regressed,
     BaselineDiffers,
+    WithinNoise,
+    Uncertain,
+    Unproven,
+    ShortReplies,
+    RequestsHung,
     SendLag,
     ReadLag,
     OutOfSockets,
@@ -34,15 +39,27 @@ pub enum Reason {
 pub struct Verdict {
     pub reason: Reason,
     pub message: String,
+    /// What weakens it, without changing it.
+    pub warnings: Vec<String>,
 }
 
 impl Reason {
     pub fn because(self, message: impl AsRef<str>) -> Verdict {
-        Verdict { reason: self, message: clip(message.as_ref(), MAX_MESSAGE_CHARS) }
+        Verdict { reason: self, message: clip(message.as_ref(), MAX_MESSAGE_CHARS), warnings: Vec::new() }
     }
 }
 
 impl Verdict {
+    pub fn with_warnings(mut self, warnings: impl IntoIterator<Item = String>) -> Self {
+        self.warnings.extend(warnings.into_iter().map(|warning| clip(&warning, MAX_MESSAGE_CHARS)));
+        self
+    }
+
+    /// Whether the run measured what it was meant to, even if too little of it.
+    pub fn has_sound_figures(&self) -> bool {
+        self.outcome().is_valid() || matches!(self.reason, Reason::WithinNoise | Reason::Uncertain)
+    }
+
     pub fn outcome(&self) -> Outcome {
         use Reason::*;
         match self.reason {
@@ -50,8 +67,8 @@ impl Verdict {
             Measured => Outcome::Measured,
             SloMissed | NothingSucceeded => Outcome::SloMissed,
             Regressed => Outcome::Regressed,
-            BaselineDiffers | SendLag | ReadLag | OutOfSockets | TooFewRequests | WorkerLost | WorkerLate
-            | TargetChanged => Outcome::Inconclusive,
+            BaselineDiffers | WithinNoise | Uncertain | Unproven | ShortReplies | RequestsHung | SendLag | ReadLag
+            | OutOfSockets | TooFewRequests | WorkerLost | WorkerLate | TargetChanged => Outcome::Inconclusive,
             TargetUnusable | TargetNotReady | StartFailed | Interrupted | Suspended | Superseded | AbortOn => {
                 Outcome::Aborted
             }

@@ -2,6 +2,7 @@
 
 mod dispatch;
 mod lag_monitor;
+mod replied;
 mod schedule;
 mod sender;
 mod sessions;

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 
 use super::{
     lag_monitor::LagMonitor,
+    replied::{Asked, with_reply},
     sessions::{History, SessionTurn},
 };
 use crate::{
@@ -132,15 +133,21 @@ impl Sender {
             read_lag: whole_micros(read_lag),
             ..self.begin_record(&request, clock, due, sent)
         };
-        let mut reply = match reply {
+        let reply = match reply {
             Ok(reply) => reply,
             Err(failure) => {
                 return (self.judge(&request, record.failed(failure, whole_micros(sent.elapsed())), None), None);
             }
         };
-        let (output, input_tokens) = (self.count_output(&reply).await, self.count_input(&reply, &request).await);
-        let (sample, text) = (sample(situation, &reply, sent_at), take(&mut reply.text));
-        let record = Record { input_tokens, dropped_sample: sample.err(), ..with_reply(record, reply, output) };
+        let (count, input_tokens) = (self.count_output(&reply).await, self.count_input(&reply, &request).await);
+        let asked =
+            Asked { most: request.content.output.max(), forced: self.client.composer.forced_length(&request.content) };
+        let record = match with_reply(Record { input_tokens, ..record }, &reply, count, asked) {
+            record if record.failure.is_some() => return (self.judge(&request, record, None), None),
+            record => record,
+        };
+        let (sample, text) = (sample(situation, &record, sent_at), reply.text);
+        let record = Record { dropped_sample: sample.err(), ..record };
         let measurement = self.judge(&request, record, sample.ok());
         let history = history(request, text, &measurement.record);
         (measurement, history)
@@ -187,30 +194,13 @@ impl Sender {
         if let Some(tokens @ 1..) = reply.usage.output {
             return Some((tokens, CountedBy::Usage));
         }
-        if let Some(tokens @ 1..) = self.tokenize(|| format!("{}{}", reply.aside, reply.text), false).await {
-            return Some((tokens, CountedBy::Tokenizer));
-        }
-        reply.tokens.as_ref().map(|times| (times.events(), CountedBy::Events))
+        let tokens = self.tokenize(|| format!("{}{}", reply.aside, reply.text), false).await;
+        Some((tokens.filter(|tokens| *tokens > 0)?, CountedBy::Tokenizer))
     }
 
     async fn tokenize(&self, text: impl FnOnce() -> String, with_special_tokens: bool) -> Option<u32> {
         let (tokenizer, text) = (self.tokenizer.clone()?, text());
         tokio::task::spawn_blocking(move || tokenizer.count(&text, with_special_tokens)).await.ok()?.ok()
-    }
-}
-
-fn with_reply(record: Record, reply: Reply, output: Option<(u32, CountedBy)>) -> Record {
-    let (times, (output_tokens, counted_by)) = (reply.tokens, output.unzip());
-    let tpot = times.as_ref().and_then(|times| (times.last - times.first).checked_div(output_tokens? - 1));
-    Record {
-        ttft: times.as_ref().map(|times| whole_micros(times.first)),
-        tpot: tpot.map(whole_micros),
-        e2e: Some(whole_micros(reply.end)),
-        output_tokens,
-        cached_tokens: reply.usage.cached,
-        counted_by,
-        token_gaps_us: times.map(|times| times.gaps).unwrap_or_default(),
-        ..record
     }
 }
 
@@ -222,44 +212,19 @@ fn history(Prepared { mut content, turn, .. }: Prepared, reply: String, record: 
     Some(History { last: turn, model: content.model, messages: content.messages, tokens })
 }
 
-fn sample(situation: Result<Situation, DropReason>, reply: &Reply, sent: Timestamp) -> Result<Sample, DropReason> {
-    let times = reply.tokens.as_ref().ok_or(DropReason::NotStreamed)?;
+fn sample(situation: Result<Situation, DropReason>, record: &Record, sent: Timestamp) -> Result<Sample, DropReason> {
+    let ttft = record.ttft.ok_or(DropReason::NotStreamed)?;
     // The gateway divides by chunks, not by tokens.
-    let per_chunk = (times.last - times.first).checked_div(times.events() - 1);
+    let per_chunk = record
+        .token_gaps_us
+        .iter()
+        .map(|gap| u64::from(*gap))
+        .sum::<u64>()
+        .checked_div(record.token_gaps_us.len() as u64);
     Ok(Sample {
         situation: situation?,
-        actual_ttft_ms: millis(times.first),
-        actual_tpot_ms: per_chunk.map_or(0.0, millis),
+        actual_ttft_ms: millis(ttft),
+        actual_tpot_ms: millis(Duration::from_micros(per_chunk.unwrap_or(0))),
         timestamp: Some(sent),
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-    use crate::{
-        api::Protocol,
-        client::{ReplyReader, protocol},
-    };
-
-    #[test]
-    fn tpot_divides_by_tokens_and_not_by_events() {
-        let mut reader = ReplyReader::new(protocol(Protocol::OpenAIChat), true, false);
-        for (millis, delta, finish_reason) in [
-            (10, json!({"role": "assistant"}), None),
-            (100, json!({"content": "1"}), None),
-            (180, json!({"content": "2 3 4 5"}), None),
-            (260, json!({"content": "6 7 8 9"}), None),
-            (270, json!({}), Some("length")),
-        ] {
-            let event = json!({"choices": [{"delta": delta, "finish_reason": finish_reason}], "usage": {"completion_tokens": 9}});
-            reader.feed(format!("data: {event}\n\n").as_bytes(), Duration::from_millis(millis)).unwrap();
-        }
-        let reply = reader.finish(Duration::from_millis(270)).unwrap();
-        let output = reply.usage.output.map(|tokens| (tokens, CountedBy::Usage));
-        let record = with_reply(Record::default(), reply, output);
-        assert_eq!([record.ttft, record.tpot, record.ntpot()].map(|time| millis(time.unwrap())), [100.0, 20.0, 30.0]);
-    }
 }

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    evidence::Unseen,
     failure::FailureClass,
     record::{Limit, Record},
-    slo::is_excusable,
+    slo::{is_excusable, is_unproven},
 };
 
 /// How often each of a few things happened.
@@ -90,6 +91,15 @@ pub struct SloCounts {
     pub good: Volume,
     /// Requests that missed a limit by less than the client was late in reading them.
     pub excusable: u64,
+    /// Requests whose stream showed neither that they were good nor that they were not, by its cause.
+    pub unproven: Counts<Unseen>,
+    /// The limits that a stream left unproven.
+    pub unproven_limits: Counts<Limit>,
+    /// Replies that lack a TTFT or TPOT which they should have, whether or not it has a limit.
+    pub unseen: Counts<Unseen>,
+    /// Replies with fewer tokens than the server was told to make, and those of them that were good.
+    pub short: u64,
+    pub short_and_good: u64,
     pub failures: Counts<FailureClass>,
     /// Those of the `skipped` that `maxInFlight` kept from being sent.
     pub held_back: u64,
@@ -103,6 +113,9 @@ impl SloCounts {
         for (limit, result) in &record.limits {
             self.judged.add(*limit, 1);
             self.met.add(*limit, result.met.into());
+            if result.unproven {
+                self.unproven_limits.add(*limit, 1);
+            }
         }
         match record.failure {
             Some(class) => self.failures.add(class, 1),
@@ -113,6 +126,19 @@ impl SloCounts {
         }
         self.excusable += u64::from(is_excusable(record));
         self.held_back += u64::from(record.held_back);
+        self.short += u64::from(record.short);
+        self.short_and_good += u64::from(record.short && record.good);
+        record.unseen.filter(|_| is_unproven(record)).into_iter().for_each(|cause| self.unproven.add(cause, 1));
+        record.unseen.filter(|_| record.lacks_a_figure()).into_iter().for_each(|cause| self.unseen.add(cause, 1));
+    }
+
+    /// The requests that succeeded, and are known to have missed `limit`.
+    pub fn over(&self, limit: Limit) -> u64 {
+        self.succeeded.requests.saturating_sub(self.met.get(limit) + self.unproven_limits.get(limit))
+    }
+
+    pub fn failures_in_words(&self) -> impl Iterator<Item = String> {
+        self.failures.0.iter().map(|(class, count)| format!("{count} failed as {class}"))
     }
 
     pub fn sent(&self) -> u64 {
@@ -124,6 +150,11 @@ impl SloCounts {
         self.good.merge(&other.good);
         self.excusable += other.excusable;
         self.held_back += other.held_back;
+        self.short += other.short;
+        self.short_and_good += other.short_and_good;
+        self.unproven.merge(&other.unproven);
+        self.unproven_limits.merge(&other.unproven_limits);
+        self.unseen.merge(&other.unseen);
         self.failures.merge(&other.failures);
         self.judged.merge(&other.judged);
         self.met.merge(&other.met);

@@ -78,11 +78,31 @@ impl LatencyHistogram {
         all.filter(|_| !self.histogram.is_empty()).map(millis).collect()
     }
 
+    pub fn len(&self) -> u64 {
+        self.histogram.len()
+    }
+
+    /// In milliseconds, where 1 is the shortest time. `None` for a rank that no time has.
+    pub fn at_ranks(&self, ranks: &[u64]) -> Vec<Option<f64>> {
+        let mut rising = ranks.to_vec();
+        rising.sort_unstable();
+        let times: Vec<_> = self.at_rising_ranks(rising.iter().copied()).collect();
+        let at = |rank: &u64| {
+            Some(millis(times[rising.binary_search(rank).ok()?])).filter(|_| (1..=self.len()).contains(rank))
+        };
+        ranks.iter().map(at).collect()
+    }
+
     /// In rising order. By nearest rank, in integers: the library's floating-point rank can land one too high.
     fn percentiles<const N: usize>(&self, percents: [u64; N]) -> [u64; N] {
+        let mut times =
+            self.at_rising_ranks(percents.into_iter().map(|it| self.len().saturating_mul(it).div_ceil(100)));
+        percents.map(|_| times.next().unwrap_or(self.max))
+    }
+
+    fn at_rising_ranks(&self, ranks: impl Iterator<Item = u64>) -> impl Iterator<Item = u64> {
         let (mut bins, mut seen, mut top) = (self.histogram.iter_recorded(), 0, self.max);
-        percents.map(|percent| {
-            let rank = self.histogram.len().saturating_mul(percent).div_ceil(100);
+        ranks.map(move |rank| {
             while seen < rank
                 && let Some(bin) = bins.next()
             {

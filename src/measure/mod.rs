@@ -1,11 +1,15 @@
 //! What was measured: a record for each request, tallies that merge, and the figures that people read.
 
 mod activity;
+mod bins;
+mod blocks;
 mod counters;
 mod counts;
+mod evidence;
 mod failure;
 mod gauges;
 mod histogram;
+mod pacing;
 mod record;
 mod rows;
 mod sample;
@@ -20,11 +24,17 @@ mod tests;
 mod time;
 mod timeline;
 mod trend;
+mod uncertainty;
 
 pub use activity::{Activity, Scrape, ServerActivity};
-pub use counts::{Counts, SloCounts};
+pub use blocks::{BLOCKS, Repeat};
+pub use counts::SloCounts;
+pub use evidence::{ReplyFacts, TokenEvents, fewest_tokens, time_tokens};
+#[cfg(test)]
+pub use evidence::{Timing, Unseen};
 pub use failure::{Failure, FailureClass};
 pub use gauges::Gauges;
+pub use pacing::{Hang, Window};
 pub use record::{CountedBy, Limit, RECORD_VERSION, Record, read_records};
 pub use rows::{LeftOut, MAX_ROWS, NoRows};
 pub use sample::{DropReason, Sample, Situation};
@@ -32,6 +42,8 @@ pub use schedule_end::ScheduleEndCounts;
 pub use slo::ModelSlo;
 pub use stage_tally::StageTally;
 pub use step::Step;
-pub use summary::{length_warnings, per_second, percent, summarize};
+pub use summary::{block_figures, length_warnings, per_second, percent, summarize};
+pub use tally::Tally;
 pub use time::{millis, whole_micros};
-pub use timeline::Timeline;
+pub use timeline::{Timeline, Track};
+pub use uncertainty::{CONFIDENCE_PERCENT, Clustering, normal, student, wilson};

@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 use serde_with::{serde_as, skip_serializing_none};
 
 use super::{
+    evidence::{Timing, Unseen},
     failure::{Failure, FailureClass, HELD_BACK},
     sample::DropReason,
-    time::Millis,
+    time::{Millis, whole_micros},
 };
 use crate::input::read_rows;
 
@@ -79,6 +80,15 @@ pub struct Record {
     #[serde_as(as = "Option<Millis>")]
     #[serde(rename = "tpotMs")]
     pub tpot: Option<Duration>,
+    /// Where the stream leaves the TPOT in doubt. A limit is then met only if this meets it.
+    #[serde_as(as = "Option<Millis>")]
+    #[serde(rename = "tpotAtMostMs")]
+    pub tpot_at_most: Option<Duration>,
+    /// The cause of that doubt, or of a stream's having no TTFT.
+    pub unseen: Option<Unseen>,
+    /// Whether it has fewer tokens than the server was told to make.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub short: bool,
     #[serde_as(as = "Option<Millis>")]
     #[serde(rename = "e2eMs")]
     pub e2e: Option<Duration>,
@@ -109,6 +119,9 @@ pub struct LimitResult {
     #[serde(rename = "ms")]
     pub allowed: Duration,
     pub met: bool,
+    /// Whether the stream showed neither that it was met nor that it was missed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unproven: bool,
 }
 
 /// Where a count of output tokens came from, best first.
@@ -124,6 +137,17 @@ pub enum CountedBy {
 impl Record {
     pub fn failed(self, Failure { class, message, abandoned, held_back }: Failure, after: Duration) -> Self {
         Self { failure: Some(class), error: Some(message), failed_after: Some(after), held_back, abandoned, ..self }
+    }
+
+    /// Fills in the figures of a streamed reply.
+    pub fn timed(self, timing: Timing) -> Self {
+        let [ttft, tpot, tpot_at_most] = [timing.ttft, timing.tpot, timing.tpot_at_most].map(|it| it.map(whole_micros));
+        Self { ttft, tpot, tpot_at_most, unseen: timing.unseen, token_gaps_us: timing.gaps, ..self }
+    }
+
+    /// Whether a stream hid its TTFT or its TPOT altogether.
+    pub fn lacks_a_figure(&self) -> bool {
+        self.unseen.is_some() && self.tpot.is_none()
     }
 
     pub fn send_lag(&self) -> Duration {

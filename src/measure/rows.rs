@@ -36,10 +36,19 @@ impl RowCounts {
         if self.used > 0 { Ok(self) } else { Err(NoRows(self.losses(|_| true).unwrap_or("the file has none".into()))) }
     }
 
-    /// Of the rows that the spec itself did not ask to leave out.
-    pub(crate) fn warning(&self) -> Option<String> {
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = String> {
+        // The spec itself asked for the other losses.
         let unasked = [LeftOut::NoPrompt, LeftOut::NoReply, LeftOut::PastContext].map(|reason| reason.to_string());
-        self.losses(|reason| unasked.contains(reason)).map(|losses| format!("rows were left out: {losses}"))
+        let losses =
+            self.losses(|reason| unasked.contains(reason)).map(|losses| format!("rows were left out: {losses}"));
+        let unused = (!self.unused_fields.is_empty()).then(|| {
+            format!(
+                "the rows have fields that are not sent, so the load may not be theirs: {}",
+                self.unused_fields.join(", ")
+            )
+        });
+        let unit = "the trace's times were taken as milliseconds, though nothing in it says so; set timeUnit";
+        losses.into_iter().chain(unused).chain(self.time_unit_assumed.then(|| unit.into()))
     }
 
     fn losses(&self, chosen: impl Fn(&String) -> bool) -> Option<String> {

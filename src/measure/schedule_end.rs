@@ -101,6 +101,7 @@ mod tests {
     use super::*;
     use crate::{
         measure::StageTally,
+        testing,
         testing::{answered, failed, spec},
     };
 
@@ -119,7 +120,7 @@ mod tests {
             failed_after(FailureClass::Skipped, 2000),
         ];
         let of_worker = |record| {
-            let mut tally = StageTally::new(1);
+            let mut tally = testing::tally(1);
             tally.schedule_end = Some(ScheduleEndCounts::new(Duration::from_secs(1), &slos, Some(100)));
             tally.add(0, &slos[0].judge(record));
             tally

@@ -18,6 +18,7 @@ pub struct ModelSlo {
     pub limits: BTreeMap<Limit, Duration>,
     pub attainment_percent: f64,
     pub min_requests: u64,
+    pub confidence_percent: Option<f64>,
     /// Whether the verdict depends on it.
     pub enforced: bool,
 }
@@ -47,6 +48,7 @@ impl ModelSlo {
             limits: limits.into_iter().filter_map(|(limit, span)| Some((limit, span?.0))).collect(),
             attainment_percent: slos().find_map(|slo| slo.attainment_percent).unwrap_or(DEFAULT_ATTAINMENT_PERCENT),
             min_requests: slos().find_map(|slo| slo.min_requests).unwrap_or(DEFAULT_MIN_REQUESTS),
+            confidence_percent: slos().find_map(|slo| slo.confidence_percent),
             enforced,
         }
     }
@@ -62,7 +64,9 @@ impl ModelSlo {
     pub fn judge(&self, mut record: Record) -> Record {
         let result = |(&limit, &allowed)| {
             let allowed = whole_micros(allowed);
-            (limit, LimitResult { allowed, met: meets(&record, limit, allowed, Duration::ZERO) })
+            let (met, [figure, _]) = (meets(&record, limit, allowed, Duration::ZERO), figure_and_bound(&record, limit));
+            let unproven = !met && record.failure.is_none() && figure.is_none_or(|figure| figure <= allowed);
+            (limit, LimitResult { allowed, met, unproven })
         };
         record.limits = self.limits.iter().map(result).collect();
         record.good = record.failure.is_none() && record.limits.values().all(|result| result.met);
@@ -73,15 +77,31 @@ impl ModelSlo {
 /// Whether a request that is not good might have been, had the client kept up.
 pub(super) fn is_excusable(record: &Record) -> bool {
     let would_meet = |(&limit, result): (&Limit, &LimitResult)| meets(record, limit, result.allowed, record.read_lag);
-    !record.good && record.failure.is_none() && record.read_lag > TIMER_NOISE && record.limits.iter().all(would_meet)
+    !record.good
+        && !is_unproven(record)
+        && record.failure.is_none()
+        && record.read_lag > TIMER_NOISE
+        && record.limits.iter().all(would_meet)
+}
+
+/// Whether a request that is not good missed no limit for all that can be seen.
+pub(super) fn is_unproven(record: &Record) -> bool {
+    !record.good && record.failure.is_none() && record.limits.values().all(|result| result.met || result.unproven)
 }
 
 /// Had the reply been read `sooner`. A failed request meets no limit, and a one-token reply has no TPOT to miss.
 fn meets(record: &Record, limit: Limit, allowed: Duration, sooner: Duration) -> bool {
-    let (latency, sooner) = match limit {
-        Limit::Ttft => (record.ttft, sooner),
-        Limit::Tpot => (record.tpot, sooner / record.output_tokens.unwrap_or(0).saturating_sub(1).max(1)),
-        Limit::E2e => (record.e2e, sooner),
-    };
-    record.failure.is_none() && latency.is_none_or(|latency| latency.saturating_sub(sooner) <= allowed)
+    let later_tokens = record.output_tokens.unwrap_or(0).saturating_sub(1).max(1);
+    let sooner = if limit == Limit::Tpot { sooner / later_tokens } else { sooner };
+    let [figure, bound] = figure_and_bound(record, limit);
+    record.failure.is_none() && bound.or(figure).is_none_or(|latency| latency.saturating_sub(sooner) <= allowed)
+}
+
+/// A latency as it was measured, and the most that it can be if that is in doubt.
+fn figure_and_bound(record: &Record, limit: Limit) -> [Option<Duration>; 2] {
+    match limit {
+        Limit::Ttft => [record.ttft, record.e2e.filter(|_| record.ttft.is_none() && record.unseen.is_some())],
+        Limit::Tpot => [record.tpot, record.tpot_at_most],
+        Limit::E2e => [record.e2e, None],
+    }
 }

@@ -6,9 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     activity::ServerActivity,
+    blocks::Repeat,
     counts::{Counts, SloCounts},
     failure::FailureClass,
     histogram::LatencyHistogram,
+    pacing::{Hang, Pacing, Window},
     record::Record,
     sample::DropReason,
     schedule_end::ScheduleEndCounts,
@@ -17,7 +19,7 @@ use super::{
     timeline::{Timeline, Track},
     trend::WaitTrend,
 };
-use crate::base::gzip;
+use crate::{api::Stage, base::gzip};
 
 const EXAMPLES_OF_A_CLASS: usize = 3;
 /// Gzipped. Only dozens of models with millions of requests pass it.
@@ -41,6 +43,7 @@ pub struct StageTally {
     /// By the time of the send.
     pub timeline: Timeline,
     abandoned: u64,
+    pacing: Pacing,
     waits: WaitTrend,
     first_send: Option<Duration>,
     last_send: Duration,
@@ -48,8 +51,8 @@ pub struct StageTally {
 }
 
 impl StageTally {
-    pub fn new(models: usize) -> Self {
-        Self { models: vec![Tally::default(); models], ..Self::default() }
+    pub fn new(models: usize, stage: &Stage) -> Self {
+        Self { models: vec![Tally::default(); models], pacing: Pacing::of(stage), ..Self::default() }
     }
 
     pub fn merged<'a>(tallies: impl IntoIterator<Item = &'a Self>) -> Self {
@@ -60,7 +63,7 @@ impl StageTally {
 
     /// `model` is the place of the record's model among the run's.
     pub fn add(&mut self, model: usize, record: &Record) {
-        self.models[model].add(record);
+        self.models[model].add(self.pacing.add(record), record);
         self.schedule_end.iter_mut().for_each(|counts| counts.add(record));
         self.first_send = combine(self.first_send, Some(record.sent), Duration::min);
         self.last_send = self.last_send.max(record.sent);
@@ -77,30 +80,44 @@ impl StageTally {
         }
     }
 
+    /// Adds another worker's part of the same stage.
     pub fn merge(&mut self, other: &Self) {
-        self.models.resize_with(self.models.len().max(other.models.len()), Tally::default);
-        self.models.iter_mut().zip(&other.models).for_each(|(ours, theirs)| ours.merge(theirs));
-        for (class, messages) in &other.failure_examples {
-            messages.iter().for_each(|message| self.add_example(*class, message));
-        }
-        self.dropped_samples.merge(&other.dropped_samples);
-        self.left_busy |= other.left_busy;
-        self.is_coarse |= other.is_coarse;
+        self.add_to_totals(other, Repeat::ONLY);
         self.schedule_end = combine(self.schedule_end.take(), other.schedule_end.clone(), ScheduleEndCounts::merged);
         self.observed = self.observed.take().or_else(|| other.observed.clone());
-        self.abandoned += other.abandoned;
         self.timeline.merge(&other.timeline, Duration::ZERO);
+        self.pacing.merge(&other.pacing);
         self.waits.merge(&other.waits);
         self.first_send = combine(self.first_send, other.first_send, Duration::min);
         self.last_send = self.last_send.max(other.last_send);
         self.last_success = self.last_success.max(other.last_success);
     }
 
+    /// Adds all of another stage that does not count from that stage's start.
+    pub fn add_to_totals(&mut self, other: &Self, repeat: Repeat) {
+        self.models.resize_with(self.models.len().max(other.models.len()), Tally::default);
+        self.models.iter_mut().zip(&other.models).for_each(|(ours, theirs)| ours.merge(theirs, repeat));
+        for (class, messages) in &other.failure_examples {
+            messages.iter().for_each(|message| self.add_example(*class, message));
+        }
+        self.dropped_samples.merge(&other.dropped_samples);
+        self.left_busy |= other.left_busy;
+        self.is_coarse |= other.is_coarse;
+        self.abandoned += other.abandoned;
+    }
+
+    /// Its schedule never came to an end.
+    pub fn cut_short(&mut self) {
+        self.schedule_end = None;
+        self.pacing.cut_short();
+    }
+
     /// Gives up precision if it would not otherwise fit in a ConfigMap.
     pub fn fit(&mut self) {
         if serde_json::to_vec(self).is_ok_and(|json| gzip::compress(&json).len() > MAX_STORED_BYTES) {
             self.is_coarse = true;
-            for Tally { ttft, tpot, ntpot, itl, e2e, send_lag, read_lag, .. } in &mut self.models {
+            for Tally { ttft, tpot, ntpot, itl, e2e, send_lag, read_lag, blocks, .. } in &mut self.models {
+                blocks.forget_latencies();
                 [ttft, tpot, ntpot, itl, e2e, send_lag, read_lag].into_iter().for_each(LatencyHistogram::coarsen);
             }
         }
@@ -115,7 +132,7 @@ impl StageTally {
 
     pub fn all_models(&self) -> Tally {
         let mut total = Tally::default();
-        self.models.iter().for_each(|model| total.merge(model));
+        self.models.iter().for_each(|model| total.merge(model, Repeat::ONLY));
         total
     }
 
@@ -141,8 +158,15 @@ impl StageTally {
         self.last_send.saturating_sub(self.first_send.unwrap_or_default())
     }
 
-    /// From the first send to the last send or success. A request that times out does not stretch it.
-    pub fn window(&self) -> Duration {
-        self.last_send.max(self.last_success).saturating_sub(self.first_send.unwrap_or_default())
+    /// From the first send to the last send or success, and at least the stage's duration.
+    /// A request that times out does not stretch it.
+    pub fn window(&self) -> Window {
+        let active = self.last_send.max(self.last_success).saturating_sub(self.first_send.unwrap_or_default());
+        self.pacing.window(active, self.last_send)
+    }
+
+    /// `all_models` is this tally's.
+    pub fn hang(&self, all_models: &Tally) -> Option<Hang> {
+        self.pacing.hang(all_models.e2e.latency()?)
     }
 }

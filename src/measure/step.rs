@@ -4,13 +4,14 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::blocks::Repeat;
 use crate::api::{Load, Stage};
 
 /// A part of a run that all workers start together.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Step {
     Warmup,
-    /// An index into `load.stages`. A trace is the one stage of its run.
+    /// An index into `load.stages`, laid end to end for each repeat. A trace is the one stage of its run.
     Stage(usize),
     /// A stage that a search has chosen.
     Probe {
@@ -29,6 +30,15 @@ impl Step {
         }
     }
 
+    pub fn repeat(self, load: &Load) -> Repeat {
+        match self {
+            Self::Stage(index) => {
+                Repeat { index: index / load.stages.len().max(1), of: load.repeats.unwrap_or(1).max(1) as usize }
+            }
+            _ => Repeat::ONLY,
+        }
+    }
+
     /// Of a trace, it has neither a pace nor an extent.
     pub fn stage(self, load: &Load) -> Stage {
         let blank = Stage { rate: None, concurrency: None, duration: None, requests: None, enforce: true };
@@ -38,7 +48,7 @@ impl Step {
                 let rate = first.rate.or(load.search.as_ref().map(|search| search.min_rate));
                 Stage { rate, duration: load.warmup, requests: None, ..first }
             }
-            Self::Stage(index) => load.stages.get(index).cloned().unwrap_or(blank),
+            Self::Stage(index) => load.stages.get(index % load.stages.len().max(1)).cloned().unwrap_or(blank),
             Self::Probe { rate, requests, .. } => Stage { rate: Some(rate), requests: Some(requests), ..blank },
         }
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
+    blocks::{Blocks, Repeat},
     counts::{Counts, SloCounts, Volume},
     histogram::LatencyHistogram,
     record::{CountedBy, Record},
@@ -24,10 +25,12 @@ pub struct Tally {
     pub e2e: LatencyHistogram,
     pub send_lag: LatencyHistogram,
     pub read_lag: LatencyHistogram,
+    pub blocks: Blocks,
 }
 
 impl Tally {
-    pub(super) fn add(&mut self, record: &Record) {
+    pub(super) fn add(&mut self, block: usize, record: &Record) {
+        self.blocks.add(block, record);
         self.slo_counts.add(record);
         self.send_lag.add(record.send_lag());
         self.read_lag.add(record.read_lag);
@@ -46,7 +49,8 @@ impl Tally {
         self.cached_tokens = combine(self.cached_tokens, tokens, |ours, theirs| ours + theirs);
     }
 
-    pub fn merge(&mut self, other: &Self) {
+    pub fn merge(&mut self, other: &Self, repeat: Repeat) {
+        self.blocks.merge(&other.blocks, repeat);
         self.slo_counts.merge(&other.slo_counts);
         self.asked.merge(&other.asked);
         self.add_cached(other.cached_tokens);

@@ -4,7 +4,7 @@ use proptest::{option, prelude::*, sample::select};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::testing::{answered, failed, spec};
+use crate::testing::{self, answered, failed, spec};
 
 fn read(file: &str) -> anyhow::Result<Vec<Record>> {
     let mut records = Vec::new();
@@ -13,7 +13,7 @@ fn read(file: &str) -> anyhow::Result<Vec<Record>> {
 }
 
 fn tally(records: &[Record]) -> StageTally {
-    let mut tally = StageTally::new(1);
+    let mut tally = testing::tally(1);
     tally.schedule_end = Some(ScheduleEndCounts::new(Duration::from_secs(1), &[], None));
     records.iter().for_each(|record| tally.add(0, record));
     tally
@@ -91,5 +91,5 @@ fn absurd_figures_in_a_file_are_counted_without_a_panic() {
     }
     (line["outputTokens"], line["limits"]) = (json!(0), json!({"tpot": {"ms": 0, "met": false}}));
     let tally = tally(&read(&format!("{line}\n{line}\n")).unwrap());
-    assert_eq!(summarize(&tally.all_models(), tally.window()).requests.succeeded, 2);
+    assert_eq!(summarize(&tally.all_models(), &tally.window()).requests.succeeded, 2);
 }

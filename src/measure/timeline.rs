@@ -47,6 +47,17 @@ impl Timeline {
         self.width().saturating_mul(self.bins.len() as u32)
     }
 
+    /// The track's mean in each third of the time up to `end`.
+    pub fn thirds(&self, track: Track, end: Duration) -> Option<[f64; 3]> {
+        let per_third = (end.div_duration_f64(self.width()) / 3.0) as usize;
+        let mean = |third: usize| {
+            let bins = self.bins.get(third * per_third..(third + 1) * per_third)?;
+            let (total, count) = bins.iter().fold(Bin::default(), sum)[track as usize];
+            Some(total.checked_div(count)? as f64 / 1000.0)
+        };
+        Some([mean(0)?, mean(1)?, mean(2)?])
+    }
+
     pub fn points(&self) -> Vec<TimelinePoint> {
         let point = |(index, bin): (u32, &Bin)| {
             let [good_percent, ttft_mean_ms, waiting, kv_usage_percent] =

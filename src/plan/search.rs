@@ -1,8 +1,9 @@
 //! The search for the highest rate that meets the SLO. Its whole state is the stages in the ledger.
 
+use super::hold;
 use crate::{
     api::{BenchmarkRunSpec, Capacity, LimitedBy, Outcome, Search},
-    judge::{FinishedStage, Headline, Ledger, Reason, Verdict, judge_alone},
+    judge::{Headline, Judgement, Ledger, Reason, Verdict, judge_alone},
     measure::{ModelSlo, StageTally, Step},
 };
 
@@ -19,7 +20,7 @@ struct Bracket {
 }
 
 impl Bracket {
-    /// Each stage lies inside the bracket of those before it, so the latest of each kind is the closest.
+    /// Each step lies inside the bracket of those before it, and each hold under them, so the latest are the closest.
     fn of(ledger: &Ledger) -> Self {
         let latest = |passed: bool| {
             let index = ledger.stages.iter().rposition(|stage| (stage.report.slo_met == Some(true)) == passed)?;
@@ -35,16 +36,56 @@ impl Bracket {
         if self.missed.is_none() && (is_narrow || stages >= PASSES_BEFORE_MAX) {
             return (low < high).then_some(high);
         }
-        // The precision is a ratio, so the geometric mean halves what is left. Four digits are easier to read.
-        format!("{:.3e}", (low * high).sqrt()).parse().ok().filter(|_| !is_narrow)
+        // The precision is a ratio, so the geometric mean halves what is left.
+        let required = search.required_rate.filter(|required| low < *required && *required < high);
+        if is_narrow { required } else { Some(readable((low * high).sqrt())) }
     }
+}
+
+/// What a search does next.
+enum Move {
+    Try(f64),
+    /// With the index of the latest stage that passed.
+    Hold(f64, usize),
+    /// With the hold that passed, and its rate.
+    End(Option<(usize, f64)>),
+}
+
+impl Move {
+    fn next(search: &Search, ledger: &Ledger) -> Self {
+        let bracket = Bracket::of(ledger);
+        let holds = ledger.stages.iter().filter(|stage| stage.report.hold).count();
+        if let Some(rate) = bracket.next_rate(search, ledger.stages.len()).filter(|_| holds == 0) {
+            return Self::Try(rate);
+        }
+        let Some((passed, rate)) = bracket.passed else { return Self::End(None) };
+        match bracket.missed {
+            _ if holds == 0 => Self::Hold(rate, passed),
+            _ if ledger.stages[passed].report.hold => Self::End(bracket.passed),
+            Some((index, failed)) if failed > search.min_rate => {
+                let floor =
+                    search.required_rate.filter(|required| *required < failed).unwrap_or(0.0).max(search.min_rate);
+                Self::Hold(readable(hold::step_down(search, &ledger.stages[index].report, holds)).max(floor), passed)
+            }
+            _ => Self::End(None),
+        }
+    }
+}
+
+/// To four digits.
+fn readable(rate: f64) -> f64 {
+    format!("{rate:.3e}").parse().unwrap_or(rate)
 }
 
 /// `None` once the search is over.
 pub fn next_probe(spec: &BenchmarkRunSpec, search: &Search, ledger: &Ledger) -> Option<Step> {
-    let index = ledger.stages.len();
-    let rate = Bracket::of(ledger).next_rate(search, index)?;
-    Some(Step::Probe { index, rate, requests: probe_requests(spec, search, rate) })
+    let (rate, steps) = match Move::next(search, ledger) {
+        Move::Try(rate) => (rate, 1.0),
+        Move::Hold(rate, passed) => (rate, hold::length(search, &ledger.stages[passed])),
+        Move::End(_) => return None,
+    };
+    let requests = (probe_requests(spec, search, rate) as f64 * steps) as u64;
+    Some(Step::Probe { index: ledger.stages.len(), rate, requests })
 }
 
 /// Enough to fill the step, and to judge each model on.
@@ -59,49 +100,69 @@ pub fn probe_requests(spec: &BenchmarkRunSpec, search: &Search, rate: f64) -> u6
     needs.fold(rate * search.step_duration.0.as_secs_f64(), f64::max).ceil() as u64
 }
 
-/// A rate that passes only because its step ended before the queue had grown is no capacity. The first step is the
-/// run's verdict, and so is judged by the SLO alone.
-fn judge_probe(spec: &BenchmarkRunSpec, ledger: &Ledger, index: usize) -> (Verdict, Option<String>) {
-    let (verdict, model) = judge_alone(spec, ledger, index);
-    match ledger.stages.get(index).and_then(FinishedStage::overload) {
-        Some(overload) if index > 0 && verdict.reason == Reason::SloMet => (Reason::SloMissed.because(overload), None),
-        _ => (verdict, model),
+/// A rate that passes only because its step ended before the queue had grown is no capacity.
+/// But `minRate` decides the run's verdict, and so is judged by the SLO alone.
+fn judge_probe(spec: &BenchmarkRunSpec, search: &Search, ledger: &Ledger, index: usize) -> Judgement {
+    let judgement = judge_alone(spec, ledger, index);
+    let stage = ledger.stages.get(index).filter(|stage| stage.report.rate > Some(search.min_rate));
+    match stage.and_then(|stage| stage.overload().or(stage.strain.clone())) {
+        Some(trouble) if judgement.verdict.reason == Reason::SloMet => {
+            Judgement { verdict: Reason::SloMissed.because(trouble), uncertain: None, model: None }
+        }
+        _ => judgement,
     }
 }
 
 /// Judges the ledger's last stage, whose merged tally is `tally`.
 pub fn settle_probe(spec: &BenchmarkRunSpec, search: &Search, ledger: &mut Ledger, tally: &StageTally) {
-    let Some(index) = ledger.stages.len().checked_sub(1) else { return };
-    let outcome = judge_probe(spec, ledger, index).0.outcome();
+    let Some(mut stage) = ledger.stages.pop() else { return };
+    let index = ledger.stages.len();
+    if matches!(Move::next(search, ledger), Move::Hold(..)) {
+        (stage.report.hold, stage.strain) = (true, hold::strain(spec, &stage, tally));
+    }
+    ledger.stages.push(stage);
+    let outcome = judge_probe(spec, search, ledger, index).verdict.outcome();
     ledger.stages[index].report.slo_met = outcome.is_valid().then_some(outcome != Outcome::SloMissed);
     if ledger.stages[index].report.slo_met == Some(true) {
-        ledger.headline = Some(Headline::of(&ledger.models, tally, tally.window()));
+        ledger.headline = Some(Headline::of(&ledger.models, tally, &tally.window()));
     }
-    let bracket @ Bracket { passed, missed } = Bracket::of(ledger);
-    if bracket.next_rate(search, index + 1).is_none() {
-        let (limited_by, model) = match missed.map(|(index, _)| judge_probe(spec, ledger, index)) {
+    if let Move::End(held) = Move::next(search, ledger) {
+        let missed = Bracket::of(ledger).missed.map(|(index, _)| judge_probe(spec, search, ledger, index));
+        let (limited_by, model) = match missed {
             None => (LimitedBy::MaxRate, None),
-            Some((verdict, model)) if verdict.outcome().is_valid() => (LimitedBy::Slo, model),
+            Some(Judgement { verdict, model, .. }) if verdict.outcome().is_valid() => (LimitedBy::Slo, model),
             Some(_) => (LimitedBy::Client, None),
         };
-        ledger.capacity = Some(Capacity { rate: passed.map(|(_, rate)| rate), limited_by, model });
+        ledger.capacity = Some(Capacity { rate: held.map(|(_, rate)| rate), limited_by, model });
+        ledger.headline.take_if(|_| held.is_none());
     }
 }
 
-/// A search that is over passes if its first rate did.
-pub fn judge_search(spec: &BenchmarkRunSpec, ledger: &Ledger) -> Verdict {
-    let Bracket { passed, missed } = Bracket::of(ledger);
-    let Some((_, rate)) = passed else {
-        let (first, _) = judge_probe(spec, ledger, 0);
-        return first.reason.because(format!("at minRate, {}", first.message));
+/// A search that is over passes if it held `requiredRate`, or with none any rate.
+pub fn judge_search(spec: &BenchmarkRunSpec, search: &Search, ledger: &Ledger) -> Verdict {
+    let judged = |index| judge_probe(spec, search, ledger, index);
+    let Move::End(Some((held, rate))) = Move::next(search, ledger) else {
+        let Judgement { verdict, uncertain, .. } = judged(ledger.stages.len().saturating_sub(1));
+        let Verdict { reason, message, warnings } = uncertain.unwrap_or(verdict);
+        return reason.because(format!("at minRate, {message}")).with_warnings(warnings);
     };
-    Reason::SloMet.because(match missed.map(|(index, above)| (above, judge_probe(spec, ledger, index).0)) {
+    let above = Bracket::of(ledger).missed.map(|(index, above)| (above, judged(index).verdict));
+    let found = match &above {
         None => format!("the capacity is at least maxRate, {rate} requests a second"),
         Some((above, verdict)) => {
             let bound = if verdict.outcome().is_valid() { "" } else { "at least " };
             format!("the capacity is {bound}{rate} requests a second; at {above}, {}", verdict.message)
         }
-    })
+    };
+    match (search.required_rate.filter(|required| rate < *required).zip(above), judged(held)) {
+        (Some((required, (_, above))), _) => {
+            above.reason.because(format!("{required} requests a second are required, but {found}"))
+        }
+        (None, Judgement { uncertain: Some(uncertain), .. }) => {
+            uncertain.reason.because(format!("at {rate}, {}", uncertain.message))
+        }
+        (None, Judgement { verdict, .. }) => Reason::SloMet.because(found).with_warnings(verdict.warnings),
+    }
 }
 
 #[cfg(test)]
@@ -113,7 +174,7 @@ mod tests {
 
     use super::*;
     use crate::{
-        measure::Record,
+        measure::{Record, ServerActivity, Track},
         testing::{answered, spec},
     };
 
@@ -125,24 +186,62 @@ mod tests {
         for limited_by in [LimitedBy::Slo, LimitedBy::Client] {
             let mut ledger = Ledger::new(&spec, vec!["m".into()], None, None);
             while let Some(step @ Step::Probe { rate, requests, .. }) = next_probe(&spec, search, &ledger) {
-                let mut tally = StageTally::new(1);
+                let mut tally = StageTally::new(1, &step.stage(&spec.load));
                 for index in 0..requests {
                     // Either the server or the client gets through 20 requests a second.
                     let [due, free] = [rate, rate.min(20.0)].map(|rate| Duration::from_secs_f64(index as f64 / rate));
                     let sent = if limited_by == LimitedBy::Client { free } else { due };
-                    let record = Record { due, sent, ..answered((free - sent).as_millis() as u64) };
+                    let record = Record { position: index, due, sent, ..answered((free - sent).as_millis() as u64) };
                     tally.add(0, &ModelSlo::all(&spec)[0].judge(record));
                 }
-                ledger.add(&step.stage(&spec.load), &tally);
+                ledger.add(&spec.load, step, &tally);
                 settle_probe(&spec, search, &mut ledger, &tally);
             }
-            let report = ledger.report(0, Some(&judge_search(&spec, &ledger)));
+            let report = ledger.report(0, Some(&judge_search(&spec, search, &ledger)));
             let capacity = report.capacity.unwrap();
             assert!(
                 (19.5..=21.0).contains(&capacity.rate.unwrap()) && capacity.limited_by == limited_by,
                 "{capacity:?}"
             );
             assert_eq!(report.message.unwrap().contains("at least"), limited_by == LimitedBy::Client);
+        }
+    }
+
+    fn idle() -> ServerActivity {
+        let server = json!({"pods": 1, "waitingMean": 0, "waitingMax": 0, "runningMean": 0, "kvUsageMeanPercent": 0, "kvUsageMaxPercent": 0});
+        ServerActivity {
+            server: serde_json::from_value(server).unwrap(),
+            telemetry: Default::default(),
+            timeline: Default::default(),
+        }
+    }
+
+    #[test]
+    fn a_hold_that_meets_the_slo_steps_down_while_the_servers_queue_or_kv_cache_keeps_growing() {
+        let spec = spec(
+            json!({"load": {"search": {"minRate": 10, "maxRate": 20, "stepDuration": "10s"}}, "slo": {"tpot": "1s"}}),
+        );
+        let search = spec.load.search.as_ref().unwrap();
+        for (track, rise_a_second, capacity) in
+            [(Track::Waiting, 0.5, 18.14), (Track::KvPercent, 2.0, 18.14), (Track::KvPercent, 0.2, 20.0)]
+        {
+            let mut ledger = Ledger::new(&spec, vec!["m".into()], None, None);
+            while let Some(step @ Step::Probe { rate, requests, .. }) = next_probe(&spec, search, &ledger) {
+                let (mut tally, mut observed) = (StageTally::new(1, &step.stage(&spec.load)), idle());
+                for position in 0..requests {
+                    let due = Duration::from_secs_f64(position as f64 / rate);
+                    tally.add(0, &ModelSlo::all(&spec)[0].judge(Record { position, due, sent: due, ..answered(10) }));
+                    observed.timeline.add(
+                        due,
+                        track,
+                        5.0 + if rate > 19.0 { due.as_secs_f64() * rise_a_second } else { 0.0 },
+                    );
+                }
+                tally.observed = Some(observed);
+                ledger.add(&spec.load, step, &tally);
+                settle_probe(&spec, search, &mut ledger, &tally);
+            }
+            assert_eq!(ledger.capacity.unwrap().rate, Some(capacity));
         }
     }
 

@@ -63,7 +63,7 @@ pub enum Phase {
         models: Vec<String>,
         rows: Option<RowCounts>,
         #[serde(rename = "precedent")]
-        baseline: Option<BaselineFigures>,
+        baseline: Option<Box<BaselineFigures>>,
     },
     /// `elapsed_seconds` makes each of these a new write, and so a sign of life.
     Running {

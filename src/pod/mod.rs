@@ -1,5 +1,6 @@
 //! How load pods, trainers and predictors are told and heard: through ConfigMaps, so that all state is in the API server.
 
+mod checkpoints;
 mod config_map_client;
 mod config_map_value;
 mod messages;

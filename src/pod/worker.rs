@@ -15,7 +15,8 @@ use tokio::{
 };
 
 use super::{
-    Command, ConfigMapClient, ConfigMapValue, JobNames, Phase, UploadRequest, WorkerState, last_written, mounts, store,
+    Command, ConfigMapClient, ConfigMapValue, JobNames, Phase, UploadRequest, WorkerState, checkpoints::Checkpoints,
+    last_written, mounts, store,
 };
 use crate::{
     api::Span,
@@ -81,15 +82,22 @@ impl WorkerPod<'_> {
         let config = RunConfig::get(&orders)?.context("the orders have no plan")?;
         let bucket = config.spec.output.clone().and_then(|output| output.bucket);
         let output = bucket.as_ref().map(|_| Output::create(&std::env::temp_dir().join("output"))).transpose()?;
+        let folder = bucket.clone().zip(config.folder.clone());
+        let mut checkpoints = folder.map(|(bucket, folder)| Checkpoints::new(bucket, folder, self.index));
         let (announce, commands) = watch::channel(Command::Prepare);
         let upload_request = tokio::select! {
-            ended = self.serve(config, output.as_ref(), commands) => ended.map(|()| None)?,
+            ended = self.serve(config, output.as_ref(), checkpoints.as_mut(), commands) => ended.map(|()| None)?,
             ended = relay_commands(self.client, self.names, announce) => ended?,
         };
         tracing::info!("the run is over");
-        if let (Some(bucket), Some(output), Some(UploadRequest { folder, report })) = (bucket, output, upload_request) {
-            let written = output.finish(&report, self.journal.take());
+        if let (Some(bucket), Some(output), Some(UploadRequest { folder, mut report })) =
+            (bucket, output, upload_request)
+        {
+            let written = output.finish(&mut report, |_| None, self.journal.take());
             let uploaded = bucket.upload(&folder, &output.files(Some(self.index))).await;
+            if let Some(checkpoints) = checkpoints.filter(|_| uploaded.is_ok()) {
+                checkpoints.remove().await;
+            }
             self.publish(Phase::Uploaded { error: written.and(uploaded).err().as_ref().map(brief) }).await?;
         }
         Ok(())
@@ -99,16 +107,21 @@ impl WorkerPod<'_> {
         &self,
         config: RunConfig,
         output: Option<&Output>,
+        mut checkpoints: Option<&mut Checkpoints>,
         mut commands: watch::Receiver<Command>,
     ) -> anyhow::Result<()> {
         let inputs = RunInputs::load(&config.spec, &mounts::sources(&config.spec)).await?;
         let (shard, timeouts) = (config.shard(self.index), config.spec.timeouts.unwrap_or_default());
         if let Some(output) = output {
-            _ = self.journal.set(output.journal(&config.spec)?);
+            _ = self.journal.set(output.begin(&config.spec)?);
         }
         let worker = Worker::prepare(config, inputs, &[shard]).await?;
-        self.publish(Phase::Ready { models: worker.models(), rows: worker.rows(), baseline: worker.baseline.clone() })
-            .await?;
+        self.publish(Phase::Ready {
+            models: worker.models(),
+            rows: worker.rows(),
+            baseline: worker.baseline.clone().map(Box::new),
+        })
+        .await?;
 
         let mut samples = Buckets::new(MAX_SAMPLES);
         let mut done = Vec::new();
@@ -124,12 +137,27 @@ impl WorkerPod<'_> {
                 Err(error) if error.is::<Tripped>() => {
                     _ = self.publish(Phase::Tripped { message: brief(&error) }).await?
                 }
-                ended => ended?,
+                ended => {
+                    let finished = ended?;
+                    // Whoever sees the result can count on the records.
+                    if let (Some(checkpoints), Some(output), Some(journal)) =
+                        (&mut checkpoints, output, self.journal.get())
+                    {
+                        checkpoints.keep(step, output, journal).await;
+                    }
+                    self.publish(finished).await?;
+                }
             }
         }
     }
 
-    async fn run(&self, worker: &Worker, shard: WorkerShard, step: Step, samples: &mut Buckets) -> anyhow::Result<()> {
+    async fn run(
+        &self,
+        worker: &Worker,
+        shard: WorkerShard,
+        step: Step,
+        samples: &mut Buckets,
+    ) -> anyhow::Result<Phase> {
         tracing::info!("starting {step}");
         let (start, counts) = (Instant::now(), Cell::new((0, 0)));
         let keep = |Measurement { record, sample, .. }| {
@@ -167,7 +195,7 @@ impl WorkerPod<'_> {
             Ok(())
         };
         self.client.update(&self.names.samples(self.index), store).await?;
-        self.publish(Phase::Finished { step, started_at, tally }).await.map(drop)
+        Ok(Phase::Finished { step, started_at, tally })
     }
 
     /// Returns the API server's time of the write. The first write claims the ConfigMap for this pod.

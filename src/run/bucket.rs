@@ -1,26 +1,34 @@
 //! Copies a run's files to S3 or GCS.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{io::SeekFrom, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, ensure};
 use axum::http::Uri;
 use jiff::Timestamp;
 use object_store::{
-    ObjectStore, RetryConfig,
+    ObjectStore, ObjectStoreExt, RetryConfig,
     aws::AmazonS3Builder,
     buffered::BufWriter,
     gcp::{GoogleCloudStorageBuilder, GoogleConfigKey},
     path::Path,
 };
 use reqwest::Url;
-use tokio::io::AsyncWriteExt;
+use serde_json::Value;
+use tokio::io::{AsyncSeekExt, AsyncWriteExt};
 
-use crate::api::Bucket;
+use crate::{api::Bucket, base::secret::conceal};
 
 const S3_KEYS: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 const GCS_KEYS: [&str; 1] = ["GOOGLE_SERVICE_ACCOUNT_KEY"];
 /// Each takes 10 MiB.
 const PARTS_IN_FLIGHT: usize = 2;
+
+/// A file from one of its bytes on, and its name in the bucket's folder.
+pub struct Upload {
+    pub path: PathBuf,
+    pub name: String,
+    pub from: u64,
+}
 
 impl Bucket {
     /// The keys of `credentialsSecret`, which are also the variables that hold them. The first must be there.
@@ -33,24 +41,41 @@ impl Bucket {
         format!("{}/{name}/{}-{id}/", self.url.trim_end_matches('/'), time.strftime("%Y%m%dT%H%M%SZ"))
     }
 
-    /// In order, under their new names.
-    pub(crate) async fn upload(&self, folder: &str, files: &[(PathBuf, String)]) -> anyhow::Result<()> {
+    /// In order.
+    pub(crate) async fn upload(&self, folder: &str, files: &[Upload]) -> anyhow::Result<()> {
         let store = self.store()?;
-        let prefix = folder.splitn(4, '/').nth(3).unwrap_or_default();
-        for (file, name) in files {
+        for Upload { path, name, from } in files {
             let copy = async {
-                let place = Path::from(format!("{prefix}{name}"));
-                let mut object = BufWriter::new(Arc::clone(&store), place).with_max_concurrency(PARTS_IN_FLIGHT);
-                tokio::io::copy(&mut tokio::fs::File::open(file).await?, &mut object).await?;
+                let mut object =
+                    BufWriter::new(Arc::clone(&store), place(folder, name)).with_max_concurrency(PARTS_IN_FLIGHT);
+                let mut file = tokio::fs::File::open(path).await?;
+                file.seek(SeekFrom::Start(*from)).await?;
+                tokio::io::copy(&mut file, &mut object).await?;
                 object.shutdown().await
             };
-            // The message has its causes in it already, and the server's answer, which may quote a key.
-            let conceal = |message: String, (_, key): (_, String)| message.replace(&key, "[key]");
-            copy.await
-                .map_err(|error| anyhow::anyhow!(self.keys().fold(error.to_string(), conceal)))
-                .with_context(|| format!("cannot upload {name}"))?;
+            copy.await.map_err(|error| self.without_keys(error)).with_context(|| format!("cannot upload {name}"))?;
         }
         Ok(())
+    }
+
+    pub(crate) async fn remove(&self, folder: &str, names: &[String]) -> anyhow::Result<()> {
+        let store = self.store()?;
+        for name in names {
+            store.delete(&place(folder, name)).await.map_err(|error| self.without_keys(error))?;
+        }
+        Ok(())
+    }
+
+    /// The message has its causes in it already, and the server's answer, which may quote a key.
+    fn without_keys(&self, error: impl ToString) -> anyhow::Error {
+        // A service account's key is a document, of which only one field is secret.
+        let secret = |key: String| {
+            serde_json::from_str::<Value>(&key)
+                .ok()
+                .and_then(|it| Some(it["private_key"].as_str()?.to_owned()))
+                .unwrap_or(key)
+        };
+        anyhow::anyhow!(self.keys().fold(error.to_string(), |message, (_, key)| conceal(&message, &secret(key))))
     }
 
     /// A Secret that was made with `echo` ends in a newline.
@@ -93,4 +118,8 @@ impl Bucket {
         }
         Ok(Arc::new(gcs.build()?))
     }
+}
+
+fn place(folder: &str, name: &str) -> Path {
+    Path::from(format!("{}{name}", folder.splitn(4, '/').nth(3).unwrap_or_default()))
 }

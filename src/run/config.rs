@@ -9,6 +9,12 @@ use crate::{api::BenchmarkRunSpec, client::Access, load::WorkerShard};
 pub struct RunConfig {
     pub spec: BenchmarkRunSpec,
     pub seed: u64,
+    /// One that no other run has, even if the spec pins `seed`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fresh_seed: Option<u64>,
+    /// In `output.bucket`, for load pods.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
     pub access: Access,
     /// With several endpoints, never more than there are of them.
     pub workers: usize,

@@ -8,7 +8,7 @@ use std::{
 };
 
 use serde::Serialize;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use crate::{
     measure::{Record, Sample},
@@ -19,7 +19,13 @@ use crate::{
 const MAX_QUEUED_BYTES: usize = 32 << 20;
 
 /// A record, its sample, and their room in the queue.
-type Entry = (Record, Option<Sample>, OwnedSemaphorePermit);
+type Lines = (Record, Option<Sample>, OwnedSemaphorePermit);
+
+enum Entry {
+    Write(Box<Lines>),
+    /// Answered by dropping it.
+    Flush(oneshot::Sender<()>),
+}
 
 pub struct Journal {
     keeps_token_gaps: bool,
@@ -35,9 +41,14 @@ impl Journal {
         let (queue, queued) = mpsc::channel::<Entry>();
         let writer = spawn_background(move || {
             let (mut records, mut samples) = (BufWriter::new(records), BufWriter::new(samples));
-            for (record, sample, _room) in queued {
-                write_line(&mut records, &record)?;
-                sample.iter().try_for_each(|sample| write_line(&mut samples, sample))?;
+            for entry in queued {
+                match entry {
+                    Entry::Write(lines) => {
+                        write_line(&mut records, &lines.0)?;
+                        lines.1.iter().try_for_each(|sample| write_line(&mut samples, sample))?;
+                    }
+                    Entry::Flush(_done) => records.flush()?,
+                }
             }
             records.flush().and(samples.flush())
         })?;
@@ -55,9 +66,9 @@ impl Journal {
         if !self.keeps_token_gaps {
             record.token_gaps_us = Vec::new();
         }
-        let bytes = size_of::<Entry>() + size_of_val(record.token_gaps_us.as_slice());
+        let bytes = size_of::<Lines>() + size_of_val(record.token_gaps_us.as_slice());
         match Arc::clone(&self.room).try_acquire_many_owned(bytes.min(MAX_QUEUED_BYTES) as u32) {
-            Ok(room) => _ = self.queue.send((record, sample, room)),
+            Ok(room) => _ = self.queue.send(Entry::Write(Box::new((record, sample, room)))),
             Err(_) => {
                 self.room.close();
                 if self.lost.replace(self.lost.get() + 1) == 0 {
@@ -65,6 +76,13 @@ impl Journal {
                 }
             }
         }
+    }
+
+    /// Resolves when all records so far are in their file, or never will be.
+    pub async fn flushed(&self) {
+        let (done, flushed) = oneshot::channel();
+        _ = self.queue.send(Entry::Flush(done));
+        _ = flushed.await;
     }
 
     pub(super) fn finish(self) -> io::Result<()> {

@@ -47,9 +47,8 @@ pub async fn run_locally(
     let Run { mut ledger, journal, step, tallies, .. } = run;
     let mut so_far = StageTally::merged(&tallies);
     let cut_short = Some(step).filter(|step| *step != Step::Warmup && so_far.ended_and_failed().0 > 0);
-    // Its schedule never came to an end.
-    so_far.schedule_end = None;
-    cut_short.into_iter().for_each(|step| ledger.add(&step.stage(&config.spec.load), &so_far));
+    so_far.cut_short();
+    cut_short.into_iter().for_each(|step| ledger.add(&config.spec.load, step, &so_far));
     let mut report = ledger.report(config.seed, Some(&verdict));
     report.warnings.extend(cut_short.map(|step| {
         format!("{step} was cut short, and lacks the requests that were in flight, which tend to be the slowest")
@@ -78,7 +77,7 @@ impl Run<'_> {
         let shards: Vec<_> = (0..config.workers).map(|worker| config.shard(worker)).collect();
         let worker = Worker::prepare(config.clone(), inputs, &shards).await?;
         self.ledger = Ledger::new(&config.spec, worker.models(), worker.rows(), worker.baseline.clone());
-        self.journal = output.map(|output| output.journal(&config.spec)).transpose()?;
+        self.journal = output.map(|output| output.begin(&config.spec)).transpose()?;
         loop {
             let step = match plan::next(&config.spec, &self.ledger) {
                 Next::Run(step) => step,

@@ -11,10 +11,11 @@ mod output;
 mod tests;
 mod worker;
 
+pub use bucket::Upload;
 pub use config::RunConfig;
 pub use guard::Tripped;
 pub use inputs::{API_KEY_VARIABLE, InputKind, RunInputs, Sources, check};
 pub use journal::Journal;
 pub use local::{Progress, run_locally};
-pub use output::{Output, RECORDS, REPORT};
+pub use output::{Output, RECORDS, REPORT, lasting_baseline};
 pub use worker::Worker;

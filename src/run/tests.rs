@@ -27,17 +27,24 @@ async fn a_tally_rebuilt_from_the_records_file_equals_the_live_one() {
         "slo": {"ttft": "500ms", "tpot": "10ms", "e2e": "600ms"},
         "output": {"tokenGaps": true},
     }));
-    let config = RunConfig { spec: spec.clone(), seed: 1, access: Access::single(Endpoint::server(&url)), workers: 1 };
+    let config = RunConfig {
+        spec: spec.clone(),
+        seed: 1,
+        fresh_seed: None,
+        folder: None,
+        access: Access::single(Endpoint::server(&url)),
+        workers: 1,
+    };
     let inputs = RunInputs::load(&spec, &Sources::default()).await.unwrap();
     let worker = Worker::prepare(config.clone(), inputs, &[config.shard(0)]).await.unwrap();
     let folder = tempfile::tempdir().unwrap();
     let output = Output::create(folder.path()).unwrap();
-    let (journal, mut live) = (output.journal(&spec).unwrap(), StageTally::default());
+    let (journal, mut live) = (output.begin(&spec).unwrap(), StageTally::default());
     let keep = |Measurement { record, sample, .. }| journal.add(record, sample);
     worker.run(config.shard(0), Step::Stage(0), &mut live, keep).await.unwrap();
-    output.finish(&Ledger::default().report(1, None), Some(journal)).unwrap();
+    output.finish(&mut Ledger::default().report(1, None), |_| None, Some(journal)).unwrap();
 
-    let (mut rebuilt, mut failures) = (StageTally::new(2), BTreeSet::new());
+    let (mut rebuilt, mut failures) = (StageTally::new(2, &spec.load.stages[0]), BTreeSet::new());
     rebuilt.schedule_end = Some(ScheduleEndCounts::new(Duration::from_secs(2), &ModelSlo::all(&spec), Some(1000)));
     // What the server's metrics showed is in no record.
     rebuilt.observed = live.observed.clone();

@@ -15,7 +15,7 @@ use super::{
     inputs::RunInputs,
 };
 use crate::{
-    api::{BenchmarkRunSpec, RowCounts},
+    api::{BenchmarkRunSpec, RowCounts, Stage},
     base::Seed,
     client::{Catalog, Client, Composer, RequestModel, template_tokens},
     http::Server,
@@ -48,9 +48,14 @@ pub struct Worker {
 
 impl Worker {
     /// Gets ready to fill `shards`. It requests no completion.
-    pub async fn prepare(config: RunConfig, inputs: RunInputs, shards: &[WorkerShard]) -> anyhow::Result<Self> {
+    pub async fn prepare(mut config: RunConfig, inputs: RunInputs, shards: &[WorkerShard]) -> anyhow::Result<Self> {
         make_room_for_sockets();
         let RunInputs { composer, credentials, mut words, tokenizer, workload_file, baseline } = inputs;
+        // Paired with its baseline, a run has the same send times and lengths, and text of its own.
+        if let Some(baseline) = &baseline {
+            config.seed = baseline.seed_for(&config.spec).unwrap_or(config.seed);
+            config.fresh_seed.into_iter().for_each(|seed| words.shuffle(Seed(seed)));
+        }
         let (spec, access) = (&config.spec, &config.access);
         let first = access.server(access.endpoints.first().context("the target has no endpoint")?, &credentials)?;
         let slos = ModelSlo::all(spec);
@@ -125,7 +130,8 @@ impl Worker {
         let stage_load = stage_load.with_context(|| format!("there is no {step}"))?;
         let stage = step.stage(&spec.load);
         let duration = stage.duration.map(|duration| duration.0);
-        *tally = StageTally::new(slos.len());
+        let recorded = self.workload.arrival_times().and(self.workload.rows()).map(|rows| rows.used);
+        *tally = StageTally::new(slos.len(), &Stage { requests: stage.requests.or(recorded), ..stage.clone() });
         tally.schedule_end = stage.rate.and(duration).map(|at| ScheduleEndCounts::new(at, slos, self.context_tokens));
         let mut errors = ErrorGuard::new(spec.load.abort_on.and_then(|abort_on| abort_on.error_percent));
         let (trip, mut trips) = mpsc::channel(1);
@@ -136,7 +142,10 @@ impl Worker {
                 on_end(measurement);
             }
         };
-        let (requests, sessions) = (self.workload.stream(stage_load.seed), Sessions::of(&spec.workload, self.context));
+        let (requests, sessions) = (
+            self.workload.stream(stage_load.seed, step.repeat(&spec.load).index),
+            Sessions::of(&spec.workload, self.context),
+        );
         let load = load::run_stage(Arc::clone(&self.sender), requests, sessions, shard, stage_load, count);
         let nobody = Observer::default();
         let observer = if shard.worker == 0 { &self.observer } else { &nobody };
@@ -151,7 +160,7 @@ impl Worker {
         tracing::debug!(ended, failed, "every reply is in");
         // The last replies of a stage can trip it too, and that spares the server the next stage.
         trips.try_recv().map_or(Ok(()), Err)?;
-        let is_last = matches!(step, Step::Stage(index) if index + 1 >= spec.load.stages.len());
+        let is_last = matches!(step, Step::Stage(index) if index + 1 >= plan::fixed_stages(spec));
         if let Some(backlog) = tally.backlog(spec.load.request_timeout.0).filter(|_| !is_last) {
             tracing::debug!(?backlog, "waiting for the server to drain");
             tally.left_busy = !self.drain(shard, backlog).await;

@@ -4,35 +4,46 @@ use anyhow::{Context, anyhow};
 
 use super::{
     chart::{Chart, Mark},
-    page::{Mood, Page, decimals, or_dash, rounded_down},
+    figures::{attainment, attainment_interval, figure, interval},
+    page::{ABSENT, Mood, Page, decimals, or_dash, rounded_down},
 };
 use crate::{
     api::{Outcome, Report, Spread, Summary},
-    judge::{BaselineFigures, Breach, Doubt, Policy, compare, share_an_slo},
+    judge::{BaselineFigures, Doubt, Findings, Policy, compare, share_an_slo},
 };
 
-type Figure = (&'static str, fn(&Summary) -> Option<f64>);
+/// Its name on the page, its name among the intervals, and its value.
+type Figure = (&'static str, &'static str, fn(&Summary) -> Option<f64>);
 
 const FIGURES: [Figure; 10] = [
-    ("good %", |it| Some(rounded_down(it.attainment_percent?))),
-    ("good req/s", |it| Some(it.goodput?.requests_per_second)),
-    ("out tok/s", |it| it.throughput?.output_tokens_per_second),
-    ("p50 TTFT ms", |it| Some(it.ttft_ms?.p50)),
-    ("p95 TTFT ms", |it| Some(it.ttft_ms?.p95)),
-    ("p99 TTFT ms", |it| Some(it.ttft_ms?.p99)),
-    ("p50 TPOT ms", |it| Some(it.tpot_ms?.p50)),
-    ("p95 TPOT ms", |it| Some(it.tpot_ms?.p95)),
-    ("p99 TPOT ms", |it| Some(it.tpot_ms?.p99)),
-    ("p95 end to end ms", |it| Some(it.e2e_ms?.p95)),
+    ("good %", "", |it| Some(rounded_down(it.attainment_percent?))),
+    ("good req/s", "goodput", |it| Some(it.goodput?.requests_per_second)),
+    ("out tok/s", "", |it| it.throughput?.output_tokens_per_second),
+    ("p50 TTFT ms", "ttftP50", |it| Some(it.ttft_ms?.p50)),
+    ("p95 TTFT ms", "ttftP95", |it| Some(it.ttft_ms?.p95)),
+    ("p99 TTFT ms", "ttftP99", |it| Some(it.ttft_ms?.p99)),
+    ("p50 TPOT ms", "tpotP50", |it| Some(it.tpot_ms?.p50)),
+    ("p95 TPOT ms", "tpotP95", |it| Some(it.tpot_ms?.p95)),
+    ("p99 TPOT ms", "tpotP99", |it| Some(it.tpot_ms?.p99)),
+    ("p95 end to end ms", "e2eP95", |it| Some(it.e2e_ms?.p95)),
 ];
 
+/// What `inferslo compare` found.
+pub struct Compared {
+    pub page: Page,
+    /// `Measured`, `Regressed`, or `Inconclusive` if there is no telling.
+    pub outcome: Outcome,
+    pub warnings: Vec<String>,
+}
+
 impl Page {
-    /// Also gives the outcome: `Measured`, `Regressed`, or `Inconclusive` if the two cannot be compared.
-    pub fn of_two(names: [&str; 2], reports: [&Report; 2], allowed_percent: f64) -> (Self, Outcome) {
-        let (outcome, verdict, mood, cause) = match describe_breaches(reports, allowed_percent) {
-            Err(doubt) => (Outcome::Inconclusive, "Inconclusive", Mood::Unsure, format!("{doubt:#}")),
-            Ok(breaches) if !breaches.is_empty() => (Outcome::Regressed, "Regressed", Mood::Bad, breaches.join("; ")),
-            Ok(_) => (
+    pub fn of_two(names: [&str; 2], reports: [&Report; 2], allowed_percent: f64) -> Compared {
+        let Findings { regressions, within_noise, warnings } = findings(reports, allowed_percent)
+            .unwrap_or_else(|doubt| Findings { within_noise: Some(format!("{doubt:#}")), ..Findings::default() });
+        let (outcome, verdict, mood, cause) = match within_noise {
+            _ if !regressions.is_empty() => (Outcome::Regressed, "Regressed", Mood::Bad, regressions.join("; ")),
+            Some(doubt) => (Outcome::Inconclusive, "Inconclusive", Mood::Unsure, doubt),
+            None => (
                 Outcome::Measured,
                 "No regression",
                 Mood::Good,
@@ -40,15 +51,12 @@ impl Page {
             ),
         };
         let mut page = Self::new(&format!("{} against {}", names[1], names[0]), verdict, &cause, mood);
-        let outcomes =
-            vec!["outcome".into(), or_dash(reports[0].outcome), or_dash(reports[1].outcome), or_dash(None::<u8>)];
-        let row = |(name, of): Figure| {
-            let [before, after] = reports.map(|report| report.summary.as_ref().and_then(of));
-            let change =
-                before.zip(after).map(|(before, after)| (after / before - 1.0) * 100.0).filter(|it| it.is_finite());
-            vec![name.into(), decimals(before), decimals(after), or_dash(change.map(|it| format!("{it:+.1}")))]
-        };
-        page.table("Figures", &["", names[0], names[1], "change %"], [outcomes].into_iter().chain(FIGURES.map(row)));
+        let header = ["", names[0], names[1], "change %"];
+        page.table("Figures", &header, rows(reports, true));
+        page.keep_for_csv();
+        let cached = reports.map(|report| or_dash(report.cached_percent().map(f64::round)));
+        let cached = [&["cache hit %".into()], &cached[..], &[ABSENT.into()]].concat();
+        page.table("Figures, with their 95% intervals", &header, rows(reports, false).chain([cached]));
         let chart = |title, of: fn(&Spread) -> &Vec<f64>| {
             names.iter().zip(reports).fold(
                 Chart::new(title, ["ms", "% of requests within"]),
@@ -63,23 +71,39 @@ impl Page {
         if !share_an_slo(reports[0], reports[1]) {
             page.note("Their SLOs differ, so the outcomes are not judged, nor is goodput where the limits differ");
         }
-        (page, outcome)
+        warnings.iter().for_each(|warning| page.note(format!("Warning: {warning}")));
+        Compared { page, outcome, warnings }
     }
 }
 
-fn describe_breaches([before, after]: [&Report; 2], allowed_percent: f64) -> anyhow::Result<Vec<String>> {
+fn rows(reports: [&Report; 2], is_unrounded: bool) -> impl Iterator<Item = Vec<String>> {
+    let outcomes = vec!["outcome".into(), or_dash(reports[0].outcome), or_dash(reports[1].outcome), ABSENT.into()];
+    let row = move |(name, key, of): Figure| {
+        let cell = |summary: &Summary| match (of(summary), summary.intervals.get(key).copied()) {
+            (value, _) if is_unrounded => decimals(value),
+            _ if name == FIGURES[0].0 => format!("{} ({})", attainment(summary), attainment_interval(summary)),
+            (value, None) => figure(value, None),
+            (value, range) => format!("{} ({})", figure(value, range), interval(value, range)),
+        };
+        let [before, after] = reports.map(|report| report.summary.as_ref().and_then(of));
+        let change =
+            before.zip(after).map(|(before, after)| (after / before - 1.0) * 100.0).filter(|it| it.is_finite());
+        let [before, after] = reports.map(|report| or_dash(report.summary.as_ref().map(cell)));
+        vec![name.into(), before, after, or_dash(change.map(|it| format!("{it:+.*}", is_unrounded.into())))]
+    };
+    [outcomes].into_iter().chain(FIGURES.map(row))
+}
+
+fn findings([before, after]: [&Report; 2], allowed_percent: f64) -> anyhow::Result<Findings> {
     let (before, after) =
         (BaselineFigures::of(before).context("the first")?, BaselineFigures::of(after).context("the second")?);
-    let breaches = compare(&before, &after, Policy::of_any_figure(allowed_percent)).map_err(|doubt| match doubt {
+    compare(&before, &after, Policy::of_any_figure(allowed_percent)).map_err(|doubt| match doubt {
         Doubt::ClientLimitedBefore => anyhow!("the client limited the first search, so its server may take more"),
         Doubt::ClientLimitedAfter => anyhow!("the client limited the second search, so its server may take more"),
+        Doubt::ShortReplies => anyhow!(
+            "they differ in how many replies were shorter than was asked for; \
+             if the server ends replies when it will, set target.ignoreEos: false"
+        ),
         _ => anyhow!("they are of different workloads, or share no figure"),
-    })?;
-    let describe = |breach| match breach {
-        Breach::NewlyMissedSlo => "it misses the SLO that the first met".into(),
-        Breach::Worse { figure, comparison, allowed_percent } => {
-            format!("{figure} is {}% worse, where {allowed_percent}% is allowed", comparison.regression_percent)
-        }
-    };
-    Ok(breaches.into_iter().map(describe).collect())
+    })
 }

@@ -2,6 +2,7 @@
 
 mod chart;
 mod comparison;
+mod figures;
 mod html;
 mod model;
 mod page;
@@ -12,4 +13,5 @@ mod study;
 mod tests;
 mod text;
 
+pub use comparison::Compared;
 pub use page::Page;

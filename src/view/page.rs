@@ -11,8 +11,9 @@ pub struct Page {
     pub(super) verdict: String,
     pub(super) cause: String,
     pub(super) mood: Mood,
-    /// The first is the main one, which is all that CSV has.
     pub(super) tables: Vec<Table>,
+    /// What CSV has, where that is not the first table. A spreadsheet does its own rounding.
+    pub(super) unrounded: Option<Table>,
     pub(super) charts: Vec<Chart>,
     pub(super) notes: Vec<String>,
 }
@@ -27,7 +28,7 @@ pub enum Mood {
 impl Page {
     pub(super) fn new(title: &str, verdict: impl Display, cause: &str, mood: Mood) -> Self {
         let (title, verdict, cause) = (clip(title, 300), clip(&verdict.to_string(), 40), clip(cause, 2000));
-        Self { title, verdict, cause, mood, tables: Vec::new(), charts: Vec::new(), notes: Vec::new() }
+        Self { title, verdict, cause, mood, tables: Vec::new(), unrounded: None, charts: Vec::new(), notes: Vec::new() }
     }
 
     /// The first column has names, and the others figures. A table with no rows is left out.
@@ -36,6 +37,11 @@ impl Page {
         let rows: Vec<_> = rows.into_iter().map(clean).collect();
         let header = clean(header.iter().map(ToString::to_string).collect());
         self.tables.extend((!rows.is_empty()).then_some(Table { title, header, rows }));
+    }
+
+    /// Makes the latest table the one that only CSV has.
+    pub(super) fn keep_for_csv(&mut self) {
+        self.unrounded = self.tables.pop();
     }
 
     pub fn note(&mut self, note: impl Display) {

@@ -47,7 +47,9 @@ fn against_throughput(
             .clone()
             .filter_map(move |it| Some((it.summary.throughput?.requests_per_second, percentile(of(&it.summary)?))))
     };
-    let capacity = report.capacity.as_ref().and_then(|capacity| capacity.rate);
+    // The axis is of completed requests, which are fewer than the rate that was offered.
+    let best = report.summary.as_ref().filter(|_| report.capacity.iter().any(|capacity| capacity.rate.is_some()));
+    let capacity = best.and_then(|best| Some(best.throughput?.requests_per_second));
     Chart::new(title, ["requests a second", "ms"])
         .with(Mark::Joined, "median", line(|ms| ms.p50))
         .with(Mark::Joined, "p95", line(|ms| ms.p95))

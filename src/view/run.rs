@@ -3,16 +3,19 @@
 use std::collections::BTreeMap;
 
 use super::{
+    figures::{attainment, attainment_interval, figure, interval},
     page::{Mood, Page, decimals, or_dash},
     plots,
 };
 use crate::{
-    api::{Comparison, Latency, Report, StageReport, Summary},
+    api::{Latency, Range, RepeatFigures, Report, StageReport, Summary},
     measure::Step,
 };
 
 const FIGURES: [&str; 9] =
     ["", "sent", "failed", "req/s", "good %", "good req/s", "good out tok/s", "p99 TTFT ms", "p99 TPOT ms"];
+const INTERVALS: [&str; 5] = ["95% interval", "good %", "good req/s", "p95 TTFT ms", "p95 TPOT ms"];
+const REPEATS: [&str; 6] = ["", "good %", "good req/s", "p95 TTFT ms", "p95 TPOT ms", "p95 end to end ms"];
 
 impl Page {
     pub fn of_run(title: &str, report: &Report) -> Self {
@@ -23,12 +26,20 @@ impl Page {
         };
         let verdict = report.outcome.map_or("In progress".into(), |outcome| outcome.to_string());
         let mut page = Self::new(title, verdict, report.message.as_deref().unwrap_or_default(), mood);
-        page.table("Stages and models", &FIGURES, breakdown(report));
+        let parts = parts(report);
+        let rows = |row: fn(&Summary) -> Vec<String>| {
+            parts.iter().map(move |(name, summary)| [vec![name.clone()], row(summary)].concat())
+        };
+        page.table("Stages and models", &FIGURES, rows(unrounded_figures));
+        page.keep_for_csv();
+        page.table("Stages and models", &FIGURES, rows(figures));
+        page.table("Where their true figures lie", &INTERVALS, rows(intervals));
         page.table(
             "Latencies",
             &["ms", "mean", "p50", "p90", "p95", "p99", "max"],
             report.summary.iter().flat_map(latencies),
         );
+        page.table("Repeats", &REPEATS, repeats(report));
         let header = ["server", "waiting", "max", "running", "KV %", "max", "preempted", "cache hit %"];
         page.table("The servers' side", &header, report.stages.iter().enumerate().filter_map(server));
         page.charts = plots::of_run(report);
@@ -37,20 +48,53 @@ impl Page {
     }
 }
 
-fn breakdown(report: &Report) -> Vec<Vec<String>> {
-    let row = |name: String, summary: &Summary| {
-        vec![
-            name,
-            summary.requests.sent.to_string(),
-            summary.requests.failed.to_string(),
-            decimals(summary.throughput.map(|throughput| throughput.requests_per_second)),
-            or_dash(summary.attainment_percent),
-            decimals(summary.goodput.map(|goodput| goodput.requests_per_second)),
-            decimals(summary.goodput.and_then(|goodput| goodput.output_tokens_per_second)),
-            decimals(summary.ttft_ms.map(|ttft| ttft.p99)),
-            decimals(summary.tpot_ms.map(|tpot| tpot.p99)),
-        ]
+fn unrounded_figures(summary: &Summary) -> Vec<String> {
+    vec![
+        summary.requests.sent.to_string(),
+        summary.requests.failed.to_string(),
+        decimals(summary.throughput.map(|throughput| throughput.requests_per_second)),
+        or_dash(summary.attainment_percent),
+        decimals(summary.goodput.map(|goodput| goodput.requests_per_second)),
+        decimals(summary.goodput.and_then(|goodput| goodput.output_tokens_per_second)),
+        decimals(summary.ttft_ms.map(|ttft| ttft.p99)),
+        decimals(summary.tpot_ms.map(|tpot| tpot.p99)),
+    ]
+}
+
+fn figures(summary: &Summary) -> Vec<String> {
+    let (range, goodput) =
+        (|name| summary.intervals.get(name).copied(), summary.goodput.map(|it| it.requests_per_second));
+    // Other rates are known about as well as the goodput is.
+    let rate = |rate: Option<f64>| {
+        let times = rate.zip(goodput).map(|(rate, goodput)| rate / goodput).filter(|times| times.is_finite());
+        let scaled =
+            |(Range { low, high }, times): (Range, f64)| Range { low: low * times, high: high.map(|it| it * times) };
+        figure(rate, range("goodput").zip(times).map(scaled))
     };
+    vec![
+        summary.requests.sent.to_string(),
+        summary.requests.failed.to_string(),
+        rate(summary.throughput.map(|throughput| throughput.requests_per_second)),
+        attainment(summary),
+        rate(goodput),
+        rate(summary.goodput.and_then(|goodput| goodput.output_tokens_per_second)),
+        figure(summary.ttft_ms.map(|ttft| ttft.p99), range("ttftP99")),
+        figure(summary.tpot_ms.map(|tpot| tpot.p99), range("tpotP99")),
+    ]
+}
+
+fn intervals(summary: &Summary) -> Vec<String> {
+    let of = |value, name| interval(value, summary.intervals.get(name).copied());
+    vec![
+        attainment_interval(summary),
+        of(summary.goodput.map(|goodput| goodput.requests_per_second), "goodput"),
+        of(summary.ttft_ms.map(|ttft| ttft.p95), "ttftP95"),
+        of(summary.tpot_ms.map(|tpot| tpot.p95), "tpotP95"),
+    ]
+}
+
+/// The stages, the models and their total, each with its name.
+fn parts(report: &Report) -> Vec<(String, &Summary)> {
     // A search jumps about, and reads better as its curve.
     let is_search = report.stages.iter().any(|stage| stage.slo_met.is_some());
     let mut stages: Vec<_> = report.stages.iter().enumerate().collect();
@@ -62,31 +106,60 @@ fn breakdown(report: &Report) -> Vec<Vec<String>> {
             (_, Some(concurrency)) => format!("at {concurrency} in flight"),
             _ => "as recorded".into(),
         };
-        rows.push(row(format!("{} {load}", Step::Stage(index)), &stage.summary));
+        let role = stage.repeat.map(|repeat| format!(", repeat {repeat}")).or(stage.hold.then(|| ", held".into()));
+        rows.push((format!("{} {load}{}", Step::Stage(index), role.unwrap_or_default()), &stage.summary));
     }
     if report.models.len() > 1 {
-        rows.extend(report.models.iter().map(|model| row(format!("model {}", model.name), &model.summary)));
+        rows.extend(report.models.iter().map(|model| (format!("model {}", model.name), &model.summary)));
     }
     let total = report.summary.as_ref().filter(|_| rows.len() > 1);
-    let has_best = report.stages.iter().any(|stage| stage.slo_met == Some(true));
-    rows.extend(total.map(|total| row(if has_best { "best" } else { "all" }.into(), total)));
+    let has_best = report.stages.iter().any(|stage| stage.slo_met == Some(true))
+        && report.capacity.iter().all(|it| it.rate.is_some());
+    rows.extend(total.map(|total| (if has_best { "best" } else { "all" }.into(), total)));
     rows
 }
 
-fn latencies(summary: &Summary) -> impl Iterator<Item = Vec<String>> {
+fn latencies(summary: &Summary) -> Vec<Vec<String>> {
     let measured = [
-        ("TTFT", summary.ttft_ms),
-        ("TPOT", summary.tpot_ms),
-        ("NTPOT", summary.ntpot_ms),
-        ("ITL", summary.itl_ms),
-        ("end to end", summary.e2e_ms),
-        ("send lag", summary.send_lag_ms),
-        ("read lag", summary.read_lag_ms),
+        ("TTFT", "ttft", summary.ttft_ms),
+        ("TPOT", "tpot", summary.tpot_ms),
+        ("NTPOT", "", summary.ntpot_ms),
+        ("ITL", "", summary.itl_ms),
+        ("end to end", "e2e", summary.e2e_ms),
+        ("send lag", "", summary.send_lag_ms),
+        ("read lag", "", summary.read_lag_ms),
     ];
-    measured.into_iter().filter_map(|(name, latency)| {
-        let Latency { mean, p50, p90, p95, p99, max } = latency?;
-        Some([name.to_owned()].into_iter().chain([mean, p50, p90, p95, p99, max].map(decimals)).collect())
-    })
+    let mut rows = Vec::new();
+    for (name, key, latency) in measured {
+        let Some(Latency { mean, p50, p90, p95, p99, max }) = latency else { continue };
+        let percentiles = [(p50, 50), (p90, 90), (p95, 95), (p99, 99)]
+            .map(|(ms, percent)| (Some(ms), summary.intervals.get(&format!("{key}P{percent}")).copied()));
+        let all =
+            [(Some(mean), percentiles[0].1)].into_iter().chain(percentiles).chain([(Some(max), percentiles[3].1)]);
+        rows.push([name.to_owned()].into_iter().chain(all.map(|(ms, range)| figure(ms, range))).collect());
+        if percentiles[0].1.is_some() {
+            let intervals = percentiles.map(|(ms, range)| interval(ms, range));
+            rows.push([&["its 95% interval".into(), String::new()], &intervals[..], &[String::new()]].concat());
+        }
+    }
+    rows
+}
+
+fn repeats(report: &Report) -> Vec<Vec<String>> {
+    let figures = |it: &RepeatFigures| {
+        let [ttft, tpot, e2e] = [it.ttft_ms, it.tpot_ms, it.e2e_ms].map(|ms| ms.map(|ms| ms.p95));
+        [it.attainment_percent.map(|percent| (percent * 10.0).floor() / 10.0), it.goodput, ttft, tpot, e2e]
+    };
+    let all: Vec<_> = report.repeats.iter().map(figures).collect();
+    let row = |name: String, figures: [Option<f64>; 5]| {
+        [name].into_iter().chain(figures.map(|it| figure(it, None))).collect()
+    };
+    let spread = |column: usize| {
+        let values = || all.iter().filter_map(|figures| figures[column]);
+        Some(values().reduce(f64::max)? - values().reduce(f64::min)?)
+    };
+    let each = (1..).zip(&all).map(|(number, figures)| row(format!("repeat {number}"), *figures));
+    each.chain((all.len() > 1).then(|| row("spread".into(), std::array::from_fn(spread)))).collect()
 }
 
 fn server((index, stage): (usize, &StageReport)) -> Option<Vec<String>> {
@@ -117,10 +190,7 @@ fn notes(report: &Report) -> Vec<String> {
         notes.push(format!("Failed as {class}: {count}{}", examples.unwrap_or_default()));
     }
     notes.extend(report.warnings.iter().map(|warning| format!("Warning: {warning}")));
-    for (figure, Comparison { baseline, measured, regression_percent }) in &report.baseline {
-        let (change, way) = (regression_percent.abs(), if *regression_percent > 0.0 { "worse" } else { "better" });
-        notes.push(format!("Baseline: {figure} went from {baseline} to {measured}, {change}% {way}"));
-    }
+    notes.extend(report.baseline.iter().map(|(figure, change)| format!("Baseline: {figure} {}", change.in_words())));
     if let Some(tokens) = summary.tokens {
         let [input, cached, output] = [tokens.input, tokens.cached, tokens.output].map(or_dash);
         notes.push(format!("Tokens: {input} input, {cached} cached, {output} output"));

@@ -34,7 +34,7 @@ impl Page {
 
     pub fn csv(&self) -> String {
         let line = |cells: &Vec<String>| Vec::from_iter(cells.iter().map(|cell| csv_cell(cell))).join(",") + "\r\n";
-        self.tables.iter().take(1).flat_map(Table::lines).map(line).collect()
+        self.unrounded.iter().chain(&self.tables).take(1).flat_map(Table::lines).map(line).collect()
     }
 }
 
@@ -44,7 +44,7 @@ fn aligned(table: &Table) -> String {
     let line = |cells: &Vec<String>| {
         let side = |column| if column == 0 { console::Alignment::Left } else { console::Alignment::Right };
         let padded = cells.iter().enumerate().map(|(column, cell)| pad_str(cell, widths[column], side(column), None));
-        padded.collect::<Vec<_>>().join("  ") + "\n"
+        padded.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
     };
     table.lines().map(line).collect()
 }

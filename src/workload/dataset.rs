@@ -12,6 +12,7 @@ use super::{
     exchange::{Exchange, PROMPT_COLUMNS, Reply},
     length::draw,
     spool::Spool,
+    unused_fields::UnusedFields,
     words::Words,
 };
 use crate::{
@@ -30,6 +31,7 @@ const FEWEST_ROWS_WANTED: u64 = 10_000;
 pub struct DatasetFile {
     spec: DatasetWorkload,
     exchanges: Spool<Exchange>,
+    unused_fields: Vec<String>,
 }
 
 pub struct Dataset {
@@ -47,13 +49,13 @@ struct ChosenRow {
 
 impl DatasetFile {
     pub fn read(source: impl Read, spec: &DatasetWorkload) -> anyhow::Result<Self> {
-        let mut exchanges = Spool::new()?;
+        let (mut exchanges, mut unused) = (Spool::new()?, UnusedFields::default());
         read_rows(source, &PROMPT_COLUMNS, |row| {
             ensure!(exchanges.len() < MAX_ROWS, "a file has at most {MAX_ROWS} rows");
-            exchanges.push(&Exchange::of(&row)?)
+            exchanges.push(&Exchange::of(&row, &mut unused)?)
         })?;
         exchanges.flush()?;
-        Ok(Self { spec: spec.clone(), exchanges })
+        Ok(Self { spec: spec.clone(), exchanges, unused_fields: unused.names() })
     }
 
     pub fn choose(self, constraints: &Constraints) -> anyhow::Result<Dataset> {
@@ -62,7 +64,8 @@ impl DatasetFile {
             order.shuffle(&mut constraints.seed.named("rows").rng());
         }
         let wanted = constraints.most_requests.max(FEWEST_ROWS_WANTED);
-        let (mut chosen, mut rows) = (Vec::new(), RowCounts::default());
+        let (unused_fields, digest) = (self.unused_fields.clone(), Some(format!("{:016x}", self.exchanges.digest())));
+        let (mut chosen, mut rows) = (Vec::new(), RowCounts { unused_fields, digest, ..RowCounts::default() });
         for index in order {
             let measured = if rows.used < wanted { self.measure(index, constraints)? } else { Err(LeftOut::NotNeeded) };
             rows.count(measured.map(|row| chosen.push(row)).err());

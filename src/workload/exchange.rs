@@ -4,7 +4,10 @@ use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::content::{Message, Role};
+use super::{
+    content::{Message, Role},
+    unused_fields::UnusedFields,
+};
 use crate::{api::MAX_TOKENS, base::text::clip, input::Row};
 
 /// Each list is in order of preference.
@@ -28,9 +31,14 @@ pub enum Reply {
 }
 
 impl Exchange {
-    pub fn of(row: &Row) -> anyhow::Result<Self> {
+    pub fn of(row: &Row, unused: &mut UnusedFields) -> anyhow::Result<Self> {
         let column = filled(row, &PROMPT_COLUMNS).or_else(|| PROMPT_COLUMNS.into_iter().find(|name| row.has(name)));
         let column = column.with_context(|| format!("it has none of {}", PROMPT_COLUMNS.join(", ")))?;
+        let is_transcript = ["conversations", "messages"].contains(&column);
+        // Alpaca and Dolly put what an instruction is about in a column of its own.
+        let subject = filled(row, &["context", "input"]).filter(|name| *name != column && !is_transcript);
+        let used = [Some(column), subject].into_iter().flatten().chain(SYSTEM_COLUMNS).chain(REPLY_COLUMNS);
+        unused.note(row, &Vec::from_iter(used.chain(REPLY_LENGTH_COLUMNS)));
         let mut exchange = match column {
             // Other tools send the first exchange of a ShareGPT conversation, and so do we, to be comparable.
             "conversations" => {
@@ -38,8 +46,6 @@ impl Exchange {
             }
             "messages" => Self::ending_at(|said| said.iter().rposition(is_question), transcript(row, column, false)?),
             _ => {
-                // Alpaca and Dolly put what an instruction is about in a column of its own.
-                let subject = filled(row, &["context", "input"]).filter(|name| *name != column);
                 let subject = subject.map(|name| row.text(name)).transpose()?.flatten();
                 let prompt = row.text(column)?.map(|prompt| [prompt].into_iter().chain(subject).collect::<Vec<_>>());
                 Self {

@@ -14,6 +14,8 @@ mod synthetic;
 mod tests;
 mod tokenizer;
 mod trace;
+mod trace_format;
+mod unused_fields;
 mod words;
 
 use std::{io::Read, sync::Arc};
@@ -92,11 +94,12 @@ impl Workload {
     }
 
     /// The requests of one stage. Only the prefixes of `sharedPrefix` are the same in another.
-    pub fn stream(self: &Arc<Self>, stage: Seed) -> RequestStream {
+    pub fn stream(self: &Arc<Self>, stage: Seed, repeat: usize) -> RequestStream {
         let cards = if let Source::Synthetic(synthetic) = &self.source { synthetic.deck_size() } else { 1 };
         RequestStream {
             workload: Arc::clone(self),
             text: stage.named("text"),
+            first_row: if repeat == 0 { 0 } else { stage.named("first row").0 >> 1 },
             models: Split::new(stage.named("models"), &self.shares),
             groups: Deck::new(stage.named("groups"), cards),
         }
@@ -106,6 +109,8 @@ impl Workload {
 pub struct RequestStream {
     workload: Arc<Workload>,
     text: Seed,
+    /// Each later repeat starts elsewhere in a dataset.
+    first_row: u64,
     models: Split,
     groups: Deck,
 }
@@ -115,7 +120,7 @@ impl RequestStream {
         let Workload { words, source, .. } = &*self.workload;
         let content = match source {
             Source::Synthetic(synthetic) => synthetic.content(words, &mut self.groups, self.text, position),
-            Source::Dataset(dataset) => dataset.content(words, self.text, position)?,
+            Source::Dataset(dataset) => dataset.content(words, self.text, self.first_row + position)?,
             Source::Trace(trace) => trace.content(words, self.text, position)?,
         };
         Ok(RequestContent { model: self.models.choice(position), ..content })

@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::Context;
 use serde::{Serialize, de::DeserializeOwned};
+use xxhash_rust::xxh3::Xxh3;
 
 use crate::input::scratch_file;
 
@@ -16,12 +17,13 @@ pub struct Spool<T> {
     file: BufWriter<File>,
     /// Where each value ends.
     ends: Vec<u64>,
+    hasher: Xxh3,
     values: PhantomData<T>,
 }
 
 impl<T: Serialize + DeserializeOwned> Spool<T> {
     pub fn new() -> anyhow::Result<Self> {
-        Ok(Self { file: BufWriter::new(scratch_file()?), ends: Vec::new(), values: PhantomData })
+        Ok(Self { file: BufWriter::new(scratch_file()?), ends: Vec::new(), hasher: Xxh3::new(), values: PhantomData })
     }
 
     pub fn len(&self) -> usize {
@@ -31,8 +33,14 @@ impl<T: Serialize + DeserializeOwned> Spool<T> {
     pub fn push(&mut self, value: &T) -> anyhow::Result<()> {
         let json = serde_json::to_vec(value)?;
         self.file.write_all(&json).context("cannot write a scratch file")?;
+        self.hasher.update(&json);
         self.ends.push(self.ends.last().unwrap_or(&0) + json.len() as u64);
         Ok(())
+    }
+
+    /// Stands for all the values, in their order.
+    pub fn digest(&self) -> u64 {
+        self.hasher.digest()
     }
 
     /// Values can be read only after this.

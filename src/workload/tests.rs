@@ -74,7 +74,7 @@ fn only_the_intended_prefixes_repeat_across_stages_and_runs() {
     let (mut prefixes, mut questions) = (HashSet::new(), HashSet::new());
     for run in 0..2 {
         for stage in 0..3 {
-            let mut contents = workload(two_groups(), Words::common(), run).stream(Seed(run).nth(stage));
+            let mut contents = workload(two_groups(), Words::common(), run).stream(Seed(run).nth(stage), 0);
             for position in 0..50 {
                 let prompt = prompt(&mut contents, position);
                 let words: Vec<_> = prompt.split_whitespace().collect();
@@ -89,7 +89,7 @@ fn only_the_intended_prefixes_repeat_across_stages_and_runs() {
 
 #[test]
 fn a_request_depends_only_on_the_seed_and_its_position() {
-    let stream = || workload(two_groups(), Words::common(), 7).stream(Seed(1));
+    let stream = || workload(two_groups(), Words::common(), 7).stream(Seed(1), 0);
     let mut in_order = stream();
     let thirtieth = (0..=30).map(|position| in_order.at(position).unwrap()).last();
     assert_eq!(thirtieth, Some(stream().at(30).unwrap()));
@@ -99,7 +99,7 @@ fn a_request_depends_only_on_the_seed_and_its_position() {
 fn with_a_tokenizer_prompts_have_the_asked_length_with_or_without_a_start_marker() {
     let tokenizer = three_letter_tokenizer();
     for marker in [true, false] {
-        let mut contents = workload(two_groups(), Words::exact(&tokenizer, !marker).unwrap(), 1).stream(Seed(1));
+        let mut contents = workload(two_groups(), Words::exact(&tokenizer, !marker).unwrap(), 1).stream(Seed(1), 0);
         for content in (0..20).map(|position| contents.at(position).unwrap()) {
             assert_eq!(
                 (tokenizer.count(&Message::joined(&content.messages), marker).unwrap(), content.input_tokens),
@@ -113,7 +113,7 @@ fn with_a_tokenizer_prompts_have_the_asked_length_with_or_without_a_start_marker
 fn a_template_that_is_longer_than_the_prefix_comes_out_of_the_question() {
     let mut words = Words::common();
     words.overhead = 100;
-    let content = workload(two_groups(), words, 1).stream(Seed(1)).at(0).unwrap();
+    let content = workload(two_groups(), words, 1).stream(Seed(1), 0).at(0).unwrap();
     assert_eq!((content.input_tokens, Message::joined(&content.messages).split_whitespace().count()), (Some(128), 28));
 }
 
@@ -121,7 +121,7 @@ fn a_template_that_is_longer_than_the_prefix_comes_out_of_the_question() {
 fn an_open_reply_is_capped_to_fit_even_if_its_prompt_has_twice_the_estimated_tokens() {
     let constraints = Constraints { context: ContextLimit { total: Some(1024), input: None }, ..constraints(1) };
     let workload = recorded("dataset", json!({}), &format!("prompt\n{}", "1 ".repeat(200)), constraints).unwrap();
-    assert!((800..=1024 - 205).contains(&workload.stream(Seed(1)).at(0).unwrap().output.max()));
+    assert!((800..=1024 - 205).contains(&workload.stream(Seed(1), 0).at(0).unwrap().output.max()));
 }
 
 #[test]
@@ -158,7 +158,8 @@ fn every_format_of_dataset_gives_its_messages_and_its_reply_length() {
         ("id;Prompt;Output tokens\r\n1;\" a;\r\nb \";9\r\n".into(), "user: a;\nb ", Exactly(9)),
         (r#"{"instruction": "Sum", "input": "1 2", "output": "three"}"#.into(), "user:Sum\n\n1 2", Exactly(2)),
     ] {
-        let mut content = recorded("dataset", json!({}), &file, constraints(1)).unwrap().stream(Seed(1)).at(0).unwrap();
+        let mut content =
+            recorded("dataset", json!({}), &file, constraints(1)).unwrap().stream(Seed(1), 0).at(0).unwrap();
         content.messages[0].content = content.messages[0].content.split_once('\n').unwrap().1.into();
         let lines: Vec<_> = content
             .messages
@@ -175,7 +176,7 @@ fn each_pass_sends_every_row_once_and_no_two_passes_start_alike() {
     let mut tags = HashSet::new();
     for (run, stage, pass) in [(0, 0, 0), (0, 0, 1), (0, 0, 2), (0, 1, 0), (1, 0, 0)] {
         let mut contents =
-            recorded("dataset", json!({}), &file, constraints(run)).unwrap().stream(Seed(run).nth(stage));
+            recorded("dataset", json!({}), &file, constraints(run)).unwrap().stream(Seed(run).nth(stage), 0);
         let prompts: Vec<_> = (0..10).map(|row| prompt(&mut contents, pass * 10 + row)).collect();
         let (pass_tags, mut rows): (HashSet<_>, Vec<_>) =
             prompts.iter().map(|prompt| prompt.split_once('\n').unwrap()).unzip();
@@ -205,9 +206,12 @@ fn a_datasets_rows_are_measured_as_they_are_sent_and_each_is_accounted_for() {
     };
     let workload = recorded("dataset", options, &file, constraints).unwrap();
     let left_out = json!({"noPrompt": 1, "noReply": 1, "tooShort": 2, "tooLong": 2, "pastContext": 1});
-    assert_eq!(json!(workload.rows()), json!({"read": 9, "used": 2, "leftOut": left_out}));
+    assert_eq!(
+        json!(workload.rows()),
+        json!({"digest": "a73369c28efccdac", "read": 9, "used": 2, "leftOut": left_out})
+    );
     for (position, input) in [(0, 7), (1, 20), (2, 7)] {
-        let content = workload.stream(Seed(position)).at(position).unwrap();
+        let content = workload.stream(Seed(position), 0).at(position).unwrap();
         assert_eq!(
             (content.input_tokens, tokenizer.count(&Message::joined(&content.messages), true).unwrap()),
             (Some(input), input)
@@ -228,7 +232,7 @@ fn every_format_of_trace_gives_the_same_times_and_lengths_in_order() {
         let workload = recorded("trace", json!({"speed": 2}), file, constraints(1)).unwrap();
         let request = |position| {
             let due = workload.arrival_times().unwrap().due(position)?;
-            let content = workload.stream(Seed(1)).at(position).unwrap();
+            let content = workload.stream(Seed(1), 0).at(position).unwrap();
             Some((due.as_millis(), Message::joined(&content.messages).split_whitespace().count(), content.output.max()))
         };
         assert_eq!([0, 1, 2].map(request), [Some((0, 10, 1)), Some((1500, 20, 2)), None], "{file}");
@@ -248,9 +252,9 @@ fn a_traces_window_counts_from_its_earliest_row_and_rows_past_the_context_are_co
     .unwrap();
     assert_eq!(
         json!(workload.rows()),
-        json!({"read": 6, "used": 1, "leftOut": {"outsideWindow": 3, "pastContext": 2}})
+        json!({"digest": "274f635ac713dcf3", "read": 6, "used": 1, "leftOut": {"outsideWindow": 3, "pastContext": 2}})
     );
-    assert_eq!(workload.rows().unwrap().warning().unwrap(), "rows were left out: 2 as pastContext of 6");
+    assert_eq!(workload.rows().unwrap().warnings().next().unwrap(), "rows were left out: 2 as pastContext of 6");
     assert_eq!(workload.arrival_times().unwrap().due(0).unwrap().as_secs(), 5);
 }
 
@@ -265,7 +269,7 @@ fn equal_block_ids_give_equal_text_on_the_servers_own_boundaries_within_a_stage(
     let workload =
         recorded("trace", json!({"blockTokens": 16}), &file, Constraints { words, ..constraints(1) }).unwrap();
     let words = |stage, row| {
-        prompt(&mut workload.stream(Seed(stage)), row).split_whitespace().map(String::from).collect::<Vec<_>>()
+        prompt(&mut workload.stream(Seed(stage), 0), row).split_whitespace().map(String::from).collect::<Vec<_>>()
     };
     let shared =
         |other: Vec<String>| words(1, 0).iter().zip(&other).take_while(|(ours, theirs)| ours == theirs).count();
@@ -311,4 +315,87 @@ fn a_file_that_is_wrong_is_refused_with_its_line_and_cause() {
 fn every_reason_for_leaving_a_row_out_is_in_the_manual() {
     let manual = std::fs::read_to_string("docs/guides/prompts-and-traces.md").unwrap();
     assert_eq!(crate::measure::LeftOut::iter().find(|reason| !manual.contains(&format!("`{reason}`"))), None);
+}
+
+#[test]
+fn a_traces_unit_is_known_by_its_publisher_or_asked_for() {
+    let file = |times: &str, more: &str| -> String {
+        times
+            .split(' ')
+            .map(|time| format!(r#"{{"timestamp": {time}, "input_length": 16, "output_length": 2{more}}}"#))
+            .collect()
+    };
+    let (hashes, bailian) = (r#", "hash_ids": [1]"#, r#", "hash_ids": [1], "chat_id": 7, "type": "text""#);
+    // The last row's time in milliseconds, and whether there is a warning.
+    for (file, unit, expected) in [
+        (file("0.0 0.412 3.017", bailian), None, Some((3017, false))),
+        (file("0 1 3", bailian), None, Some((3000, false))),
+        (file("0 400 3000", hashes), None, Some((3000, false))),
+        (file("0.0 400.0 3000.0", hashes), None, Some((3000, false))),
+        (file("0 400 3000", ""), None, Some((3000, true))),
+        (file("1700000000.5 1700000001 1700000003.5", ""), None, Some((3000, false))),
+        (file("0.0 10.0 20.0", ""), Some("s"), Some((20_000, false))),
+        (file("0.0 10.0 20.0", ""), None, None),
+        (file("0 0.412 30.17", hashes), None, None),
+        (file("0 1 3", ""), None, None),
+        ("timestamp;input_length;output_length\n0;16;2\n10,5;16;2\n".into(), None, None),
+    ] {
+        match recorded("trace", json!({"timeUnit": unit}), &file, constraints(1)) {
+            Ok(workload) => {
+                let (last, warns) =
+                    (workload.arrival_times().unwrap().due(2), workload.rows().unwrap().warnings().count() > 0);
+                assert_eq!(Some((last.unwrap().as_millis(), warns)), expected, "{file}");
+            }
+            Err(error) => {
+                assert!(expected.is_none() && format!("{error:#}").contains("set timeUnit"), "{file}: {error:#}")
+            }
+        }
+    }
+}
+
+#[test]
+fn a_field_that_is_neither_used_nor_harmless_is_named() {
+    let messages = r#""messages": [{"role": "user", "content": "Hi"}]"#;
+    for (kind, file, unused) in [
+        (
+            "dataset",
+            format!(r#"{{{messages}}} {{{messages}, "tools": [{{}}], "response_format": "json"}}"#),
+            "response_format tools",
+        ),
+        (
+            "dataset",
+            format!(r#"{{{messages}, "id": 1, "Category": "a", "tools": [], "image": null, "max_tokens": 5}}"#),
+            "",
+        ),
+        ("dataset", format!(r#"{{{messages}, "context": "Long"}}"#), "context"),
+        ("dataset", "prompt,image,context,system\nHi there,cat.png,Long,Be kind\n".into(), "image"),
+        ("trace", r#"{"timestamp": 0, "input_length": 1, "output_length": 1, "session_id": 4}"#.into(), "session_id"),
+        (
+            "trace",
+            "Timestamp,Model,Request tokens,Response tokens,Total tokens,Log Type\n5,GPT-4,1,1,2,API\n".into(),
+            "",
+        ),
+    ] {
+        let workload = recorded(kind, json!({}), &file, constraints(1)).unwrap();
+        assert_eq!(workload.rows().unwrap().unused_fields.join(" "), unused, "{file}");
+    }
+}
+
+#[test]
+fn a_row_or_a_title_that_could_be_the_header_is_refused_with_the_columns_found() {
+    for (file, columns) in [
+        ("id,type,query\n1,text,Tell me\n2,text,Name one\n3,code,Write it\n", Some("id, type, query")),
+        ("id;type;query\n1;code;Write it\n2;text;Name one\n", Some("1, code, Write it")),
+        ("Support tickets,Question\nid,prompt\n1,Tell me\n", Some("id, prompt")),
+        ("Support tickets,Question\nticket,body\n1,Tell me\n", Some("ticket, body")),
+        ("Support tickets,,\nid,type,prompt\n1,text,Tell me\n", None),
+        ("Made by:,Support\nid,prompt\na,Tell me\n2,Hello\n", None),
+        ("Exported,today\n\nid,prompt\n1,Hello\n", None),
+    ] {
+        let error = recorded("dataset", json!({}), file, constraints(1)).err().map(|error| format!("{error:#}"));
+        assert!(
+            error.is_some() == columns.is_some() && error.iter().zip(columns).all(|(it, columns)| it.contains(columns)),
+            "{file}: {error:?}"
+        );
+    }
 }

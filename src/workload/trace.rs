@@ -4,40 +4,30 @@ use std::{io::Read, sync::Arc, time::Duration};
 
 use anyhow::{Context as _, ensure};
 use serde_json::Value;
+use xxhash_rust::xxh3::Xxh3;
 
 use super::{
     content::{Message, OutputLength, RequestContent},
     context::ContextLimit,
     spool::Spool,
+    trace_format::{BLOCKS_COLUMN, Format, TIME_COLUMN, UnitSigns},
+    unused_fields::UnusedFields,
     words::Words,
 };
 use crate::{
-    api::{MAX_TOKENS, RowCounts, Span, TimeUnit, TraceWorkload},
+    api::{MAX_TOKENS, RowCounts, Span, TraceWorkload},
     base::Seed,
     input::{Row, Times, UNIX_SECONDS, read_rows},
     measure::{LeftOut, MAX_ROWS},
 };
-
-const TIME_COLUMN: &str = "timestamp";
-const BLOCKS_COLUMN: &str = "hash_ids";
-const DEFAULT_BLOCK_TOKENS: u32 = 512;
-
-/// A publisher's columns, and the unit of its times where they are numbers.
-struct Format {
-    input: &'static str,
-    output: &'static str,
-    unit: Option<TimeUnit>,
-}
-
-const MOONCAKE: Format = Format { input: "input_length", output: "output_length", unit: Some(TimeUnit::Ms) };
-const AZURE: Format = Format { input: "ContextTokens", output: "GeneratedTokens", unit: None };
-const BURST_GPT: Format = Format { input: "Request tokens", output: "Response tokens", unit: Some(TimeUnit::S) };
 
 /// A file whose every row has been read, in the file's order.
 pub struct TraceFile {
     spec: TraceWorkload,
     times: Vec<i64>,
     requests: Requests,
+    /// With none counted yet.
+    rows: RowCounts,
 }
 
 struct Requests {
@@ -63,30 +53,22 @@ pub struct ArrivalTimes {
     speed: f64,
 }
 
-impl Format {
-    fn of(row: &Row) -> anyhow::Result<Self> {
-        let mut matching = [MOONCAKE, AZURE, BURST_GPT].into_iter().filter(|format| row.has(format.input));
-        let columns =
-            || format!("{} (Mooncake), {} (Azure) and {} (BurstGPT)", MOONCAKE.input, AZURE.input, BURST_GPT.input);
-        matching
-            .next()
-            .filter(|_| matching.next().is_none())
-            .with_context(|| format!("it needs exactly one of {}", columns()))
-    }
-}
-
 impl TraceFile {
     pub fn read(source: impl Read, spec: &TraceWorkload) -> anyhow::Result<Self> {
-        let block_tokens = spec.block_tokens.unwrap_or(DEFAULT_BLOCK_TOKENS);
-        let mut requests = Requests { lengths: Vec::new(), blocks: Spool::new()?, block_tokens };
-        let mut reading = None;
+        let mut requests = Requests { lengths: Vec::new(), blocks: Spool::new()?, block_tokens: 0 };
+        let (mut reading, mut unused, mut signs) = (None, UnusedFields::default(), UnitSigns::default());
         read_rows(source, &[TIME_COLUMN], |row| {
             let (format, times) = match &mut reading {
                 Some(reading) => reading,
                 None => {
                     let format = Format::of(&row)?;
+                    requests.block_tokens = spec.block_tokens.unwrap_or(format.block_tokens);
                     let is_unix = row.number(TIME_COLUMN).is_ok_and(|time| time >= Some(UNIX_SECONDS.start));
                     let times = Times::new(TIME_COLUMN, spec.time_unit.or(format.unit.filter(|_| !is_unix)));
+                    signs.is_guess = format.shares_its_columns
+                        && spec.time_unit.is_none()
+                        && !is_unix
+                        && row.number(TIME_COLUMN).is_ok();
                     reading.insert((format, times))
                 }
             };
@@ -94,19 +76,27 @@ impl TraceFile {
                 (None, Ok(Some(_))) => anyhow::anyhow!("{error}; if it counts from the start, set timeUnit"),
                 _ => error,
             })?;
+            signs.note(&row);
+            unused.note(&row, &[&[TIME_COLUMN, BLOCKS_COLUMN, format.input, format.output], format.others].concat());
             requests.push(&row, format)
         })?;
         requests.blocks.flush()?;
         let times = reading.map_or(Ok(Vec::new()), |(_, times)| times.finish())?;
-        Ok(Self { spec: spec.clone(), times, requests })
+        let rows = RowCounts {
+            unused_fields: unused.names(),
+            time_unit_assumed: signs.is_assumed(&times)?,
+            digest: Some(requests.digest(&times)),
+            ..RowCounts::default()
+        };
+        Ok(Self { spec: spec.clone(), times, requests, rows })
     }
 
     pub fn choose(self, context: ContextLimit) -> anyhow::Result<Trace> {
-        let Self { spec, times, requests } = self;
+        let Self { spec, times, requests, mut rows } = self;
         let (window, earliest) = (spec.window.unwrap_or_default(), times.iter().copied().min().unwrap_or(0));
         let at = |Span(offset)| earliest.saturating_add(offset.as_nanos().try_into().unwrap_or(i64::MAX));
         let window = window.start.map_or(earliest, at)..window.end.map_or(i64::MAX, at);
-        let (mut order, mut rows) = (Vec::new(), RowCounts::default());
+        let mut order = Vec::new();
         for (index, (time, [input, output])) in (0..).zip(times.iter().zip(&requests.lengths)) {
             let faults = [
                 (!window.contains(time), LeftOut::OutsideWindow),
@@ -129,6 +119,15 @@ impl TraceFile {
 }
 
 impl Requests {
+    fn digest(&self, times: &[i64]) -> String {
+        let mut hasher = Xxh3::with_seed(self.blocks.digest());
+        for (time, [input, output]) in times.iter().zip(&self.lengths) {
+            let fields = [time.wrapping_sub(times[0]), (*input).into(), (*output).into()];
+            hasher.update(fields.map(i64::to_le_bytes).as_flattened());
+        }
+        format!("{:016x}", hasher.digest())
+    }
+
     fn push(&mut self, row: &Row, format: &Format) -> anyhow::Result<()> {
         ensure!(self.lengths.len() < MAX_ROWS, "a file has at most {MAX_ROWS} rows");
         let tokens = |name| {
@@ -136,7 +135,7 @@ impl Requests {
         };
         let [input, output] = [tokens(format.input)?, tokens(format.output)?];
         self.lengths.push([input, output]);
-        if format.input != MOONCAKE.input {
+        if format.block_tokens == 0 {
             return Ok(());
         }
         let id =

@@ -1,9 +1,13 @@
 //! Prompt text of a given length in tokens.
 
 use anyhow::ensure;
-use rand::{Rng, seq::IndexedRandom};
+use rand::{
+    Rng,
+    seq::{IndexedRandom, SliceRandom},
+};
 
 use super::tokenizer::Tokenizer;
+use crate::base::Seed;
 
 /// Short, common words, which nearly every tokenizer keeps whole. With their spaces they average a little over
 /// four bytes, as English tokens do. That matters to latency models, since the gateway measures prompts in bytes.
@@ -43,6 +47,11 @@ impl Words {
             "it does not keep common English words as one token each, so exact lengths cannot be made; leave it out"
         );
         Ok(Self { words, overhead })
+    }
+
+    /// The same draws then give other text of the same length, which no server has cached.
+    pub fn shuffle(&mut self, seed: Seed) {
+        self.words.shuffle(&mut seed.named("words").rng());
     }
 
     pub fn append(&self, text: &mut String, count: u32, rng: &mut impl Rng) {

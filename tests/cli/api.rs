@@ -16,13 +16,14 @@ macro_rules! released {
 
 released! {
     AbortOn, Advisor, Algorithm, AnyObject, ApiKey, Arrival, Baseline, Basis, BenchmarkRun, BenchmarkRunSpec,
-    BenchmarkRunStatus, Bucket, Calibration, CalibrationStatus, Candidates, Capacity, ClaimFile, Comparison,
+    BenchmarkRunStatus, BlockFigures, Bucket, Calibration, CalibrationStatus, Candidates, Capacity, ClaimFile, Comparison,
     CurrentLimits, CurvePoint, DEFAULT_MARGIN, DEFAULT_QUANTILE, DEFAULT_REGULARIZATION, DEFAULT_Z, DatasetWorkload,
     Distribution, EndpointPicker, FileSource, Gate, HistorySource, HubRepo, Interval, Invalid, KeptModel, KeyRef,
     Latency, LatencyModel, LatencyModelSpec, LatencyModelStatus, Length, LimitAttainment, LimitedBy, Load, MAX_SEED,
     MAX_TOKENS, Mode, ModelObjective, ModelReport, ModelShare, Objective, Original, Outcome, Output, PastRun,
     PodOptions, PoolTarget, PredictedEffect, Predictor, Protocol, Publish, REPORT_SCHEMA_VERSION, RERUN_ANNOTATION,
-    RandomWorkload, Rates, Recommendation, RegressionLimits, Report, RequestCounts, Route, RowCounts, RunSelector,
+    RandomWorkload, Range, Rates, Recommendation, RegressionLimits,
+    RepeatFigures, Report, RequestCounts, Route, RowCounts, RunSelector,
     SampleCounts, Score, Scores, Search, ServerSide, ServiceTarget, SharedPrefixWorkload, Slo, SloHeaders, Sources,
     Span, Spread, Stage, StageModelReport, StageReport, StudyOutput, Subject, Summary, Target, TargetStatus, TimeUnit,
     TimelinePoint, Timeouts, Tls, TokenCounts, TokenizerSource, TraceWorkload, TrialLoad, TrialState, TrialStatus,

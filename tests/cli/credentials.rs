@@ -6,7 +6,7 @@ use serde_json::json;
 use tokio_rustls::rustls::{RootCertStore, ServerConfig, crypto::aws_lc_rs, server::WebPkiClientVerifier};
 
 use crate::{
-    common::{Pki, inferslo},
+    common::{Finished, Pki, finish, inferslo},
     runner::Run,
     server::Server,
 };
@@ -75,4 +75,27 @@ fn mutual_tls_needs_the_authority_the_name_and_a_client_certificate() {
     attempt(&ours, None, &pki, "--client-cert ca.pem --client-key key.pem")
         .refused(2, "the client certificate and its key");
     assert_eq!(server.bodies().len(), 1);
+}
+
+#[test]
+fn a_slip_in_a_file_with_a_key_is_refused_without_showing_the_key() {
+    let secret = format!("apiVersion: v1\nkind: Secret\nstringData:\n  key: {KEY}\n");
+    let config = format!("server:\n  type: vllm\n  api_key: {KEY}\n");
+    let run = |target: String| {
+        format!(
+            "apiVersion: inferslo.dev/v1alpha1\nkind: BenchmarkRun\nmetadata: {{name: a}}\nspec:\n  target: {target}\n"
+        )
+    };
+    for (command, file) in [
+        ("validate -f -", format!("{secret}    other: a\n")),
+        ("validate -f -", format!("{secret}  key: again\n")),
+        ("import -", format!("{config}    base_url: a\n")),
+        ("import -", format!("{config}  type: again\n")),
+        ("import -", format!("server:\n  type: vllm\n  api_key: *{KEY}\n")),
+        ("validate -f -", run(format!("{{url: 'http://a', apiKey: {KEY}}}"))),
+        ("validate -f -", run(format!("{{url: 'http://user:{KEY}@a'}}"))),
+    ] {
+        let Finished { code, stdout, stderr } = finish(inferslo().args(command.split(' ')), &file);
+        assert!(code == Some(2) && !format!("{stdout}{stderr}").contains(KEY), "{file}: {stderr}");
+    }
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::{
     common::{finish, inferslo},
     runner::{Run, run},
-    server::Server,
+    server::{Server, sleep_ms},
 };
 
 fn stored(name: &str) -> String {
@@ -75,6 +75,7 @@ fn a_record_still_has_every_field_that_it_had() {
     let server = Server::start(|request| {
         request.open_stream();
         request.text(" one");
+        sleep_ms(200);
         let usage = json!({"prompt_tokens": 8, "completion_tokens": 2, "prompt_tokens_details": {"cached_tokens": 0}});
         request.event(json!({"choices": [{"text": " two"}], "usage": usage}));
         request.done();
@@ -95,7 +96,8 @@ fn a_stored_seed_gives_the_requests_and_send_times_that_it_did() {
         assert_eq!(Value::from_iter(records.iter().map(|record| record["dueMs"].clone())), old["dueMs"]);
 
         let text = |value: &Value| value.as_str().unwrap().to_owned();
-        let request = |body: &Value| format!("{} {}:{}", text(&body["model"]), body["max_tokens"], text(&body["prompt"]));
+        let request =
+            |body: &Value| format!("{} {}:{}", text(&body["model"]), body["max_tokens"], text(&body["prompt"]));
         let mut requests: Vec<_> = server.bodies().iter().map(request).collect();
         requests.sort();
         assert_eq!(json!(requests), old["requests"]);

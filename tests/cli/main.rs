@@ -2,10 +2,12 @@
 
 mod advice;
 mod api;
+mod baselines;
 mod bucket;
 #[path = "../common/mod.rs"]
 mod common;
 mod credentials;
+mod evidence;
 mod first_steps;
 mod formats;
 mod guards;
@@ -15,6 +17,7 @@ mod load;
 mod manifests;
 mod manual;
 mod models;
+mod output;
 mod protocols;
 mod records;
 mod reports;

@@ -7,18 +7,20 @@ use serde_json::{Value, json};
 use crate::{
     common::inferslo,
     runner::{Run, run},
-    server::Server,
+    server::{Server, sleep_ms},
     tokenizers::{TOKENIZER, beside_manifest},
 };
 
-/// Answers with a fixture, chunked as the real servers do.
+/// Answers with a fixture, chunked and over time as the real servers do.
 fn serving(fixture: &str) -> Server {
     let body = fs::read_to_string(format!("tests/fixtures/{fixture}")).unwrap();
     Server::start(move |request| {
-        request.write(&format!(
-            "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n{:x}\r\n{body}\r\n0\r\n\r\n",
-            body.len()
-        ));
+        request.write("HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n");
+        for piece in body.split_inclusive('}') {
+            request.write(&format!("{:x}\r\n{piece}\r\n", piece.len()));
+            sleep_ms(100);
+        }
+        request.write("0\r\n\r\n");
     })
 }
 

@@ -48,7 +48,13 @@ fn only_a_request_that_opened_a_connection_has_a_connect_time() {
 
 #[test]
 fn token_gaps_are_written_only_on_request_and_are_counted_either_way() {
-    let server = Server::start(|request| request.answer(0));
+    let server = Server::start(|request| {
+        request.open_stream();
+        request.text(" one");
+        sleep_ms(200);
+        request.text(" two");
+        request.done();
+    });
     for (changes, flags, has_gaps) in
         [(json!({}), "", false), (json!({}), "--token-gaps", true), (json!({"output": {"tokenGaps": true}}), "", true)]
     {

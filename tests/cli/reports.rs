@@ -67,7 +67,7 @@ fn compare_fails_on_a_regression_and_will_not_judge_unlike_runs() {
     let (fast, slow, other) = (measure(100, 20), measure(3000, 20), measure(100, 21));
     for (runs, allowed, code, says) in [
         ([&fast, &fast], "0", 0, "No regression"),
-        ([&fast, &slow], "100", 1, "ttftP95 is "),
+        ([&fast, &slow], "100", 1, "ttftP95 went from "),
         ([&fast, &slow], "1e9", 0, "No regression"),
         ([&fast, &other], "10", 3, "different workloads"),
     ] {
@@ -100,18 +100,20 @@ fn compare_blames_the_server_only_for_what_is_its_doing() {
         run(&server.url, json!({"load": {"stages": [{"concurrency": 1, "requests": 20}]}, "slo": {"ttft": "1m"}}))
             .with_outcome("SloMet", 0)
             .report;
-    let search = |by, rate| json!({"/capacity": {"limitedBy": by}, "/summary/goodput/requestsPerSecond": rate});
-    let missed = json!({"/outcome": "SloMissed", "/summary/attainmentPercent": 94.996});
+    let search = |by, rate| json!({"/capacity": {"limitedBy": by}, "/summary/goodput/requestsPerSecond": rate, "/summary/intervals/goodput": {"low": rate, "high": rate}});
+    let missed_with = |percent, high| json!({"/outcome": "SloMissed", "/stages/0/summary/attainmentPercent": percent, "/stages/0/summary/attainmentInterval/high": high});
+    let missed = missed_with(10, 30);
     for (before, after, code, says) in [
-        (json!({}), missed.clone(), 1, "94.99"),
+        (json!({}), missed.clone(), 1, "misses the SLO"),
+        (json!({}), missed_with(90, 97), 3, "within the noise"),
         (json!({"/outcome": "Regressed"}), missed.clone(), 1, "misses the SLO"),
         (json!({"/basis/limits": "looser"}), missed.clone(), 0, "SLOs differ"),
         (json!({"/objectives/0/attainmentPercent": 90}), missed, 0, "SLOs differ"),
-        (search("Slo", 9), search("Slo", 5), 1, "goodput is"),
+        (search("Slo", 9), search("Slo", 5), 1, "goodput went"),
         (search("Slo", 9), search("Client", 5), 3, "limited the second"),
         (search("Slo", 9), search("Client", 9), 0, "No regression"),
         (search("Client", 5), search("Slo", 5), 3, "limited the first"),
-        (search("Client", 9), search("Slo", 5), 1, "goodput is"),
+        (search("Client", 9), search("Slo", 5), 1, "goodput went"),
     ] {
         let files = [&before, &after].map(|changes| edited(met.clone(), changes));
         let Finished { code: exit, stdout, stderr } =

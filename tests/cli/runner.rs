@@ -31,6 +31,11 @@ pub fn run(url: &str, changes: Value) -> Ended {
 
 impl Run {
     pub fn new(url: &str, changes: Value) -> Self {
+        Self { directory: tempfile::tempdir().unwrap(), flags: String::new() }.changed(url, changes)
+    }
+
+    /// Another spec, in the same folder.
+    pub fn changed(self, url: &str, changes: Value) -> Self {
         let base = json!({
             "target": {"url": url},
             "workload": {"random": {"inputTokens": {"mean": 8}, "outputTokens": {"mean": 2}}},
@@ -39,9 +44,8 @@ impl Run {
         let mut spec = with(base, &changes);
         // Tests share a small machine, and must not depend on its speed.
         spec["load"] = with(json!({"maxSendLag": "1m"}), &spec["load"]);
-        let run = Self { directory: tempfile::tempdir().unwrap(), flags: String::new() };
-        fs::write(run.path("run.json"), manifest("BenchmarkRun", "test", spec).to_string()).unwrap();
-        run
+        fs::write(self.path("run.json"), manifest("BenchmarkRun", "test", spec).to_string()).unwrap();
+        self
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

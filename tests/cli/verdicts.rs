@@ -103,7 +103,7 @@ fn a_target_that_is_down_misses_its_slo_or_with_no_model_named_cannot_start() {
 
 #[test]
 fn a_signal_aborts_the_run_and_writes_the_report_so_far() {
-    for name in ["INT", "TERM"] {
+    for name in ["INT", "TERM", "HUP"] {
         let server = Server::start(|request| request.answer(0));
         let stages = json!([{"concurrency": 1, "requests": 5}, {"concurrency": 1, "duration": "1h"}]);
         let run = Run::new(&server.url, json!({"load": {"stages": stages}}));

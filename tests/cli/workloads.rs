@@ -28,7 +28,8 @@ fn a_dataset_wraps_around_over_all_workers_and_never_repeats_a_prompt() {
     let by_flag = Run::new(&server.url, dataset(json!({"pvc": {"name": "data", "path": "rows"}})));
     for run in [by_url, by_path, by_flag.with_file("mine", PROMPTS).with_flags("--data mine")] {
         let ended = run.finish(inferslo()).with_outcome("Measured", 0);
-        assert_eq!((&ended.report["rows"], &ended.report["warnings"]), (&json!({"read": 2, "used": 2}), &Value::Null));
+        assert_eq!(ended.report["rows"], json!({"read": 2, "used": 2, "digest": "ea62b3c21fae9feb"}));
+        assert!(!ended.report["warnings"].to_string().contains("rows"));
     }
     assert_eq!(server.prompts().into_iter().collect::<HashSet<_>>().len(), 36);
     let asked =

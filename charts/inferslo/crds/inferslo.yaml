@@ -198,6 +198,11 @@ spec:
                     x-kubernetes-validations:
                     - message: must be longer than zero
                       rule: duration(self) > duration('0s')
+                  repeats:
+                    description: "How many times to run the stages or the trace, each time with a fresh draw. Default: 1."
+                    maximum: 64.0
+                    minimum: 1.0
+                    type: integer
                   requestTimeout:
                     default: 2m
                     description: How long a request may take, from its send to the end of its reply.
@@ -219,7 +224,9 @@ spec:
                         - message: must be at least 0.001
                           rule: double(self) >= 0.001
                       minRate:
-                        description: The first rate to try, in requests a second. The run passes if this one does.
+                        description: >-
+                          The first rate to try, in requests a second. Without `requiredRate`, the run
+                          passes if this one does.
                         maximum: 100000.0
                         minimum: 0.001
                         type: number
@@ -235,10 +242,18 @@ spec:
                         x-kubernetes-validations:
                         - message: must be at least 0.5
                           rule: double(self) >= 0.5
+                      requiredRate:
+                        description: "The rate that you need. A lower capacity is a miss. Default: `minRate`."
+                        maximum: 100000.0
+                        minimum: 0.001
+                        type: number
+                        x-kubernetes-validations:
+                        - message: must be at least 0.001
+                          rule: double(self) >= 0.001
                       stepDuration:
                         default: 1m
                         description: >-
-                          How long to hold each rate. A step lasts longer where it needs to for
+                          How long to try each rate. A step lasts longer where it needs to for
                           `slo.minRequests`.
                         maxLength: 32
                         pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
@@ -253,6 +268,8 @@ spec:
                     x-kubernetes-validations:
                     - message: minRate must not be over maxRate
                       rule: double(self.minRate) <= double(self.maxRate)
+                    - message: requiredRate must not be over maxRate
+                      rule: "!has(self.requiredRate) || double(self.requiredRate) <= double(self.maxRate)"
                   stages:
                     description: The stages, in order. Each starts when the one before has had all its replies.
                     items:
@@ -314,6 +331,8 @@ spec:
                   rule: "!has(self.burstiness) || self.arrival == 'Gamma'"
                 - message: maxInFlight must not be under workers, or under a stage's concurrency
                   rule: "!has(self.maxInFlight) || (self.maxInFlight >= self.workers && (!has(self.stages) || self.stages.all(s, !has(s.concurrency) || s.concurrency <= self.maxInFlight)))"
+                - message: repeats does not apply to a search, and must make at most 64 stages in all
+                  rule: "!has(self.repeats) || (!has(self.search) && (!has(self.stages) || size(self.stages) * self.repeats <= 64))"
               mode:
                 description: "Under `Gate`, `Ready` carries the verdict. Under `Monitor`, it only says that the run is set up. Default: `Gate`."
                 enum:
@@ -357,6 +376,13 @@ spec:
                           description: "The least percentage of requests that must succeed within every limit. Default: 95."
                           maximum: 100.0
                           minimum: 0.0
+                          type: number
+                        confidencePercent:
+                          description: >-
+                            If set, a verdict is `Inconclusive` unless the attainment's interval at this
+                            confidence lies on one side of the target.
+                          maximum: 99.99
+                          minimum: 50.0
                           type: number
                         e2e:
                           description: The longest time to the end of the reply.
@@ -508,6 +534,13 @@ spec:
                     description: "The least percentage of requests that must succeed within every limit. Default: 95."
                     maximum: 100.0
                     minimum: 0.0
+                    type: number
+                  confidencePercent:
+                    description: >-
+                      If set, a verdict is `Inconclusive` unless the attainment's interval at this
+                      confidence lies on one side of the target.
+                    maximum: 99.99
+                    minimum: 50.0
                     type: number
                   e2e:
                     description: The longest time to the end of the reply.
@@ -1312,7 +1345,7 @@ spec:
                     description: Recorded times and lengths. It is its own schedule, so `load` takes no stages.
                     properties:
                       blockTokens:
-                        description: "The tokens that each of Mooncake's `hash_ids` stands for. Default: 512."
+                        description: "The tokens that each of the `hash_ids` stands for. Default: 512, or 16 for Bailian."
                         maximum: 2000000.0
                         minimum: 1.0
                         type: integer
@@ -1379,7 +1412,7 @@ spec:
                         - message: must be at least 0.001
                           rule: double(self) >= 0.001
                       timeUnit:
-                        description: "The unit of times that are plain numbers. Default: `ms` for Mooncake and `s` for BurstGPT."
+                        description: "The unit of times that are plain numbers. Default: `ms` for Mooncake and `s` for Bailian and BurstGPT."
                         enum:
                         - s
                         - ms
@@ -1447,6 +1480,18 @@ spec:
                     baseline:
                       description: The earlier figure, in milliseconds or requests a second.
                       type: number
+                    interval:
+                      description: The 99.8% interval of that percentage.
+                      properties:
+                        high:
+                          description: The upper end. Absent if there were too few requests to give one.
+                          type: number
+                        low:
+                          description: The lower end.
+                          type: number
+                      required:
+                      - low
+                      type: object
                     measured:
                       description: This run's, in the same unit.
                       type: number
@@ -1465,6 +1510,9 @@ spec:
                   Hashes of what a report's figures depend on. Only reports that agree in them
                   can be compared.
                 properties:
+                  content:
+                    description: "Of a dataset or a trace: as `workload`, but with the rows in place of the file's address."
+                    type: string
                   limits:
                     description: Of the limits that a good request meets, on which goodput also depends.
                     type: string
@@ -1475,6 +1523,25 @@ spec:
                 - limits
                 - workload
                 type: object
+              blocks:
+                description: The requests of `summary` in ten parts, each with a tenth of every stage.
+                items:
+                  description: A tenth of a run. Two runs are compared tenth by tenth.
+                  properties:
+                    e2eMs:
+                      description: That of the time to the end of a reply.
+                      type: number
+                    goodput:
+                      description: Good requests a second.
+                      type: number
+                    tpotMs:
+                      description: That of the time for each later token.
+                      type: number
+                    ttftMs:
+                      description: The geometric mean of the time to the first token.
+                      type: number
+                  type: object
+                type: array
               capacity:
                 description: What a search found.
                 properties:
@@ -1494,8 +1561,8 @@ spec:
                     type: string
                   rate:
                     description: >-
-                      The highest rate that met the SLO, in requests a second. Absent if `minRate`
-                      did not.
+                      The highest rate that met the SLO and kept to it in a longer hold, in requests
+                      a second. Absent if `minRate` did not.
                     type: number
                 required:
                 - limitedBy
@@ -1674,9 +1741,7 @@ spec:
                       description: The figures of a set of requests.
                       properties:
                         attainmentInterval:
-                          description: >-
-                            The 95% Wilson interval of the attainment. Only a guide, since queued requests
-                            are correlated.
+                          description: The 95% interval of the attainment.
                           properties:
                             high:
                               description: The upper end, in percent.
@@ -1740,6 +1805,23 @@ spec:
                               type: number
                           required:
                           - requestsPerSecond
+                          type: object
+                        intervals:
+                          additionalProperties:
+                            description: Where a figure's true value lies, in that figure's unit.
+                            properties:
+                              high:
+                                description: The upper end. Absent if there were too few requests to give one.
+                                type: number
+                              low:
+                                description: The lower end.
+                                type: number
+                            required:
+                            - low
+                            type: object
+                          description: >-
+                            The 95% intervals of `goodput`, in requests a second, and of percentiles such
+                            as `ttftP95`, in milliseconds.
                           type: object
                         itlMs:
                           description: Each gap between token events.
@@ -1869,8 +1951,18 @@ spec:
                               description: Those that were due, with any that were skipped.
                               minimum: 0.0
                               type: integer
+                            short:
+                              description: Those that succeeded with fewer tokens than the server was told to make.
+                              minimum: 0.0
+                              type: integer
                             succeeded:
                               description: Those that got a whole reply.
+                              minimum: 0.0
+                              type: integer
+                            unproven:
+                              description: >-
+                                Those that are not good only because their stream did not prove that they met a
+                                limit.
                               minimum: 0.0
                               type: integer
                           required:
@@ -2017,6 +2109,14 @@ spec:
                           - p90
                           - p95
                           - p99
+                          type: object
+                        unseen:
+                          additionalProperties:
+                            minimum: 0.0
+                            type: integer
+                          description: >-
+                            Replies whose stream hid their TTFT or TPOT, by cause. The latencies below
+                            leave those figures out.
                           type: object
                       required:
                       - requests
@@ -2077,6 +2177,106 @@ spec:
                   What a scheduled run is doing. While it is set, the conditions and the report
                   are still the last run's.
                 type: string
+              repeats:
+                description: Each repeat that has finished, if there are several.
+                items:
+                  description: One pass through the stages, under `load.repeats`.
+                  properties:
+                    attainmentPercent:
+                      description: Good requests as a percentage of those sent.
+                      type: number
+                    e2eMs:
+                      description: Time to the end of a reply.
+                      properties:
+                        max:
+                          description: The longest, in milliseconds.
+                          type: number
+                        mean:
+                          description: The mean, in milliseconds.
+                          type: number
+                        p50:
+                          description: The median, in milliseconds.
+                          type: number
+                        p90:
+                          description: The 90th percentile, in milliseconds.
+                          type: number
+                        p95:
+                          description: The 95th percentile, in milliseconds.
+                          type: number
+                        p99:
+                          description: The 99th percentile, in milliseconds.
+                          type: number
+                      required:
+                      - max
+                      - mean
+                      - p50
+                      - p90
+                      - p95
+                      - p99
+                      type: object
+                    goodput:
+                      description: Good requests a second.
+                      type: number
+                    tpotMs:
+                      description: Time for each later token.
+                      properties:
+                        max:
+                          description: The longest, in milliseconds.
+                          type: number
+                        mean:
+                          description: The mean, in milliseconds.
+                          type: number
+                        p50:
+                          description: The median, in milliseconds.
+                          type: number
+                        p90:
+                          description: The 90th percentile, in milliseconds.
+                          type: number
+                        p95:
+                          description: The 95th percentile, in milliseconds.
+                          type: number
+                        p99:
+                          description: The 99th percentile, in milliseconds.
+                          type: number
+                      required:
+                      - max
+                      - mean
+                      - p50
+                      - p90
+                      - p95
+                      - p99
+                      type: object
+                    ttftMs:
+                      description: Time to the first token.
+                      properties:
+                        max:
+                          description: The longest, in milliseconds.
+                          type: number
+                        mean:
+                          description: The mean, in milliseconds.
+                          type: number
+                        p50:
+                          description: The median, in milliseconds.
+                          type: number
+                        p90:
+                          description: The 90th percentile, in milliseconds.
+                          type: number
+                        p95:
+                          description: The 95th percentile, in milliseconds.
+                          type: number
+                        p99:
+                          description: The 99th percentile, in milliseconds.
+                          type: number
+                      required:
+                      - max
+                      - mean
+                      - p50
+                      - p90
+                      - p95
+                      - p99
+                      type: object
+                  type: object
+                type: array
               requestedAt:
                 description: When this run was asked for.
                 format: date-time
@@ -2084,6 +2284,9 @@ spec:
               rows:
                 description: What became of the rows of a dataset or a trace.
                 properties:
+                  digest:
+                    description: A hash of what the rows say, however the file was saved.
+                    type: string
                   leftOut:
                     additionalProperties:
                       minimum: 0.0
@@ -2094,6 +2297,16 @@ spec:
                     description: "The rows in the file: those used and those left out."
                     minimum: 0.0
                     type: integer
+                  timeUnitAssumed:
+                    description: >-
+                      Whether a trace's times were taken as milliseconds with nothing in the file to
+                      confirm it.
+                    type: boolean
+                  unusedFields:
+                    description: Fields of the rows that are not sent, though they may shape a request.
+                    items:
+                      type: string
+                    type: array
                   used:
                     description: The rows that requests are made from.
                     minimum: 0.0
@@ -2130,7 +2343,9 @@ spec:
                 minimum: 0.0
                 type: integer
               seed:
-                description: The seed of the prompts and the schedule. As `workload.seed`, it repeats them.
+                description: >-
+                  The seed of the prompts and the schedule. As `workload.seed`, it repeats them.
+                  Under a baseline, the text is fresh even so.
                 minimum: 0.0
                 type: integer
               specHash:
@@ -2165,6 +2380,9 @@ spec:
                       description: The concurrency that was asked for.
                       minimum: 0.0
                       type: integer
+                    hold:
+                      description: "Of a search's step: whether it is a longer hold, to confirm a rate."
+                      type: boolean
                     models:
                       description: Each model's part.
                       items:
@@ -2193,6 +2411,10 @@ spec:
                     rate:
                       description: The rate that was asked for.
                       type: number
+                    repeat:
+                      description: "Under `load.repeats`: the repeat that it is part of, from 1."
+                      minimum: 0.0
+                      type: integer
                     server:
                       description: >-
                         What the servers' own metrics showed during a stage, whoever sent the requests.
@@ -2243,9 +2465,7 @@ spec:
                       description: The figures of a set of requests.
                       properties:
                         attainmentInterval:
-                          description: >-
-                            The 95% Wilson interval of the attainment. Only a guide, since queued requests
-                            are correlated.
+                          description: The 95% interval of the attainment.
                           properties:
                             high:
                               description: The upper end, in percent.
@@ -2309,6 +2529,23 @@ spec:
                               type: number
                           required:
                           - requestsPerSecond
+                          type: object
+                        intervals:
+                          additionalProperties:
+                            description: Where a figure's true value lies, in that figure's unit.
+                            properties:
+                              high:
+                                description: The upper end. Absent if there were too few requests to give one.
+                                type: number
+                              low:
+                                description: The lower end.
+                                type: number
+                            required:
+                            - low
+                            type: object
+                          description: >-
+                            The 95% intervals of `goodput`, in requests a second, and of percentiles such
+                            as `ttftP95`, in milliseconds.
                           type: object
                         itlMs:
                           description: Each gap between token events.
@@ -2438,8 +2675,18 @@ spec:
                               description: Those that were due, with any that were skipped.
                               minimum: 0.0
                               type: integer
+                            short:
+                              description: Those that succeeded with fewer tokens than the server was told to make.
+                              minimum: 0.0
+                              type: integer
                             succeeded:
                               description: Those that got a whole reply.
+                              minimum: 0.0
+                              type: integer
+                            unproven:
+                              description: >-
+                                Those that are not good only because their stream did not prove that they met a
+                                limit.
                               minimum: 0.0
                               type: integer
                           required:
@@ -2587,6 +2834,14 @@ spec:
                           - p95
                           - p99
                           type: object
+                        unseen:
+                          additionalProperties:
+                            minimum: 0.0
+                            type: integer
+                          description: >-
+                            Replies whose stream hid their TTFT or TPOT, by cause. The latencies below
+                            leave those figures out.
+                          type: object
                       required:
                       - requests
                       type: object
@@ -2611,9 +2866,7 @@ spec:
                 description: All stages and models together; of a search, its highest step that passed.
                 properties:
                   attainmentInterval:
-                    description: >-
-                      The 95% Wilson interval of the attainment. Only a guide, since queued requests
-                      are correlated.
+                    description: The 95% interval of the attainment.
                     properties:
                       high:
                         description: The upper end, in percent.
@@ -2677,6 +2930,23 @@ spec:
                         type: number
                     required:
                     - requestsPerSecond
+                    type: object
+                  intervals:
+                    additionalProperties:
+                      description: Where a figure's true value lies, in that figure's unit.
+                      properties:
+                        high:
+                          description: The upper end. Absent if there were too few requests to give one.
+                          type: number
+                        low:
+                          description: The lower end.
+                          type: number
+                      required:
+                      - low
+                      type: object
+                    description: >-
+                      The 95% intervals of `goodput`, in requests a second, and of percentiles such
+                      as `ttftP95`, in milliseconds.
                     type: object
                   itlMs:
                     description: Each gap between token events.
@@ -2806,8 +3076,18 @@ spec:
                         description: Those that were due, with any that were skipped.
                         minimum: 0.0
                         type: integer
+                      short:
+                        description: Those that succeeded with fewer tokens than the server was told to make.
+                        minimum: 0.0
+                        type: integer
                       succeeded:
                         description: Those that got a whole reply.
+                        minimum: 0.0
+                        type: integer
+                      unproven:
+                        description: >-
+                          Those that are not good only because their stream did not prove that they met a
+                          limit.
                         minimum: 0.0
                         type: integer
                     required:
@@ -2954,6 +3234,14 @@ spec:
                     - p90
                     - p95
                     - p99
+                    type: object
+                  unseen:
+                    additionalProperties:
+                      minimum: 0.0
+                      type: integer
+                    description: >-
+                      Replies whose stream hid their TTFT or TPOT, by cause. The latencies below
+                      leave those figures out.
                     type: object
                 required:
                 - requests
@@ -4226,6 +4514,13 @@ spec:
                           maximum: 100.0
                           minimum: 0.0
                           type: number
+                        confidencePercent:
+                          description: >-
+                            If set, a verdict is `Inconclusive` unless the attainment's interval at this
+                            confidence lies on one side of the target.
+                          maximum: 99.99
+                          minimum: 50.0
+                          type: number
                         e2e:
                           description: The longest time to the end of the reply.
                           maxLength: 32
@@ -4329,6 +4624,13 @@ spec:
                     description: "The least percentage of requests that must succeed within every limit. Default: 95."
                     maximum: 100.0
                     minimum: 0.0
+                    type: number
+                  confidencePercent:
+                    description: >-
+                      If set, a verdict is `Inconclusive` unless the attainment's interval at this
+                      confidence lies on one side of the target.
+                    maximum: 99.99
+                    minimum: 50.0
                     type: number
                   e2e:
                     description: The longest time to the end of the reply.
@@ -4856,7 +5158,7 @@ spec:
                     description: Recorded times and lengths. It is its own schedule, so `load` takes no stages.
                     properties:
                       blockTokens:
-                        description: "The tokens that each of Mooncake's `hash_ids` stands for. Default: 512."
+                        description: "The tokens that each of the `hash_ids` stands for. Default: 512, or 16 for Bailian."
                         maximum: 2000000.0
                         minimum: 1.0
                         type: integer
@@ -4923,7 +5225,7 @@ spec:
                         - message: must be at least 0.001
                           rule: double(self) >= 0.001
                       timeUnit:
-                        description: "The unit of times that are plain numbers. Default: `ms` for Mooncake and `s` for BurstGPT."
+                        description: "The unit of times that are plain numbers. Default: `ms` for Mooncake and `s` for Bailian and BurstGPT."
                         enum:
                         - s
                         - ms
@@ -5208,9 +5510,7 @@ spec:
                       description: The figures of a set of requests.
                       properties:
                         attainmentInterval:
-                          description: >-
-                            The 95% Wilson interval of the attainment. Only a guide, since queued requests
-                            are correlated.
+                          description: The 95% interval of the attainment.
                           properties:
                             high:
                               description: The upper end, in percent.
@@ -5274,6 +5574,23 @@ spec:
                               type: number
                           required:
                           - requestsPerSecond
+                          type: object
+                        intervals:
+                          additionalProperties:
+                            description: Where a figure's true value lies, in that figure's unit.
+                            properties:
+                              high:
+                                description: The upper end. Absent if there were too few requests to give one.
+                                type: number
+                              low:
+                                description: The lower end.
+                                type: number
+                            required:
+                            - low
+                            type: object
+                          description: >-
+                            The 95% intervals of `goodput`, in requests a second, and of percentiles such
+                            as `ttftP95`, in milliseconds.
                           type: object
                         itlMs:
                           description: Each gap between token events.
@@ -5403,8 +5720,18 @@ spec:
                               description: Those that were due, with any that were skipped.
                               minimum: 0.0
                               type: integer
+                            short:
+                              description: Those that succeeded with fewer tokens than the server was told to make.
+                              minimum: 0.0
+                              type: integer
                             succeeded:
                               description: Those that got a whole reply.
+                              minimum: 0.0
+                              type: integer
+                            unproven:
+                              description: >-
+                                Those that are not good only because their stream did not prove that they met a
+                                limit.
                               minimum: 0.0
                               type: integer
                           required:
@@ -5551,6 +5878,14 @@ spec:
                           - p90
                           - p95
                           - p99
+                          type: object
+                        unseen:
+                          additionalProperties:
+                            minimum: 0.0
+                            type: integer
+                          description: >-
+                            Replies whose stream hid their TTFT or TPOT, by cause. The latencies below
+                            leave those figures out.
                           type: object
                       required:
                       - requests

@@ -4,7 +4,31 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::{measure::Failure, workload::Message};
+use crate::{
+    measure::{Failure, FailureClass},
+    workload::Message,
+};
+
+/// Servers make up their own finish reasons. These are parts of those that mean that a reply was not seen through.
+const BAD_ENDINGS: [&str; 17] = [
+    "abort",
+    "block",
+    "cancel",
+    "error",
+    "fail",
+    "filter",
+    "guardrail",
+    "insufficient",
+    "interrupt",
+    "malformed",
+    "prohibited",
+    "recitation",
+    "refus",
+    "safety",
+    "sensitive",
+    "timed",
+    "timeout",
+];
 
 /// One API: how to build a request, and how to read its reply.
 pub trait Protocol: Send + Sync {
@@ -29,6 +53,8 @@ pub struct Capabilities {
     pub ends_unmarked: bool,
     /// Whether a server can be set up to send all the text so far in each event.
     pub may_repeat_text: bool,
+    /// Whether a server cannot be told to go on past the end of a reply.
+    pub ends_at_will: bool,
     /// The page that names the server's models.
     pub catalog: Option<&'static str>,
     /// What to call the model if neither the spec nor that page does.
@@ -81,6 +107,16 @@ pub enum Count {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
     pub input: Option<u32>,
+    /// With any reasoning.
     pub output: Option<u32>,
     pub cached: Option<u32>,
+    pub reasoning: Option<u32>,
+}
+
+pub fn check_finish_reason(reason: &str) -> Result<(), Failure> {
+    let lowercase = reason.to_lowercase();
+    match BAD_ENDINGS.iter().any(|ending| lowercase.contains(ending)) {
+        true => Err(FailureClass::StreamError.because(format!("the reply finished with reason {reason}"))),
+        false => Ok(()),
+    }
 }

@@ -20,6 +20,7 @@ impl Protocol for Wrapper {
         Capabilities {
             streams_bare_objects: true,
             ends_unmarked: true,
+            ends_at_will: true,
             default_model: Some("default"),
             ..Capabilities::default()
         }

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::{
     decode::{Text, decode},
-    interface::{Capabilities, Choice, Event, Protocol, Request, Usage},
+    interface::{Capabilities, Choice, Event, Protocol, Request, Usage, check_finish_reason},
 };
-use crate::measure::{Failure, FailureClass};
+use crate::measure::Failure;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OpenAi {
@@ -48,12 +48,7 @@ impl Protocol for OpenAi {
         }
         let chunk = decode(data, |chunk: &Chunk| chunk.error.is_some() || chunk.object.as_deref() == Some("error"))?;
         let choice = chunk.choices.into_iter().flatten().next().map(Choice::try_from).transpose()?;
-        let usage = chunk.usage.map(|usage| Usage {
-            input: usage.prompt_tokens,
-            output: usage.completion_tokens,
-            cached: usage.prompt_tokens_details.and_then(|details| details.cached_tokens),
-        });
-        Ok(Event { choice, usage, done: false })
+        Ok(Event { choice, usage: chunk.usage.map(Usage::from), done: false })
     }
 }
 
@@ -102,7 +97,15 @@ struct Function<'a> {
 struct ChunkUsage {
     prompt_tokens: Option<u32>,
     completion_tokens: Option<u32>,
+    total_tokens: Option<u32>,
+    reasoning_tokens: Option<u32>,
     prompt_tokens_details: Option<PromptDetails>,
+    completion_tokens_details: Option<CompletionDetails>,
+}
+
+#[derive(Deserialize)]
+struct CompletionDetails {
+    reasoning_tokens: Option<u32>,
 }
 
 #[derive(Deserialize)]
@@ -110,14 +113,28 @@ struct PromptDetails {
     cached_tokens: Option<u32>,
 }
 
+impl From<ChunkUsage> for Usage {
+    /// Some servers count reasoning apart from the completion, and some of those show it only in the total.
+    fn from(usage: ChunkUsage) -> Self {
+        let (input, completion) = (usage.prompt_tokens, usage.completion_tokens);
+        let cached = usage.prompt_tokens_details.and_then(|details| details.cached_tokens);
+        let reasoning = usage.completion_tokens_details.and_then(|it| it.reasoning_tokens).or(usage.reasoning_tokens);
+        let rest_of_total = || usage.total_tokens?.checked_sub(input?)?.checked_sub(completion?);
+        let apart = match rest_of_total().filter(|rest| *rest > 0) {
+            Some(rest) if Some(rest) == reasoning || Some(rest) != cached => Some(rest),
+            _ => reasoning.filter(|reasoning| Some(*reasoning) > completion),
+        };
+        let output = completion.map(|completion| completion.saturating_add(apart.unwrap_or(0)));
+        Self { input, output, cached, reasoning: apart.or(reasoning) }
+    }
+}
+
 impl<'a> TryFrom<ChunkChoice<'a>> for Choice<'a> {
     type Error = Failure;
 
     fn try_from(choice: ChunkChoice<'a>) -> Result<Self, Failure> {
-        let finish_reason = choice.finish_reason.as_deref().unwrap_or_default();
-        if matches!(finish_reason, "error" | "abort") {
-            return Err(FailureClass::StreamError.because(format!("the reply finished with reason {finish_reason}")));
-        }
+        let finish_reason = choice.finish_reason.as_deref().filter(|reason| !reason.is_empty());
+        finish_reason.map_or(Ok(()), check_finish_reason)?;
         let delta = choice.delta.or(choice.message.map(|message| *message)).unwrap_or_default();
         let functions = delta.tool_calls.into_iter().flatten().filter_map(|call| call.function);
         // Servers that moved from one name for reasoning to the other send both.
@@ -129,7 +146,7 @@ impl<'a> TryFrom<ChunkChoice<'a>> for Choice<'a> {
             aside: joined(asides),
             count: None,
             names_role: delta.role.is_some(),
-            finishes: !finish_reason.is_empty(),
+            finishes: finish_reason.is_some(),
         })
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{
     decode::{Text, decode},
-    interface::{Capabilities, Choice, Count, Event, Protocol, Request, Usage},
+    interface::{Capabilities, Choice, Count, Event, Protocol, Request, Usage, check_finish_reason},
 };
 use crate::measure::{Failure, FailureClass};
 
@@ -47,9 +47,15 @@ impl Protocol for SgLang {
             let cause = meta.finish_reason["message"].as_str().unwrap_or_default();
             return Err(FailureClass::StreamError.because(format!("the reply was aborted: {cause}")));
         }
+        meta.finish_reason["type"].as_str().map_or(Ok(()), check_finish_reason)?;
         let (count, finishes) = (meta.completion_tokens.map(Count::SoFar), !meta.finish_reason.is_null());
         let choice = text.map(|text| Choice { text: text.0, count, finishes, ..Choice::default() });
-        let usage = Usage { input: meta.prompt_tokens, output: meta.completion_tokens, cached: meta.cached_tokens };
+        let usage = Usage {
+            input: meta.prompt_tokens,
+            output: meta.completion_tokens,
+            cached: meta.cached_tokens,
+            reasoning: None,
+        };
         Ok(Event { choice, usage: Some(usage), done: false })
     }
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::*;
 use crate::{
     api::Protocol::*,
-    client::{Reply, ReplyReader, reply::TokenTimes},
+    client::{Reply, ReplyReader, tests::timing},
     measure::{Failure, FailureClass::*},
     workload::Message,
 };
@@ -44,8 +44,8 @@ fn each_wire_format_gives_its_text_events_and_counts_however_it_is_cut() {
         for piece_size in [1, 7, 10_000] {
             let reply = read(name, events.is_some(), fixture(file).as_bytes(), piece_size).unwrap();
             assert_eq!(
-                (&*reply.text, reply.tokens.as_ref().map(TokenTimes::events), reply.usage),
-                (" Paris.", events, Usage { input, output, cached }),
+                (&*reply.text, timing(&reply).map(|it| it.events), reply.usage),
+                (" Paris.", events, Usage { input, output, cached, reasoning: None }),
                 "{file}"
             );
         }
@@ -55,7 +55,7 @@ fn each_wire_format_gives_its_text_events_and_counts_however_it_is_cut() {
 #[test]
 fn vllms_recorded_unstreamed_reply_has_its_usage_and_no_token_times() {
     let reply = read(OpenAIChat, false, &fs::read("tests/fixtures/vllm/chat-unary.json").unwrap(), 100).unwrap();
-    assert!(reply.tokens.is_none() && !reply.text.is_empty() && reply.usage.input > reply.usage.output, "{reply:?}");
+    assert!(reply.events.is_none() && !reply.text.is_empty() && reply.usage.input > reply.usage.output, "{reply:?}");
 }
 
 #[test]
@@ -139,7 +139,7 @@ proptest! {
             *place.get_mut(&mut body) = byte;
         }
         let [cut, whole] = [piece_size, 10_000].map(|size| read(name, events.is_some(), &body, size).map_err(|failure| failure.class));
-        prop_assert!(cut.iter().flat_map(|reply| &reply.tokens).all(|times| times.events() <= 3));
+        prop_assert!(cut.iter().flat_map(|reply| &reply.events).all(|events| events.len() <= 3));
         prop_assert_eq!(cut, whole);
     }
 }

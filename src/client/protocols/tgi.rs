@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{
     decode::{Text, decode},
-    interface::{Capabilities, Choice, Count, Event, Protocol, Request, Usage},
+    interface::{Capabilities, Choice, Count, Event, Protocol, Request, Usage, check_finish_reason},
 };
 use crate::measure::Failure;
 
@@ -13,7 +13,12 @@ pub struct Tgi;
 
 impl Protocol for Tgi {
     fn capabilities(&self) -> Capabilities {
-        Capabilities { catalog: Some("/info"), default_model: Some("default"), ..Capabilities::default() }
+        Capabilities {
+            ends_at_will: true,
+            catalog: Some("/info"),
+            default_model: Some("default"),
+            ..Capabilities::default()
+        }
     }
 
     fn path(&self, _: &str, stream: bool) -> String {
@@ -30,6 +35,7 @@ impl Protocol for Tgi {
 
     fn parse<'a>(&self, data: &'a [u8]) -> Result<Event<'a>, Failure> {
         let Chunk { token, generated_text, details, .. } = decode(data, |chunk: &Chunk| chunk.error.is_some())?;
+        details.iter().flat_map(|details| &details.finish_reason).try_for_each(|reason| check_finish_reason(reason))?;
         let finishes = generated_text.is_some() || details.is_some();
         let choice = match token {
             Some(Token { special: true, .. }) => Some(Choice { count: Some(Count::New(1)), ..Choice::default() }),
@@ -39,7 +45,7 @@ impl Protocol for Tgi {
         let usage = details.map(|details| Usage {
             input: details.input_length,
             output: details.generated_tokens,
-            cached: None,
+            ..Usage::default()
         });
         Ok(Event { choice: choice.map(|choice| Choice { finishes, ..choice }), usage, done: finishes })
     }
@@ -64,6 +70,7 @@ struct Token<'a> {
 
 #[derive(Deserialize)]
 struct Details {
+    finish_reason: Option<String>,
     generated_tokens: Option<u32>,
     input_length: Option<u32>,
 }

@@ -14,6 +14,7 @@ use super::{
     names::names,
     seen::{Orders, POLL_INTERVAL, Seen},
     status::{self, Progress, State},
+    upload,
 };
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus, Span, Timeouts, Trigger},
@@ -117,6 +118,8 @@ impl Pass<'_> {
         let config = RunConfig {
             spec: self.run.spec.clone(),
             seed: self.status.report.seed.unwrap_or_default(),
+            fresh_seed: Some(status::fresh_seed(self.run, self.status.run.unwrap_or_default())),
+            folder: upload::folder(self.run, &self.run.spec, &self.status, self.now),
             access,
             workers,
         };
@@ -197,7 +200,7 @@ impl Pass<'_> {
         if let Some((models, rows, baseline)) =
             ready.first().copied().filter(|_| ready.len() == self.seen.workers.len())
         {
-            let ledger = Ledger::new(&config.spec, models.clone(), rows.clone(), baseline.clone());
+            let ledger = Ledger::new(&config.spec, models.clone(), rows.clone(), baseline.as_deref().cloned());
             return Continue(Readiness::Ready(ledger.into()));
         }
         let mut waiting = format!("{} of {} workers are ready", ready.len(), self.seen.workers.len());

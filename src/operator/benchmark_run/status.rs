@@ -70,9 +70,13 @@ pub fn working(run: &BenchmarkRun) -> BenchmarkRunStatus {
     status
 }
 
+/// One that no other run has.
+pub fn fresh_seed(run: &BenchmarkRun, number: u32) -> u64 {
+    xxh3_64_with_seed(run.uid().unwrap_or_default().as_bytes(), number.into()) & MAX_SEED
+}
+
 fn blank_report(run: &BenchmarkRun, number: u32) -> Report {
-    let fresh_seed = xxh3_64_with_seed(run.uid().unwrap_or_default().as_bytes(), number.into()) & MAX_SEED;
-    Ledger::default().report(run.spec.workload.seed.unwrap_or(fresh_seed), None)
+    Ledger::default().report(run.spec.workload.seed.unwrap_or(fresh_seed(run, number)), None)
 }
 
 pub fn enter(status: &mut BenchmarkRunStatus, state: State, run: &BenchmarkRun, now: Timestamp) {
@@ -86,10 +90,14 @@ pub fn enter(status: &mut BenchmarkRunStatus, state: State, run: &BenchmarkRun, 
         State::Ended(verdict) => {
             status.target.take_if(|_| status.started_at.is_none());
             add_to_history(status, &verdict, now);
+            if !verdict.has_sound_figures() {
+                status.report.baseline.clear();
+            }
+            status.report.warnings.extend(verdict.warnings.clone());
             (Some(verdict.outcome()), verdict.reason.to_string(), verdict.message)
         }
     };
-    if !outcome.is_some_and(Outcome::is_valid) {
+    if outcome.is_none() {
         status.report.baseline.clear();
     }
     status.completed_at = outcome.map(|_| Time(now));

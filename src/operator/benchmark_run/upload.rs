@@ -5,7 +5,7 @@ use kube::ResourceExt;
 
 use super::seen::Seen;
 use crate::{
-    api::{BenchmarkRun, BenchmarkRunStatus},
+    api::{BenchmarkRun, BenchmarkRunSpec, BenchmarkRunStatus},
     base::{hash::short_hash, text::clip},
     operator::{
         conditions::{Conditions, find},
@@ -31,6 +31,16 @@ pub fn is_awaited(run: &BenchmarkRun) -> bool {
     condition.map_or(has_bucket, |condition| condition.status == "Unknown")
 }
 
+/// `None` if `spec` has no bucket.
+pub fn folder(
+    run: &BenchmarkRun,
+    spec: &BenchmarkRunSpec,
+    status: &BenchmarkRunStatus,
+    time: Timestamp,
+) -> Option<String> {
+    Some(spec.output.as_ref()?.bucket.as_ref()?.folder(&run.name_any(), time, &short_hash(&(run.uid(), status.run))))
+}
+
 /// Brings the condition up to date, and gives what the workers are to upload for as long as that is awaited.
 pub fn follow(
     run: &BenchmarkRun,
@@ -39,13 +49,16 @@ pub fn follow(
     now: Timestamp,
 ) -> Option<UploadRequest> {
     let spec = seen.orders.as_ref().map_or(&run.spec, |orders| &orders.config.spec);
-    let bucket = spec.output.as_ref()?.bucket.as_ref()?;
     let completed = status.completed_at.as_ref()?.0;
     if find(&status.conditions, UPLOADED).is_some_and(|condition| condition.status != "Unknown") {
         return None;
     }
-    let folder = bucket.folder(&run.name_any(), completed, &short_hash(&(run.uid(), status.run)));
+    let ordered = seen.orders.as_ref().and_then(|orders| orders.config.folder.clone());
+    let folder = ordered.or_else(|| folder(run, spec, status, completed))?;
     let (state, message) = match progress(seen) {
+        Err(cause) if !status.report.stages.is_empty() => {
+            (UploadReason::UploadFailed, format!("{cause}; look for the records of finished stages in {folder}"))
+        }
         Err(cause) => (UploadReason::UploadFailed, cause),
         Ok(true) => (UploadReason::Uploaded, format!("uploaded to {folder}")),
         Ok(false) if now.duration_since(completed) > DEADLINE => {

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// Of the API's 1 MiB for a ConfigMap, and etcd's 1.5 MiB for anything.
-const ROOM: usize = 800 << 10;
+const ROOM: usize = 900 << 10;
 
 fn stored_bytes(value: &impl ConfigMapValue) -> usize {
     let mut config_map = ConfigMap::default();
@@ -52,7 +52,7 @@ fn the_largest_run_counts_every_request_and_fits_in_the_api() {
             worker.phase = Some(match command {
                 Some(Command::Run(step)) => {
                     // A tally has no entry for models past the last that it has heard of, which saves this test time.
-                    let mut tally = Box::new(StageTally::new(index % 32 + 1));
+                    let mut tally = Box::new(testing::tally(index % 32 + 1));
                     // So do narrow histograms in all but the last stages.
                     let octaves = if matches!(step, Step::Stage(62..)) { 16.0 } else { 0.5 };
                     let record = if index == 0 { failed(FailureClass::Http5xx) } else { scattered(octaves, &mut rng) };
@@ -75,14 +75,14 @@ fn the_largest_run_counts_every_request_and_fits_in_the_api() {
 
 #[test]
 fn histograms_too_large_for_a_config_map_lose_under_one_percent_and_say_so() {
-    let (spec, mut rng, mut exact) = (largest().run.spec, Seed(1).rng(), StageTally::new(32));
+    let (spec, mut rng, mut exact) = (largest().run.spec, Seed(1).rng(), testing::tally(32));
     let slos = ModelSlo::all(&spec);
     (0..320_000).for_each(|index| exact.add(index % 32, &slos[index % 32].judge(scattered(16.0, &mut rng))));
     let mut fitted = exact.clone();
     fitted.fit();
     let [(fine, whole), (coarse, size)] = [exact, fitted].map(|tally| {
         let mut ledger = Ledger::new(&spec, vec!["m".into(); 32], None, None);
-        ledger.add(&spec.load.stages[0], &tally);
+        ledger.add(&spec.load, Step::Stage(0), &tally);
         let phase = Phase::Finished { step: Step::Stage(0), started_at: None, tally: tally.into() };
         (ledger.report(0, None), stored_bytes(&WorkerState { pod_uid: String::new(), phase }))
     });

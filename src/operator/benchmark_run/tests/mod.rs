@@ -15,7 +15,7 @@ use crate::{
     api::{Mode, Outcome, RERUN_ANNOTATION, Span},
     client::{Access, Endpoint},
     judge::Reason,
-    measure::{ModelSlo, StageTally, Step},
+    measure::{ModelSlo, Step},
     operator::{
         conditions::{find, kstatus},
         job::JobState,
@@ -23,6 +23,7 @@ use crate::{
         target::{Obstacle, Resolved},
     },
     pod::{Command, Phase, UploadRequest},
+    testing,
     testing::{answered, released_specs, spec},
 };
 
@@ -123,7 +124,7 @@ impl World {
     }
 
     fn finished(&self, step: Step, late_seconds: i64) -> Phase {
-        let mut tally = StageTally::new(1);
+        let mut tally = testing::tally(1);
         (0..10).for_each(|_| tally.add(0, &ModelSlo::all(&self.run.spec)[0].judge(answered(50))));
         Phase::Finished {
             step,

@@ -1,0 +1,104 @@
+//! Whose trace a file is, and so what its times count.
+
+use anyhow::{Context, bail, ensure};
+
+use crate::{api::TimeUnit, input::Row};
+
+pub const TIME_COLUMN: &str = "timestamp";
+pub const BLOCKS_COLUMN: &str = "hash_ids";
+/// Requests a second. The busiest published trace has a few dozen, so times that give this many are seconds.
+const ABSURD_RATE: f64 = 500.0;
+
+/// A publisher's columns, and the unit of its times where they are numbers.
+pub struct Format {
+    pub input: &'static str,
+    pub output: &'static str,
+    /// Those that a replay has no use for.
+    pub others: &'static [&'static str],
+    pub unit: Option<TimeUnit>,
+    /// What one of its `hash_ids` stands for, or 0 if it has none.
+    pub block_tokens: u32,
+    /// Whether other tools write the same columns in another unit.
+    pub shares_its_columns: bool,
+}
+
+const AZURE: Format = Format {
+    input: "ContextTokens",
+    output: "GeneratedTokens",
+    others: &[],
+    unit: None,
+    block_tokens: 0,
+    shares_its_columns: false,
+};
+const BURST_GPT: Format = Format {
+    input: "Request tokens",
+    output: "Response tokens",
+    others: &["Model", "Session ID"],
+    unit: Some(TimeUnit::S),
+    ..AZURE
+};
+const MOONCAKE: Format = Format {
+    input: "input_length",
+    output: "output_length",
+    others: &[],
+    unit: Some(TimeUnit::Ms),
+    block_tokens: 512,
+    shares_its_columns: true,
+};
+const BAILIAN: Format = Format {
+    others: &["chat_id", "parent_chat_id", "turn", "type"],
+    unit: Some(TimeUnit::S),
+    block_tokens: 16,
+    shares_its_columns: false,
+    ..MOONCAKE
+};
+
+impl Format {
+    pub fn of(row: &Row) -> anyhow::Result<Self> {
+        let with_hashes = if row.has("chat_id") { BAILIAN } else { MOONCAKE };
+        let mut matching = [with_hashes, AZURE, BURST_GPT].into_iter().filter(|format| row.has(format.input));
+        let columns =
+            || format!("{} (Mooncake), {} (Azure) and {} (BurstGPT)", MOONCAKE.input, AZURE.input, BURST_GPT.input);
+        matching
+            .next()
+            .filter(|_| matching.next().is_none())
+            .with_context(|| format!("it needs exactly one of {}", columns()))
+    }
+}
+
+/// What speaks for and against the guess that a file's times are Mooncake's whole milliseconds.
+#[derive(Default)]
+pub struct UnitSigns {
+    pub is_guess: bool,
+    has_hashes: bool,
+    has_decimals: bool,
+    has_fractions: bool,
+}
+
+impl UnitSigns {
+    pub fn note(&mut self, row: &Row) {
+        if self.is_guess {
+            self.has_hashes = self.has_hashes || row.list(BLOCKS_COLUMN).is_ok_and(|ids| !ids.is_empty());
+            self.has_fractions |=
+                row.number(TIME_COLUMN).is_ok_and(|time| time.is_some_and(|time| time.fract() != 0.0));
+            self.has_decimals =
+                self.has_decimals || row.get(TIME_COLUMN).is_some_and(|time| time.to_string().contains(['.', ',']));
+        }
+    }
+
+    /// Whether the guess stands with nothing to confirm it. `nanos` are the times as it reads them.
+    pub fn is_assumed(&self, nanos: &[i64]) -> anyhow::Result<bool> {
+        let span = nanos.iter().max().zip(nanos.iter().min()).map_or(0, |(last, first)| last.abs_diff(*first));
+        if !self.is_guess || span == 0 {
+            return Ok(false);
+        }
+        const ASK: &str = "so it may be in seconds or in milliseconds; set timeUnit";
+        // A spreadsheet or a data frame may have added `.0` to Mooncake's own file.
+        if self.has_fractions || (self.has_decimals && !self.has_hashes) {
+            bail!("{TIME_COLUMN} has decimals, {ASK}");
+        }
+        let rate = (nanos.len() - 1) as f64 / (span as f64 / 1e9);
+        ensure!(rate < ABSURD_RATE, "in milliseconds, {TIME_COLUMN} would give {rate:.0} requests a second, {ASK}");
+        Ok(!self.has_hashes)
+    }
+}
