@@ -81,7 +81,8 @@ fn azures_trace_replays_with_its_times_and_lengths() {
     check(&ended, &fitting, 50.0);
     let left_out =
         json!({"outsideWindow": all.len() - in_window.len(), "pastContext": in_window.len() - fitting.len()});
-    assert_eq!(ended.report["rows"], json!({"read": 8819, "used": fitting.len(), "leftOut": left_out}));
+    let rows = &ended.report["rows"];
+    assert_eq!(json!([rows["read"], rows["used"], rows["leftOut"]]), json!([8819, fitting.len(), left_out]));
     assert!(ended.report["warnings"][0].as_str().unwrap().contains("as pastContext"));
 }
 

@@ -1,6 +1,6 @@
 //! From what a server does to the report and the exit code.
 
-use std::net::TcpListener;
+use std::{net::TcpListener, process::Command};
 
 use serde_json::json;
 
@@ -107,7 +107,10 @@ fn a_signal_aborts_the_run_and_writes_the_report_so_far() {
         let server = Server::start(|request| request.answer(0));
         let stages = json!([{"concurrency": 1, "requests": 5}, {"concurrency": 1, "duration": "1h"}]);
         let run = Run::new(&server.url, json!({"load": {"stages": stages}}));
-        let child = run.spawn(inferslo());
+        // Tests that run under nohup would hand down its disregard for SIGHUP.
+        let mut command = Command::new("env");
+        command.arg("--default-signal=HUP").arg(inferslo().get_program());
+        let child = run.spawn(command);
         server.wait_for_requests(7);
         signal(&child, name);
         let ended = run.wait(child).with_outcome("Aborted", 3);
