@@ -163,6 +163,8 @@ impl Exchange<'_> {
         self.open_stream();
         sleep_ms(ttft_ms);
         self.text(" one");
+        // Tokens that come together give no TPOT.
+        sleep_ms(2);
         self.text(" two");
         self.event(json!({"choices": [], "usage": {"prompt_tokens": 8, "completion_tokens": 2}}));
         self.done();
