@@ -37,11 +37,13 @@ fn a_server_behind_mutual_tls_and_a_key_is_sent_a_dataset() {
         "url": format!("https://{NODE_IP}:8443"),
         "tls": {"ca": file("ca.crt"), "serverName": "llm.internal", "clientCertSecret": "client"},
         "apiKey": {"secretKeyRef": {"name": "client", "key": "api-key"}},
+        "ignoreEos": false,
         "extraBody": {"max_completion_tokens": 2, "nested": {"list": [1]}},
     });
     namespace.start_run("run", json!({"target": target, "workload": {"dataset": {"file": file("rows.csv")}}}));
     let status = namespace.outcome("run", "SloMet");
-    assert_eq!(status["rows"], json!({"read": 2, "used": 1, "leftOut": {"noPrompt": 1}}));
+    let rows = &status["rows"];
+    assert_eq!(json!([rows["read"], rows["used"], rows["leftOut"]]), json!([2, 1, {"noPrompt": 1}]));
     // The simulator prefers the field that extraBody adds.
     assert_eq!([&status["summary"]["tokens"]["input"], &status["summary"]["tokens"]["output"]], [40 * 6, 40 * 2]);
 
@@ -87,7 +89,7 @@ fn a_trace_is_replayed_from_a_claim_or_a_url_and_a_bad_one_sends_nothing() {
     ] {
         assert_eq!(
             replay(name, file, "SloMet")["rows"],
-            json!({"read": 31, "used": 30, "leftOut": {"pastContext": 1}})
+            json!({"read": 31, "used": 30, "leftOut": {"pastContext": 1}, "digest": "48a026e732b4c506"})
         );
     }
     assert_eq!(namespace.total_answered(), 60);

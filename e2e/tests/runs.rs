@@ -94,10 +94,13 @@ fn two_workers_search_a_pool_for_its_capacity() {
     let status = namespace.outcome("search", "SloMet");
     let (capacity, stages) = (&status["capacity"], status["stages"].as_array().unwrap());
     assert_eq!(capacity["limitedBy"], "Slo");
+    // A short step may pass at a rate that its hold then misses.
     assert!(
-        stages.iter().all(|stage| stage["sloMet"] == (stage["rate"].as_f64() <= capacity["rate"].as_f64())),
+        stages.iter().all(|it| it["sloMet"] == true || it["rate"].as_f64() > capacity["rate"].as_f64()),
         "{status}"
     );
+    let last = &stages[stages.len() - 1];
+    assert_eq!(json!([last["rate"], last["hold"], last["sloMet"]]), json!([capacity["rate"], true, true]));
     let sent = stages.iter().map(|stage| stage["summary"]["requests"]["sent"].as_u64().unwrap());
     assert_eq!(
         (sent.sum::<u64>(), status["curve"].as_array().unwrap().len()),

@@ -1,4 +1,4 @@
-//! A LatencyModel that finds its own samples, and answers through its Service.
+//! A LatencyModel that learns from the picker, and answers through its Service.
 
 use serde_json::{Value, json};
 
@@ -38,55 +38,18 @@ fn row(tokens: u32) -> Value {
     })
 }
 
-fn predicted(namespace: &Namespace, latency: &str) -> Result<f64, String> {
+pub fn predicted(namespace: &Namespace, latency: &str) -> Result<f64, String> {
     let (status, answer) = post(namespace, "/predict/bulk/strict", &json!({"requests": [row(200)]}));
     answer["predictions"][0][latency].as_f64().ok_or(status)
 }
 
-fn ttft(namespace: &Namespace) -> Result<f64, String> {
+pub fn ttft(namespace: &Namespace) -> Result<f64, String> {
     predicted(namespace, "ttft_ms")
 }
 
-fn await_condition(namespace: &Namespace, kind: &str, expected: &str) -> Value {
+pub fn await_condition(namespace: &Namespace, kind: &str, expected: &str) -> Value {
     let status = || Some(namespace.get("latencymodel/m")["status"].take());
     eventually(expected, || status().filter(|status| condition(status, kind).as_deref() == Some(expected)))
-}
-
-#[test]
-#[ignore = "needs the cluster"]
-fn a_pool_is_calibrated_and_served_and_a_slower_server_brings_a_new_model() {
-    let namespace = Namespace::new();
-    let deploy = |step_us: u32| {
-        let flags =
-            format!(r#"8000", --step-us, "{step_us}", --prefill-us, "{}", --max-num-seqs, "4"]"#, step_us / 200);
-        namespace
-            .try_kubectl("apply -f-", &include_str!("../../config/demo/pool.yaml").replace("8000\"]", &flags))
-            .succeeded();
-    };
-    deploy(20_000);
-    let spec = json!({
-        "target": {"inferencePool": {"name": "llama"}},
-        "sources": {"calibration": {"budget": "35s", "maxInputTokens": 800}},
-        "objective": "Median",
-        "gate": {"minSamples": 100},
-        "predictor": {},
-    });
-    namespace.apply(&manifest("LatencyModel", "m", spec));
-    let status = await_condition(&namespace, "Ready", "True Published");
-    assert_eq!(status["predictorURL"], format!("http://m-predictor.{}.svc:8001", namespace.0));
-    let both = || Ok::<_, String>([ttft(&namespace)?, predicted(&namespace, "tpot_ms")?]);
-    let before = eventually("a prediction", || both().ok());
-
-    deploy(40_000);
-    await_condition(&namespace, "Stale", "True ServerChanged");
-    assert_eq!(both(), Ok(before));
-    assert_eq!(await_condition(&namespace, "Stale", "False Current")["version"], 2);
-    let after = eventually("the new model", || both().ok().filter(|after| *after != before));
-    assert!(after[0] > before[0] && after[1] > before[1], "TTFT and TPOT went from {before:?} to {after:?}");
-
-    namespace.kubectl("delete latencymodel/m");
-    let all = "get benchmarkruns,deployments,services -oname -l app.kubernetes.io/managed-by=inferslo";
-    eventually("the children to go", || (namespace.kubectl(all) + &namespace.children()).is_empty().then_some(()));
 }
 
 #[test]

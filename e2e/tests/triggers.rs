@@ -128,7 +128,7 @@ fn the_last_pass_is_the_next_baseline_and_outlives_the_run() {
     let report = kept();
     assert_eq!(serde_json::from_str::<Value>(&report).unwrap()["seed"], first["seed"]);
 
-    let slower = r#"[{"op":"add","path":"/spec/template/spec/containers/0/args/-","value":"--step-us=2000000"}]"#;
+    let slower = r#"[{"op":"add","path":"/spec/template/spec/containers/0/args/-","value":"--step-us=3000000"}]"#;
     namespace.kubectl(&format!("patch deployment/llama --type=json --patch={slower}"));
     namespace.edit("run", json!({"revision": "slower"}));
     let second = namespace.outcome_of("run", 2, "Regressed");

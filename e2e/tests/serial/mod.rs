@@ -3,6 +3,7 @@
 //! Each begins by asking for the [`Release`](crate::release::Release) that it needs, since the one before leaves its own.
 //! They run in order of name, and neighbours that need the same one share it.
 
+mod calibration;
 mod cluster;
 mod operator;
 mod stopping;
