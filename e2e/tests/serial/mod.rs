@@ -1,4 +1,5 @@
-//! Tests that disturb the whole cluster or need it quiet. `e2e/test` runs them one at a time, after the others.
+//! Tests that disturb the whole cluster or need it quiet. `e2e/test` runs them after the others, one at a time
+//! on each of two clusters.
 //!
 //! Each begins by asking for the [`Release`](crate::release::Release) that it needs, since the one before leaves its own.
 //! They run in order of name, and neighbours that need the same one share it.
