@@ -47,7 +47,7 @@ struct Progress<'p> {
     transcript: Option<Transcript>,
     choices: u32,
     /// Only of a server that may send all the text so far in each event.
-    last_text: String,
+    last_text: Option<String>,
     /// The sum of the events' own counts, where they have any.
     counted: Option<u32>,
     finished: bool,
@@ -68,7 +68,7 @@ impl<'p> ReplyReader<'p> {
             events: TokenEvents::default(),
             transcript: keep_text.then(|| Transcript::new(capabilities.may_repeat_text)),
             choices: 0,
-            last_text: String::new(),
+            last_text: capabilities.may_repeat_text.then(String::new),
             counted: None,
             finished: false,
             done: false,
@@ -166,12 +166,12 @@ impl Progress<'_> {
         } else if empty && choice.finishes {
             self.events.empty_closer = self.events.empty_closer.or(Some(at).filter(|_| !trails));
         } else if !opens && !trails {
-            let text = choice.text.strip_prefix(&self.last_text).filter(|new| !new.is_empty()).unwrap_or(&choice.text);
-            let tokens = fewest_tokens(text).max(fewest_tokens(&choice.aside));
-            if self.protocol.capabilities().may_repeat_text {
-                self.last_text.replace_range(.., &choice.text);
+            let mut text = &*choice.text;
+            if let Some(last_text) = &mut self.last_text {
+                text = text.strip_prefix(last_text.as_str()).filter(|new| !new.is_empty()).unwrap_or(text);
+                last_text.replace_range(.., &choice.text);
             }
-            self.events.push(at, tokens);
+            self.events.push(at, fewest_tokens(text).max(fewest_tokens(&choice.aside)));
         }
         self.events.shows_reasoning |= !choice.aside.is_empty();
         if let Some(transcript) = &mut self.transcript {

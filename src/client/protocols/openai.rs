@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    decode::{Text, decode},
+    decode::{First, Text, decode},
     interface::{Capabilities, Choice, Event, Protocol, Request, Usage, check_finish_reason},
 };
 use crate::measure::Failure;
@@ -47,7 +47,7 @@ impl Protocol for OpenAi {
             return Ok(Event { done: true, ..Event::default() });
         }
         let chunk = decode(data, |chunk: &Chunk| chunk.error.is_some() || chunk.object.as_deref() == Some("error"))?;
-        let choice = chunk.choices.into_iter().flatten().next().map(Choice::try_from).transpose()?;
+        let choice = chunk.choices.and_then(|first| first.0).map(Choice::try_from).transpose()?;
         Ok(Event { choice, usage: chunk.usage.map(Usage::from), done: false })
     }
 }
@@ -56,7 +56,7 @@ impl Protocol for OpenAi {
 struct Chunk<'a> {
     #[serde(borrow)]
     object: Option<Text<'a>>,
-    choices: Option<Vec<ChunkChoice<'a>>>,
+    choices: Option<First<ChunkChoice<'a>>>,
     usage: Option<ChunkUsage>,
     error: Option<serde::de::IgnoredAny>,
 }

@@ -64,6 +64,10 @@ pub fn fewest_tokens(text: &str) -> u32 {
         TwoGlyphs,
     }
     use Piece::*;
+    // Most events hold one plain word.
+    if text.bytes().skip(1).all(|byte| byte.is_ascii_alphabetic()) {
+        return u32::from(!text.is_empty());
+    }
     let (mut pieces, mut before) = (0, Space);
     for it in text.chars() {
         let is_letter = it == '_' || (it.len_utf8() < 3 && it.is_alphanumeric());
@@ -81,7 +85,7 @@ pub fn fewest_tokens(text: &str) -> u32 {
         };
         (pieces, before) = (pieces + u32::from(is_new), piece);
     }
-    pieces.max(u32::from(!text.is_empty()))
+    pieces.max(1)
 }
 
 #[cfg(test)]

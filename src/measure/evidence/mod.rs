@@ -163,13 +163,18 @@ impl Pace {
     /// `events` is not empty.
     fn of(events: &[TokenEvent], tokens: u32, end: Duration) -> Self {
         let first = events[0].at;
-        let in_burst = |(index, event): (u32, &TokenEvent)| {
-            (event.at - first <= (BURST_GAP * index).min(first / BURST_SHARE_OF_WAIT)).then_some(index as usize + 1)
-        };
-        let burst = (0..).zip(events).filter_map(in_burst).last().unwrap_or(1);
+        let early = &events[..events.partition_point(|event| event.at - first <= first / BURST_SHARE_OF_WAIT)];
+        let in_burst =
+            |(index, event): (u32, &TokenEvent)| (event.at - first <= BURST_GAP * index).then_some(index as usize + 1);
+        let burst = (0..).zip(early).filter_map(in_burst).last().unwrap_or(1);
         let (opening, rest) = events.split_at(burst);
         let span = end.saturating_sub(opening[burst - 1].at);
         let (shown_first, shown) = (total(opening), total(events));
+        // The usual case: an event for each token.
+        if burst == 1 && shown == tokens && shown as usize == events.len() {
+            let exact = span.checked_div(tokens - 1);
+            return Self { burst, likely: exact, at_most: exact, is_accounted_for: true };
+        }
 
         let per_token = |pair: &[TokenEvent]| (pair[1].at - pair[0].at) / pair[1].fewest_tokens;
         let mut paces: Vec<_> = events[burst - 1..].windows(2).map(per_token).collect();
