@@ -89,9 +89,9 @@ impl Interval {
     /// Such as "76 to 99".
     pub(crate) fn in_words(self) -> String {
         let decimals = i32::from(self.high - self.low < 5.0) + i32::from(self.high - self.low < 0.5);
-        // An end that is short of 100 must not read as 100.
-        let high = if self.high > 100.0 - 10f64.powi(-decimals) && self.high < 100.0 { f64::floor } else { f64::ceil };
-        format!("{} to {}", rounded(self.low, decimals, f64::floor), rounded(self.high, decimals, high))
+        // An end that is short of 100 gets the digits that show it.
+        let high = (decimals..=3).map(|it| rounded(self.high, it, f64::ceil)).find(|high| !high.starts_with("100"));
+        format!("{} to {}", rounded(self.low, decimals, f64::floor), high.as_deref().unwrap_or("100"))
     }
 }
 
@@ -137,4 +137,22 @@ fn ratio_variance(parts_and_wholes: impl Iterator<Item = (f64, f64)> + Clone) ->
 
 fn sums(pairs: impl Iterator<Item = (f64, f64)>) -> [f64; 2] {
     pairs.fold([0.0; 2], |sums, pair| [sums[0] + pair.0, sums[1] + pair.1])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_interval_is_rounded_outwards_and_reads_100_only_if_it_reaches_that() {
+        for (low, high, words) in [
+            (76.4, 98.2, "76 to 99"),
+            (89.3, 99.987, "89 to 99.99"),
+            (95.97, 100.0, "95.9 to 100"),
+            (99.901, 99.999, "99.90 to 99.999"),
+            (0.0, 11.3, "0 to 12"),
+        ] {
+            assert_eq!(Interval { low, high }.in_words(), words);
+        }
+    }
 }
