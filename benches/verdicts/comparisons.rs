@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 use crate::commands::{Run, Simulator, side_by_side, starter};
 
 const PAIRS: usize = 50;
-const AT_ONCE: u32 = 25;
 /// Each is tried on half of the pairs, until one is caught.
 const SLOWDOWNS: [f64; 6] = [1.05, 1.1, 1.15, 1.2, 1.3, 1.4];
 const RUNS_ON_A_SERVER: usize = 7;
@@ -17,12 +16,13 @@ pub fn on_the_simulator() -> anyhow::Result<()> {
     println!("| Manifest | Steps | Paired | Pairs | Pass | Inconclusive | Regressed |");
     println!("| --- | --- | --- | ---: | ---: | ---: | ---: |");
     let mut smallest = Vec::new();
-    for (name, manifest) in [("`init`", starter()?), ("Concurrency of 8", concurrent)] {
-        let baselines = side_by_side(PAIRS, AT_ONCE, |_| Run::of(&manifest, &Simulator::start(1.0)?.url))?;
+    // Fewer closed loops run at once, since one late send changes all that follow it.
+    for (name, manifest, at_once) in [("`init`", starter()?, 25), ("Concurrency of 8", concurrent, 8)] {
+        let baselines = side_by_side(PAIRS, at_once, |_| Run::of(&manifest, &Simulator::start(1.0)?.url))?;
         for (is_paired, paired) in [(false, "No"), (true, "Yes")] {
             let outcomes = |slowness, pairs| {
                 let outcomes =
-                    side_by_side(pairs, AT_ONCE, |pair| outcome(&manifest, &baselines[pair], slowness, is_paired))?;
+                    side_by_side(pairs, at_once, |pair| outcome(&manifest, &baselines[pair], slowness, is_paired))?;
                 println!("| {name} | {slowness}× | {paired} | {} |", counted(&outcomes));
                 anyhow::Ok(outcomes)
             };

@@ -86,8 +86,8 @@ struct InFlight {
     clock: StageClock,
     requests: JoinSet<Ended>,
     sessions: Sessions,
-    /// Under a concurrency: the slots not used yet, and when sending ends.
-    unused_slots: usize,
+    /// Under a concurrency: when each slot that is not used yet opens, and when sending ends.
+    openings: VecDeque<Duration>,
     end: Duration,
     /// This worker's endpoints, least recently used first, with their requests in flight.
     endpoints: VecDeque<(usize, u32)>,
@@ -103,7 +103,7 @@ struct Ended {
 impl InFlight {
     fn new(shard: WorkerShard, load: &StageLoad, sessions: Sessions) -> Self {
         Self {
-            unused_slots: if let Pace::Concurrency(total) = load.pace { shard.slots(total).len() } else { 0 },
+            openings: if let Pace::Concurrency(total) = load.pace { shard.openings(total) } else { VecDeque::new() },
             end: if let Extent::For(duration) = load.extent { duration } else { Duration::MAX },
             endpoints: (0..shard.endpoints)
                 .filter(|index| shard.owns_endpoint(*index))
@@ -158,17 +158,22 @@ impl InFlight {
         &mut self,
         on_end: &mut impl FnMut(Measurement),
     ) -> Result<Option<ScheduledSend>, JoinError> {
-        let freed = if self.unused_slots > 0 {
-            self.unused_slots -= 1;
-            Instant::now()
-        } else {
-            let Some(ended) = self.requests.join_next().await.transpose()? else { return Ok(None) };
-            self.endpoints.iter_mut().filter(|(index, _)| *index == ended.endpoint).for_each(|(_, busy)| *busy -= 1);
-            let at = ended.at;
-            on_end(self.finish(ended));
-            at
+        let opening = self.openings.front().copied();
+        let due = tokio::select! {
+            biased;
+            () = sleep_until(self.clock.start + opening.unwrap_or_default()), if opening.is_some() => {
+                self.openings.pop_front();
+                self.clock.start.elapsed()
+            }
+            Some(ended) = self.requests.join_next() => {
+                let ended = ended?;
+                self.endpoints.iter_mut().filter(|(index, _)| *index == ended.endpoint).for_each(|(_, busy)| *busy -= 1);
+                let freed = ended.at - self.clock.start;
+                on_end(self.finish(ended));
+                freed
+            }
+            else => return Ok(None),
         };
-        let due = freed - self.clock.start;
         Ok(self.take_idlest_endpoint().filter(|_| due < self.end).map(|endpoint| ScheduledSend { due, endpoint }))
     }
 

@@ -2,7 +2,7 @@
 //!
 //! Every worker computes the same schedule and keeps what is its own, so together they send exactly what one would.
 
-use std::time::Duration;
+use std::{collections::VecDeque, time::Duration};
 
 use rand_distr::{Distribution, Gamma};
 
@@ -11,6 +11,9 @@ use crate::{base::Seed, workload::Deck};
 
 /// More random gaps than this average out by themselves, and summing them would delay the start.
 const MAX_GAPS_SCALED: u64 = 200_000;
+/// Between the first requests of two slots, and from the first slot to the last.
+const OPENING_GAP: Duration = Duration::from_millis(2);
+const LONGEST_OPENING: Duration = Duration::from_millis(64);
 
 /// A worker's place among the workers and endpoints of a run.
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +48,13 @@ impl WorkerShard {
     pub fn slots(self, concurrency: u32) -> Vec<u64> {
         let own = |slot: &u64| self.owns(*slot, (slot % self.endpoints as u64) as usize);
         (0..u64::from(concurrency)).filter(own).collect()
+    }
+
+    /// When each of those slots sends its first request. Requests that are sent together reach a server in any order,
+    /// and which of them share a batch then differs between paired runs for the rest of the stage.
+    pub fn openings(self, concurrency: u32) -> VecDeque<Duration> {
+        let gap = OPENING_GAP.min(LONGEST_OPENING / concurrency.max(1));
+        self.slots(concurrency).into_iter().map(|slot| gap * slot as u32).collect()
     }
 
     pub fn schedule(
@@ -157,6 +167,17 @@ mod tests {
     }
 
     proptest! {
+        #[test]
+        fn slots_open_soon_and_one_after_another_however_workers_share_them(
+            workers in 1..6usize,
+            concurrency in prop::sample::select(&[1, 2, 8, 33, 5000][..]),
+        ) {
+            let mut openings: Vec<_> = shards(workers, 1).flat_map(|shard| shard.openings(concurrency)).collect();
+            openings.sort();
+            prop_assert_eq!((openings.len(), openings[0]), (concurrency as usize, Duration::ZERO));
+            prop_assert!(openings.windows(2).all(|pair| pair[0] < pair[1] && pair[1] < LONGEST_OPENING));
+        }
+
         #[test]
         fn the_workers_together_send_what_one_would(
             workers in 1..6usize,
