@@ -91,11 +91,13 @@ pub fn time_tokens(stream: &TokenEvents, facts: ReplyFacts) -> Timing {
     let may_have_more = facts.tokens.map_or(tokens < facts.max_tokens, |_| missing > hidden_reasoning);
     let end = if may_have_more { stream.empty_closer.unwrap_or(facts.end).max(last.at) } else { last.at };
     let pace = Pace::of(&events, tokens - hidden_reasoning, end);
-    // However they were sent, all were made by then.
-    let ceiling = end / (tokens - 1);
-    let at_most = pace.at_most.map_or(ceiling, |at_most| at_most.min(ceiling));
-    let likely = pace.likely.map(|likely| likely.min(at_most));
-    let tpot = likely.filter(|likely| pace.is_accounted_for || likely.mul_f64(AGREEMENT) >= at_most);
+    // However they were sent, all were made by the end.
+    let bound = |tokens: u32| pace.at_most.unwrap_or(Duration::MAX).min(end / tokens.saturating_sub(1).max(1));
+    // Quick reasoning must not make up for a slow stream, so it counts only where the stream gives no figure.
+    let of_streamed = bound(tokens - hidden_reasoning);
+    let likely = pace.likely.map(|likely| likely.min(of_streamed));
+    let tpot = likely.filter(|likely| pace.is_accounted_for || likely.mul_f64(AGREEMENT) >= of_streamed);
+    let at_most = if tpot.is_some() { of_streamed } else { bound(tokens) };
     if tpot == Some(at_most) {
         return Timing { tpot, ..timing };
     }

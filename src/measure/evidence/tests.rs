@@ -34,6 +34,7 @@ fn each_way_to_stream_gives_its_true_figures_or_none() {
         ("a closer that is a token", text.clone(), 960, Some(9), 0, (Some(800), Some(20), None)),
         ("one hidden token first", train(40, 4, 20, 1), 100, Some(5), 0, (Some(40), None, Some(HiddenTokens))),
         ("hidden reasoning", train(720, 5, 20, 1), 800, Some(40), 35, (Some(720), Some(20), None)),
+        ("quick hidden reasoning", train(100, 5, 20, 1), 180, Some(40), 35, (Some(100), Some(20), None)),
         ("silence at the end", train(20, 5, 20, 1), 800, Some(40), 0, (Some(20), Some(20), Some(HiddenTokens))),
         ("hidden tokens first", train(720, 5, 20, 1), 800, Some(40), 0, (Some(720), None, Some(HiddenTokens))),
         ("groups of four", train(280, 10, 80, 4), 1000, Some(40), 0, (Some(280), Some(20), Some(AllAtOnce))),
@@ -79,6 +80,16 @@ fn the_token_that_ends_a_reply_early_is_the_closer_and_not_an_empty_opener() {
 }
 
 proptest! {
+    #[test]
+    fn hidden_reasoning_of_any_length_and_speed_leaves_the_pace_of_the_stream(
+        (wait, reasoning) in (1..5000u64, 1..2000u32),
+        (count, gap) in (2..40u64, 5..100u64),
+    ) {
+        let end = wait + (count - 1) * gap;
+        let timing = timed(&train(wait, count, gap, 1), end, Some(count as u32 + reasoning), reasoning);
+        prop_assert_eq!((timing.tpot, timing.tpot_at_most), (Some(ms(gap)), None));
+    }
+
     #[test]
     fn no_stream_and_no_count_is_a_panic(
         events in prop::collection::vec((0..5000u64, prop_oneof![0..3u32, any::<u32>()]), 0..12),
