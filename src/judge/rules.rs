@@ -123,8 +123,8 @@ fn cases<'a>(
             let counts = stage.slo_counts.get(model).cloned().unwrap_or_default();
             case.parts.push((counts.sent(), stage.clustering.get(model).copied().unwrap_or_default()));
             case.counts.merge(&counts);
-            case.hang =
-                case.hang.into_iter().chain(stage.hang).max_by(|one, other| one.percent.total_cmp(&other.percent));
+            let hang = stage.hang.filter(|hang| hang.is_widespread);
+            case.hang = case.hang.into_iter().chain(hang).max_by(|one, other| one.percent.total_cmp(&other.percent));
         }
         case
     };

@@ -32,8 +32,10 @@ pub(super) fn warnings(ledger: &Ledger, summary: Option<&Summary>) -> Vec<String
 
 fn trouble(stage: &FinishedStage) -> Option<String> {
     let requests = stage.report.summary.requests;
-    let all_failed =
-        (requests.sent > 0 && requests.succeeded == 0).then(|| format!("all {} requests failed", requests.sent));
+    let all_failed = (requests.sent > 0 && requests.succeeded == 0).then(|| match requests.sent {
+        1 => "the only request failed".into(),
+        sent => format!("all {sent} requests failed"),
+    });
     all_failed
         .or_else(|| stage.hang.filter(|hang| hang.percent > NOTABLE_HANG_PERCENT).map(|hang| hang.to_string()))
         .or_else(|| Some(format!("{}; a longer stage would be slower", stage.overload()?)))

@@ -44,12 +44,15 @@ pub struct Hang {
     pub requests: u64,
     /// Of the time of all the stage's slots.
     pub percent: f64,
+    /// One straggler among many slots leaves the others to keep up the load.
+    pub is_widespread: bool,
 }
 
 impl fmt::Display for Hang {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { requests, percent } = self;
-        write!(f, "{requests} requests hung, and for {percent:.0}% of the stage they kept others from being sent")
+        let Self { requests, percent, .. } = self;
+        let plural = if *requests == 1 { "" } else { "s" };
+        write!(f, "{requests} request{plural} hung, and kept others from being sent for {percent:.0}% of the stage")
     }
 }
 
@@ -112,7 +115,6 @@ impl Pacing {
         Window { length, block_seconds: weights.map(|weight| length.as_secs_f64() * weight.div_duration_f64(total)) }
     }
 
-    /// One straggler among many slots is no hang, since the others keep up the load.
     pub(super) fn hang(&self, e2e: Latency) -> Option<Hang> {
         let slots = u64::from(self.concurrency?);
         let hung = || self.holds.iter().filter(|(ms, _)| *ms > (e2e.p90 * HANG_FACTOR).max(SHORTEST_HANG_MS));
@@ -120,6 +122,10 @@ impl Pacing {
         let seconds: f64 = hung().map(|(ms, count)| ms / 1000.0 * count as f64).sum();
         let share = seconds / (slots as f64 * self.duration.unwrap_or(self.last_end).as_secs_f64());
         let fewest = slots.div_ceil(2).max(if self.duration.is_some() { 1 } else { 2 });
-        (requests >= fewest).then_some(Hang { requests, percent: (share * 100.0).min(100.0) })
+        (requests > 0).then_some(Hang {
+            requests,
+            percent: (share * 100.0).min(100.0),
+            is_widespread: requests >= fewest,
+        })
     }
 }

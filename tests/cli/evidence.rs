@@ -66,3 +66,11 @@ fn a_server_that_hangs_for_most_of_a_stage_does_not_pass_and_keeps_no_goodput() 
     assert!(ended.message().contains("4 requests hung"), "{}", ended.message());
     assert_eq!(ended.figure("/summary/goodput/requestsPerSecond"), 20.0);
 }
+
+#[test]
+fn a_hang_in_too_few_slots_to_void_the_verdict_is_still_named() {
+    let server = Server::start(|request| if request.number == 0 { sleep_ms(60_000) } else { request.answer(10) });
+    let load = json!({"requestTimeout": "6s", "stages": [{"concurrency": 4, "duration": "6s"}]});
+    let ended = run(&server.url, json!({"load": load, "slo": {"ttft": "1m"}})).with_outcome("SloMet", 0);
+    assert!(ended.report["warnings"].to_string().contains("1 request hung"), "{}", ended.report["warnings"]);
+}
