@@ -106,7 +106,8 @@ pub fn compare(before: &BaselineFigures, after: &BaselineFigures, policy: Policy
         Doubt::MissingAfter(figure) => Some(format!("{figure} is not judged, since the later run has none")),
         _ => None,
     });
-    findings.warnings.extend(unjudged.chain(cache_warning(before, after)).chain(content_warning(before, after)));
+    let others = [cache_warning(before, after), content_warning(before, after), regressed_warning(before)];
+    findings.warnings.extend(unjudged.chain(others.into_iter().flatten()));
 
     // A search that the client limited understates its server. That can fake a pass before, and a breach after.
     let is_pass = findings.regressions.is_empty() && findings.within_noise.is_none();
@@ -118,7 +119,13 @@ pub fn compare(before: &BaselineFigures, after: &BaselineFigures, policy: Policy
 /// Each change comes with its limit.
 fn weigh(changes: &[(Change, f64)], before: RequestCounts, after: RequestCounts) -> Findings {
     let standing = |wanted| changes.iter().filter(move |(change, allowed)| change.standing(*allowed) == wanted);
-    let describe = |(change, allowed): &(Change, f64)| format!("{change}, where {allowed}% is allowed");
+    let describe = |(change, allowed): &(Change, f64)| {
+        // Rounded, such a change would read as the limit itself.
+        match change.comparison().regression_percent.round() <= *allowed {
+            true => format!("{change}, just over the {allowed}% that is allowed"),
+            false => format!("{change}, where {allowed}% is allowed"),
+        }
+    };
     // A failed request has no latency, so failures make the rest look good.
     let failures = |wanted| {
         let RequestCounts { failed, sent, .. } = after;
@@ -175,6 +182,12 @@ fn content_warning(before: &BaselineFigures, after: &BaselineFigures) -> Option<
         |run: &BaselineFigures| run.rows_read.is_some() && run.basis.iter().any(|it| it.content.is_none());
     (lacks_content(before) || lacks_content(after))
         .then(|| "one report knows its file only by its address, so the rows may have changed since".into())
+}
+
+/// It may be a loss that was accepted, so it is no reason to refuse.
+fn regressed_warning(before: &BaselineFigures) -> Option<String> {
+    (before.outcome == Some(Outcome::Regressed))
+        .then(|| "the earlier run had itself regressed, so a pass does not show that its loss is gone".into())
 }
 
 /// Every figure that can be held against the earlier one, whether or not it has a limit.
@@ -258,6 +271,14 @@ mod tests {
         }
     }
 
+    #[test]
+    fn only_a_pass_against_a_run_that_had_regressed_says_so() {
+        for (outcome, warnings) in [("SloMet", 0), ("SloMissed", 0), ("Measured", 0), ("Regressed", 1)] {
+            let found = compare(&run(&json!({"outcome": outcome})), &run(&json!({})), Policy::of_any_figure(10.0));
+            assert_eq!(found.unwrap().warnings.iter().filter(|it| it.contains("itself regressed")).count(), warnings);
+        }
+    }
+
     /// Of a hundred requests, with a p95 TTFT that is known to within 10%.
     fn noisy(ttft: f64, noise: Value, failed: u64) -> BaselineFigures {
         let mut noise = noise;
@@ -282,6 +303,7 @@ mod tests {
                 noisy(115.0, none(), 0),
                 "within the noise, and about 500 requests in each run, as with 5 times the load.repeats,",
             ),
+            (none(), noisy(110.2, none(), 0), "just over the 10% that is allowed"),
             (none(), noisy(140.0, none(), 0), "regressed ttftP95 went from 100 to 140, 40% worse (11 to 75%)"),
             (blocks(1.0), noisy(115.0, blocks(1.15), 0), "and a usual request's is 15% worse"),
             (blocks(1.0), noisy(115.0, blocks(1.05), 0), "within the noise"),
