@@ -2,25 +2,32 @@
 
 use std::sync::LazyLock;
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use regex::{Captures, Regex};
 
 /// Less of a key than this gives nothing away, and could be any text.
 const REVEALING_CHARS: usize = 8;
 const STAND_IN: &str = "[key]";
 
-/// Servers quote the key that they refuse: whole or in part, and escaped for JSON, a URL or HTML.
+/// Servers quote the key that they refuse: whole or in part, in any case, in base64, or escaped for JSON, a URL or HTML.
 pub fn conceal(text: &str, key: &str) -> String {
     static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"[^\s"'<>{}\[\],]+"#).expect("the pattern is valid"));
-    let chars: Vec<_> = key.chars().collect();
-    let parts: Vec<_> = chars.windows(REVEALING_CHARS.min(chars.len()).max(1)).map(String::from_iter).collect();
+    // Base64 takes three bytes at a time, so a key has three forms in it, by what comes before the key.
+    let encoded = (0..3).filter_map(|skip| Some(BASE64_STANDARD.encode(key.as_bytes().get(skip..)?)));
+    let mut parts = parts_of(key, REVEALING_CHARS.min(key.chars().count()).max(1));
+    parts.extend(encoded.flat_map(|form| parts_of(&form, REVEALING_CHARS)));
     let hide = |word: &Captures<'_>| {
         let once = unescaped(&word[0]);
-        let readings = [&word[0], &once, &unescaped(&once)];
+        let readings = [&word[0], &once, &unescaped(&once)].map(str::to_lowercase);
         let reveals = parts.iter().any(|part| readings.iter().any(|reading| reading.contains(part)));
         if reveals { STAND_IN.to_owned() } else { word[0].to_owned() }
     };
     let rest = text.split(key).map(|rest| WORD.replace_all(rest, hide));
     Vec::from_iter(rest).join(STAND_IN)
+}
+
+fn parts_of(text: &str, length: usize) -> Vec<String> {
+    Vec::from_iter(text.to_lowercase().chars()).windows(length).map(String::from_iter).collect()
 }
 
 fn unescaped(word: &str) -> String {
@@ -68,6 +75,15 @@ mod tests {
                     "{quoted}"
                 );
             }
+        }
+    }
+
+    #[test]
+    fn a_key_goes_in_any_case_and_wherever_it_lies_in_base64() {
+        let key = "sk-Zq81madeUp/Key+77";
+        let encoded = ["", "Bearer ", "user:"].map(|before| BASE64_STANDARD.encode(format!("{before}{key}")));
+        for form in [key.to_uppercase(), key.to_lowercase()].into_iter().chain(encoded) {
+            assert_eq!(conceal(&format!("no {form} here"), key), "no [key] here");
         }
     }
 
