@@ -332,6 +332,7 @@ fn a_traces_unit_is_known_by_its_publisher_or_asked_for() {
         (file("0 1 3", bailian), None, Some((3000, false))),
         (file("0 400 3000", hashes), None, Some((3000, false))),
         (file("0.0 400.0 3000.0", hashes), None, Some((3000, false))),
+        (file("0 5 10", hashes), None, Some((10, true))),
         (file("0 400 3000", ""), None, Some((3000, true))),
         (file("1700000000.5 1700000001 1700000003.5", ""), None, Some((3000, false))),
         (file("0.0 10.0 20.0", ""), Some("s"), Some((20_000, false))),

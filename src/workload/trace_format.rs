@@ -8,6 +8,8 @@ pub const TIME_COLUMN: &str = "timestamp";
 pub const BLOCKS_COLUMN: &str = "hash_ids";
 /// Requests a second. The busiest published trace has a few dozen, so times that give this many are seconds.
 const ABSURD_RATE: f64 = 500.0;
+/// Times that give this many may be seconds, even in a file with `hash_ids`.
+const UNUSUAL_RATE: f64 = 50.0;
 
 /// A publisher's columns, and the unit of its times where they are numbers.
 pub struct Format {
@@ -99,6 +101,6 @@ impl UnitSigns {
         }
         let rate = (nanos.len() - 1) as f64 / (span as f64 / 1e9);
         ensure!(rate < ABSURD_RATE, "in milliseconds, {TIME_COLUMN} would give {rate:.0} requests a second, {ASK}");
-        Ok(!self.has_hashes)
+        Ok(!self.has_hashes || rate >= UNUSUAL_RATE)
     }
 }
