@@ -10,14 +10,22 @@ const SLOWDOWNS: [f64; 6] = [1.05, 1.1, 1.15, 1.2, 1.3, 1.4];
 const RUNS_ON_A_SERVER: usize = 7;
 
 pub fn on_the_simulator() -> anyhow::Result<()> {
-    let mut concurrent = starter()?;
-    concurrent["spec"]["load"] = json!({"stages": [{"concurrency": 8, "duration": "10s"}]});
+    let closed_loop = |duration: &str| {
+        let mut manifest = starter()?;
+        manifest["spec"]["load"] = json!({"stages": [{"concurrency": 8, "duration": duration}]});
+        anyhow::Ok(manifest)
+    };
+    // Each with how many of its runs go at once.
+    let manifests = [
+        ("`init`", starter()?, 25),
+        ("8 in flight for 10 s", closed_loop("10s")?, 8),
+        ("8 in flight for a minute", closed_loop("1m")?, 25),
+    ];
     println!("These figures are from the simulator.\n");
     println!("| Manifest | Steps | Paired | Pairs | Pass | Inconclusive | Regressed |");
     println!("| --- | --- | --- | ---: | ---: | ---: | ---: |");
     let mut smallest = Vec::new();
-    // Fewer closed loops run at once, since one late send changes all that follow it.
-    for (name, manifest, at_once) in [("`init`", starter()?, 25), ("Concurrency of 8", concurrent, 8)] {
+    for (name, manifest, at_once) in manifests {
         let baselines = side_by_side(PAIRS, at_once, |_| Run::of(&manifest, &Simulator::start(1.0)?.url))?;
         for (is_paired, paired) in [(false, "No"), (true, "Yes")] {
             let outcomes = |slowness, pairs| {
