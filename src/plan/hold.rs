@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::{
     api::{BenchmarkRunSpec, Search, StageReport},
-    judge::FinishedStage,
+    judge::{FinishedStage, Ledger},
     measure::{CONFIDENCE_PERCENT, ModelSlo, StageTally, Track, wilson},
 };
 
@@ -23,6 +23,8 @@ const STEP_DOWN_PERCENT: (f64, f64) = (5.0, 10.0);
 const FAR_OFF_PERCENT: f64 = 60.0;
 /// After so many holds, each step down is twice as long as the last, so that a search always ends soon.
 const PATIENT_HOLDS: usize = 4;
+/// The ratio of a rate at the edge to the capacity. Of simulated searches, one in five gave too much without it.
+pub(super) const MARGIN: f64 = 1.05;
 
 /// In steps of the search. `passed` is the step whose rate is to be confirmed.
 pub(super) fn length(search: &Search, passed: &FinishedStage) -> f64 {
@@ -38,6 +40,14 @@ pub(super) fn step_down(search: &Search, failed: &StageReport, failures: usize) 
     let percent = if is_far_off { most } else { search.precision_percent.clamp(least, most) };
     let haste = 2f64.powi(failures.saturating_sub(PATIENT_HOLDS) as i32);
     failed.rate.unwrap_or_default() / (1.0 + percent * haste / 100.0)
+}
+
+/// Whether the last hold, which passed, came right after one that missed. So near the edge, it may just have met no burst.
+/// A rate that the user named is judged as it is.
+pub(super) fn is_at_the_edge(search: &Search, ledger: &Ledger) -> bool {
+    let [.., before, last] = &ledger.stages[..] else { return false };
+    let is_named = [Some(search.min_rate), search.required_rate].contains(&last.report.rate);
+    before.report.hold && before.report.slo_met == Some(false) && !is_named
 }
 
 /// Why the rate of a hold that met the SLO would not last.

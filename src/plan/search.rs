@@ -59,15 +59,18 @@ impl Move {
             return Self::Try(rate);
         }
         let Some((passed, rate)) = bracket.passed else { return Self::End(None) };
+        let under = |above: f64, lower: f64| {
+            let required = search.required_rate.filter(|required| *required < above);
+            Self::Hold(readable(lower).max(required.unwrap_or(0.0)).max(search.min_rate), passed)
+        };
         match bracket.missed {
             _ if holds == 0 => Self::Hold(rate, passed),
-            _ if ledger.stages[passed].report.hold => Self::End(bracket.passed),
-            Some((index, failed)) if failed > search.min_rate => {
-                let floor =
-                    search.required_rate.filter(|required| *required < failed).unwrap_or(0.0).max(search.min_rate);
-                Self::Hold(readable(hold::step_down(search, &ledger.stages[index].report, holds)).max(floor), passed)
+            Some((index, failed)) if index > passed && failed > search.min_rate => {
+                under(failed, hold::step_down(search, &ledger.stages[index].report, holds))
             }
-            _ => Self::End(None),
+            Some((index, _)) if index > passed => Self::End(None),
+            _ if hold::is_at_the_edge(search, ledger) => under(rate, rate / hold::MARGIN),
+            _ => Self::End(bracket.passed),
         }
     }
 }
@@ -151,7 +154,10 @@ pub fn judge_search(spec: &BenchmarkRunSpec, search: &Search, ledger: &Ledger) -
         None => format!("the capacity is at least maxRate, {rate} requests a second"),
         Some((above, verdict)) => {
             let bound = if verdict.outcome().is_valid() { "" } else { "at least " };
-            format!("the capacity is {bound}{rate} requests a second; at {above}, {}", verdict.message)
+            let edge = ledger.stages[..held].last().filter(|it| it.report.hold && it.report.slo_met == Some(true));
+            let margin = edge.and_then(|it| it.report.rate).map(|edge| format!(", which keeps a margin from {edge}"));
+            let margin = margin.unwrap_or_default();
+            format!("the capacity is {bound}{rate} requests a second{margin}; at {above}, {}", verdict.message)
         }
     };
     match (search.required_rate.filter(|required| rate < *required).zip(above), judged(held)) {
@@ -200,7 +206,7 @@ mod tests {
             let report = ledger.report(0, Some(&judge_search(&spec, search, &ledger)));
             let capacity = report.capacity.unwrap();
             assert!(
-                (19.5..=21.0).contains(&capacity.rate.unwrap()) && capacity.limited_by == limited_by,
+                (18.5..=21.0).contains(&capacity.rate.unwrap()) && capacity.limited_by == limited_by,
                 "{capacity:?}"
             );
             assert_eq!(report.message.unwrap().contains("at least"), limited_by == LimitedBy::Client);
@@ -223,7 +229,7 @@ mod tests {
         );
         let search = spec.load.search.as_ref().unwrap();
         for (track, rise_a_second, capacity) in
-            [(Track::Waiting, 0.5, 18.14), (Track::KvPercent, 2.0, 18.14), (Track::KvPercent, 0.2, 20.0)]
+            [(Track::Waiting, 0.5, 17.28), (Track::KvPercent, 2.0, 17.28), (Track::KvPercent, 0.2, 20.0)]
         {
             let mut ledger = Ledger::new(&spec, vec!["m".into()], None, None);
             while let Some(step @ Step::Probe { rate, requests, .. }) = next_probe(&spec, search, &ledger) {
@@ -242,6 +248,42 @@ mod tests {
                 settle_probe(&spec, search, &mut ledger, &tally);
             }
             assert_eq!(ledger.capacity.unwrap().rate, Some(capacity));
+        }
+    }
+
+    #[test]
+    fn a_hold_that_passes_right_after_one_that_failed_is_followed_by_a_lower_one() {
+        let (pass, miss) = (true, false);
+        for (bounds, results, rates, capacity) in [
+            (json!({"minRate": 10}), &[pass][..], &[20.0][..], Some(20.0)),
+            (json!({"minRate": 10}), &[miss, pass, pass], &[20.0, 18.18, 17.31], Some(17.31)),
+            (json!({"minRate": 10}), &[miss, pass, miss, pass, pass], &[20.0, 18.18, 17.31, 15.74, 14.99], Some(14.99)),
+            (json!({"minRate": 10, "requiredRate": 18}), &[miss, pass, pass], &[20.0, 18.18, 18.0], Some(18.0)),
+            (json!({"minRate": 10, "requiredRate": 19}), &[miss, pass], &[20.0, 19.0], Some(19.0)),
+            (json!({"minRate": 19}), &[miss, pass], &[20.0, 19.0], Some(19.0)),
+            (json!({"minRate": 18}), &[miss, pass, miss], &[20.0, 18.18, 18.0], None),
+        ] {
+            let mut search = bounds.clone();
+            search["maxRate"] = json!(20);
+            let spec = spec(json!({"load": {"search": search}, "slo": {"ttft": "1s"}}));
+            let search = spec.load.search.as_ref().unwrap();
+            let (mut ledger, mut held) = (Ledger::new(&spec, vec!["m".into()], None, None), Vec::new());
+            while let Some(step @ Step::Probe { rate, requests, .. }) = next_probe(&spec, search, &ledger) {
+                let is_hold = matches!(Move::next(search, &ledger), Move::Hold(..));
+                let ttft_ms = if is_hold && !results[held.len()] { 2000 } else { 10 };
+                held.extend(is_hold.then_some(rate));
+                let mut tally = StageTally::new(1, &step.stage(&spec.load));
+                for position in 0..requests {
+                    let due = Duration::from_secs_f64(position as f64 / rate);
+                    let record = Record { position, due, sent: due, ..answered(ttft_ms) };
+                    tally.add(0, &ModelSlo::all(&spec)[0].judge(record));
+                }
+                ledger.add(&spec.load, step, &tally);
+                settle_probe(&spec, search, &mut ledger, &tally);
+            }
+            let has_margin = judge_search(&spec, search, &ledger).message.contains("keeps a margin");
+            assert_eq!(has_margin, results.ends_with(&[pass, pass]), "{bounds}");
+            assert_eq!((&held[..], ledger.capacity.unwrap().rate), (rates, capacity), "{bounds}");
         }
     }
 

@@ -10,8 +10,9 @@ fn the_capacity_of_a_search_with_short_steps_holds_for_five_minutes() {
     {
         let workload = json!({"random": {"inputTokens": {"mean": input, "stdDev": input / 5}, "outputTokens": {"mean": output, "stdDev": output / 5}}});
         let with_load = |load| spec(json!({"workload": workload, "slo": slo, "load": load}));
-        let search = with_load(json!({"search": {"minRate": 2, "maxRate": 40, "stepDuration": "20s"}}));
         let holds = |seed: &u64| {
+            // Each search tries other rates, or all could happen to step over those that pass by luck.
+            let search = with_load(json!({"search": {"minRate": 2, "maxRate": 40 + seed, "stepDuration": "20s"}}));
             let server = Server { slowness: 1.0, jitter: *seed };
             let found = run(&search, server, *seed);
             let rate = found.capacity.unwrap().rate.unwrap();
