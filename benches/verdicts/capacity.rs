@@ -8,18 +8,19 @@ use crate::commands::{Run, Simulator, side_by_side, starter};
 const SEARCHES: usize = 10;
 
 pub fn held() -> anyhow::Result<()> {
-    let mut search = starter()?;
+    let mut manifest = starter()?;
     // Near its capacity the KV cache is full, and replies take about 8 s.
-    search["spec"]["workload"]["random"] =
+    manifest["spec"]["workload"]["random"] =
         json!({"inputTokens": {"mean": 1500, "stdDev": 300}, "outputTokens": {"mean": 330, "stdDev": 66}});
-    search["spec"]["load"] = json!({"search": {"minRate": 5, "maxRate": 20, "stepDuration": "20s"}});
-    search["spec"]["slo"] = json!({"ttft": "1s"});
-    let searches = side_by_side(SEARCHES, SEARCHES as u32, |_| {
-        let (simulator, mut hold) = (Simulator::start(1.0)?, search.clone());
-        let found = Run::of(&search, &simulator.url)?;
+    manifest["spec"]["slo"] = json!({"ttft": "1s"});
+    let searches = side_by_side(SEARCHES, SEARCHES as u32, |number| {
+        let (simulator, mut manifest) = (Simulator::start(1.0)?, manifest.clone());
+        // Each search tries other rates, or all could happen to step over those that pass by luck.
+        manifest["spec"]["load"] = json!({"search": {"minRate": 5, "maxRate": 15 + number, "stepDuration": "20s"}});
+        let found = Run::of(&manifest, &simulator.url)?;
         let rate = found.report["capacity"]["rate"].as_f64().with_context(|| found.report["message"].to_string())?;
-        hold["spec"]["load"] = json!({"stages": [{"rate": rate, "duration": "5m"}]});
-        Ok((found, rate, Run::of(&hold, &simulator.url)?))
+        manifest["spec"]["load"] = json!({"stages": [{"rate": rate, "duration": "5m"}]});
+        Ok((found, rate, Run::of(&manifest, &simulator.url)?))
     })?;
     println!("These figures are from the simulator.\n");
     println!("| Best short step | Its median reply, s | Holds | Capacity | Good % for five minutes | Outcome |");

@@ -48,12 +48,12 @@ fn column(list: &Value, field: &str) -> Vec<Value> {
 }
 
 #[test]
-fn a_search_steps_down_from_a_hold_that_missed_and_its_headline_is_the_hold_that_passed() {
+fn a_search_steps_down_from_a_hold_that_missed_and_its_headline_is_the_last_hold() {
     let ended = search(&[3, 4, 5, 8, 9], json!({"minRate": 20, "maxRate": 500})).with_outcome("SloMet", 0);
     let (report, rate) = (&ended.report, ended.figure("/capacity/rate"));
     assert_eq!(
         column(&report["stages"], "rate"),
-        [20.0, 100.0, 223.6, 149.5, 122.3, 110.6, 116.3, 119.3, 116.3, 105.7]
+        [20.0, 100.0, 223.6, 149.5, 122.3, 110.6, 116.3, 119.3, 116.3, 105.7, 100.7]
     );
     assert_eq!(report["capacity"], json!({"rate": rate, "limitedBy": "Slo", "model": "small"}));
 
@@ -61,7 +61,7 @@ fn a_search_steps_down_from_a_hold_that_missed_and_its_headline_is_the_hold_that
     let winner = stages.last().unwrap();
     assert_eq!(
         json!([winner["rate"], winner["hold"], winner["summary"]["requests"]["sent"]]),
-        json!([rate, true, 159])
+        json!([rate, true, 153])
     );
     assert_eq!(
         (&report["summary"], &report["models"][1]["summary"]["requests"]["sent"]),
