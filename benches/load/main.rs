@@ -14,7 +14,7 @@ use server::Replies;
 
 const REPLIES: Replies = Replies { input_tokens: 128, output_tokens: 100, gap: Duration::from_millis(10) };
 const STANDARD: Scenario = Scenario { rate: 500, seconds: 20, replies: REPLIES };
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 7;
 
 fn main() -> anyhow::Result<()> {
     // Growing the table of descriptors would stall the server, so it is grown now.
