@@ -67,19 +67,25 @@ pub fn on_a_server() -> anyhow::Result<()> {
         println!("Left out: noise, since URL names no server.");
         return Ok(());
     };
-    println!("| Stage | Pairs | Pass | Inconclusive | Regressed |\n| --- | ---: | ---: | ---: | ---: |");
-    for stage in [json!({"rate": 1, "requests": 30}), json!({"concurrency": 4, "requests": 40})] {
+    println!("| Stage | Repeats | Median ITL, ms | Pairs | Pass | Inconclusive | Regressed |");
+    println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: |");
+    let closed_loop = json!({"concurrency": 4, "requests": 40});
+    for (stage, repeats) in [(json!({"rate": 1, "requests": 30}), 1), (closed_loop.clone(), 1), (closed_loop, 3)] {
         let mut manifest = starter()?;
         manifest["spec"]["workload"]["random"] =
             json!({"inputTokens": {"mean": 50, "stdDev": 15}, "outputTokens": {"mean": 10, "stdDev": 3, "min": 2}});
-        manifest["spec"]["load"] = json!({"warmup": "2s", "stages": [stage]});
+        manifest["spec"]["load"] = json!({"warmup": "2s", "repeats": repeats, "stages": [stage]});
         manifest["spec"]["slo"] = json!({"ttft": "10s", "tpot": "2s"});
         let runs = side_by_side(RUNS_ON_A_SERVER, 1, |_| Run::of(&manifest, &url))?;
         let pairs = runs.iter().flat_map(|before| runs.iter().map(move |after| (before, after)));
         let outcomes = pairs
             .filter(|(before, after)| !std::ptr::eq(*before, *after))
             .map(|(before, after)| before.compared_with(after));
-        println!("| `{stage}` | {} |", counted(&outcomes.collect::<anyhow::Result<Vec<_>>>()?));
+        let outcomes = counted(&outcomes.collect::<anyhow::Result<Vec<_>>>()?);
+        // The median gap is one step of the server, whatever was drawn. So it shows whether the server's speed drifted.
+        let gaps = || runs.iter().filter_map(|run| run.report["summary"]["itlMs"]["p50"].as_f64());
+        let (least, most) = (gaps().fold(f64::NAN, f64::min), gaps().fold(f64::NAN, f64::max));
+        println!("| `{stage}` | {repeats} | {least:.0} to {most:.0} | {outcomes} |");
     }
     Ok(())
 }
