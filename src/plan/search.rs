@@ -63,14 +63,14 @@ impl Move {
             let required = search.required_rate.filter(|required| *required < above);
             Self::Hold(readable(lower).max(required.unwrap_or(0.0)).max(search.min_rate), passed)
         };
-        match bracket.missed {
+        match bracket.missed.filter(|(index, _)| *index > passed) {
             _ if holds == 0 => Self::Hold(rate, passed),
-            Some((index, failed)) if index > passed && failed > search.min_rate => {
+            Some((index, failed)) if failed > search.min_rate => {
                 under(failed, hold::step_down(search, &ledger.stages[index].report, holds))
             }
-            Some((index, _)) if index > passed => Self::End(None),
-            _ if hold::is_at_the_edge(search, ledger) => under(rate, rate / hold::MARGIN),
-            _ => Self::End(bracket.passed),
+            Some(_) => Self::End(None),
+            None if hold::is_at_the_edge(search, ledger) => under(rate, rate / hold::MARGIN),
+            None => Self::End(bracket.passed),
         }
     }
 }
@@ -181,8 +181,29 @@ mod tests {
     use super::*;
     use crate::{
         measure::{Record, ServerActivity, Track},
+        plan::fold,
         testing::{answered, spec},
     };
+
+    /// A whole search. `measure` is given the stages so far, and the rate and the evenly spaced requests of the next.
+    fn searched(
+        spec: &BenchmarkRunSpec,
+        mut measure: impl FnMut(&Ledger, f64, &mut [Record]) -> Option<ServerActivity>,
+    ) -> Ledger {
+        let (search, slo) = (spec.load.search.as_ref().unwrap(), ModelSlo::all(spec).remove(0));
+        let mut ledger = Ledger::new(spec, vec!["m".into()], None, None);
+        while let Some(step @ Step::Probe { rate, requests, .. }) = next_probe(spec, search, &ledger) {
+            let mut records = Vec::from_iter((0..requests).map(|position| {
+                let due = Duration::from_secs_f64(position as f64 / rate);
+                Record { position, due, sent: due, ..answered(10) }
+            }));
+            let mut tally = StageTally::new(1, &step.stage(&spec.load));
+            tally.observed = measure(&ledger, rate, &mut records);
+            records.into_iter().for_each(|record| tally.add(0, &slo.judge(record)));
+            fold(spec, &mut ledger, step, [&tally]);
+        }
+        ledger
+    }
 
     #[test]
     fn a_search_stops_where_the_queue_grows_or_the_client_lags_though_the_slo_is_met() {
@@ -190,23 +211,20 @@ mod tests {
         let spec = spec(json!({"load": {"search": search}, "slo": {"tpot": "1s"}}));
         let search = spec.load.search.as_ref().unwrap();
         for limited_by in [LimitedBy::Slo, LimitedBy::Client] {
-            let mut ledger = Ledger::new(&spec, vec!["m".into()], None, None);
-            while let Some(step @ Step::Probe { rate, requests, .. }) = next_probe(&spec, search, &ledger) {
-                let mut tally = StageTally::new(1, &step.stage(&spec.load));
-                for index in 0..requests {
+            let ledger = searched(&spec, |_, rate, records| {
+                for record in records {
                     // Either the server or the client gets through 20 requests a second.
-                    let [due, free] = [rate, rate.min(20.0)].map(|rate| Duration::from_secs_f64(index as f64 / rate));
+                    let Record { position, due, .. } = *record;
+                    let free = Duration::from_secs_f64(position as f64 / rate.min(20.0));
                     let sent = if limited_by == LimitedBy::Client { free } else { due };
-                    let record = Record { position: index, due, sent, ..answered((free - sent).as_millis() as u64) };
-                    tally.add(0, &ModelSlo::all(&spec)[0].judge(record));
+                    *record = Record { position, due, sent, ..answered((free - sent).as_millis() as u64) };
                 }
-                ledger.add(&spec.load, step, &tally);
-                settle_probe(&spec, search, &mut ledger, &tally);
-            }
+                None
+            });
             let report = ledger.report(0, Some(&judge_search(&spec, search, &ledger)));
             let capacity = report.capacity.unwrap();
             assert!(
-                (18.5..=21.0).contains(&capacity.rate.unwrap()) && capacity.limited_by == limited_by,
+                (19.5..=21.0).contains(&capacity.rate.unwrap()) && capacity.limited_by == limited_by,
                 "{capacity:?}"
             );
             assert_eq!(report.message.unwrap().contains("at least"), limited_by == LimitedBy::Client);
@@ -227,26 +245,17 @@ mod tests {
         let spec = spec(
             json!({"load": {"search": {"minRate": 10, "maxRate": 20, "stepDuration": "10s"}}, "slo": {"tpot": "1s"}}),
         );
-        let search = spec.load.search.as_ref().unwrap();
         for (track, rise_a_second, capacity) in
             [(Track::Waiting, 0.5, 17.28), (Track::KvPercent, 2.0, 17.28), (Track::KvPercent, 0.2, 20.0)]
         {
-            let mut ledger = Ledger::new(&spec, vec!["m".into()], None, None);
-            while let Some(step @ Step::Probe { rate, requests, .. }) = next_probe(&spec, search, &ledger) {
-                let (mut tally, mut observed) = (StageTally::new(1, &step.stage(&spec.load)), idle());
-                for position in 0..requests {
-                    let due = Duration::from_secs_f64(position as f64 / rate);
-                    tally.add(0, &ModelSlo::all(&spec)[0].judge(Record { position, due, sent: due, ..answered(10) }));
-                    observed.timeline.add(
-                        due,
-                        track,
-                        5.0 + if rate > 19.0 { due.as_secs_f64() * rise_a_second } else { 0.0 },
-                    );
+            let ledger = searched(&spec, |_, rate, records| {
+                let mut observed = idle();
+                for Record { due, .. } in records {
+                    let rise = if rate > 19.0 { due.as_secs_f64() * rise_a_second } else { 0.0 };
+                    observed.timeline.add(*due, track, 5.0 + rise);
                 }
-                tally.observed = Some(observed);
-                ledger.add(&spec.load, step, &tally);
-                settle_probe(&spec, search, &mut ledger, &tally);
-            }
+                Some(observed)
+            });
             assert_eq!(ledger.capacity.unwrap().rate, Some(capacity));
         }
     }
@@ -267,20 +276,18 @@ mod tests {
             search["maxRate"] = json!(20);
             let spec = spec(json!({"load": {"search": search}, "slo": {"ttft": "1s"}}));
             let search = spec.load.search.as_ref().unwrap();
-            let (mut ledger, mut held) = (Ledger::new(&spec, vec!["m".into()], None, None), Vec::new());
-            while let Some(step @ Step::Probe { rate, requests, .. }) = next_probe(&spec, search, &ledger) {
-                let is_hold = matches!(Move::next(search, &ledger), Move::Hold(..));
-                let ttft_ms = if is_hold && !results[held.len()] { 2000 } else { 10 };
-                held.extend(is_hold.then_some(rate));
-                let mut tally = StageTally::new(1, &step.stage(&spec.load));
-                for position in 0..requests {
-                    let due = Duration::from_secs_f64(position as f64 / rate);
-                    let record = Record { position, due, sent: due, ..answered(ttft_ms) };
-                    tally.add(0, &ModelSlo::all(&spec)[0].judge(record));
+            let mut held = Vec::new();
+            let ledger = searched(&spec, |ledger, rate, records| {
+                if matches!(Move::next(search, ledger), Move::Hold(..)) {
+                    if !results[held.len()] {
+                        for it in records {
+                            *it = Record { position: it.position, due: it.due, sent: it.sent, ..answered(2000) };
+                        }
+                    }
+                    held.push(rate);
                 }
-                ledger.add(&spec.load, step, &tally);
-                settle_probe(&spec, search, &mut ledger, &tally);
-            }
+                None
+            });
             let has_margin = judge_search(&spec, search, &ledger).message.contains("keeps a margin");
             assert_eq!(has_margin, results.ends_with(&[pass, pass]), "{bounds}");
             assert_eq!((&held[..], ledger.capacity.unwrap().rate), (rates, capacity), "{bounds}");
