@@ -5,7 +5,7 @@ PROFILE ?= release
 base := helm template inferslo charts/inferslo --namespace inferslo | sed '/managed-by: Helm/d'
 target := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: help demo test bench lint crds base image image-root cluster-up cluster-down check-live check-package
+.PHONY: help demo test bench lint crds base image image-root cluster-up cluster-down check-live check-gateway check-gitops check-package
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -18,12 +18,13 @@ test: ## Run every test, on a throwaway cluster too if one can start
 	@e2e/timed "Unit and command tests" cargo test --locked
 	@e2e/test
 
-bench: ## Measure the load generator, the models, the advisor, the verdicts and the operator; PARTS picks some of: peers memory streams prompts accuracy training serving tuning verdicts capacity noise operator live
+bench: ## Measure the load generator, the models, the advisor, the verdicts and the operator; PARTS picks some of: peers memory streams prompts accuracy training serving tuning verdicts capacity noise operator live routing
 	cargo bench --locked --bench load --bench models --bench tuning --bench verdicts --no-run
 	@taskset -c 0 cargo bench --locked --quiet --bench load --bench models --bench tuning -- $(PARTS)
 	@cargo bench --locked --quiet --bench verdicts -- $(PARTS)
 	@benches/operator $(PARTS)
 	@benches/live $(PARTS)
+	@benches/routing $(PARTS)
 
 lint: ## Check the formatting, the Rust, the scripts, the chart and the licences
 	cargo fmt --check
@@ -61,6 +62,12 @@ cluster-down: ## Remove that cluster
 
 check-live: ## Hold a run's token totals against the counters of the vLLM at URL; FROM=pod runs it on that cluster
 	@e2e/check-live "$(URL)" $(FROM)
+
+check-gateway: ## Close the loop through real Envoy and llm-d's picker; docs/internals/developing.md names the variables
+	@e2e/check-gateway
+
+check-gitops: ## Gate releases under real Flux and Argo; docs/internals/developing.md names the variables
+	@e2e/check-gitops
 
 check-package: ## Install the command from the packaged crate, or with FROM=git from the last commit, and run it
 	@e2e/check-package $(FROM)

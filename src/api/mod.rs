@@ -50,7 +50,10 @@ pub use summary::{
     BlockFigures, Interval, Latency, LimitAttainment, Range, Rates, RepeatFigures, RequestCounts, Spread, Summary,
     TokenCounts,
 };
-pub use target::{ApiKey, PoolTarget, Protocol, Route, ServiceTarget, SloHeaders, Target, TargetStatus, Tls};
+pub use target::{
+    ApiKey, MaxTokensField, MetricsPage, PoolTarget, Protocol, Route, Servers, ServiceRoute, ServiceTarget, SloHeaders,
+    Target, TargetStatus, Tls,
+};
 pub use tuning_study::{
     Advisor, Candidates, CurrentLimits, DEFAULT_MARGIN, DEFAULT_REGULARIZATION, DEFAULT_Z, HistorySource, Original,
     StudyOutput, TrialLoad, TuningStudy, TuningStudySpec,

@@ -35,6 +35,14 @@ use super::{
     "!has(self.url) || !has(self.expectImage)",
     "expectImage needs a service or an inferencePool, since a url has no known pods",
 ))]
+#[x_kube(validation = rule(
+    "!has(self.url) || !has(self.expectLabels)",
+    "expectLabels needs a service or an inferencePool, since a url has no known pods",
+))]
+#[x_kube(validation = rule(
+    "!has(self.maxTokensField) || self.protocol.startsWith('OpenAI')",
+    "maxTokensField applies only to the OpenAI protocols",
+))]
 #[non_exhaustive]
 pub struct Target {
     /// The address of one server, such as `http://vllm:8000`. A final `/v1` may be left out.
@@ -47,18 +55,25 @@ pub struct Target {
     /// An image, as the pods' spec has it. No load is sent until every pod is Ready with a container of it.
     #[schemars(length(min = 1, max = 1024))]
     pub expect_image: Option<String>,
+    /// Labels, such as a template's hash. No load is sent until every pod is Ready with all of them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("maxProperties" = 32))]
+    pub expect_labels: BTreeMap<String, String>,
     /// The API to call.
     #[serde(default)]
     pub protocol: Protocol,
     /// Sends `ignore_eos`, so that replies have the length that the workload asks for.
     #[serde(default = "yes")]
     pub ignore_eos: bool,
+    /// The field that limits a reply's length. Default: `max_completion_tokens` for chat, else `max_tokens`.
+    pub max_tokens_field: Option<MaxTokensField>,
     /// Whether replies are streamed. If not, there is no TTFT or TPOT. Default: true.
     #[serde(default = "yes", skip_serializing_if = "is_yes")]
     pub stream: bool,
     /// The most tokens of prompt and reply together. Rows of a file past it are left out. Default: what the server says.
     #[schemars(range(min = 2, max = 100_000_000))]
     pub context_tokens: Option<u32>,
+    pub metrics: Option<MetricsPage>,
     pub api_key: Option<ApiKey>,
     pub tls: Option<Tls>,
     /// More headers for each request. Whoever can read this resource can read them.
@@ -83,15 +98,19 @@ impl Target {
     pub(super) fn at(url: &str) -> Self {
         let (service, inference_pool, expect_image, protocol, context_tokens, api_key, tls) = Default::default();
         let (headers, extra_body, objective, send_slo_headers, slo_headers) = Default::default();
+        let (expect_labels, max_tokens_field, metrics) = Default::default();
         Self {
             url: Some(url.into()),
             service,
             inference_pool,
             expect_image,
+            expect_labels,
             protocol,
             ignore_eos: yes(),
+            max_tokens_field,
             stream: yes(),
             context_tokens,
+            metrics,
             api_key,
             tls,
             headers,
@@ -101,6 +120,28 @@ impl Target {
             slo_headers,
         }
     }
+}
+
+/// A name under which an OpenAI request limits its reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum MaxTokensField {
+    MaxTokens,
+    MaxCompletionTokens,
+}
+
+/// Where each server has its Prometheus metrics.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct MetricsPage {
+    /// Default: `/metrics`, or else `/prometheus/metrics`.
+    #[schemars(length(max = 1024), regex(pattern = r"^/[^\s?#]*$"))]
+    pub path: Option<String>,
+    /// Default: the port that takes the requests.
+    #[schemars(range(min = 1, max = 65535))]
+    pub port: Option<u16>,
 }
 
 /// The server's API key. Outside a cluster, set `INFERSLO_API_KEY`.
@@ -158,6 +199,31 @@ pub struct ServiceTarget {
     /// The Service's port. May be left out if it has only one.
     #[schemars(range(min = 1, max = 65535))]
     pub port: Option<u16>,
+    /// `Service` measures what clients see. `Pods` calls each server directly, which gives samples. Default: `Service`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub route: ServiceRoute,
+    pub servers: Option<Servers>,
+}
+
+/// The way to a Service's servers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub enum ServiceRoute {
+    #[default]
+    Service,
+    Pods,
+}
+
+/// The model servers, where the Service's own pods are a router in front of them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Servers {
+    /// The labels of their pods, in this namespace.
+    #[schemars(extend("minProperties" = 1, "maxProperties" = 32))]
+    pub selector: BTreeMap<String, String>,
+    /// The port on which they take requests.
+    #[schemars(range(min = 1, max = 65535))]
+    pub port: u16,
 }
 
 /// An InferencePool and the way into it.
@@ -223,6 +289,11 @@ pub struct TargetStatus {
     pub replicas: Option<u32>,
     /// A hash of the pods' images, commands, arguments and accelerators.
     pub fingerprint: Option<String>,
+    /// A hash of the pods' variables and init containers.
+    pub environment: Option<String>,
+    /// The values of the pods' label `llm-d.ai/role`, such as `prefill` and `decode`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub roles: Vec<String>,
     /// A hash for each template that the pods were made from. `triggers.onRollout` looks out for another.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub templates: Vec<String>,

@@ -28,6 +28,7 @@ released! {
     Span, Spread, Stage, StageModelReport, StageReport, StudyOutput, Subject, Summary, Target, TargetStatus, TimeUnit,
     TimelinePoint, Timeouts, Tls, TokenCounts, TokenizerSource, TraceWorkload, TrialLoad, TrialState, TrialStatus,
     Trigger, Triggers, TuningStudy, TuningStudySpec, TuningStudyStatus, WhenStale, Window, Workload, crds, parse,
+    MaxTokensField, MetricsPage, Servers, ServiceRoute,
 }
 
 #[test]

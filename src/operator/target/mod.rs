@@ -2,6 +2,7 @@
 
 mod address;
 mod cluster;
+mod fingerprint;
 mod gateway;
 mod obstacle;
 mod pods;

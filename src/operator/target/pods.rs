@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::{Container, Pod};
 use kube::{Api, Client, ResourceExt, api::ListParams, core::Selector};
-use serde_json::json;
 
 use super::{
+    fingerprint::{environment, fingerprint, template},
     obstacle::Obstacle,
     snapshot::{PodSet, TargetSnapshot},
 };
@@ -82,26 +82,15 @@ impl ReadyPods {
             templates: Vec::from_iter(self.pods.iter().map(template).collect::<BTreeSet<_>>()),
             replicas: Some(self.pods.len() as u32),
             fingerprint: Some(short_hash(&self.pods.iter().map(fingerprint).collect::<BTreeSet<_>>())),
+            environment: Some(short_hash(&self.pods.iter().map(environment).collect::<BTreeSet<_>>())),
+            roles: Vec::from_iter(self.pods.iter().filter_map(role).cloned().collect::<BTreeSet<_>>()),
         };
         TargetSnapshot { status, pod_set: Some(PodSet::of(&self.pods)) }
     }
 }
 
-/// Differs after any rollout, even of a variable or a restart, but not after scaling.
-pub(super) fn template(pod: &Pod) -> String {
-    let revisions = ["pod-template-hash", "controller-revision-hash", "rollouts-pod-template-hash"];
-    short_hash(&(fingerprint(pod), revisions.map(|label| pod.labels().get(label))))
-}
-
-/// What a pod's speed depends on, as far as its spec shows. A node selector is how a GPU type is asked for.
-fn fingerprint(pod: &Pod) -> String {
-    let spec = pod.spec.clone().unwrap_or_default();
-    let containers = spec.containers.into_iter().map(|container| {
-        let mut accelerators = container.resources.and_then(|resources| resources.limits).unwrap_or_default();
-        accelerators.retain(|resource, _| resource.contains('/'));
-        json!([container.image, container.command, container.args, accelerators])
-    });
-    short_hash(&(containers.collect::<Vec<_>>(), spec.node_selector))
+fn role(pod: &Pod) -> Option<&String> {
+    pod.labels().get("llm-d.ai/role")
 }
 
 pub(super) async fn unfinished(client: &Client, namespace: &str, selector: &str) -> kube::Result<Vec<Pod>> {

@@ -11,6 +11,7 @@ use kube::{Api, Client, core::Selector};
 use super::{
     address::url,
     cluster::Cluster,
+    fingerprint::template,
     gateway,
     obstacle::{Obstacle, missing},
     pods::{self, ReadyPods},
@@ -53,7 +54,7 @@ pub async fn resolve(
 
 /// The templates of the target's pods, whatever state they are in. A target that is gone has none.
 pub async fn templates(client: &Client, namespace: &str, spec: &BenchmarkRunSpec) -> anyhow::Result<BTreeSet<String>> {
-    Ok(pods_now(client, namespace, spec).await?.iter().map(pods::template).collect())
+    Ok(pods_now(client, namespace, spec).await?.iter().map(template).collect())
 }
 
 /// A pod that restarts or turns unready under load is no change: that is the server missing its SLO.
