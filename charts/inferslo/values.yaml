@@ -7,7 +7,7 @@ image:
 
 # The namespaces that it works in. Empty: all. With a list, it has no right outside them.
 namespaces: []
-# With `namespaces`, the others whose Gateways it may read.
+# With `namespaces`, the others whose Gateways and routes it may read.
 gatewayNamespaces: []
 
 # Of the operator and of the pods that it makes: json or text.

@@ -91,6 +91,19 @@ rules:
     - gateway.networking.k8s.io
     resources:
     - gateways
+    - listenersets
+    verbs:
+    - get
+  - apiGroups:
+    - gateway.networking.x-k8s.io
+    resources:
+    - xlistenersets
+    verbs:
+    - get
+  - apiGroups:
+    - ""
+    resources:
+    - namespaces
     verbs:
     - get
   - apiGroups:
@@ -125,6 +138,7 @@ rules:
     resources:
     - serviceaccounts
     verbs:
+    - get
     - create
   - apiGroups:
     - rbac.authorization.k8s.io
@@ -132,6 +146,7 @@ rules:
     - roles
     - rolebindings
     verbs:
+    - get
     - create
   - apiGroups:
     - apps

@@ -32,7 +32,14 @@
   resources: [httproutes]
   verbs: [list]
 - apiGroups: [gateway.networking.k8s.io]
-  resources: [gateways]
+  resources: [gateways, listenersets]
+  verbs: [get]
+- apiGroups: [gateway.networking.x-k8s.io]
+  resources: [xlistenersets]
+  verbs: [get]
+# A listener may admit routes by the labels of their namespace.
+- apiGroups: [""]
+  resources: [namespaces]
   verbs: [get]
 
 # Running load pods and trainers. Their Roles grant only verbs that it holds, so it needs no escalate or bind.
@@ -46,12 +53,13 @@
 - apiGroups: [batch]
   resources: [jobs]
   verbs: [get, list, watch, create, delete]
+# It reads a predictor's, to make again one that is deleted.
 - apiGroups: [""]
   resources: [serviceaccounts]
-  verbs: [create]
+  verbs: [get, create]
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [roles, rolebindings]
-  verbs: [create]
+  verbs: [get, create]
 
 # Predictors. It writes only those that it made.
 - apiGroups: [apps]

@@ -13,9 +13,9 @@ metadata:
 {{ include "inferslo.grant" (dict "root" $ "name" $name "namespace" . "rules" $work) }}
 {{- end }}
 
-{{- $gateways := dict "apiGroups" (list "gateway.networking.k8s.io") "resources" (list "gateways") "verbs" (list "get") }}
+{{- $gateways := .Files.Get "files/gateway-rules.yaml" | fromYamlArray }}
 {{- range .Values.gatewayNamespaces }}
-{{ include "inferslo.grant" (dict "root" $ "name" (print $name "-gateways") "namespace" . "rules" (list $gateways)) }}
+{{ include "inferslo.grant" (dict "root" $ "name" (print $name "-gateways") "namespace" . "rules" $gateways) }}
 {{- end }}
 
 {{- /* A right to create cannot be limited to a name. */}}

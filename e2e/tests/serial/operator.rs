@@ -149,8 +149,9 @@ fn a_confined_operator_has_no_right_outside_its_namespaces() {
     assert_eq!(outside.get("benchmarkrun/run")["status"], json!({"observedGeneration": -1}));
     let rights = outside.kubectl("auth can-i --list --no-headers --as=system:serviceaccount:inferslo:inferslo");
     let kinds = rights.lines().filter(|line| !line.starts_with([' ']) && !line.starts_with("selfsubject"));
-    let kinds: Vec<_> = kinds.filter_map(|line| line.split(' ').next()).collect();
-    assert_eq!(kinds, ["gateways.gateway.networking.k8s.io"]);
+    let mut kinds: Vec<_> = kinds.filter_map(|line| line.split([' ', '.']).next()).collect();
+    kinds.sort_unstable();
+    assert_eq!(kinds, ["gateways", "httproutes", "listenersets", "xlistenersets"]);
 }
 
 #[test]
