@@ -32,7 +32,8 @@ spec:
   policyTypes: [Ingress, Egress]
   egress:
     - {{ toJson $policy.apiServer }}
-    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    {{- /* A policy sees the port of the DNS pods, which on OpenShift is 5353. */}}
+    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}, {port: 5353, protocol: UDP}, {port: 5353, protocol: TCP}]
     {{- range $policy.jobEgress }}
     - {{ toJson . }}
     {{- end }}
