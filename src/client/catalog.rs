@@ -42,6 +42,10 @@ impl Catalog {
         ))
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(name, _)| name.as_str())
+    }
+
     pub fn first(&self) -> anyhow::Result<&str> {
         let (name, _) = self.0.first().context("the server lists no model")?;
         ensure!(name.len() <= 1024, "the server's first model has a name of {} bytes", name.len());
