@@ -107,3 +107,14 @@ fn two_workers_search_a_pool_for_its_capacity() {
         (namespace.total_answered(), stages.len())
     );
 }
+
+#[test]
+#[ignore = "needs the cluster"]
+fn an_idle_worker_outlasts_a_stage_that_is_longer_than_its_wait_for_orders() {
+    let namespace = Namespace::with_pool();
+    namespace.kubectl("expose deployment/llama --port=8000");
+    let load = json!({"stages": [{"concurrency": 1, "duration": "16s"}, {"concurrency": 2, "requests": 2}]});
+    let spec = json!({"target": {"service": {"name": "llama"}}, "load": load, "timeouts": {"orders": "10s"}});
+    namespace.start_run("run", spec);
+    assert_eq!(namespace.outcome("run", "SloMet")["stages"][1]["summary"]["requests"]["sent"], 2);
+}

@@ -9,9 +9,10 @@ use std::{
 use anyhow::{Context, ensure};
 use futures::StreamExt;
 use jiff::Timestamp;
+use k8s_openapi::api::core::v1::ConfigMap;
 use tokio::{
     sync::watch,
-    time::{Instant, timeout},
+    time::{Instant, sleep, timeout},
 };
 
 use super::{
@@ -28,6 +29,8 @@ use crate::{
 };
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(3);
+/// A worker that is sending has written within this time.
+const PROGRESS_DEADLINE: Duration = Duration::from_secs(10);
 const MAX_SAMPLES: usize = 20_000;
 
 #[derive(Debug, thiserror::Error)]
@@ -65,6 +68,30 @@ async fn relay_commands(
 
 fn brief(error: &anyhow::Error) -> String {
     clip(&format!("{error:#}"), 600)
+}
+
+/// A worker's last write, by the API server's clock.
+#[derive(Clone, Copy)]
+struct Sign {
+    at: Timestamp,
+    is_sending: bool,
+}
+
+impl Sign {
+    fn of(result: &ConfigMap) -> Option<Self> {
+        let phase = WorkerState::get(result).ok()??.phase;
+        Some(Self { at: last_written(result)?, is_sending: matches!(phase, Phase::Running { .. }) })
+    }
+}
+
+/// For how long after the worker at `index` another is known to have been at work.
+fn overtime(signs: &[Option<Sign>], index: usize) -> Duration {
+    let Some(Some(own)) = signs.get(index) else { return Duration::ZERO };
+    let of_other = |other: &Sign| {
+        let later = Duration::try_from(other.at.duration_since(own.at)).unwrap_or_default();
+        later + if other.is_sending { PROGRESS_DEADLINE } else { Duration::ZERO }
+    };
+    signs.iter().flatten().map(of_other).max().unwrap_or_default()
 }
 
 struct WorkerPod<'a> {
@@ -112,6 +139,7 @@ impl WorkerPod<'_> {
     ) -> anyhow::Result<()> {
         let inputs = RunInputs::load(&config.spec, &mounts::sources(&config.spec)).await?;
         let (shard, timeouts) = (config.shard(self.index), config.spec.timeouts.unwrap_or_default());
+        let workers = config.workers;
         if let Some(output) = output {
             _ = self.journal.set(output.begin(&config.spec)?);
         }
@@ -129,8 +157,12 @@ impl WorkerPod<'_> {
             let is_new = |command: &Command| matches!(command, Command::Run(step) if !done.contains(step));
             // The first order waits for the other workers to start.
             let wait = timeouts.orders().0 + if done.is_empty() { timeouts.start().0 } else { Duration::ZERO };
-            let ordered = timeout(wait, commands.wait_for(is_new)).await.map_err(|_| OrdersTimedOut(Span(wait)))?;
-            let Command::Run(step) = ordered.map(|command| *command)? else { continue };
+            let ordered = tokio::select! {
+                biased;
+                ordered = commands.wait_for(is_new) => *ordered?,
+                () = self.wait_after_the_others(wait, workers) => return Err(OrdersTimedOut(Span(wait)).into()),
+            };
+            let Command::Run(step) = ordered else { continue };
             done.push(step);
             match self.run(&worker, shard, step, &mut samples).await {
                 // It stays for the order to stop, which may bring an upload.
@@ -149,6 +181,26 @@ impl WorkerPod<'_> {
                 }
             }
         }
+    }
+
+    /// Returns once no worker has been heard from for `wait`. The next order is due only when the last one has finished.
+    async fn wait_after_the_others(&self, wait: Duration, workers: usize) {
+        let (idle_since, mut total) = (Instant::now(), wait);
+        while let Some(left) = total.checked_sub(idle_since.elapsed()) {
+            sleep(left).await;
+            match self.last_signs(workers).await {
+                Ok(signs) => total = wait.saturating_add(overtime(&signs, self.index)),
+                Err(error) => return tracing::warn!("{error:#}"),
+            }
+        }
+    }
+
+    async fn last_signs(&self, workers: usize) -> anyhow::Result<Vec<Option<Sign>>> {
+        let mut signs = Vec::new();
+        for index in 0..workers {
+            signs.push(self.client.read(&self.names.result(index)).await?.as_ref().and_then(Sign::of));
+        }
+        Ok(signs)
     }
 
     async fn run(
@@ -213,5 +265,24 @@ impl WorkerPod<'_> {
             state.put(config_map)
         };
         Ok(last_written(&self.client.update(&self.names.result(self.index), write).await?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_wait_for_an_order_counts_from_the_last_sign_of_any_worker() {
+        let sign = |second, is_sending| Some(Sign { at: Timestamp::from_second(second).unwrap(), is_sending });
+        for (others, seconds) in [
+            (vec![], 0),
+            (vec![sign(40, false), None], 0),
+            (vec![sign(160, false), sign(7300, false)], 7200),
+            (vec![sign(160, false), sign(1000, true)], 910),
+        ] {
+            let signs = [vec![sign(100, false)], others].concat();
+            assert_eq!(overtime(&signs, 0), Duration::from_secs(seconds));
+        }
     }
 }
