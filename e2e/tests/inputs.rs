@@ -5,9 +5,9 @@ use std::{fs, os::unix::fs::PermissionsExt};
 use serde_json::{Value, json};
 
 use crate::{
-    common::Pki,
+    common::{Pki, manifest},
     daemon::{Daemon, NODE_IP},
-    namespace::{Namespace, WORKERS},
+    namespace::{Namespace, WORKERS, condition},
 };
 
 const KEY: &str = "sk-0123456789abcdef";
@@ -93,4 +93,25 @@ fn a_trace_is_replayed_from_a_claim_or_a_url_and_a_bad_one_sends_nothing() {
         );
     }
     assert_eq!(namespace.total_answered(), 60);
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn a_trainer_that_finds_its_file_away_is_started_again_and_one_that_is_refused_is_not() {
+    let namespace = Namespace::with_pool();
+    let server = format!(
+        "server {{ listen {NODE_IP}:8091; root .; location /missing {{ return 404; }}
+          location /late {{ if (!-f $document_root/late) {{ return 503; }} }} }}"
+    );
+    let host = Daemon::nginx(&namespace, &server, &[], 8091);
+    for name in ["missing", "late"] {
+        let sources = json!({"files": [{"url": format!("http://{NODE_IP}:8091/{name}")}]});
+        namespace.apply(&manifest("LatencyModel", name, json!({"sources": sources})));
+    }
+    let trained = |name, says| condition(&namespace.await_message(&format!("latencymodel/{name}"), says), "Trained");
+    assert_eq!(trained("missing", "404 Not Found").as_deref(), Some("False TrainingFailed"));
+    assert_eq!(trained("late", "503 Service Unavailable").as_deref(), Some("Unknown Training"));
+    fs::copy("tests/fixtures/v1/samples.jsonl", host.path("late")).unwrap();
+    assert_eq!(trained("late", "gave 40 samples").as_deref(), Some("False TooFewSamples"));
+    assert_eq!(host.read("access.log").matches("GET /missing").count(), 1);
 }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     base::text::clip,
-    http::Origin,
+    http::{DownloadError, Origin},
     latency::{self, Buckets, MODEL_FILE, Model, read_samples},
     measure::Sample,
 };
@@ -25,10 +25,14 @@ pub async fn train(client: &ConfigMapClient, names: &JobNames) -> anyhow::Result
     let orders = client.read(&names.orders()).await?.context("the orders are gone")?;
     let order = TrainingOrder::get(&orders)?.context("the orders are empty")?;
     let result = match attempt(client, names, order).await {
-        Err(error) if error.is::<kube::Error>() => return Err(error),
+        Err(error) if may_pass(&error) => return Err(error),
         ended => ended.unwrap_or_else(|error| TrainingResult::Failed { message: clip(&format!("{error:#}"), 600) }),
     };
     client.update(&names.result(0), |config_map| result.put(config_map)).await.map(drop)
+}
+
+fn may_pass(error: &anyhow::Error) -> bool {
+    error.is::<kube::Error>() || error.downcast_ref::<DownloadError>().is_some_and(|error| error.is_transient)
 }
 
 async fn attempt(client: &ConfigMapClient, names: &JobNames, order: TrainingOrder) -> anyhow::Result<TrainingResult> {

@@ -7,6 +7,7 @@ mod bucket;
 #[path = "../common/mod.rs"]
 mod common;
 mod credentials;
+mod downloads;
 mod evidence;
 mod first_steps;
 mod formats;

@@ -50,7 +50,15 @@ impl Server {
     }
 
     pub fn with_tls(config: ServerConfig, script: impl Fn(&mut Exchange) + Send + Sync + 'static) -> Self {
-        let server = Self::listen(&[], Some(Arc::new(config)), script);
+        Self::with_pages_and_tls(&[], config, script)
+    }
+
+    pub fn with_pages_and_tls(
+        pages: &[(&str, &str)],
+        config: ServerConfig,
+        script: impl Fn(&mut Exchange) + Send + Sync + 'static,
+    ) -> Self {
+        let server = Self::listen(pages, Some(Arc::new(config)), script);
         Self { url: server.url.replace("http://127.0.0.1", "https://localhost"), ..server }
     }
 

@@ -51,7 +51,7 @@ fn a_file_that_cannot_be_used_is_refused_before_any_load() {
     run(&server.url, dataset(json!({"configMap": {"name": "a", "key": "b"}})))
         .refused(2, "dataset.file is in a cluster; give --data");
     let not_found = run(&server.url, dataset(json!({"url": format!("{}/rows?sig=secret", server.url)})));
-    not_found.refused(3, "/rows: HTTP status client error (404");
+    not_found.refused(3, "/rows: the server answered 404");
     assert!(server.bodies().is_empty() && !not_found.finished.stderr.contains("secret"));
 }
 
