@@ -24,11 +24,26 @@ resources:
   requests: {cpu: 10m, memory: 64Mi}
   limits: {memory: 512Mi}
 
-# Load pods, trainers and predictors. They have no CPU limit, since a throttled client measures itself.
+# Load pods, trainers and predictors. A resource's `spec.pod` can replace each of these.
 jobs:
+  # They have no CPU limit, since a throttled client measures itself.
   resources:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {memory: 2Gi}
+  # A Secret that is named here or in `env` must be in each namespace that has runs or models.
+  imagePullSecrets: []
+  nodeSelector: {}
+  tolerations: []
+  # As in a container, such as HTTPS_PROXY for downloads and uploads.
+  env: []
+  # Certificates in PEM, which they trust beside the image's.
+  ca: ""
+
+# These two make cluster-wide objects. Default: true, or with `namespaces` false.
+# Adds the resources to Kubernetes's roles view, edit and admin.
+aggregateRoles: null
+# Has the API server refuse a misspelt field in `spec.pod`.
+admissionPolicy: null
 
 # TuningStudies start copies of model servers, and so take GPUs.
 tuning:

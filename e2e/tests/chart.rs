@@ -34,9 +34,34 @@ fn a_wrong_value_is_refused_by_name() {
         (json!({"logFormat": "xml"}), "logFormat"),
         (json!({"namespaces": ["a,b"]}), "namespaces"),
         (json!({"monitoring": {"alerts": "yes"}}), "alerts"),
+        (json!({"jobs": {"tolerations": [{"efect": "NoSchedule"}]}}), "efect"),
+        (json!({"jobs": {"ca": "ca.pem"}}), "ca.pem"),
     ] {
         let finished = template("inferslo", values);
         assert!(finished.code == Some(1) && finished.stderr.contains(name), "{}", finished.stderr);
+    }
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn a_vendors_version_is_taken_and_an_older_one_is_not() {
+    for (version, is_taken) in [("v1.30.0-gke.1167000", true), ("v1.30.4-eks-a737599", true), ("v1.29.15", false)] {
+        let finished = finish(in_cluster("helm").args(["template", "charts/inferslo", "--kube-version", version]), "");
+        assert_eq!(finished.code == Some(0), is_taken, "{version}: {}", finished.stderr);
+    }
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn cluster_wide_objects_follow_their_values_and_a_confined_release_has_none_unasked() {
+    for (values, counts) in [
+        (json!({}), [3, 1]),
+        (json!({"aggregateRoles": false, "admissionPolicy": false}), [1, 0]),
+        (json!({"namespaces": ["a"]}), [0, 0]),
+        (json!({"namespaces": ["a"], "aggregateRoles": true, "admissionPolicy": true}), [2, 1]),
+    ] {
+        let count = |kind| rendered("inferslo", values.clone(), kind).len();
+        assert_eq!(["ClusterRole", "ValidatingAdmissionPolicy"].map(count), counts, "{values}");
     }
 }
 
@@ -57,5 +82,7 @@ fn the_network_policies_are_valid_and_select_our_pods_and_no_others() {
         (names.succeeded().lines().count(), policy["spec"]["ingress"].is_array())
     };
     assert_eq!(policies.iter().map(selected).collect::<Vec<_>>(), [(1, true), (2, false), (0, false)]);
+    let dns_ports = policies[1]["spec"]["egress"][1]["ports"].as_array().unwrap().iter().map(|it| &it["port"]);
+    assert_eq!(Vec::from_iter(dns_ports), [53, 53, 5353, 5353]);
     assert_eq!(namespace.pods(&format!("{WORKERS},team=llm")).len(), 2);
 }

@@ -58,7 +58,7 @@ pub struct Timeouts {
     /// For every load pod to start and prepare. Default: 10m.
     #[x_kube(validation = longer_than_zero())]
     pub start: Option<Span>,
-    /// For the next order, after which a load pod exits. It must outlast the other workers' stages. Default: 15m.
+    /// For the next order, after which a load pod exits. It counts from when the last worker ends its stage. Default: 15m.
     #[x_kube(validation = longer_than_zero())]
     pub orders: Option<Span>,
 }

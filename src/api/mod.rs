@@ -14,6 +14,7 @@ mod load;
 mod model_status;
 mod output;
 mod pod;
+mod pod_fields;
 mod recorded;
 mod report;
 mod span;
@@ -38,7 +39,8 @@ pub use lifecycle::{Mode, PastRun, Timeouts, Trigger, Triggers};
 pub use load::{AbortOn, Arrival, Load, Search, Stage};
 pub use model_status::{CalibrationStatus, KeptModel, LatencyModelStatus, Score, Scores, Subject};
 pub use output::{Bucket, Output};
-pub use pod::{AnyObject, PodOptions};
+pub use pod::{AnyObject, PodOptions, Variable, VariableName, VariableSource};
+pub(crate) use pod_fields::{unknown_fields, unknown_pod_fields};
 pub use recorded::{DatasetWorkload, TraceWorkload, Window};
 pub use report::{
     Capacity, CurvePoint, LimitedBy, ModelObjective, ModelReport, Outcome, REPORT_SCHEMA_VERSION, Report, RowCounts,

@@ -1,11 +1,11 @@
-//! The API server's checks, without an API server: the CRD's schema, then its CEL rules.
+//! The API server's checks, without an API server: the CRD's schema, the admission policy, and the CEL rules.
 
 use kube::{CustomResourceExt, Resource, core::cel};
 use regex::Regex;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use super::{OBJECT_NAME, crd};
+use super::{OBJECT_NAME, crd, unknown_pod_fields};
 
 /// Why a manifest was refused: one line for each problem, starting with its field.
 #[derive(Debug, thiserror::Error)]
@@ -30,6 +30,7 @@ where
     }
     body.retain(|field, _| field != "metadata" && field != "status");
     problems.check_object(schema, &body, "");
+    problems.0.extend(unknown_pod_fields(&manifest["spec"]["pod"]));
     problems.none()?;
 
     if let Some(fields) = manifest.as_object_mut() {
@@ -151,7 +152,7 @@ impl Problems {
     }
 }
 
-fn hint(written: &str, known: Vec<&str>) -> String {
+pub(super) fn hint(written: &str, known: Vec<&str>) -> String {
     let plain =
         |name: &str| name.chars().filter(char::is_ascii_alphanumeric).take(64).collect::<String>().to_lowercase();
     let likeness = known.iter().map(|name| (strsim::jaro_winkler(&plain(written), &plain(name)), name));

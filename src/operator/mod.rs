@@ -19,6 +19,7 @@ mod queue;
 mod retries;
 mod target;
 mod tuning_study;
+mod unknown_fields;
 mod watch;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};

@@ -21,6 +21,7 @@ use super::{
     error::{ErrorKind, PassError},
     malformed,
     metrics::{INVALID, Reading, Source},
+    unknown_fields::{self, HasPodOptions},
 };
 use crate::base::text::clip;
 
@@ -38,6 +39,7 @@ pub struct Notice<'a> {
 pub trait Reconciled:
     Resource<DynamicType = (), Scope = NamespaceResourceScope>
     + HasStatus<Status: Clone + Default + PartialEq + Send + Sync>
+    + HasPodOptions
     + Clone
     + Debug
     + Serialize
@@ -109,11 +111,13 @@ async fn pass<K: Reconciled>(source: &Source, context: &Context) -> Result<Optio
             return Ok(None);
         }
     };
+    let stored = object.status().cloned().unwrap_or_default();
+    let last_warning = object.status_mut().as_mut().and_then(unknown_fields::take::<K>);
     let before = object.status().cloned().unwrap_or_default();
 
     // The API stores whole seconds, and a status has to equal itself when it is read back.
     let now = Timestamp::from_second(Timestamp::now().as_second()).map_err(anyhow::Error::from)?;
-    let (status, result) = match object.advance(context, now).await.map_err(PassError::from) {
+    let (mut status, result) = match object.advance(context, now).await.map_err(PassError::from) {
         Ok((status, wake)) => (status, Ok(wake)),
         Err(error) if error.kind == ErrorKind::Conflict => return Err(error),
         Err(error) => {
@@ -122,11 +126,14 @@ async fn pass<K: Reconciled>(source: &Source, context: &Context) -> Result<Optio
             (status, Err(error))
         }
     };
-    if status != before {
+    let new_warning = unknown_fields::warn(&object, &mut status, last_warning, now);
+    if status != stored {
         *object.status_mut() = Some(status.clone());
         let api = Api::<K>::namespaced(context.client.clone(), &source.namespace);
         api.replace_status(&object.name_any(), &PostParams::default(), &object).await?;
         publish_event(&object, K::notice(&before), K::notice(&status), context).await;
+        let warning = new_warning.as_ref().map(|condition| Notice { condition, is_warning: true, sequence: None });
+        publish_event(&object, None, warning, context).await;
     }
     context.metrics.record(source.clone(), object.uid().unwrap_or_default(), object.readings(&before));
     result

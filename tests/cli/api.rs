@@ -27,7 +27,8 @@ released! {
     SampleCounts, Score, Scores, Search, ServerSide, ServiceTarget, SharedPrefixWorkload, Slo, SloHeaders, Sources,
     Span, Spread, Stage, StageModelReport, StageReport, StudyOutput, Subject, Summary, Target, TargetStatus, TimeUnit,
     TimelinePoint, Timeouts, Tls, TokenCounts, TokenizerSource, TraceWorkload, TrialLoad, TrialState, TrialStatus,
-    Trigger, Triggers, TuningStudy, TuningStudySpec, TuningStudyStatus, WhenStale, Window, Workload, crds, parse,
+    Trigger, Triggers, TuningStudy, TuningStudySpec, TuningStudyStatus, Variable, VariableName, VariableSource,
+    WhenStale, Window, Workload, crds, parse,
     MaxTokensField, MetricsPage, Servers, ServiceRoute,
 }
 

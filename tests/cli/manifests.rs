@@ -40,6 +40,17 @@ fn an_invalid_spec_exits_with_2_and_names_its_field() {
 }
 
 #[test]
+fn a_misspelt_field_of_a_pod_is_refused_in_each_kind_with_its_line() {
+    for sample in files_under("config/samples").iter().filter(|path| path.extension().unwrap() == "yaml") {
+        let text = fs::read_to_string(sample).unwrap() + "  pod:\n    tolerations:\n      - efect: NoSchedule\n";
+        let line = text.lines().count();
+        let cause = format!("line {line}: spec.pod.tolerations[0].efect: unknown field; did you mean effect?");
+        let finished = finish(inferslo().args(["validate", "-f", "-"]), &text);
+        assert!(finished.code == Some(2) && finished.stderr.contains(&cause), "{}", finished.stderr);
+    }
+}
+
+#[test]
 fn every_manifest_in_config_and_the_manual_is_valid() {
     let files = [files_under("config"), pages()].concat();
     let texts = files.into_iter().map(|path| fs::read_to_string(path).unwrap());

@@ -487,10 +487,74 @@ spec:
                       type: string
                     description: More annotations.
                     type: object
-                  imagePullSecrets:
-                    description: As in a pod's spec.
+                  ca:
+                    description: >-
+                      Certificates in PEM, which the pods trust beside the image's. In place of the
+                      chart's `jobs.ca`.
+                    maxLength: 65536
+                    pattern: ^$|-----BEGIN CERTIFICATE-----
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must hold no private key
+                      rule: "!self.contains('PRIVATE KEY')"
+                  env:
+                    description: >-
+                      The proxy for downloads and uploads. Each variable replaces that of its name in
+                      the chart's `jobs.env`.
                     items:
-                      description: An object that the API server checks when it makes the pod.
+                      description: An environment variable. Set exactly one of `value` and `valueFrom`.
+                      properties:
+                        name:
+                          description: Only these can be set here. The chart's `jobs.env` takes any.
+                          enum:
+                          - HTTP_PROXY
+                          - HTTPS_PROXY
+                          - NO_PROXY
+                          type: string
+                        value:
+                          description: Whoever can read the resource can read this.
+                          maxLength: 8192
+                          type: string
+                        valueFrom:
+                          description: For a value that holds a password.
+                          properties:
+                            secretKeyRef:
+                              description: One key of a ConfigMap or a Secret.
+                              properties:
+                                key:
+                                  description: The key within it.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: The object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of value, valueFrom
+                        rule: "[has(self.value), has(self.valueFrom)].exists_one(present, present)"
+                    maxItems: 3
+                    type: array
+                    x-kubernetes-validations:
+                    - message: a name is repeated
+                      rule: self.all(a, self.exists_one(b, b.name == a.name))
+                  imagePullSecrets:
+                    description: In place of the chart's `jobs.imagePullSecrets`.
+                    items:
+                      description: >-
+                        An object of one of Kubernetes's own types. A field that the type lacks is
+                        refused.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
@@ -502,7 +566,7 @@ spec:
                   nodeSelector:
                     additionalProperties:
                       type: string
-                    description: As in a pod's spec.
+                    description: In place of the chart's `jobs.nodeSelector`.
                     type: object
                   resources:
                     description: In place of the chart's `jobs.resources`.
@@ -516,9 +580,11 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                   tolerations:
-                    description: As in a pod's spec.
+                    description: In place of the chart's `jobs.tolerations`.
                     items:
-                      description: An object that the API server checks when it makes the pod.
+                      description: >-
+                        An object of one of Kubernetes's own types. A field that the type lacks is
+                        refused.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
@@ -618,6 +684,14 @@ spec:
                     maxLength: 1024
                     minLength: 1
                     type: string
+                  expectLabels:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      Labels, such as a template's hash. No load is sent until every pod is Ready
+                      with all of them.
+                    maxProperties: 32
+                    type: object
                   extraBody:
                     description: More fields for each request's body, such as `temperature`. Objects are merged.
                     type: object
@@ -663,6 +737,27 @@ spec:
                     x-kubernetes-validations:
                     - message: "httpRoute and address apply only to route: Gateway"
                       rule: self.route == 'Gateway' || !(has(self.httpRoute) || has(self.address))
+                  maxTokensField:
+                    description: "The field that limits a reply's length. Default: `max_completion_tokens` for chat, else `max_tokens`."
+                    enum:
+                    - max_tokens
+                    - max_completion_tokens
+                    - null
+                    type: string
+                  metrics:
+                    description: Where each server has its Prometheus metrics.
+                    properties:
+                      path:
+                        description: "Default: `/metrics`, or else `/prometheus/metrics`."
+                        maxLength: 1024
+                        pattern: ^/[^\s?#]*$
+                        type: string
+                      port:
+                        description: "Default: the port that takes the requests."
+                        maximum: 65535.0
+                        minimum: 1.0
+                        type: integer
+                    type: object
                   objective:
                     description: The InferenceObjective that requests name to the gateway.
                     maxLength: 253
@@ -696,6 +791,31 @@ spec:
                         maximum: 65535.0
                         minimum: 1.0
                         type: integer
+                      route:
+                        description: "`Service` measures what clients see. `Pods` calls each server directly, which gives samples. Default: `Service`."
+                        enum:
+                        - Service
+                        - Pods
+                        type: string
+                      servers:
+                        description: The model servers, where the Service's own pods are a router in front of them.
+                        properties:
+                          port:
+                            description: The port on which they take requests.
+                            maximum: 65535.0
+                            minimum: 1.0
+                            type: integer
+                          selector:
+                            additionalProperties:
+                              type: string
+                            description: The labels of their pods, in this namespace.
+                            maxProperties: 32
+                            minProperties: 1
+                            type: object
+                        required:
+                        - port
+                        - selector
+                        type: object
                     required:
                     - name
                     type: object
@@ -814,11 +934,15 @@ spec:
                   rule: self.protocol != 'JetStreamV1' || !has(self.stream) || self.stream
                 - message: expectImage needs a service or an inferencePool, since a url has no known pods
                   rule: "!has(self.url) || !has(self.expectImage)"
+                - message: expectLabels needs a service or an inferencePool, since a url has no known pods
+                  rule: "!has(self.url) || !has(self.expectLabels)"
+                - message: maxTokensField applies only to the OpenAI protocols
+                  rule: "!has(self.maxTokensField) || self.protocol.startsWith('OpenAI')"
               timeouts:
                 description: How long a run on a cluster waits.
                 properties:
                   orders:
-                    description: "For the next order, after which a load pod exits. It must outlast the other workers' stages. Default: 15m."
+                    description: "For the next order, after which a load pod exits. It counts from when the last worker ends its stage. Default: 15m."
                     maxLength: 32
                     pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
                     type: string
@@ -3249,6 +3373,9 @@ spec:
               target:
                 description: What a run found at its target when it started.
                 properties:
+                  environment:
+                    description: A hash of the pods' variables and init containers.
+                    type: string
                   fingerprint:
                     description: A hash of the pods' images, commands, arguments and accelerators.
                     type: string
@@ -3261,6 +3388,11 @@ spec:
                     description: How many pods were serving.
                     minimum: 0.0
                     type: integer
+                  roles:
+                    description: The values of the pods' label `llm-d.ai/role`, such as `prefill` and `decode`.
+                    items:
+                      type: string
+                    type: array
                   templates:
                     description: >-
                       A hash for each template that the pods were made from. `triggers.onRollout`
@@ -3427,10 +3559,74 @@ spec:
                       type: string
                     description: More annotations.
                     type: object
-                  imagePullSecrets:
-                    description: As in a pod's spec.
+                  ca:
+                    description: >-
+                      Certificates in PEM, which the pods trust beside the image's. In place of the
+                      chart's `jobs.ca`.
+                    maxLength: 65536
+                    pattern: ^$|-----BEGIN CERTIFICATE-----
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must hold no private key
+                      rule: "!self.contains('PRIVATE KEY')"
+                  env:
+                    description: >-
+                      The proxy for downloads and uploads. Each variable replaces that of its name in
+                      the chart's `jobs.env`.
                     items:
-                      description: An object that the API server checks when it makes the pod.
+                      description: An environment variable. Set exactly one of `value` and `valueFrom`.
+                      properties:
+                        name:
+                          description: Only these can be set here. The chart's `jobs.env` takes any.
+                          enum:
+                          - HTTP_PROXY
+                          - HTTPS_PROXY
+                          - NO_PROXY
+                          type: string
+                        value:
+                          description: Whoever can read the resource can read this.
+                          maxLength: 8192
+                          type: string
+                        valueFrom:
+                          description: For a value that holds a password.
+                          properties:
+                            secretKeyRef:
+                              description: One key of a ConfigMap or a Secret.
+                              properties:
+                                key:
+                                  description: The key within it.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: The object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of value, valueFrom
+                        rule: "[has(self.value), has(self.valueFrom)].exists_one(present, present)"
+                    maxItems: 3
+                    type: array
+                    x-kubernetes-validations:
+                    - message: a name is repeated
+                      rule: self.all(a, self.exists_one(b, b.name == a.name))
+                  imagePullSecrets:
+                    description: In place of the chart's `jobs.imagePullSecrets`.
+                    items:
+                      description: >-
+                        An object of one of Kubernetes's own types. A field that the type lacks is
+                        refused.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
@@ -3442,7 +3638,7 @@ spec:
                   nodeSelector:
                     additionalProperties:
                       type: string
-                    description: As in a pod's spec.
+                    description: In place of the chart's `jobs.nodeSelector`.
                     type: object
                   resources:
                     description: In place of the chart's `jobs.resources`.
@@ -3456,9 +3652,11 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                   tolerations:
-                    description: As in a pod's spec.
+                    description: In place of the chart's `jobs.tolerations`.
                     items:
-                      description: An object that the API server checks when it makes the pod.
+                      description: >-
+                        An object of one of Kubernetes's own types. A field that the type lacks is
+                        refused.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
@@ -3795,6 +3993,14 @@ spec:
                     maxLength: 1024
                     minLength: 1
                     type: string
+                  expectLabels:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      Labels, such as a template's hash. No load is sent until every pod is Ready
+                      with all of them.
+                    maxProperties: 32
+                    type: object
                   extraBody:
                     description: More fields for each request's body, such as `temperature`. Objects are merged.
                     type: object
@@ -3840,6 +4046,27 @@ spec:
                     x-kubernetes-validations:
                     - message: "httpRoute and address apply only to route: Gateway"
                       rule: self.route == 'Gateway' || !(has(self.httpRoute) || has(self.address))
+                  maxTokensField:
+                    description: "The field that limits a reply's length. Default: `max_completion_tokens` for chat, else `max_tokens`."
+                    enum:
+                    - max_tokens
+                    - max_completion_tokens
+                    - null
+                    type: string
+                  metrics:
+                    description: Where each server has its Prometheus metrics.
+                    properties:
+                      path:
+                        description: "Default: `/metrics`, or else `/prometheus/metrics`."
+                        maxLength: 1024
+                        pattern: ^/[^\s?#]*$
+                        type: string
+                      port:
+                        description: "Default: the port that takes the requests."
+                        maximum: 65535.0
+                        minimum: 1.0
+                        type: integer
+                    type: object
                   objective:
                     description: The InferenceObjective that requests name to the gateway.
                     maxLength: 253
@@ -3873,6 +4100,31 @@ spec:
                         maximum: 65535.0
                         minimum: 1.0
                         type: integer
+                      route:
+                        description: "`Service` measures what clients see. `Pods` calls each server directly, which gives samples. Default: `Service`."
+                        enum:
+                        - Service
+                        - Pods
+                        type: string
+                      servers:
+                        description: The model servers, where the Service's own pods are a router in front of them.
+                        properties:
+                          port:
+                            description: The port on which they take requests.
+                            maximum: 65535.0
+                            minimum: 1.0
+                            type: integer
+                          selector:
+                            additionalProperties:
+                              type: string
+                            description: The labels of their pods, in this namespace.
+                            maxProperties: 32
+                            minProperties: 1
+                            type: object
+                        required:
+                        - port
+                        - selector
+                        type: object
                     required:
                     - name
                     type: object
@@ -3991,6 +4243,10 @@ spec:
                   rule: self.protocol != 'JetStreamV1' || !has(self.stream) || self.stream
                 - message: expectImage needs a service or an inferencePool, since a url has no known pods
                   rule: "!has(self.url) || !has(self.expectImage)"
+                - message: expectLabels needs a service or an inferencePool, since a url has no known pods
+                  rule: "!has(self.url) || !has(self.expectLabels)"
+                - message: maxTokensField applies only to the OpenAI protocols
+                  rule: "!has(self.maxTokensField) || self.protocol.startsWith('OpenAI')"
               weightByPrefixBucket:
                 default: false
                 description: >-
@@ -4581,10 +4837,74 @@ spec:
                       type: string
                     description: More annotations.
                     type: object
-                  imagePullSecrets:
-                    description: As in a pod's spec.
+                  ca:
+                    description: >-
+                      Certificates in PEM, which the pods trust beside the image's. In place of the
+                      chart's `jobs.ca`.
+                    maxLength: 65536
+                    pattern: ^$|-----BEGIN CERTIFICATE-----
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must hold no private key
+                      rule: "!self.contains('PRIVATE KEY')"
+                  env:
+                    description: >-
+                      The proxy for downloads and uploads. Each variable replaces that of its name in
+                      the chart's `jobs.env`.
                     items:
-                      description: An object that the API server checks when it makes the pod.
+                      description: An environment variable. Set exactly one of `value` and `valueFrom`.
+                      properties:
+                        name:
+                          description: Only these can be set here. The chart's `jobs.env` takes any.
+                          enum:
+                          - HTTP_PROXY
+                          - HTTPS_PROXY
+                          - NO_PROXY
+                          type: string
+                        value:
+                          description: Whoever can read the resource can read this.
+                          maxLength: 8192
+                          type: string
+                        valueFrom:
+                          description: For a value that holds a password.
+                          properties:
+                            secretKeyRef:
+                              description: One key of a ConfigMap or a Secret.
+                              properties:
+                                key:
+                                  description: The key within it.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: The object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of value, valueFrom
+                        rule: "[has(self.value), has(self.valueFrom)].exists_one(present, present)"
+                    maxItems: 3
+                    type: array
+                    x-kubernetes-validations:
+                    - message: a name is repeated
+                      rule: self.all(a, self.exists_one(b, b.name == a.name))
+                  imagePullSecrets:
+                    description: In place of the chart's `jobs.imagePullSecrets`.
+                    items:
+                      description: >-
+                        An object of one of Kubernetes's own types. A field that the type lacks is
+                        refused.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
@@ -4596,7 +4916,7 @@ spec:
                   nodeSelector:
                     additionalProperties:
                       type: string
-                    description: As in a pod's spec.
+                    description: In place of the chart's `jobs.nodeSelector`.
                     type: object
                   resources:
                     description: In place of the chart's `jobs.resources`.
@@ -4610,9 +4930,11 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                   tolerations:
-                    description: As in a pod's spec.
+                    description: In place of the chart's `jobs.tolerations`.
                     items:
-                      description: An object that the API server checks when it makes the pod.
+                      description: >-
+                        An object of one of Kubernetes's own types. A field that the type lacks is
+                        refused.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     type: array

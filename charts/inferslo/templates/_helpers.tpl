@@ -36,3 +36,28 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $role }}, name: {{ .name
 subjects:
   - {kind: ServiceAccount, name: {{ include "inferslo.name" .root }}, namespace: {{ .root.Release.Namespace | quote }}}
 {{- end -}}
+
+{{- /* Not empty if `value` is true, or unset with no `namespaces`. Whoever installs with those may have no cluster-wide right. */}}
+{{- define "inferslo.clusterWide" -}}
+{{- if ternary .value (empty .root.Values.namespaces) (kindIs "bool" .value) }}true{{ end -}}
+{{- end -}}
+
+{{- /* CEL that gives " PATH" for each field of the object `it` that `fields` lacks, at any depth. */}}
+{{- define "inferslo.unknownFields" -}}
+(type(it) != map ? '' :
+  it.map(key, key in {{ keys .fields | sortAlpha | toJson }} || it[key] == null ? '' : ' {{ .path }}.' + key).join('')
+  {{- include "inferslo.unknownFieldsWithin" . | indent 2 | trimAll " " }})
+{{- end -}}
+
+{{- /* The terms to add for the objects and lists among `fields`. */}}
+{{- define "inferslo.unknownFieldsWithin" -}}
+{{- range $name, $inner := .fields }}
+{{- if kindIs "map" $inner }}
++ (has(it.{{ $name }}) ? [it.{{ $name }}] : [])
+  .map(it, {{ include "inferslo.unknownFields" (dict "path" (print $.path "." $name) "fields" $inner) | indent 2 | trim }}).join('')
+{{- else if kindIs "slice" $inner }}
++ (has(it.{{ $name }}) && type(it.{{ $name }}) == list ? it.{{ $name }} : [])
+  .map(it, {{ include "inferslo.unknownFields" (dict "path" (print $.path "." $name "[]") "fields" (first $inner)) | indent 2 | trim }}).join('')
+{{- end }}
+{{- end }}
+{{- end -}}

@@ -41,6 +41,14 @@ spec:
             - --pod-log-format={{ .Values.logFormat }}
             - --image-pull-policy={{ .Values.image.pullPolicy }}
             - {{ printf "--pod-resources=%s" (toJson (.Values.jobs.resources | default dict)) | quote }}
+            {{- $defaults := dict }}
+            {{- range $name, $value := omit .Values.jobs "resources" }}
+            {{- if $value }}{{ $_ := set $defaults $name $value }}{{ end }}
+            {{- end }}
+            {{- with $defaults }}
+            {{- /* A $(NAME) in a variable is for its own pod to expand. */}}
+            - {{ printf "--pod-defaults=%s" (toJson . | replace "$" "$$") | quote }}
+            {{- end }}
           ports:
             - {name: http, containerPort: 8080}
           livenessProbe:

@@ -7,6 +7,7 @@
 mod calibration;
 mod cluster;
 mod operator;
+mod pod_defaults;
 mod stopping;
 mod tuning;
 

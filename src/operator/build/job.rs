@@ -7,8 +7,9 @@ use k8s_openapi::api::{
 use kube::{Resource, api::ObjectMeta};
 
 use super::{
-    pod::{InvalidPodOptions, PodRequest, PodSettings},
+    pod::{InvalidPodOptions, PodRequest},
     rights::Grant,
+    settings::PodSettings,
 };
 use crate::{operator::owner::Owner, pod::JobNames};
 

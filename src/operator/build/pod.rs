@@ -4,51 +4,28 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{
     Capabilities, Container, EmptyDirVolumeSource, EnvVar, PodSecurityContext, PodSpec, PodTemplateSpec,
-    ResourceRequirements, SeccompProfile, SecurityContext, Volume, VolumeMount,
+    SeccompProfile, SecurityContext, Volume, VolumeMount,
 };
 use kube::api::ObjectMeta;
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::rights::{ConfigMapRights, Grant};
+use super::{
+    environment::{
+        CA_ANNOTATION, authorities_variable, authorities_volume, check_authorities, plain_variable, variables,
+    },
+    rights::{ConfigMapRights, Grant},
+    settings::PodSettings,
+};
 use crate::{api::PodOptions, pod::LOG_FORMAT_VARIABLE};
 
 pub const COMPONENT_LABEL: &str = "app.kubernetes.io/component";
 
-/// What the operator's installer decides about the pods that it creates.
-#[derive(clap::Args, Clone, Debug)]
-pub struct PodSettings {
-    /// The image of load pods, trainers and predictors, which must be of this version
-    #[arg(long)]
-    pub image: String,
-    #[arg(long, default_value = "IfNotPresent", value_parser = ["Always", "IfNotPresent", "Never"])]
-    pub image_pull_policy: String,
-    /// Their requests and limits, as JSON
-    #[arg(long, value_name = "JSON", default_value = "{}", value_parser = |json: &str| serde_json::from_str::<ResourceRequirements>(json))]
-    pub pod_resources: ResourceRequirements,
-    /// Their --log-format
-    #[arg(long, default_value = "text", value_parser = ["text", "json"])]
-    pub pod_log_format: String,
-}
-
-#[cfg(test)]
-impl PodSettings {
-    /// Those of the cluster tests' operator, which made the objects in the upgrade fixture.
-    pub fn for_tests() -> Self {
-        Self {
-            image: "localhost/inferslo:dev".into(),
-            image_pull_policy: "IfNotPresent".into(),
-            pod_resources: ResourceRequirements::default(),
-            pod_log_format: "json".into(),
-        }
-    }
-}
-
-/// The CRDs leave these fields of `spec.pod` open, so the API server stores any object in them.
+/// A field of `spec.pod` that the API server has stored, and that no pod can have.
 #[derive(Debug, thiserror::Error)]
 #[error("spec.pod.{field}")]
 pub struct InvalidPodOptions {
     field: &'static str,
-    source: serde_json::Error,
+    source: anyhow::Error,
 }
 
 #[derive(Default)]
@@ -80,11 +57,21 @@ impl PodRequest {
         labels: BTreeMap<String, String>,
         settings: &PodSettings,
     ) -> Result<PodTemplateSpec, InvalidPodOptions> {
-        let options = &self.options;
+        let (options, defaults) = (&self.options, &settings.pod_defaults);
         let ours = [("app.kubernetes.io/name", "inferslo"), (COMPONENT_LABEL, self.component)];
         let mut all_labels = options.labels.clone().unwrap_or_default();
         all_labels.extend(labels.into_iter().chain(ours.map(|(key, value)| (key.into(), value.into()))));
-        let (mounts, volumes) = self.mounts_and_volumes();
+        let (mut annotations, mut env, mut volumes) =
+            (options.annotations.clone(), self.env.clone(), self.volumes.clone());
+        env.push(plain_variable(LOG_FORMAT_VARIABLE, &settings.pod_log_format));
+        if let Some(ca) = Some(options.ca.as_ref().unwrap_or(&defaults.ca)).filter(|ca| !ca.is_empty()) {
+            check_authorities(ca).map_err(|source| InvalidPodOptions { field: "ca", source })?;
+            annotations.get_or_insert_default().insert(CA_ANNOTATION.into(), ca.clone());
+            env.push(authorities_variable());
+            volumes.extend([authorities_volume()]);
+        }
+        let env = variables(&defaults.env, options.env.as_deref().unwrap_or_default(), env);
+        let (mounts, volumes) = mounts_and_volumes(volumes);
         let spec = PodSpec {
             service_account_name: Some(options.service_account_name.as_deref().unwrap_or(grant_name).into()),
             automount_service_account_token: Some(true),
@@ -94,28 +81,31 @@ impl PodRequest {
                 seccomp_profile: Some(SeccompProfile { type_: "RuntimeDefault".into(), localhost_profile: None }),
                 ..PodSecurityContext::default()
             }),
-            containers: vec![self.container(mounts, settings)?],
+            containers: vec![self.container(env, mounts, settings)?],
             volumes: Some(volumes),
-            node_selector: options.node_selector.clone(),
-            tolerations: typed("tolerations", &options.tolerations)?,
+            node_selector: options.node_selector.clone().or_else(|| defaults.node_selector.clone()),
+            tolerations: typed("tolerations", &options.tolerations)?.or_else(|| defaults.tolerations.clone()),
             affinity: typed("affinity", &options.affinity)?,
-            image_pull_secrets: typed("imagePullSecrets", &options.image_pull_secrets)?,
+            image_pull_secrets: typed("imagePullSecrets", &options.image_pull_secrets)?
+                .or_else(|| defaults.image_pull_secrets.clone()),
             ..PodSpec::default()
         };
-        let metadata =
-            ObjectMeta { labels: Some(all_labels), annotations: options.annotations.clone(), ..ObjectMeta::default() };
+        let metadata = ObjectMeta { labels: Some(all_labels), annotations, ..ObjectMeta::default() };
         Ok(PodTemplateSpec { metadata: Some(metadata), spec: Some(spec) })
     }
 
-    fn container(&self, mounts: Vec<VolumeMount>, settings: &PodSettings) -> Result<Container, InvalidPodOptions> {
-        let log_format =
-            EnvVar { name: LOG_FORMAT_VARIABLE.into(), value: Some(settings.pod_log_format.clone()), value_from: None };
+    fn container(
+        &self,
+        env: Vec<EnvVar>,
+        mounts: Vec<VolumeMount>,
+        settings: &PodSettings,
+    ) -> Result<Container, InvalidPodOptions> {
         Ok(Container {
             name: self.component.into(),
             image: Some(settings.image.clone()),
             image_pull_policy: Some(settings.image_pull_policy.clone()),
             args: Some([self.component.into()].into_iter().chain(self.args.clone()).collect()),
-            env: Some(self.env.iter().cloned().chain([log_format]).collect()),
+            env: Some(env),
             resources: typed("resources", &self.options.resources)?.or_else(|| Some(settings.pod_resources.clone())),
             volume_mounts: Some(mounts),
             termination_message_policy: Some("FallbackToLogsOnError".into()),
@@ -128,25 +118,21 @@ impl PodRequest {
             ..Container::default()
         })
     }
+}
 
-    fn mounts_and_volumes(&self) -> (Vec<VolumeMount>, Vec<Volume>) {
-        let named = self.volumes.iter().enumerate().map(|(index, (path, volume))| {
-            let name = format!("volume-{index}");
-            let mount = VolumeMount {
-                name: name.clone(),
-                mount_path: path.clone(),
-                read_only: Some(volume.empty_dir.is_none()),
-                ..VolumeMount::default()
-            };
-            (mount, Volume { name, ..volume.clone() })
-        });
-        named.unzip()
-    }
+fn mounts_and_volumes(by_path: BTreeMap<String, Volume>) -> (Vec<VolumeMount>, Vec<Volume>) {
+    let named = by_path.into_iter().enumerate().map(|(index, (mount_path, volume))| {
+        let name = format!("volume-{index}");
+        let read_only = Some(volume.empty_dir.is_none());
+        (VolumeMount { name: name.clone(), mount_path, read_only, ..VolumeMount::default() }, Volume { name, ..volume })
+    });
+    named.unzip()
 }
 
 fn typed<T: DeserializeOwned>(
     field: &'static str,
     option: &Option<impl Serialize>,
 ) -> Result<Option<T>, InvalidPodOptions> {
-    serde_json::to_value(option).and_then(serde_json::from_value).map_err(|source| InvalidPodOptions { field, source })
+    let parsed = serde_json::to_value(option).and_then(serde_json::from_value);
+    parsed.map_err(|error| InvalidPodOptions { field, source: error.into() })
 }

@@ -1,7 +1,7 @@
 use k8s_openapi::api::core::v1::ConfigMap;
 use serde_json::{Value, from_value, json};
 
-use super::*;
+use super::{settings::PodDefaults, *};
 use crate::{api::BenchmarkRun, operator::owner::Owner, pod::JobNames, testing::spec};
 
 fn owner() -> Owner {
@@ -61,6 +61,58 @@ fn each_pod_option_reaches_the_pod() {
     }
 }
 
+fn authority() -> String {
+    rcgen::generate_simple_self_signed(["authority".into()]).unwrap().cert.pem()
+}
+
+fn template(defaults: &Value, options: Value) -> Value {
+    let pod_defaults = PodDefaults::parse(&defaults.to_string()).unwrap();
+    let (names, settings) = (JobNames("job".into()), PodSettings { pod_defaults, ..PodSettings::for_tests() });
+    json!(request(&names, options).pod.template("job", [].into(), &settings).unwrap())
+}
+
+#[test]
+fn a_default_reaches_the_pod_unless_the_resource_replaces_or_empties_it() {
+    for (option, pointer, default, own, empty) in [
+        ("nodeSelector", "/spec/nodeSelector", json!({"pool": "tools"}), json!({"zone": "a"}), json!({})),
+        ("tolerations", "/spec/tolerations", json!([{"key": "tools"}]), json!([{"key": "load"}]), json!([])),
+        ("imagePullSecrets", "/spec/imagePullSecrets", json!([{"name": "a"}]), json!([{"name": "b"}]), json!([])),
+        ("ca", "/metadata/annotations/inferslo.dev~1ca", json!(authority()), json!(authority()), json!("")),
+    ] {
+        let given = |options| template(&json!({option: default}), options).pointer(pointer).cloned();
+        assert_eq!(given(json!({})), Some(default.clone()), "{option}");
+        assert_eq!(given(json!({option: own})), Some(own), "{option}");
+        assert_eq!(given(json!({option: empty})).unwrap_or(empty.clone()), empty, "{option}");
+    }
+}
+
+#[test]
+fn a_resources_variables_replace_the_installers_and_neither_replaces_ours() {
+    let plain = |name, value| json!({"name": name, "value": value});
+    let secret = json!({"name": "HTTPS_PROXY", "valueFrom": {"secretKeyRef": {"name": "proxy", "key": "url"}}});
+    let defaults = [plain("https_proxy", "a"), plain("NO_PROXY", "b"), plain("INFERSLO_LOG_FORMAT", "text")];
+    assert_eq!(
+        template(&json!({"env": defaults}), json!({"env": [secret]}))["spec"]["containers"][0]["env"],
+        json!([plain("NO_PROXY", "b"), secret, plain("INFERSLO_LOG_FORMAT", "json")])
+    );
+}
+
+#[test]
+fn a_default_that_would_be_lost_or_would_show_a_key_is_refused() {
+    let key = rcgen::KeyPair::generate().unwrap().serialize_pem();
+    for (defaults, cause) in [
+        (json!({"nodeSelecter": {}}), "jobs.nodeSelecter: unknown field"),
+        (json!({"tolerations": [{"efect": "NoSchedule"}]}), "jobs.tolerations[0].efect: unknown field"),
+        (json!({"env": [{"name": "A", "valueFrom": {"secretRef": {}}}]}), "jobs.env[0].valueFrom.secretRef"),
+        (json!({"env": [{"name": "A", "value": 1}]}), "env[0].value"),
+        (json!({"ca": "ca.pem"}), "not certificates in PEM"),
+        (json!({"ca": authority() + &key}), "private key"),
+    ] {
+        let error = format!("{:#}", PodDefaults::parse(&defaults.to_string()).unwrap_err());
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
 #[test]
 fn our_labels_win_over_the_users() {
     let job =
@@ -76,6 +128,7 @@ fn an_option_that_no_pod_can_have_is_refused_by_name() {
         ("tolerations", json!([{"tolerationSeconds": "long"}])),
         ("affinity", json!({"nodeAffinity": 1})),
         ("imagePullSecrets", json!([{"name": []}])),
+        ("ca", json!("-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n")),
     ] {
         assert_eq!(job(json!({option: value})).unwrap_err().to_string(), format!("spec.pod.{option}"));
     }
