@@ -134,11 +134,13 @@ impl Pass<'_> {
         // A setting that was not at fault gets a second chance.
         let is_first_try = |last: &&TrialStatus| trials.iter().filter(|it| setting(it) == setting(last)).count() == 1;
         let inconclusive = trials.last().filter(|last| last.state == TrialState::Inconclusive).filter(is_first_try);
-        let next = match inconclusive.filter(|_| trials.len() < study.budget) {
-            Some(inconclusive) => Next::Try(setting(inconclusive), None),
+        let has_room = trials.len() < study.budget;
+        let next = match (inconclusive.filter(|_| has_room), standing(trials, study.current)) {
+            (Some(inconclusive), _) => Next::Try(setting(inconclusive), None),
+            (None, Standing::Suspect) if has_room => Next::Try(study.current, None),
             // With nothing to compare with, no other trial would be of use.
-            None if is_unknown(trials, study.current) => Next::Stop { confident: false },
-            None => study.next()?,
+            (None, Standing::Unknown) => Next::Stop { confident: false },
+            (None, _) => study.next()?,
         };
         Ok((study, next))
     }
@@ -163,6 +165,12 @@ impl Pass<'_> {
             }
             (Next::Stop { confident }, Some(best)) => {
                 self.actions.push(Action::Export(study.examples()));
+                if standing(trials, study.current) != Standing::Known {
+                    let last = trials.iter().rfind(|trial| setting(trial) == study.current);
+                    let cause = last.and_then(|last| last.message.as_deref()).unwrap_or_default();
+                    let message = format!("the current setting gave nothing to compare with; in its last trial, {cause}");
+                    return Err((Ending::NothingMeasured, message));
+                }
                 let confident = confident && !trials.iter().any(|trial| is_unknown(trials, setting(trial)));
                 self.recommend(blueprint, best, study.confidence.margin, confident)
             }
@@ -230,6 +238,30 @@ impl Pass<'_> {
             format!("trial {} of at most {most}, with {}: {doing}", trials.len(), setting(trial))
         });
         State::InProgress(Progress::Running, line.unwrap_or_default())
+    }
+}
+
+/// What the trials say of the current setting, with which the original is running.
+#[derive(PartialEq)]
+enum Standing {
+    /// It was measured, or it failed even after another setting had worked.
+    Known,
+    /// No setting has worked yet.
+    Open,
+    /// It failed only before another setting worked, when the fault may have been a cold cache or an outage.
+    Suspect,
+    Unknown,
+}
+
+fn standing(trials: &[TrialStatus], current: Setting) -> Standing {
+    let first_measured = trials.iter().position(|trial| trial.state == TrialState::Measured);
+    let since = first_measured.map(|first| trials[first..].iter().find(|trial| setting(trial) == current));
+    match since.map(|trial| trial.map(|trial| trial.state)) {
+        Some(Some(TrialState::Measured | TrialState::Failed)) => Standing::Known,
+        Some(Some(_)) => Standing::Unknown,
+        _ if is_unknown(trials, current) => Standing::Unknown,
+        Some(None) => Standing::Suspect,
+        None => Standing::Open,
     }
 }
 

@@ -110,7 +110,7 @@ impl CommandLine {
     }
 }
 
-/// Each flag outside a comment, with hyphens for underscores, and its value's place.
+/// Each flag outside a comment or a test, with hyphens for underscores, and its value's place.
 fn mentions(words: &[String]) -> impl Iterator<Item = (String, Option<Place>)> {
     words.iter().enumerate().flat_map(move |(index, word)| {
         let after = |found: &Captures| FLAG.captures_at(word, found.get(1)?.end());
@@ -121,9 +121,22 @@ fn mentions(words: &[String]) -> impl Iterator<Item = (String, Option<Place>)> {
                 found.get(2).map(|value| (index, value.range())).or(next_word.map(|it| (index + 1, 0..it.len())));
             let line = word[..name.start()].rsplit('\n').next().unwrap_or_default();
             let is_comment = line.split_whitespace().any(|word| word.starts_with('#'));
-            (!is_comment).then(|| (name.as_str().replace('_', "-"), place))
+            (!is_comment && !is_tested_for(line, &word[name.end()..])).then(|| (name.as_str().replace('_', "-"), place))
         })
     })
+}
+
+/// Whether a script only looks for the flag that stands between these parts of its line, and does not pass it.
+fn is_tested_for(before: &str, after: &str) -> bool {
+    const QUOTES: [char; 2] = ['"', '\''];
+    const KEYWORDS: [&str; 7] = ["if", "elif", "while", "until", "then", "do", "!"];
+    let (before, after) = (before.trim_end_matches(QUOTES), after.trim_start_matches(QUOTES));
+    let command = before.rsplit([';', '&', '|', '(', ')', '`']).next().unwrap_or_default();
+    let words: Vec<_> = command.split_whitespace().skip_while(|word| KEYWORDS.contains(word)).collect();
+    let is_case_label = words.is_empty() && !before.ends_with('(') && [")", "|", "=*"].iter().any(|end| after.starts_with(end));
+    is_case_label
+        || before.ends_with('*')
+        || matches!(words[..], ["[" | "[[" | "test" | "grep", ..] | [.., "==" | "!=" | "=~"])
 }
 
 #[cfg(test)]
@@ -182,6 +195,25 @@ mod tests {
         ] {
             let error = line(written).number(SEQS).and_then(|_| line(written).set(SEQS, 64)).unwrap_err();
             assert!(error.to_string().contains(cause), "{written}: {error}");
+        }
+    }
+
+    #[test]
+    fn a_flag_that_a_script_tests_for_is_not_one_that_it_passes() {
+        for (script, is_passed) in [
+            (r#"if [[ "${MORE:-}" != *"--nnodes"* ]] && [[ "$*" != *"--nnodes"* ]]; then A=""; fi"#, false),
+            (r#"if ! [ "$1" = --nnodes ]; then exit; fi"#, false),
+            (r#"[[ -z $A || $A =~ --nnodes ]]"#, false),
+            (r#"echo "$@" | grep -q -- '--nnodes' && exit"#, false),
+            ("case $1 in\n --nnodes) shift;;\n --nnodes=*) ;;\n *'--nnodes'*) ;;\nesac", false),
+            (r#"if [[ "$*" != *"--nnodes"* ]]; then A="--nnodes 2"; fi"#, true),
+            (r#"[ -n "$A" ] && vllm serve --nnodes 2"#, true),
+            (r#"test -d /m; vllm serve $(grep x /m) --nnodes 2"#, true),
+            (r#"vllm serve --sizes '{"a": [ 1 ]}' /m/* --nnodes 2"#, true),
+            (r#"A+=("--nnodes") A+=(2)"#, true),
+            ("vllm serve \\\n  --nnodes 2", true),
+        ] {
+            assert_eq!(line(&format!("sh,-c::{script}")).has("--nnodes"), is_passed, "{script}");
         }
     }
 

@@ -52,6 +52,7 @@ enum Fate {
     Good(f64),
     Crashes,
     Hangs,
+    DownloadFails,
     Unscheduled,
     Evicted,
     Untrusted,
@@ -112,6 +113,7 @@ fn copy(fate: Fate) -> Pod {
     let status = match fate {
         Fate::Crashes => json!({"containerStatuses": [container]}),
         Fate::Hangs => json!({"conditions": holds(&["PodScheduled"])}),
+        Fate::DownloadFails => json!({"phase": "Failed"}),
         Fate::Unscheduled => json!({}),
         Fate::Evicted => json!({"conditions": holds(&["DisruptionTarget"]), "containerStatuses": [container]}),
         Fate::Good(_) | Fate::Untrusted => json!({"podIP": "fd00::1", "conditions": holds(&["Ready"])}),
@@ -149,6 +151,8 @@ fn each_fate_of_the_settings_has_its_ending() {
         ([Untrusted, Good(0.2), Good(0.2)], "NothingMeasured", None, "late"),
         ([Good(0.2), Good(0.7), Unscheduled], "Recommended", Some((16, Some(0.5))), "not measured may be better"),
         ([Crashes, Good(0.7), Evicted], "Recommended", Some((16, None)), "failed with the current setting"),
+        ([Hangs, Good(0.7), Good(0.7)], "NothingMeasured", None, "not Ready within startTimeout"),
+        ([DownloadFails, Good(0.7), Good(0.7)], "NothingMeasured", None, "an init container failed"),
         ([Crashes; 3], "NothingMeasured", None, "did not start: Error, exit code 1 ValueError: no memory"),
         ([Good(0.0); 3], "NothingGood", None, "lower the rate"),
         ([Good(0.2), Unscheduled, Unscheduled], "NoRoom", None, "20m"),
@@ -167,11 +171,48 @@ fn each_fate_of_the_settings_has_its_ending() {
 
 #[test]
 fn only_a_setting_that_was_not_at_fault_is_tried_again_and_only_once() {
-    for (fate, copies) in [(Fate::Evicted, 2), (Fate::Untrusted, 2), (Fate::Crashes, 1), (Fate::Hangs, 1)] {
+    for (fate, copies) in [(Fate::Evicted, 2), (Fate::Untrusted, 2), (Fate::Crashes, 1), (Fate::Hangs, 2)] {
         let mut world = World::new(json!({}));
         world.finish(|seqs| if seqs == 16 { fate } else { Fate::Good(0.5) });
         assert_eq!(world.copies.iter().filter(|seqs| **seqs == 16).count(), copies);
     }
+}
+
+#[test]
+fn a_first_start_that_goes_wrong_is_no_reason_to_change_the_setting() {
+    use Fate::*;
+
+    for (fates, max_trials, ending) in [
+        (&[Hangs, Good(1.0)][..], 10, "KeepCurrent"),
+        (&[DownloadFails, Good(1.0)], 10, "KeepCurrent"),
+        (&[Crashes, Good(1.0), Good(1.0)], 10, "KeepCurrent"),
+        (&[Hangs, Crashes, Good(1.0), Good(1.0)], 10, "KeepCurrent"),
+        (&[Crashes, Good(1.0), Crashes], 10, "Recommended"),
+        (&[Crashes, Good(0.5), Hangs], 10, "NothingMeasured"),
+        (&[Crashes, Good(1.0)], 2, "NothingMeasured"),
+    ] {
+        let mut world = World::new(json!({"maxTrials": max_trials}));
+        let mut passes = (0..200).map(|_| {
+            let trial = world.study.status.as_ref().unwrap().trials.len();
+            world.pass(&|_| fates[trial - 1])
+        });
+        let status = passes.find(|status| status.completed_at.is_some()).unwrap();
+        assert_eq!((reason(&status), status.trials.len()), (ending, fates.len()), "{status:?}");
+        assert_eq!(status.recommendation.is_some_and(|it| it.patch.is_some()), ending == "Recommended");
+    }
+}
+
+#[test]
+fn a_script_that_only_tests_for_a_shared_cache_can_be_copied() {
+    let pod = |more: &str| {
+        let script = r#"if [[ "$MORE" != *"--kv-transfer-config"* ]]; then KV=""; fi; exec vllm serve $KV $MORE "$@""#;
+        let command = json!(["/bin/bash", "-c", script, "--"]);
+        let env = json!([{"name": "MORE", "value": more}]);
+        json!({"containers": [{"name": "main", "command": command, "args": server()["args"], "env": env}]})
+    };
+    let patch = blueprint(pod(""), json!({})).unwrap().patch(Setting { seqs: 16, tokens: 512 }).unwrap();
+    assert!(patch.contains("--max-num-seqs=16"), "{patch}");
+    assert!(blueprint(pod("--kv-transfer-config {}"), json!({})).unwrap_err().contains("would not work alone"));
 }
 
 #[test]

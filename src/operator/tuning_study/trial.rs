@@ -41,6 +41,8 @@ pub fn advance(
             (Measured, None)
         }
         (_, None, _) => (Inconclusive, Some("its copy was deleted, evicted or refused by its node".into())),
+        // Neither a download nor its failure depends on the setting.
+        (_, Some(copy), None) if has_failed(copy) => (Inconclusive, Some("an init container failed".into())),
         (Starting, _, Some(crash)) => (Failed, Some(format!("the server did not start: {crash}"))),
         (_, _, Some(crash)) => (Failed, Some(format!("the server died under load: {crash}"))),
         (Starting, Some(copy), _) => match blueprint.url(copy).filter(|_| holds(copy, "Ready")) {
@@ -49,7 +51,10 @@ pub fn advance(
                 (Running, None)
             }
             None if is_overdue && !holds(copy, "PodScheduled") => return never_placed(),
-            None if is_overdue => (Failed, Some(format!("the server was not Ready in {timeout}: {waiting_for}"))),
+            // An image or weights that are slow to come would hold up any setting.
+            None if is_overdue => {
+                (Inconclusive, Some(format!("the server was not Ready within startTimeout, {timeout}: {waiting_for}")))
+            }
             None => (Starting, seen.blocker.clone()),
         },
         _ => match seen.run.as_ref().map(report) {
@@ -102,17 +107,16 @@ fn is_disrupted(pod: &Pod) -> bool {
     holds(pod, "DisruptionTarget") || pod.status.iter().any(|status| status.reason.is_some())
 }
 
+fn has_failed(pod: &Pod) -> bool {
+    pod.status.iter().any(|status| status.phase.as_deref() == Some("Failed"))
+}
+
 /// A server's log may repeat its arguments, keys included, so only the line that it died with is kept.
 fn crash(pod: &Pod, server: &str) -> Option<String> {
-    let status = pod.status.as_ref()?;
-    let own = status.container_statuses.iter().flatten().find(|container| container.name == server);
-    match own.and_then(|container| container.state.as_ref()?.terminated.as_ref()) {
-        Some(end) => {
-            let lines = || end.message.iter().flat_map(|log| log.lines().rev()).filter(|line| !line.trim().is_empty());
-            let line = lines().find(|line| line.to_lowercase().contains("error")).or(lines().next());
-            let reason = end.reason.as_deref().unwrap_or_default();
-            Some(format!("{reason}, exit code {} {}", end.exit_code, line.unwrap_or_default()))
-        }
-        None => (status.phase.as_deref() == Some("Failed")).then(|| "an init container failed".into()),
-    }
+    let own = pod.status.as_ref()?.container_statuses.iter().flatten().find(|container| container.name == server)?;
+    let end = own.state.as_ref()?.terminated.as_ref()?;
+    let lines = || end.message.iter().flat_map(|log| log.lines().rev()).filter(|line| !line.trim().is_empty());
+    let line = lines().find(|line| line.to_lowercase().contains("error")).or(lines().next());
+    let reason = end.reason.as_deref().unwrap_or_default();
+    Some(format!("{reason}, exit code {} {}", end.exit_code, line.unwrap_or_default()))
 }
