@@ -6,6 +6,7 @@ use serde_json::json;
 use crate::{
     common::{cold_and_warm_ttft, manifest},
     namespace::{Namespace, condition, eventually},
+    serving::await_condition,
 };
 
 #[test]
@@ -43,6 +44,31 @@ fn runs_train_a_published_model_that_knows_the_prefix_cache() {
     assert_eq!(namespace.get("configmap/llama-latency")["binaryData"], published["binaryData"]);
     namespace.kubectl("delete latencymodel/llama");
     eventually("the children to go", || namespace.children().is_empty().then_some(()));
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn a_services_pods_are_calibrated_a_new_variable_is_another_server_and_mixed_roles_only_warn() {
+    let namespace = Namespace::with_pool();
+    namespace.kubectl("expose deployment/llama --port=8000");
+    let spec = json!({
+        "target": {"service": {"name": "llama"}},
+        "sources": {"calibration": {"budget": "5s", "maxInputTokens": 100}},
+        "algorithm": "Ridge",
+        "gate": {"minSamples": 10},
+    });
+    namespace.apply(&manifest("LatencyModel", "m", spec));
+    await_condition(&namespace, "Ready", "True Published");
+    assert!(namespace.answered().iter().all(|count| *count > 0));
+
+    let template = json!({
+        "metadata": {"labels": {"llm-d.ai/role": "prefill"}},
+        "spec": {"containers": [{"name": "server", "env": [{"name": "MORE_ARGS", "value": "--eager"}]}]},
+    });
+    namespace.kubectl(&format!("patch deployment/llama --patch={}", json!({"spec": {"template": template}})));
+    let status = await_condition(&namespace, "Stale", "True ServerChanged");
+    let conditions = ["Ready", "Trained", "Warning"].map(|kind| condition(&status, kind).unwrap());
+    assert_eq!(conditions, ["True Published", "False Unsupported", "True MixedRoles"]);
 }
 
 #[test]

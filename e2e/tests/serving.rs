@@ -7,9 +7,15 @@ use crate::{
     namespace::{Namespace, condition, eventually, in_cluster},
 };
 
+fn service_name(namespace: &Namespace) -> Option<String> {
+    let url = namespace.get("latencymodel/m")["status"]["predictorURL"].take();
+    Some(url.as_str()?.strip_prefix("http://")?.split('.').next()?.into())
+}
+
 /// The status and the body.
 fn post(namespace: &Namespace, path: &str, body: &Value) -> (String, Value) {
-    let service = namespace.try_kubectl("get service/m-predictor -ojsonpath={.spec.clusterIP}", "").stdout;
+    let address = |name| namespace.kubectl(&format!("get service/{name} -ojsonpath={{.spec.clusterIP}}"));
+    let service = service_name(namespace).map(address).unwrap_or_default();
     let curl = [
         "-s",
         "--noproxy",
@@ -94,6 +100,56 @@ fn the_pickers_samples_bring_a_model_then_show_a_drift_and_the_old_model_can_be_
     namespace.apply(&manifest("LatencyModel", "m", with(spec, &json!({"publish": {"pin": 1}, "predictor": {}}))));
     await_ttft(Ok(200.0));
     assert_eq!(await_condition(&namespace, "Trained", "True Pinned")["history"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn a_predictor_whose_name_is_taken_gets_its_own_is_repaired_and_reports_the_pickers_roles() {
+    let namespace = Namespace::new();
+    namespace.kubectl("create deployment m-predictor --image=theirs --replicas=0");
+    let spec = json!({
+        "sources": {"endpointPicker": {"streamingMode": true}},
+        "predictor": {},
+        // The API server stores this as 10m, as a webhook might change an image.
+        "pod": {"resources": {"requests": {"cpu": "0.01"}}},
+    });
+    namespace.apply(&manifest("LatencyModel", "m", spec));
+    let name = eventually("the URL", || service_name(&namespace));
+    assert!(name.starts_with("predictor-m-"), "{name}");
+    let grant = namespace.get(&format!("deployment/{name}"))["spec"]["template"]["spec"]["serviceAccountName"].take();
+    let grant = format!("role/{0} rolebinding/{0}", grant.as_str().unwrap());
+    let specs = || ["service", "deployment"].map(|kind| namespace.get(&format!("{kind}/{name}"))["spec"].take());
+    let mut expected = specs();
+
+    let selector = json!({"spec": {"selector": {"track": "none"}, "ports": [{"name": "http", "port": 9}]}});
+    namespace.kubectl(&format!("patch service/{name} --type=merge --patch={selector}"));
+    namespace.kubectl(&format!("scale deployment/{name} --replicas=0"));
+    namespace.kubectl(&format!("set image deployment/{name} predictor=other"));
+    namespace.kubectl(&format!("delete {grant}"));
+    // Any change of the model brings its next pass forward.
+    let nudge = |value: u32| namespace.kubectl(&format!("annotate latencymodel/m --overwrite nudge={value}"));
+    nudge(1);
+    eventually("the repair", || (specs() == expected).then_some(()));
+    namespace.kubectl(&format!("get {grant}"));
+
+    namespace.kubectl(&format!("scale deployment/{name} --replicas=2"));
+    namespace.kubectl(&format!("set env deployment/{name} ADDED=1"));
+    expected = specs();
+    let entry = with(row(100), &json!({"actual_ttft_ms": 100, "actual_tpot_ms": 0, "pod_type": "prefill"}));
+    let writes = || {
+        let kinds = ["deployments", "services", "roles", "rolebindings", "serviceaccounts"];
+        let is_trainers = |it: &Value| it["name"].as_str().is_some_and(|it| it != name && !grant.ends_with(it));
+        let all = namespace.operator_writes().into_iter();
+        all.filter(|it| kinds.iter().any(|kind| it["resource"] == *kind) && !is_trainers(it)).count()
+    };
+    let before = writes();
+    nudge(2);
+    eventually("the warning", || {
+        post(&namespace, "/add_training_data_bulk", &json!({"entries": [entry]}));
+        condition(&namespace.get("latencymodel/m")["status"], "Warning").filter(|it| it == "True MixedRoles")
+    });
+    assert_eq!((specs(), writes()), (expected, before));
+    assert!(before >= 5, "{before}");
 }
 
 #[test]

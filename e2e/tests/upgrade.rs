@@ -134,7 +134,10 @@ fn name(object: &Value) -> String {
 fn contents<'a>(objects: impl Iterator<Item = &'a Value>) -> BTreeMap<String, Value> {
     let content = |object: &Value| {
         let metadata = ["uid", "generation", "labels", "annotations"].map(|field| &object["metadata"][field]);
-        json!([metadata, object["status"], object["data"], object["binaryData"]])
+        let mut status = object["status"].clone();
+        // A model that was stored without it has to note it, or no later change would show.
+        status.get_mut("subject").and_then(Value::as_object_mut).map(|subject| subject.remove("firstEnvironment"));
+        json!([metadata, status, object["data"], object["binaryData"]])
     };
     objects.map(|object| (name(object), content(object))).collect()
 }

@@ -214,7 +214,7 @@ pub struct EndpointPicker {
     pub retrain_after: Span,
 }
 
-/// A Deployment that answers the endpoint picker, behind the Service `<name>-predictor`.
+/// A Deployment that answers the endpoint picker, behind the Service that `status.predictorURL` names.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 #[non_exhaustive]

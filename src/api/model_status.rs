@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::never_observed;
+use super::{is_default, never_observed};
 
 /// The published model, and the state of training.
 #[skip_serializing_none]
@@ -17,7 +17,7 @@ pub struct LatencyModelStatus {
     /// The generation that this status describes; -1 until the operator has seen the resource.
     #[serde(default = "never_observed")]
     pub observed_generation: i64,
-    /// `Ready` while a model is published and, if asked, served; `Trained` and `Stale`; `Reconciling` and `Stalled` for GitOps tools.
+    /// `Ready` while a model is published and, if asked, served; `Trained`, `Stale` and `Warning`; `Reconciling` and `Stalled` for GitOps tools.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[x_kube(merge_strategy = ListMerge::Map(vec!["type".into()]))]
     pub conditions: Vec<Condition>,
@@ -32,7 +32,7 @@ pub struct LatencyModelStatus {
     pub config_map: Option<String>,
     /// Its number in `history`.
     pub version: Option<u32>,
-    /// For the endpoint picker's `PREDICTION_SERVER_URL` and `TRAINING_SERVER_URL`.
+    /// For the endpoint picker's `PREDICTION_SERVER_URL` and `TRAINING_SERVER_URL`. Absent until its Service exists.
     #[serde(rename = "predictorURL")]
     pub predictor_url: Option<String>,
     /// The models that `publish.pin` can go back to, newest first.
@@ -63,8 +63,13 @@ pub struct KeptModel {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Subject {
-    /// The fingerprint of the server's pods, or its URL.
+    /// The fingerprint of the server's pods, and their environment if it is not the first; or its URL.
     pub server: Option<String>,
+    /// The first hash of the pods' variables and init containers that was seen. Samples with none are taken to be of it.
+    pub first_environment: Option<String>,
+    /// The roles of the target's pods, if they split requests between them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mixed_roles: Vec<String>,
     /// When that server was first seen.
     pub server_since: Option<Time>,
     /// The spec's `revision`.
@@ -77,7 +82,9 @@ pub struct Subject {
 }
 
 /// The latest calibration.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct CalibrationStatus {
     /// The value of the label `inferslo.dev/calibration` on its runs.
@@ -86,6 +93,16 @@ pub struct CalibrationStatus {
     pub rounds: u32,
     /// Whether it will start no more.
     pub complete: bool,
+    /// How many calibrations failed just before it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retries: u32,
+    /// When another begins, since this one gave no samples or was cut short too often.
+    pub retry_at: Option<Time>,
+    /// The last value of the annotation `inferslo.dev/rerun`.
+    pub rerun: Option<String>,
+    /// Whether that annotation has been removed since. Adding it again then starts a calibration.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rerun_removed: bool,
 }
 
 /// A model's errors on blocks of time that were held out of its training.

@@ -12,6 +12,7 @@ mod line;
 mod model;
 mod queues;
 mod review;
+mod roles;
 mod samples;
 mod score;
 #[cfg(test)]
@@ -23,5 +24,6 @@ pub use buckets::{Buckets, QUEUE_BANDS, bucket};
 pub use features::Feature;
 pub use model::{MAX_MODEL_MEBIBYTES, MODEL_FILE, Model, model_file};
 pub use review::drift;
+pub use roles::splits_requests;
 pub use samples::{MAX_LATENCY_MS, read_samples, read_situations, to_json_lines};
 pub use train::{Card, Recipe, train};

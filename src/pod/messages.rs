@@ -125,6 +125,9 @@ pub struct TrainingOrder {
     pub needs_both_latencies: bool,
     /// Rows of files that are older, or have no time, are from before the server changed or drifted.
     pub files_since: Option<Timestamp>,
+    /// The value of the annotation `inferslo.dev/rerun` that this training answers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rerun: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

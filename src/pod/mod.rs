@@ -18,6 +18,6 @@ pub use messages::{
 };
 pub use mounts::{CLIENT_IDENTITY_MOUNT, Mount};
 pub use predictor::predict;
-pub use store::{newest_sample, samples_in};
+pub use store::{mismatches_in, newest_sample, samples_in};
 pub use trainer::train;
 pub use worker::work;

@@ -3,6 +3,7 @@
 use std::{pin::pin, sync::Arc, time::Duration};
 
 use futures::StreamExt;
+use k8s_openapi::api::core::v1::ConfigMap;
 use kube::ResourceExt;
 use tokio::{net::TcpListener, task::spawn_blocking, time::sleep};
 
@@ -38,10 +39,12 @@ pub async fn predict(
     let flush = async || {
         let new: Arc<[_]> = predictor.take_samples().into();
         let Some(name) = samples.filter(|_| !new.is_empty()) else { return };
-        let to_add = Arc::clone(&new);
-        if let Err(error) =
-            client.update_on_blocking_thread(name, move |config_map| store::add(config_map, &to_add, MAX_SAMPLES)).await
-        {
+        let (to_add, mismatches) = (Arc::clone(&new), predictor.mismatches());
+        let add = move |config_map: &mut ConfigMap| {
+            mismatches.iter().for_each(|mismatches| store::note_mismatches(config_map, mismatches));
+            store::add(config_map, &to_add, MAX_SAMPLES)
+        };
+        if let Err(error) = client.update_on_blocking_thread(name, add).await {
             tracing::warn!("{error:#}");
             predictor.keep(new.to_vec());
         }

@@ -1,5 +1,7 @@
 //! Samples in a ConfigMap, thinned until they fit.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::ResourceExt;
@@ -9,10 +11,13 @@ use crate::{
     base::gzip,
     latency::{Buckets, read_samples, to_json_lines},
     measure::Sample,
+    predictor::Mismatch,
 };
 
 /// Lets the operator see that there are new samples without reading them.
 const NEWEST_ANNOTATION: &str = "inferslo.dev/newest-sample";
+/// What a predictor has found in the rows, as names with commas between them.
+const MISMATCHES_ANNOTATION: &str = "inferslo.dev/mismatches";
 /// Leaves room under the API's 1 MiB.
 const MAX_BYTES: usize = 900 << 10;
 
@@ -24,6 +29,16 @@ pub fn samples_in(config_map: &ConfigMap) -> anyhow::Result<Vec<Sample>> {
 
 pub fn newest_sample(config_map: &impl ResourceExt) -> Option<Timestamp> {
     config_map.annotations().get(NEWEST_ANNOTATION)?.parse().ok()
+}
+
+pub fn mismatches_in(config_map: &impl ResourceExt) -> BTreeSet<Mismatch> {
+    let names = config_map.annotations().get(MISMATCHES_ANNOTATION).into_iter().flat_map(|names| names.split(','));
+    names.filter_map(|name| name.parse().ok()).collect()
+}
+
+pub fn note_mismatches(config_map: &mut ConfigMap, mismatches: &BTreeSet<Mismatch>) {
+    let names = Vec::from_iter(mismatches.iter().map(Mismatch::to_string)).join(",");
+    config_map.annotations_mut().insert(MISMATCHES_ANNOTATION.into(), names);
 }
 
 pub fn put(config_map: &mut ConfigMap, mut buckets: Buckets) {

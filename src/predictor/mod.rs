@@ -2,6 +2,7 @@
 
 mod answers;
 mod metrics;
+mod mismatch;
 mod routes;
 mod rows;
 mod state;
@@ -11,6 +12,7 @@ use std::{io, sync::Arc};
 use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 
+pub use mismatch::Mismatch;
 pub use state::Predictor;
 
 impl Predictor {

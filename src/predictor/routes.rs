@@ -16,6 +16,7 @@ use tokio::time::Instant;
 
 use super::{
     answers::Answers,
+    mismatch::Mismatch,
     rows,
     state::{LoadedModel, Predictor},
 };
@@ -99,7 +100,7 @@ async fn add_samples(State(predictor): PredictorState, body: Bytes) -> impl Into
     rows::samples(&body, Timestamp::now()).map(|samples| {
         let count = samples.len();
         predictor.counters.samples.inc_by(count as u64);
-        predictor.keep(samples);
+        predictor.receive(samples);
         (StatusCode::ACCEPTED, Json(json!({"message": format!("Accepted {count} training samples.")})))
     })
 }
@@ -115,6 +116,7 @@ async fn status(State(predictor): PredictorState) -> Json<Value> {
             "training_server_url": "",
             "models_exist": {"ttft_model": has_model, "tpot_model": has_model, "ttft_gated": false, "tpot_gated": false},
             "ensemble_active": false,
+            "warnings": Vec::from_iter(predictor.mismatches().into_iter().flatten().map(Mismatch::explanation)),
         }),
     ))
 }

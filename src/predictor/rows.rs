@@ -15,6 +15,7 @@ use serde::{
 use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
+use super::mismatch::Posted;
 use crate::{
     base::text::clip,
     latency::MAX_LATENCY_MS,
@@ -36,6 +37,7 @@ pub struct Row {
     decode_tokens_in_flight: Option<f64>,
     encoder_input_size: Option<f64>,
     encoder_matched_size: Option<f64>,
+    pod_type: Option<String>,
     actual_ttft_ms: Option<f64>,
     actual_tpot_ms: Option<f64>,
     timestamp: Option<Timestamp>,
@@ -67,19 +69,20 @@ pub fn situations(body: &[u8]) -> Result<Vec<Situation>, InvalidCall> {
     parse::<Bulk>(body)?.requests.each("requests", 1, Row::situation)
 }
 
-pub fn samples(body: &[u8], now: Timestamp) -> Result<Vec<Sample>, InvalidCall> {
+pub fn samples(body: &[u8], now: Timestamp) -> Result<Vec<Posted>, InvalidCall> {
     #[derive(Deserialize)]
     struct Bulk {
         entries: Rows,
     }
     parse::<Bulk>(body)?.entries.each("entries", 0, |row| {
-        Ok(Sample {
+        let sample = Sample {
             situation: row.situation()?,
             actual_ttft_ms: row.number("actual_ttft_ms", row.actual_ttft_ms, MAX_LATENCY_MS)?,
             actual_tpot_ms: row.number("actual_tpot_ms", row.actual_tpot_ms, MAX_LATENCY_MS)?,
             // A sample from the future would make every later one look old.
             timestamp: Some(row.timestamp.map_or(now, |time| time.min(now))),
-        })
+        };
+        Ok(Posted { sample, role: row.pod_type.clone(), has_encoder_input: row.encoder_input_size > Some(0.0) })
     })
 }
 

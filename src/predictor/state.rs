@@ -1,15 +1,21 @@
 //! What the server holds between calls: its model, and the samples that were posted to it.
 
-use std::sync::{
-    Arc, Mutex, MutexGuard, PoisonError,
-    atomic::{AtomicBool, AtomicU64, Ordering},
+use std::{
+    collections::BTreeSet,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, AtomicU64, Ordering},
+    },
 };
 
 use anyhow::ensure;
 use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::metrics::Counters;
+use super::{
+    metrics::Counters,
+    mismatch::{Mismatch, Posted, RecentRows},
+};
 use crate::{
     latency::{Buckets, Model},
     measure::Sample,
@@ -25,6 +31,7 @@ pub struct Predictor {
     pub(super) withheld: AtomicBool,
     /// `None` if nobody collects them.
     samples: Option<Mutex<Buckets>>,
+    recent: Mutex<RecentRows>,
     pub(super) counters: Counters,
 }
 
@@ -35,9 +42,9 @@ pub(super) struct LoadedModel {
 
 impl Predictor {
     pub fn new(keeps_samples: bool) -> Arc<Self> {
-        let (loaded, offered, withheld, counters) = Default::default();
+        let (loaded, offered, withheld, recent, counters) = Default::default();
         let samples = keeps_samples.then(|| Mutex::new(Buckets::new(MAX_SAMPLES)));
-        Arc::new(Self { loaded, offered, withheld, samples, counters })
+        Arc::new(Self { loaded, offered, withheld, samples, recent, counters })
     }
 
     /// Serves this model from the next call on. If it is unusable, the one before it stays. It blocks while it loads.
@@ -65,6 +72,22 @@ impl Predictor {
     pub fn take_samples(&self) -> Vec<Sample> {
         let take = |samples| std::mem::replace(&mut *lock(samples), Buckets::new(MAX_SAMPLES)).samples();
         self.samples.as_ref().map(take).unwrap_or_default()
+    }
+
+    /// Takes rows from the picker, and logs each mismatch that they bring to light.
+    pub(super) fn receive(&self, rows: Vec<Posted>) {
+        self.keep(rows.iter().map(|row| row.sample).collect());
+        let mut recent = lock(&self.recent);
+        let before = recent.mismatches().unwrap_or_default();
+        recent.add(rows);
+        for new in recent.mismatches().unwrap_or_default().difference(&before) {
+            tracing::warn!("{}", new.explanation());
+        }
+    }
+
+    /// Those of the picker's latest rows. `None` until there are enough to say.
+    pub fn mismatches(&self) -> Option<BTreeSet<Mismatch>> {
+        lock(&self.recent).mismatches()
     }
 
     pub fn keep(&self, samples: Vec<Sample>) {

@@ -7,5 +7,7 @@ mod scrape;
 mod watch;
 
 pub use observer::Observer;
+#[cfg(test)]
+pub use pod::PodState;
 pub use scrape::queue_length;
 pub use watch::PodWatch;

@@ -11,7 +11,7 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
-    common::{finish, inferslo},
+    common::{finish, inferslo, with},
     runner::Listening,
     server::wait_until,
 };
@@ -81,6 +81,26 @@ fn the_recorded_calls_get_the_statuses_and_shapes_that_llm_ds_servers_gave() {
             &body.unwrap_or_default(),
         );
         assert!(status == expected["status"] && has_shape(&answer, &expected["body"]), "{name}: {status} {answer}");
+    }
+}
+
+#[test]
+fn rows_that_a_model_does_not_allow_for_are_taken_and_reported() {
+    for (more, says) in [
+        (json!({"pod_type": "decode", "encoder_input_size": 0, "prefill_tokens_in_flight": 0}), None),
+        (json!({"pod_type": "prefill"}), Some("different roles")),
+        (json!({"encoder_input_size": 576}), Some("encoder inputs")),
+        (json!({"prefill_tokens_in_flight": 2000}), Some("llm-d-router 0.10")),
+    ] {
+        let server = serve(Path::new(MODEL));
+        let row = json!({
+            "kv_cache_percentage": 0, "input_token_length": 2000, "num_request_waiting": 0, "num_request_running": 0,
+            "num_tokens_generated": 0, "prefix_cache_score": 0, "actual_ttft_ms": 50, "actual_tpot_ms": 0,
+        });
+        let entries = json!({"entries": vec![with(row, &more); 50]}).to_string();
+        assert_eq!(call(&server, "POST", "/add_training_data_bulk", &entries).0, 202);
+        let warnings = call(&server, "GET", "/status", "").1["warnings"].take();
+        assert!(says.map_or(warnings == json!([]), |says| warnings.to_string().contains(says)), "{warnings}");
     }
 }
 

@@ -3663,8 +3663,8 @@ spec:
                 type: object
               predictor:
                 description: >-
-                  A Deployment that answers the endpoint picker, behind the Service
-                  `<name>-predictor`.
+                  A Deployment that answers the endpoint picker, behind the Service that
+                  `status.predictorURL` names.
                 properties:
                   replicas:
                     default: 1
@@ -4279,6 +4279,22 @@ spec:
                   id:
                     description: The value of the label `inferslo.dev/calibration` on its runs.
                     type: string
+                  rerun:
+                    description: The last value of the annotation `inferslo.dev/rerun`.
+                    type: string
+                  rerunRemoved:
+                    description: >-
+                      Whether that annotation has been removed since. Adding it again then starts a
+                      calibration.
+                    type: boolean
+                  retries:
+                    description: How many calibrations failed just before it.
+                    minimum: 0.0
+                    type: integer
+                  retryAt:
+                    description: When another begins, since this one gave no samples or was cut short too often.
+                    format: date-time
+                    type: string
                   rounds:
                     description: How many runs it has started.
                     minimum: 0.0
@@ -4289,7 +4305,7 @@ spec:
                 - rounds
                 type: object
               conditions:
-                description: "`Ready` while a model is published and, if asked, served; `Trained` and `Stale`; `Reconciling` and `Stalled` for GitOps tools."
+                description: "`Ready` while a model is published and, if asked, served; `Trained`, `Stale` and `Warning`; `Reconciling` and `Stalled` for GitOps tools."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -4378,7 +4394,9 @@ spec:
                   resource.
                 type: integer
               predictorURL:
-                description: For the endpoint picker's `PREDICTION_SERVER_URL` and `TRAINING_SERVER_URL`.
+                description: >-
+                  For the endpoint picker's `PREDICTION_SERVER_URL` and `TRAINING_SERVER_URL`.
+                  Absent until its Service exists.
                 type: string
               samples:
                 description: How many samples it was trained on.
@@ -4443,6 +4461,16 @@ spec:
                       package offers.
                     format: date-time
                     type: string
+                  firstEnvironment:
+                    description: >-
+                      The first hash of the pods' variables and init containers that was seen.
+                      Samples with none are taken to be of it.
+                    type: string
+                  mixedRoles:
+                    description: The roles of the target's pods, if they split requests between them.
+                    items:
+                      type: string
+                    type: array
                   revisedAt:
                     description: When that last changed.
                     format: date-time
@@ -4451,7 +4479,9 @@ spec:
                     description: The spec's `revision`.
                     type: string
                   server:
-                    description: The fingerprint of the server's pods, or its URL.
+                    description: >-
+                      The fingerprint of the server's pods, and their environment if it is not the
+                      first; or its URL.
                     type: string
                   serverSince:
                     description: When that server was first seen.

@@ -17,7 +17,7 @@ use kube::{ResourceExt, api::ObjectMeta};
 use serde::Serialize;
 
 use super::{
-    names::{PREDICTOR_PORT, config_map_name, picker_samples_name, predictor_name, version_name},
+    names::{PREDICTOR_PORT, config_map_name, picker_samples_name, predictor_names, version_name},
     publication::{PUBLICATION_ANNOTATION, Publication, VERSION_LABEL},
 };
 use crate::{
@@ -113,19 +113,25 @@ pub fn predictor_deployment(
 
 pub fn predictor_service(model: &LatencyModel, has_model: bool, owner: &Owner) -> Service {
     let port = ServicePort { name: Some(PORT_NAME.into()), port: PREDICTOR_PORT.into(), ..ServicePort::default() };
-    let spec = ServiceSpec {
+    let mut spec = ServiceSpec {
         selector: Some(predictor_selector(owner)),
         ports: Some(vec![port]),
         // A first model may have to come from the samples that the picker posts here.
         publish_not_ready_addresses: Some(!has_model),
         ..ServiceSpec::default()
     };
-    Service { metadata: predictor_metadata(model, &spec, owner), spec: Some(spec), status: None }
+    let metadata = predictor_metadata(model, &spec, owner);
+    // These defaults are spelt out so that an edit of them shows. Stored hashes are without them.
+    for port in spec.ports.iter_mut().flatten() {
+        (port.target_port, port.protocol) = (Some(IntOrString::Int(port.port)), Some("TCP".into()));
+    }
+    Service { metadata, spec: Some(spec), status: None }
 }
 
 fn predictor_metadata(model: &LatencyModel, spec: &impl Serialize, owner: &Owner) -> ObjectMeta {
     let annotations = Some([(SPEC_HASH_ANNOTATION.into(), short_hash(spec))].into());
-    ObjectMeta { annotations, ..owner.metadata(predictor_name(model), None) }
+    let [usual_name, _] = predictor_names(model);
+    ObjectMeta { annotations, ..owner.metadata(usual_name, None) }
 }
 
 fn predictor_selector(owner: &Owner) -> BTreeMap<String, String> {

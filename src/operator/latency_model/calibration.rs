@@ -1,18 +1,33 @@
 //! When to calibrate, and the runs that a calibration is made of.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::ResourceExt;
 
-use super::{action::Action, round::RoundRun, seen::Seen};
+use super::{
+    action::Action,
+    round::RoundRun,
+    seen::{Seen, Server},
+    sources::samples_of,
+    warnings,
+};
 use crate::{
-    api::{BenchmarkRun, CalibrationStatus, LatencyModel, RERUN_ANNOTATION, Subject},
+    api::{BenchmarkRun, CalibrationStatus, LatencyModel, RERUN_ANNOTATION, ServiceRoute, Subject, Target},
     base::hash::short_hash,
     operator::owner,
-    plan::calibration::next_round,
+    plan::calibration::{Round, next_round},
 };
 
 /// On a calibration's runs, with its id.
 pub const CALIBRATION_LABEL: &str = "inferslo.dev/calibration";
+/// So many rounds that a change of pods cut short are made again, outside the budget.
+const MAX_REPEATS: usize = 4;
+const PAUSE_AFTER_SCALING: Duration = Duration::from_mins(5);
+/// The usual other cause is traffic that is not ours, which our load disturbs.
+const PAUSE_AFTER_NO_SAMPLES: Duration = Duration::from_hours(1);
+const LONGEST_PAUSE: Duration = Duration::from_hours(24);
 
 pub struct Update {
     pub status: Option<CalibrationStatus>,
@@ -29,8 +44,11 @@ pub fn advance(model: &LatencyModel, seen: &Seen, subject: &Subject, is_training
     let (Some(calibration), Some(target), Some(found)) = (&spec.sources.calibration, &spec.target, &seen.target) else {
         return update;
     };
-    let endpoints = match found {
-        Ok(server) => server.endpoints,
+    let server = match found {
+        _ if warnings::obstacle(model, seen, subject).is_some() => {
+            return Update { status: before.map(|it| CalibrationStatus { retry_at: None, ..it }), ..update };
+        }
+        Ok(server) => server,
         Err(obstacle) => {
             let progress = before.as_ref().is_none_or(|before| !before.complete).then(|| obstacle.clone());
             return Update { status: before, progress, ..update };
@@ -38,39 +56,83 @@ pub fn advance(model: &LatencyModel, seen: &Seen, subject: &Subject, is_training
     };
     let tick = calibration.latest_tick(now).ok().flatten();
     let purpose = short_hash(&(&subject.server, &spec.revision, &spec.target, calibration));
-    let id =
-        format!("{purpose}{}", short_hash(&(tick, model.annotations().get(RERUN_ANNOTATION), &subject.drifted_at)));
-    let goes_on = |before: &CalibrationStatus| {
-        before.id == id || (before.id.starts_with(&purpose) && (!before.complete || is_training))
+    // Removing the annotation, as Flux does, asks for nothing.
+    let annotation = model.annotations().get(RERUN_ANNOTATION);
+    let rerun = annotation.or(before.as_ref().and_then(|before| before.rerun.as_ref())).cloned();
+    let rerun_removed = annotation.is_none() && rerun.is_some();
+    let id = format!("{purpose}{}", short_hash(&(tick, &rerun, &subject.drifted_at)));
+    let answers =
+        |before: &CalibrationStatus| before.id.starts_with(&id) && !(before.rerun_removed && annotation.is_some());
+    let is_busy = |before: &CalibrationStatus| before.id.starts_with(&purpose) && (!before.complete || is_training);
+    // Runs are made only under an id that is stored.
+    let begin = |id, retries, update| {
+        let rerun = rerun.clone();
+        let status =
+            CalibrationStatus { id, rounds: 0, complete: false, retries, retry_at: None, rerun, rerun_removed };
+        Update { status: Some(status), progress: Some("starting a calibration".into()), ..update }
     };
-    let Some(mut status) = before.filter(goes_on) else {
-        // Runs are made only under an id that is stored.
-        let status = Some(CalibrationStatus { id, rounds: 0, complete: false });
-        return Update { status, progress: Some("starting a calibration".into()), ..update };
-    };
-    if !status.complete {
-        let ended: Vec<_> = seen.rounds.iter().filter_map(RoundRun::ended).collect();
-        match seen.rounds.iter().find(|round| round.duration().is_none()) {
-            Some(round) => {
-                let message = round.run.status.as_ref().and_then(|status| status.report.message.as_deref());
-                update.progress =
-                    Some(format!("BenchmarkRun {}: {}", round.run.name_any(), message.unwrap_or("starting")));
+    let mut status = match before {
+        Some(busy) if is_busy(&busy) => CalibrationStatus { rerun: rerun.clone(), ..busy },
+        Some(done) if answers(&done) => match &done.retry_at {
+            Some(time) if time.0 <= now => {
+                let retries = done.retries.saturating_add(1);
+                return begin(format!("{id}-{retries}"), retries, update);
             }
-            None => match next_round(calibration, endpoints, &ended) {
-                Some(load) => {
-                    status.rounds = status.rounds.max(seen.rounds.len() as u32) + 1;
-                    let name = owner::names(model, format!("{}-{}", short_hash(&status.id), status.rounds)).0;
-                    let mut run = BenchmarkRun::new(&name, load.into_spec(target, spec));
-                    run.labels_mut().insert(CALIBRATION_LABEL.into(), status.id.clone());
-                    update.progress = Some(format!("BenchmarkRun {name}: starting"));
-                    update.actions.push(Action::StartRun(run.into()));
-                }
-                None => {
-                    status.complete = true;
-                    update.progress = Some("the calibration is complete".into());
-                }
-            },
-        }
+            _ => done,
+        },
+        // The same value has been added again, and the runs of the last time must not count.
+        Some(done) if done.id == id => return begin(format!("{id}-0"), 0, update),
+        _ => return begin(id.clone(), 0, update),
+    };
+    status.rerun_removed |= rerun_removed;
+    if status.complete {
+        let pause = pause_before_retry(&seen.rounds, status.retries);
+        status.retry_at = status.retry_at.or_else(|| now.checked_add(pause?).ok().map(Time));
+    } else if let Some(round) = seen.rounds.iter().find(|round| round.duration().is_none()) {
+        let message = round.run.status.as_ref().and_then(|status| status.report.message.as_deref());
+        update.progress = Some(format!("BenchmarkRun {}: {}", round.run.name_any(), message.unwrap_or("starting")));
+    } else if let Some(load) = next_round(calibration, server.endpoints, &counted(&seen.rounds)) {
+        status.rounds = status.rounds.max(seen.rounds.len() as u32) + 1;
+        let name = owner::names(model, format!("{}-{}", short_hash(&status.id), status.rounds)).0;
+        let mut run = BenchmarkRun::new(&name, load.into_spec(&past_the_service(target, server), spec));
+        run.labels_mut().insert(CALIBRATION_LABEL.into(), status.id.clone());
+        update.progress = Some(format!("BenchmarkRun {name}: starting"));
+        update.actions.push(Action::StartRun(run.into()));
+    } else {
+        status.complete = true;
+        update.progress = Some("the calibration is complete".into());
     }
     Update { status: Some(status), ..update }
+}
+
+/// The rounds that the next is planned from, and that the budget pays for.
+fn counted(rounds: &[RoundRun]) -> Vec<Round> {
+    let mut interruptions = 0;
+    let is_counted = |round: &&RoundRun| {
+        interruptions += usize::from(round.was_interrupted());
+        !round.was_interrupted() || interruptions > MAX_REPEATS
+    };
+    rounds.iter().filter(is_counted).filter_map(RoundRun::ended).collect()
+}
+
+/// `None` if the calibration of these `rounds` has done its work. Rounds that were deleted show nothing.
+fn pause_before_retry(rounds: &[RoundRun], retries: u32) -> Option<Duration> {
+    let interruptions = rounds.iter().filter(|round| round.was_interrupted()).count();
+    let is_barren = !rounds.is_empty() && rounds.iter().all(|round| samples_of(&round.run).is_err());
+    let first = match is_barren {
+        _ if interruptions > MAX_REPEATS => PAUSE_AFTER_SCALING,
+        true if interruptions == rounds.len() => PAUSE_AFTER_SCALING,
+        true => PAUSE_AFTER_NO_SAMPLES,
+        false => return None,
+    };
+    Some(first.saturating_mul(2u32.saturating_pow(retries)).min(LONGEST_PAUSE))
+}
+
+/// A sample needs to know its pod. A Service of one server says that itself, and works where a pod's address does not.
+fn past_the_service(target: &Target, server: &Server) -> Target {
+    let mut target = target.clone();
+    if let Some(service) = target.service.as_mut().filter(|service| server.endpoints > 1 || service.servers.is_some()) {
+        service.route = ServiceRoute::Pods;
+    }
+    target
 }

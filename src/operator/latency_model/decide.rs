@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kube::ResourceExt;
 
 use super::{
     action::Action,
@@ -13,9 +14,10 @@ use super::{
     seen::{Destination, Seen, Serving, Training},
     sources::has_new_samples,
     status::{self, Freshness, Reason},
+    warnings,
 };
 use crate::{
-    api::{KeptModel, LatencyModel, LatencyModelStatus, Subject, WhenStale},
+    api::{KeptModel, LatencyModel, LatencyModelStatus, RERUN_ANNOTATION, Subject, WhenStale},
     base::hash::short_hash,
     latency::Recipe,
     operator::{decision::Decision, job::JobState, owned_objects::Leftover, owner},
@@ -34,7 +36,7 @@ pub fn decide(model: &LatencyModel, seen: &Seen, now: Timestamp) -> Decision<Lat
         seen,
         generation: model.metadata.generation.unwrap_or_default(),
         now,
-        subject: status::subject(model, seen.server.as_ref(), now),
+        subject: status::subject(model, seen, now),
         published: if let Destination::Holds { publication, .. } = &seen.destination {
             Some(publication.clone())
         } else {
@@ -49,10 +51,12 @@ pub fn decide(model: &LatencyModel, seen: &Seen, now: Timestamp) -> Decision<Lat
         let update = calibration::advance(model, seen, &pass.subject, state.0 == Reason::Training, now);
         pass.actions.extend(update.actions);
         calibration = update.status;
-        update
-            .progress
-            .filter(|_| state.0 != Reason::Training)
-            .map_or(state, |progress| (Reason::Calibrating, progress))
+        match (update.progress, calibration.as_ref().and_then(|calibration| calibration.retry_at.as_ref())) {
+            _ if state.0 == Reason::Training => state,
+            (Some(progress), _) => (Reason::Calibrating, progress),
+            (None, Some(time)) => (state.0, format!("the next calibration is at {}; {}", time.0, state.1)),
+            (None, None) => pass.dead_end(state.0).unwrap_or(state),
+        }
     });
     if seen.destination != Destination::Foreign {
         pass.publish();
@@ -75,7 +79,7 @@ pub fn decide(model: &LatencyModel, seen: &Seen, now: Timestamp) -> Decision<Lat
     let status = LatencyModelStatus {
         calibration,
         history,
-        ..status::of(model, state, published.as_ref(), (subject, &seen.serving), now)
+        ..status::of(model, state, published.as_ref(), (subject, seen), now)
     };
     Decision {
         status,
@@ -114,6 +118,15 @@ impl Pass<'_> {
         })
     }
 
+    /// Why it would wait for samples in vain, if it would.
+    fn dead_end(&self, state: Reason) -> Option<(Reason, String)> {
+        let sources = &self.model.spec.sources;
+        let waits_for_runs =
+            state == Reason::WaitingForSamples && sources.endpoint_picker.is_none() && sources.files.is_empty();
+        let obstacle = warnings::obstacle(self.model, self.seen, &self.subject).filter(|_| waits_for_runs)?;
+        Some((Reason::Unsupported, obstacle.message))
+    }
+
     fn train(&mut self) -> (Reason, String) {
         let seen = self.seen;
         if let Some(Training { order, drift: Some(drift), .. }) = &seen.training
@@ -125,12 +138,17 @@ impl Pass<'_> {
         let is_stale = self.freshness().is_some_and(|freshness| freshness != Freshness::Current);
         let current = seen.training.as_ref().filter(|training| training.order.generation == self.generation);
         let state = current.map(|training| self.follow(training));
+        // Removing the annotation, as Flux does, asks for nothing.
+        let rerun = self.model.annotations().get(RERUN_ANNOTATION);
+        let is_asked_again = matches!(state, Some((Reason::TrainingFailed, _)))
+            && current.is_some_and(|training| rerun.is_some() && rerun != training.order.rerun.as_ref());
         match (state, &seen.sources) {
             (Some(state @ (Reason::Training, _)), _) => state,
             (_, Ok(sources))
-                if current.is_none_or(|training| {
-                    has_new_samples(self.model, sources, &training.order.sources, self.published.is_some())
-                }) =>
+                if is_asked_again
+                    || current.is_none_or(|training| {
+                        has_new_samples(self.model, sources, &training.order.sources, self.published.is_some())
+                    }) =>
             {
                 let order = self.order(sources);
                 let message = training_message(&order);
@@ -191,6 +209,7 @@ impl Pass<'_> {
             must_improve: freshness == Some(Freshness::Current)
                 && published_model.is_some_and(|it| it.generation == self.generation),
             needs_both_latencies: spec.predictor.is_some() || spec.publish.llmd_joblib,
+            rerun: self.model.annotations().get(RERUN_ANNOTATION).cloned(),
         }
     }
 

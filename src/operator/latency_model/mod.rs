@@ -10,6 +10,7 @@ mod observe;
 mod predictor;
 mod publication;
 mod readings;
+mod repair;
 mod round;
 mod runs;
 mod seen;
@@ -17,6 +18,7 @@ mod sources;
 mod status;
 #[cfg(test)]
 mod tests;
+mod warnings;
 
 use std::time::Duration;
 
@@ -46,7 +48,7 @@ impl Reconciled for LatencyModel {
         // A predictor would serve whatever is in somebody else's ConfigMap.
         if seen.destination != Destination::Foreign {
             let has_model = seen.destination != Destination::Empty;
-            seen.serving = predictor::converge(self, has_model, &owned, &context.pods).await;
+            (seen.serving, seen.predictor_url) = predictor::converge(self, has_model, &owned, &context.pods).await;
         }
         let decision = decide::decide(self, &seen, now);
         decision.log();

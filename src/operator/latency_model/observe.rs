@@ -1,7 +1,7 @@
 //! Reads all that a decision about a model rests on, live from the API server.
 
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::{Client, ResourceExt, api::ListParams};
+use kube::{Client, ResourceExt, api::ListParams, core::PartialObjectMeta};
 
 use super::{
     calibration::CALIBRATION_LABEL,
@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     api::{BenchmarkRun, LatencyModel},
-    latency::MODEL_FILE,
+    latency::{MODEL_FILE, splits_requests},
     operator::{
         benchmark_run,
         job::JobState,
@@ -24,7 +24,7 @@ use crate::{
     plan::calibration::RoundLoad,
     pod::{
         ConfigMapValue, Drift, JobNames, SampleSource, TrainingOrder, TrainingResult, WITHHELD_ANNOTATION,
-        newest_sample, samples_in,
+        mismatches_in, newest_sample, samples_in,
     },
 };
 
@@ -35,17 +35,27 @@ pub async fn observe(model: &LatencyModel, owned: &OwnedObjects, client: &Client
     let is_latest = |run: &BenchmarkRun| run.labels().get(CALIBRATION_LABEL) == calibration.as_ref().map(|it| &it.id);
     let (latest, old): (Vec<_>, Vec<_>) = own.into_iter().partition(is_latest);
     let is_complete = calibration.is_some_and(|calibration| calibration.complete);
-    let rounds = if is_complete { Vec::new() } else { rounds(latest.clone(), owned).await? };
+    let rounds = rounds(latest.clone(), is_complete, owned).await?;
     runs.extend(latest.into_iter().filter(|_| is_complete));
 
-    let target = find_target(model, owned, client).await?;
-    let known = target.as_ref().and_then(|target| match target {
-        Ok(server) => server.id.clone(),
-        Err(_) => status.subject.and_then(|subject| subject.server),
-    });
-    let from_runs = sources::choose(&runs, known.as_ref());
+    let subject = status.subject.unwrap_or_default();
+    let target = find_target(model, subject.first_environment.as_ref(), owned, client).await?;
+    let (known, environment, mixed_roles) = match &target {
+        Some(Ok(server)) => (server.id.clone(), server.environment.clone(), &server.mixed_roles[..]),
+        Some(Err(_)) if subject.server.is_some() => (subject.server, None, &subject.mixed_roles[..]),
+        _ => (None, sources::newest_environment(&runs), &[][..]),
+    };
+    let first_environment = subject.first_environment.or(environment);
+    let from_runs = match mixed_roles {
+        [] => sources::choose(&runs, known.as_ref(), first_environment.as_ref()),
+        // An older run does not know its pods' roles.
+        _ => Err("the target's pods split requests by role".into()),
+    };
+    let run_of_mixed_roles =
+        runs.iter().find(|run| target.is_none() && sources::has_mixed_roles(run)).map(ResourceExt::name_any);
 
-    let sources = sources::combine(model, other_sources(model, owned).await?, from_runs);
+    let picker = picker_samples(model, owned).await?;
+    let sources = sources::combine(model, other_sources(model, picker.as_ref(), owned).await?, from_runs);
 
     let (mut training, mut leftovers) = (None, Vec::new());
     for (job, children) in owned.by_job().await? {
@@ -71,20 +81,41 @@ pub async fn observe(model: &LatencyModel, owned: &OwnedObjects, client: &Client
     let versions = owned.api::<ConfigMap>().list_metadata(&ListParams::default().labels(VERSION_LABEL)).await?;
     let kept =
         versions.iter().filter(|kept| owned.owns(*kept)).filter_map(publication).map(|it| (it.version, it)).collect();
-    let (old_rounds, serving) = (old.iter().map(ResourceExt::name_any).collect(), Serving::NotAsked);
-    Ok(Seen { sources, training, leftovers, destination, kept, target, server, rounds, old_rounds, serving })
+    Ok(Seen {
+        sources,
+        training,
+        leftovers,
+        destination,
+        kept,
+        target,
+        server,
+        first_environment,
+        rounds,
+        old_rounds: old.iter().map(ResourceExt::name_any).collect(),
+        serving: Serving::NotAsked,
+        predictor_url: None,
+        run_of_mixed_roles,
+        mismatches: picker.iter().flat_map(mismatches_in).collect(),
+    })
 }
 
 async fn find_target(
     model: &LatencyModel,
+    first_environment: Option<&String>,
     owned: &OwnedObjects,
     client: &Client,
 ) -> anyhow::Result<Option<Result<Server, String>>> {
     let Some(target) = &model.spec.target else { return Ok(None) };
     let spec = RoundLoad::NONE.into_spec(target, &model.spec);
-    let server = |found: target::Resolved| Server {
-        id: found.snapshot.status.fingerprint.or(found.snapshot.status.url),
-        endpoints: found.access.endpoints.len(),
+    let server = |target::Resolved { access, snapshot, .. }| {
+        let status = snapshot.status;
+        let is_hidden = target.service.is_some() && status.fingerprint.is_none();
+        Server {
+            id: sources::server_id(&status, first_environment),
+            environment: status.environment,
+            mixed_roles: Some(status.roles).filter(|roles| splits_requests(roles)).unwrap_or_default(),
+            endpoints: if is_hidden { 0 } else { access.endpoints.len().max(access.pods.len()) },
+        }
     };
     Ok(Some(
         target::resolve(client, &owned.owner.namespace, &spec)
@@ -94,10 +125,10 @@ async fn find_target(
     ))
 }
 
-async fn rounds(mut runs: Vec<BenchmarkRun>, owned: &OwnedObjects) -> anyhow::Result<Vec<RoundRun>> {
+async fn rounds(mut runs: Vec<BenchmarkRun>, is_complete: bool, owned: &OwnedObjects) -> anyhow::Result<Vec<RoundRun>> {
     runs.sort_by_key(|run| (run.name_any().len(), run.name_any()));
     let mut rounds: Vec<_> = runs.into_iter().map(|run| RoundRun { run, samples: Vec::new() }).collect();
-    if rounds.iter().all(|round| round.duration().is_some()) {
+    if !is_complete && rounds.iter().all(|round| round.duration().is_some()) {
         for round in &mut rounds {
             let stored = owned.api::<ConfigMap>().get_opt(&benchmark_run::names(&round.run).samples(0)).await?;
             round.samples = stored.and_then(|stored| samples_in(&stored).ok()).unwrap_or_default();
@@ -106,9 +137,26 @@ async fn rounds(mut runs: Vec<BenchmarkRun>, owned: &OwnedObjects) -> anyhow::Re
     Ok(rounds)
 }
 
+/// The ConfigMap that the predictor fills. It cannot make it, so one that is gone is made again here.
+async fn picker_samples(
+    model: &LatencyModel,
+    owned: &OwnedObjects,
+) -> anyhow::Result<Option<PartialObjectMeta<ConfigMap>>> {
+    if model.spec.sources.endpoint_picker.is_none() {
+        return Ok(None);
+    }
+    let name = picker_samples_name(model);
+    let stored = owned.api::<ConfigMap>().get_metadata_opt(&name).await?;
+    if stored.is_none() {
+        owned.create(&owned.owner.config_map(name, None)).await?;
+    }
+    Ok(stored)
+}
+
 /// Files and the endpoint picker, or the file that is missing.
 async fn other_sources(
     model: &LatencyModel,
+    picker_samples: Option<&PartialObjectMeta<ConfigMap>>,
     owned: &OwnedObjects,
 ) -> anyhow::Result<Result<Vec<SampleSource>, String>> {
     let (api, mut sources) = (owned.api::<ConfigMap>(), Vec::new());
@@ -123,17 +171,12 @@ async fn other_sources(
         }
         sources.push(source);
     }
-    if model.spec.sources.endpoint_picker.is_some() {
-        let name = picker_samples_name(model);
-        // The predictor cannot make it, so one that is gone is made again here.
-        let Some(stored) = api.get_metadata_opt(&name).await? else {
-            return owned.create(&owned.owner.config_map(name, None)).await.map(|()| Ok(sources));
-        };
-        let (title, config_maps) = ("the endpoint picker".into(), vec![name]);
+    if let Some(stored) = picker_samples {
+        let (title, config_maps) = ("the endpoint picker".into(), vec![stored.name_any()]);
         let picker = SampleSource {
             title,
             config_maps,
-            measured_at: newest_sample(&stored),
+            measured_at: newest_sample(stored),
             is_picker: true,
             ..SampleSource::default()
         };

@@ -2,12 +2,18 @@
 
 use std::time::Duration;
 
-use crate::{api::BenchmarkRun, measure::Sample, plan::calibration::Round};
+use crate::{
+    api::BenchmarkRun,
+    judge::Reason,
+    measure::Sample,
+    operator::conditions::{COMPLETE, find},
+    plan::calibration::Round,
+};
 
 #[derive(Clone, Debug)]
 pub struct RoundRun {
     pub run: BenchmarkRun,
-    /// Read only once every round so far has ended.
+    /// Read only while the next round is to be planned.
     pub samples: Vec<Sample>,
 }
 
@@ -17,6 +23,12 @@ impl RoundRun {
         let status = self.run.status.as_ref()?;
         let end = status.completed_at.as_ref()?.0;
         Some(status.started_at.as_ref().map_or(Duration::ZERO, |start| end.duration_since(start.0).unsigned_abs()))
+    }
+
+    /// Whether it ended because pods came or went, which says nothing of the next round.
+    pub fn was_interrupted(&self) -> bool {
+        let complete = self.run.status.as_ref().and_then(|status| find(&status.conditions, COMPLETE));
+        complete.is_some_and(|condition| condition.reason == Reason::TargetChanged.to_string())
     }
 
     pub fn ended(&self) -> Option<Round> {

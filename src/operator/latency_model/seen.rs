@@ -1,11 +1,12 @@
 //! All that a decision about a model rests on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{publication::Publication, round::RoundRun};
 use crate::{
     operator::{job::JobState, owned_objects::Leftover},
     pod::{Drift, JobNames, SampleSource, TrainingOrder, TrainingResult},
+    predictor::Mismatch,
 };
 
 #[derive(Clone, Debug)]
@@ -21,15 +22,26 @@ pub struct Seen {
     pub target: Option<Result<Server, String>>,
     /// What is to be modelled: the target, or with none what the newest run measured.
     pub server: Option<String>,
+    pub first_environment: Option<String>,
     /// The runs of the latest calibration in order, and the names of those of others.
     pub rounds: Vec<RoundRun>,
     pub old_rounds: Vec<String>,
     pub serving: Serving,
+    /// Once the Service is the model's own.
+    pub predictor_url: Option<String>,
+    /// With no target: a selected run that is passed over for its pods' roles.
+    pub run_of_mixed_roles: Option<String>,
+    /// What the predictor has found in the picker's rows.
+    pub mismatches: BTreeSet<Mismatch>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Server {
     pub id: Option<String>,
+    pub environment: Option<String>,
+    /// Empty unless they split requests.
+    pub mixed_roles: Vec<String>,
+    /// Those that can be called one by one. A Service with no selector has none.
     pub endpoints: usize,
 }
 

@@ -5,7 +5,8 @@ use std::time::Duration;
 use kube::ResourceExt;
 
 use crate::{
-    api::{BenchmarkRun, BenchmarkRunStatus, LatencyModel},
+    api::{BenchmarkRun, BenchmarkRunStatus, LatencyModel, TargetStatus},
+    latency::splits_requests,
     operator::benchmark_run,
     pod::SampleSource,
 };
@@ -16,10 +17,30 @@ const FIRST_MODEL_INTERVAL: Duration = Duration::from_secs(60);
 
 type Sources = Result<Vec<SampleSource>, String>;
 
+/// What tells one server from another. Whatever was stored with no environment is taken to be of the first that the
+/// model saw, so that one adds nothing here, and only a later one makes another server.
+pub fn server_id(target: &TargetStatus, first_environment: Option<&String>) -> Option<String> {
+    let id = target.fingerprint.as_ref().or(target.url.as_ref())?;
+    Some(match target.environment.as_ref().zip(first_environment) {
+        Some((environment, first)) if environment != first => format!("{id}-{environment}"),
+        _ => id.clone(),
+    })
+}
+
+/// That of the newest run that has samples and knows it.
+pub fn newest_environment(runs: &[BenchmarkRun]) -> Option<String> {
+    let usable = runs.iter().filter_map(|run| samples_of(run).ok());
+    let known = usable.filter_map(|status| Some((&status.completed_at, status.target.as_ref()?.environment.as_ref()?)));
+    known.max().map(|(_, environment)| environment.clone())
+}
+
+pub fn has_mixed_roles(run: &BenchmarkRun) -> bool {
+    run.status.iter().flat_map(|status| &status.target).any(|target| splits_requests(&target.roles))
+}
+
 /// The runs that measured `target`, or with none the same server as the newest did; or why there are none.
-pub fn choose(runs: &[BenchmarkRun], target: Option<&String>) -> Sources {
-    let server =
-        |status: &BenchmarkRunStatus| status.target.clone().and_then(|target| target.fingerprint.or(target.url));
+pub fn choose(runs: &[BenchmarkRun], target: Option<&String>, first_environment: Option<&String>) -> Sources {
+    let server = |status: &BenchmarkRunStatus| server_id(status.target.as_ref()?, first_environment);
     let mut usable = Vec::new();
     let mut why_none = "no BenchmarkRun matches spec.sources.runs".to_owned();
     for run in runs {
@@ -84,7 +105,7 @@ pub fn has_new_samples(
     (model.spec.target.is_some() || !is_of_a_replaced_server(sources, trained_on)) && sources.iter().any(is_new)
 }
 
-fn samples_of(run: &BenchmarkRun) -> Result<&BenchmarkRunStatus, String> {
+pub fn samples_of(run: &BenchmarkRun) -> Result<&BenchmarkRunStatus, String> {
     let status = run
         .status
         .as_ref()
@@ -93,6 +114,7 @@ fn samples_of(run: &BenchmarkRun) -> Result<&BenchmarkRunStatus, String> {
     let samples = status.report.samples.clone().unwrap_or_default();
     match status.report.outcome.filter(|outcome| !outcome.is_valid()) {
         Some(outcome) => Err(format!("was {outcome}")),
+        None if has_mixed_roles(run) => Err("measured pods that split requests by role".into()),
         None if samples.taken == 0 => {
             Err(format!("gave no samples: {}", samples.reason.as_deref().unwrap_or("no request succeeded")))
         }

@@ -4,9 +4,10 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::{
-    names::{config_map_name, predictor_url},
+    names::config_map_name,
     publication::Publication,
-    seen::Serving,
+    seen::{Seen, Serving},
+    warnings::{self, WARNING},
 };
 use crate::{
     api::{LatencyModel, LatencyModelStatus, Subject},
@@ -30,6 +31,7 @@ pub enum Reason {
     TrainingFailed,
     ConfigMapTaken,
     InvalidSpec,
+    Unsupported,
 }
 
 /// The reasons of `Stale`.
@@ -42,15 +44,27 @@ pub enum Freshness {
 }
 
 /// What is being modelled now, and since when.
-pub fn subject(model: &LatencyModel, server: Option<&String>, now: Timestamp) -> Subject {
-    let Some(mut subject) = model.status.as_ref().and_then(|status| status.subject.clone()) else {
-        return Subject { server: server.cloned(), revision: model.spec.revision.clone(), ..Subject::default() };
-    };
-    if subject.revision != model.spec.revision {
-        let (revision, revised_at) = (model.spec.revision.clone(), Some(Time(now)));
-        subject = Subject { server: subject.server, revision, revised_at, ..Subject::default() };
+pub fn subject(model: &LatencyModel, seen: &Seen, now: Timestamp) -> Subject {
+    let (server, revision) = (seen.server.as_ref(), model.spec.revision.clone());
+    let stored = model.status.as_ref().and_then(|status| status.subject.clone());
+    let mut subject = stored.unwrap_or_else(|| Subject { revision: revision.clone(), ..Subject::default() });
+    if subject.revision != revision {
+        subject = Subject {
+            revision,
+            revised_at: Some(Time(now)),
+            server_since: None,
+            drift: None,
+            drifted_at: None,
+            ..subject
+        };
     }
+    subject.first_environment.clone_from(&seen.first_environment);
     // A target that is rolling out is still taken for what it was.
+    match &seen.target {
+        Some(Ok(target)) => subject.mixed_roles.clone_from(&target.mixed_roles),
+        Some(Err(_)) => {}
+        None => subject.mixed_roles.clear(),
+    }
     if server.is_some() && subject.server.as_ref() != server {
         if subject.server.is_some() {
             (subject.server_since, subject.drift, subject.drifted_at) = (Some(Time(now)), None, None);
@@ -81,7 +95,7 @@ pub fn of(
     model: &LatencyModel,
     (reason, message): (Reason, String),
     published: Option<&Publication>,
-    (subject, serving): (Subject, &Serving),
+    (subject, seen): (Subject, &Seen),
     now: Timestamp,
 ) -> LatencyModelStatus {
     use Reason::*;
@@ -89,13 +103,13 @@ pub fn of(
     let trained = match reason {
         Published | Pinned => Some(true),
         WaitingForSamples | Calibrating | Training => None,
-        TooFewSamples | Rejected | TrainingFailed | ConfigMapTaken | InvalidSpec => Some(false),
+        TooFewSamples | Rejected | TrainingFailed | ConfigMapTaken | InvalidSpec | Unsupported => Some(false),
     };
     let mut conditions = Conditions::replacing(model.status.clone().unwrap_or_default().conditions, generation, now);
     conditions.set(TRAINED, trained, reason, &message);
     // More samples may yet come, so too few, or a poor model, is no reason to stall.
-    let is_stuck = matches!(reason, TrainingFailed | ConfigMapTaken | InvalidSpec);
-    match (published, serving) {
+    let is_stuck = matches!(reason, TrainingFailed | ConfigMapTaken | InvalidSpec | Unsupported);
+    match (published, &seen.serving) {
         (None, _) => {
             conditions.set(READY, Some(false), reason, &message);
             conditions.set(if is_stuck { STALLED } else { RECONCILING }, Some(true), reason, &message);
@@ -119,6 +133,15 @@ pub fn of(
     if let Some((freshness, cause)) = published.map(|published| freshness(published, &subject)) {
         conditions.set(STALE, Some(freshness != Freshness::Current), freshness, &cause);
     }
+    let warnings = warnings::all(model, seen, &subject);
+    let mut message = message;
+    if let Some(first) = warnings.first() {
+        let all = clip(&Vec::from_iter(warnings.iter().map(|warning| &*warning.message)).join("; "), 800);
+        conditions.set(WARNING, Some(true), &first.reason, &all);
+        if reason != Unsupported {
+            message += &format!("; warning: {all}");
+        }
+    }
     LatencyModelStatus {
         observed_generation: generation,
         conditions: conditions.list,
@@ -128,7 +151,7 @@ pub fn of(
         samples: published.map(|published| published.samples),
         scores: published.map(|published| published.scores),
         config_map: published.map(|_| config_map_name(model)),
-        predictor_url: model.spec.predictor.as_ref().map(|_| predictor_url(model)),
+        predictor_url: seen.predictor_url.clone(),
         subject: Some(subject),
         ..LatencyModelStatus::default()
     }

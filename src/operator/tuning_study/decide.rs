@@ -168,7 +168,8 @@ impl Pass<'_> {
                 if standing(trials, study.current) != Standing::Known {
                     let last = trials.iter().rfind(|trial| setting(trial) == study.current);
                     let cause = last.and_then(|last| last.message.as_deref()).unwrap_or_default();
-                    let message = format!("the current setting gave nothing to compare with; in its last trial, {cause}");
+                    let message =
+                        format!("the current setting gave nothing to compare with; in its last trial, {cause}");
                     return Err((Ending::NothingMeasured, message));
                 }
                 let confident = confident && !trials.iter().any(|trial| is_unknown(trials, setting(trial)));

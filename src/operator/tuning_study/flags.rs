@@ -133,7 +133,8 @@ fn is_tested_for(before: &str, after: &str) -> bool {
     let (before, after) = (before.trim_end_matches(QUOTES), after.trim_start_matches(QUOTES));
     let command = before.rsplit([';', '&', '|', '(', ')', '`']).next().unwrap_or_default();
     let words: Vec<_> = command.split_whitespace().skip_while(|word| KEYWORDS.contains(word)).collect();
-    let is_case_label = words.is_empty() && !before.ends_with('(') && [")", "|", "=*"].iter().any(|end| after.starts_with(end));
+    let is_case_label =
+        words.is_empty() && !before.ends_with('(') && [")", "|", "=*"].iter().any(|end| after.starts_with(end));
     is_case_label
         || before.ends_with('*')
         || matches!(words[..], ["[" | "[[" | "test" | "grep", ..] | [.., "==" | "!=" | "=~"])

@@ -37,10 +37,15 @@ pub enum State {
     Ended(Ending, String),
 }
 
-/// The status of the next study, if the resource asks for one.
+/// The status of the next study, if the resource asks for one; or of this one, with a hash that is out of date put right.
 pub fn begin(study: &TuningStudy, now: Timestamp) -> Option<TuningStudyStatus> {
     let old = study.status.clone().unwrap_or_default();
-    let spec_hash = Some(short_hash(&(study.spec.measured(), study.annotations().get(RERUN_ANNOTATION))));
+    let rerun = study.annotations().get(RERUN_ANNOTATION);
+    let spec_hash = Some(short_hash(&(study.spec.measured(), rerun)));
+    // The spec is as it was, so the annotation has been removed, as Flux does. That asks for nothing.
+    if rerun.is_none() && old.spec_hash.is_some() && study.metadata.generation == Some(old.observed_generation) {
+        return (spec_hash != old.spec_hash).then_some(TuningStudyStatus { spec_hash, ..old });
+    }
     let number = old.study.unwrap_or(0).saturating_add(1);
     let fresh_seed = xxh3_64_with_seed(study.uid().unwrap_or_default().as_bytes(), number.into()) & MAX_SEED;
     let mut status = TuningStudyStatus {

@@ -216,6 +216,20 @@ fn a_script_that_only_tests_for_a_shared_cache_can_be_copied() {
 }
 
 #[test]
+fn adding_the_rerun_annotation_starts_a_study_and_removing_it_does_not() {
+    let mut study = study(json!({}));
+    let steps = [(None, 1, 10), (Some("a"), 1, 10), (None, 1, 10), (Some("a"), 1, 10), (None, 2, 11)];
+    let numbers = steps.map(|(rerun, generation, max_trials)| {
+        study.metadata.annotations = rerun.map(|value| [(crate::api::RERUN_ANNOTATION.into(), value.into())].into());
+        (study.metadata.generation, study.spec.max_trials) = (Some(generation), max_trials);
+        study.status = status::begin(&study, Timestamp::UNIX_EPOCH).or(study.status.take());
+        assert_eq!(status::begin(&study, Timestamp::UNIX_EPOCH), None);
+        study.status.as_ref().unwrap().study.unwrap()
+    });
+    assert_eq!(numbers, [1, 2, 2, 3, 4]);
+}
+
+#[test]
 fn an_obstacle_holds_a_study_before_its_first_trial_and_some_end_it_later() {
     type Obstacle = fn(&mut Seen);
     let obstacles: [(Obstacle, _, _); 5] = [

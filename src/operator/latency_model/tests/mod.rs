@@ -1,3 +1,7 @@
+mod calibrations;
+mod predictors;
+mod servers;
+
 use kube::ResourceExt;
 use serde_json::{Value, from_value, json};
 use strum::IntoEnumIterator;
@@ -12,7 +16,7 @@ use super::{
     *,
 };
 use crate::{
-    api::BenchmarkRun,
+    api::{BenchmarkRun, RERUN_ANNOTATION},
     base::hash::short_hash,
     measure::{Sample, Situation},
     operator::{
@@ -23,6 +27,7 @@ use crate::{
         owner::Owner,
     },
     pod::{ConfigMapValue, Drift, JobNames, SampleSource, TrainingOrder, TrainingResult},
+    predictor::Mismatch,
     testing::{released_specs, spec},
 };
 
@@ -61,16 +66,20 @@ impl World {
     fn with(spec: Value) -> Self {
         let model = json!({"metadata": {"name": "m", "uid": "u", "generation": 1}, "spec": spec});
         let seen = Seen {
-            sources: sources::choose(&[], None),
+            sources: sources::choose(&[], None, None),
             training: None,
             leftovers: vec![],
             destination: Destination::Empty,
             kept: Default::default(),
             target: None,
             server: None,
+            first_environment: None,
             rounds: vec![],
             old_rounds: vec![],
             serving: Serving::NotAsked,
+            predictor_url: None,
+            run_of_mixed_roles: None,
+            mismatches: Default::default(),
         };
         Self { model: from_value(model).unwrap(), seen, now: Timestamp::UNIX_EPOCH, launches: 0, publications: 0 }
     }
@@ -81,21 +90,43 @@ impl World {
     }
 
     fn target(&mut self, id: &str) {
-        (self.seen.target, self.seen.server) =
-            (Some(Ok(Server { id: Some(id.into()), endpoints: 2 })), Some(id.into()));
+        let server = Server { id: Some(id.into()), environment: None, mixed_roles: vec![], endpoints: 2 };
+        (self.seen.target, self.seen.server) = (Some(Ok(server)), Some(id.into()));
+    }
+
+    fn server(&mut self) -> &mut Server {
+        self.seen.target.as_mut().unwrap().as_mut().unwrap()
+    }
+
+    fn status(&self) -> &LatencyModelStatus {
+        self.model.status.as_ref().unwrap()
+    }
+
+    fn annotate(&mut self, rerun: Option<&str>) {
+        self.model.metadata.annotations = rerun.map(|value| [(RERUN_ANNOTATION.into(), value.into())].into());
     }
 
     /// Ends each round after a minute, with a sample, and returns how many there were.
     fn calibrate(&mut self) -> usize {
-        self.seen.rounds.clear();
+        self.calibrate_with(|_| "Measured")
+    }
+
+    /// The same, with each round ending for the reason that its number is given. Only `Measured` has a sample.
+    fn calibrate_with(&mut self, reason: impl Fn(usize) -> &'static str) -> usize {
+        let mut count = 0;
         while self.settle().0 == "Calibrating" {
-            let round = self.seen.rounds.last_mut().unwrap();
-            round.run.status =
-                from_value(json!({"startedAt": "1970-01-01T00:00:00Z", "completedAt": "1970-01-01T00:01:00Z"}))
-                    .unwrap();
-            round.samples = vec![sample(Situation::default())];
+            count += 1;
+            let (reason, start) = (reason(count), Timestamp::UNIX_EPOCH);
+            let (round, taken) = (self.seen.rounds.last_mut().unwrap(), usize::from(reason == "Measured"));
+            let complete = json!({"type": "Complete", "status": "True", "reason": reason, "message": "", "lastTransitionTime": start});
+            let outcome = if reason == "TargetChanged" { "Inconclusive" } else { "Measured" };
+            let report = json!({
+                "startedAt": start, "outcome": outcome, "conditions": [complete], "samples": {"taken": taken, "dropped": 0},
+            });
+            round.run.status = run("round", 60, "f", report).status;
+            round.samples = vec![sample(Situation::default()); taken];
         }
-        self.seen.rounds.len()
+        count
     }
 
     fn published() -> Self {
@@ -109,7 +140,7 @@ impl World {
 
     fn runs(&mut self, names: &[&str]) {
         self.seen.sources =
-            sources::choose(&names.iter().map(|name| run(name, 0, "f", json!({}))).collect::<Vec<_>>(), None);
+            sources::choose(&names.iter().map(|name| run(name, 0, "f", json!({}))).collect::<Vec<_>>(), None, None);
     }
 
     fn finish(&mut self, result: TrainingResult) {
@@ -121,6 +152,8 @@ impl World {
         for _ in 0..9 {
             let decision = decide(&self.model, &self.seen, self.now);
             let is_same = self.model.status.as_ref() == Some(&decision.status);
+            let id = decision.status.calibration.as_ref().map(|calibration| &calibration.id);
+            self.seen.rounds.retain(|round| round.run.labels().get(calibration::CALIBRATION_LABEL) == id);
             let conditions = &self.model.status.insert(decision.status).conditions;
             if decision.actions.is_empty() && is_same {
                 return (find(conditions, TRAINED).unwrap().reason.clone(), kstatus(conditions));
@@ -169,7 +202,7 @@ fn only_valid_runs_of_the_newest_server_are_learnt_from() {
         run("first", 2, "b", json!({})),
         run("doubtful", 4, "c", json!({"outcome": "Inconclusive"})),
     ];
-    let titles: Vec<_> = sources::choose(&runs, None).unwrap().into_iter().map(|source| source.title).collect();
+    let titles: Vec<_> = sources::choose(&runs, None, None).unwrap().into_iter().map(|source| source.title).collect();
     assert_eq!(titles, ["BenchmarkRun first, run 1", "BenchmarkRun second, run 1"]);
 }
 
@@ -181,7 +214,7 @@ fn a_model_with_no_samples_says_why() {
         (json!({"outcome": "Aborted"}), "BenchmarkRun a was Aborted"),
         (json!({"samples": {"taken": 0, "dropped": 9, "reason": "busy"}}), "BenchmarkRun a gave no samples: busy"),
     ] {
-        assert_eq!(sources::choose(&[run("a", 0, "f", report)], None), Err(why_none.into()));
+        assert_eq!(sources::choose(&[run("a", 0, "f", report)], None, None), Err(why_none.into()));
     }
 }
 
@@ -200,7 +233,7 @@ fn a_new_run_trains_again_and_a_deleted_one_does_not() {
 #[test]
 fn losing_the_newest_run_does_not_bring_back_the_server_before_it() {
     let (old, new) = (run("a", 1, "old", json!({})), run("b", 2, "new", json!({})));
-    let sources = |runs: &[BenchmarkRun]| sources::choose(runs, None).unwrap();
+    let sources = |runs: &[BenchmarkRun]| sources::choose(runs, None, None).unwrap();
     let (only_old, both) = (sources(std::slice::from_ref(&old)), sources(&[old, new]));
     let has_new_samples = |now, then| sources::has_new_samples(&World::new().model, now, then, true);
     assert_eq!((has_new_samples(&both, &only_old), has_new_samples(&only_old, &both)), (true, false));
@@ -239,6 +272,26 @@ fn a_failed_training_leaves_the_published_model_alone() {
         assert_eq!((world.settle(), world.publications), ((reason.into(), "Current"), 1));
         (world.seen.destination, world.seen.kept) = (Destination::Empty, Default::default());
         assert_eq!(world.settle().1, without_a_model);
+    }
+}
+
+#[test]
+fn a_new_rerun_annotation_repeats_a_failed_training_and_no_other() {
+    let mut world = World::new();
+    world.runs(&["a"]);
+    world.settle();
+    let failed = || TrainingResult::Failed { message: "503".into() };
+    for (result, rerun, launches) in [
+        (failed(), None, 1),
+        (failed(), Some("a"), 2),
+        (failed(), Some("a"), 2),
+        (failed(), None, 2),
+        (trained(), Some("b"), 2),
+    ] {
+        world.finish(result);
+        world.annotate(rerun);
+        world.settle();
+        assert_eq!(world.launches, launches, "{rerun:?}");
     }
 }
 
@@ -376,7 +429,9 @@ fn the_id_and_the_rounds_of_a_calibration_never_change_so_an_upgrade_starts_none
         let mut world = World::with(spec);
         world.target("f");
         world.settle();
-        let (id, round) = (world.model.status.unwrap().calibration.unwrap().id, &world.seen.rounds[0].run);
+        let (id, round) = (world.model.status.unwrap().calibration.unwrap().id, &mut world.seen.rounds[0].run);
+        // The release called a Service's address even if it had several pods. A round that exists is never made anew.
+        round.spec.target.service.iter_mut().for_each(|service| service.route = Default::default());
         format!("{id} {} {}", round.name_any(), short_hash(&round.spec))
     });
     assert_eq!(
@@ -409,7 +464,7 @@ fn the_config_maps_of_a_model_never_change_their_names() {
 
 /// An object that the last release made.
 fn released(kind: &str, name: &str) -> Value {
-    let lines = include_str!("../../../tests/fixtures/upgrade/6c8dd72/objects.jsonl").lines();
+    let lines = include_str!("../../../../tests/fixtures/upgrade/6c8dd72/objects.jsonl").lines();
     let mut objects = lines.map(|line| serde_json::from_str::<Value>(line).unwrap());
     objects.find(|object| object["kind"] == kind && object["metadata"]["name"] == name).unwrap()
 }
@@ -440,6 +495,8 @@ fn a_trainer_is_retried_and_has_the_rights_that_the_last_release_gave_it() {
 #[test]
 fn every_reason_is_in_the_manual() {
     let manual = std::fs::read_to_string("docs/reference/latency-model.md").unwrap();
-    let mut reasons = Reason::iter().map(|reason| reason.to_string()).chain(Freshness::iter().map(|it| it.to_string()));
+    let of_warnings = Mismatch::iter().map(|it| it.to_string()).chain([warnings::NO_PODS.into()]);
+    let of_others = Reason::iter().map(|reason| reason.to_string()).chain(Freshness::iter().map(|it| it.to_string()));
+    let mut reasons = of_others.chain(of_warnings);
     assert_eq!(reasons.find(|reason| !manual.contains(&format!("`{reason}`"))), None);
 }
