@@ -23,12 +23,12 @@ impl Catalog {
     pub async fn fetch(server: &Server, protocol: &dyn Protocol) -> anyhow::Result<Self> {
         let path = protocol.capabilities().catalog.context("the API lists no models")?;
         let page: Value = serde_json::from_slice(&timeout(TIMEOUT, server.get(path, MAX_PAGE_BYTES)).await??)?;
-        // OpenAI's list as vLLM and SGLang extend it, or TGI's one model.
+        // OpenAI's list as vLLM, SGLang and llama.cpp extend it, or TGI's one model.
         let model = |model: &Value| {
-            let either = |names: [&str; 2]| names.iter().find_map(|name| model[name].as_u64()?.try_into().ok());
+            let any_of = |paths: &[&str]| paths.iter().find_map(|path| model.pointer(path)?.as_u64()?.try_into().ok());
             let context = ContextLimit {
-                total: either(["max_model_len", "max_total_tokens"]),
-                input: either(["max_input_tokens", "max_input_length"]),
+                total: any_of(&["/max_model_len", "/max_total_tokens", "/meta/n_ctx"]),
+                input: any_of(&["/max_input_tokens", "/max_input_length"]),
             };
             Some((model["id"].as_str().or(model["model_id"].as_str())?.to_owned(), context))
         };

@@ -5,7 +5,10 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use serde_json::{Map, Value};
 
-use super::protocols::{Protocol, Request, protocol};
+use super::{
+    go_json,
+    protocols::{Protocol, Request, protocol},
+};
 use crate::{
     api::{Target, TimeUnit},
     http::Headers,
@@ -30,15 +33,27 @@ pub struct RequestModel {
 pub struct Composer {
     pub protocol: &'static dyn Protocol,
     pub target: Target,
+    /// The tools of a chat, as the gateway writes them before the messages.
+    tools: String,
 }
 
 impl Composer {
     /// Refuses an `extraBody` that would change what is measured.
     pub fn new(target: &Target) -> anyhow::Result<Self> {
-        let composer = Self { protocol: protocol(target.protocol), target: target.clone() };
-        let (ignore_eos, stream) = (target.ignore_eos, target.stream);
-        let request =
-            Request { model: "", is_adapter: true, messages: &[], output_tokens: u32::MAX, ignore_eos, stream };
+        let protocol = protocol(target.protocol);
+        let tools = target.extra_body.get("tools").filter(|tools| !tools[0].is_null());
+        let tools = tools.filter(|_| protocol.capabilities().has_roles).map(go_json::to_string).unwrap_or_default();
+        let composer = Self { protocol, target: target.clone(), tools };
+        let (max_tokens_field, ignore_eos, stream) = (target.max_tokens_field, target.ignore_eos, target.stream);
+        let request = Request {
+            model: "",
+            is_adapter: true,
+            messages: &[],
+            output_tokens: u32::MAX,
+            max_tokens_field,
+            ignore_eos,
+            stream,
+        };
         check_extras(&composer.protocol.body(&request), &target.extra_body, "spec.target.extraBody")?;
         composer.headers(&RequestModel {
             ttft: Some(Duration::MAX),
@@ -58,6 +73,7 @@ impl Composer {
             is_adapter: model.is_adapter,
             messages: &content.messages,
             output_tokens: content.output.max(),
+            max_tokens_field: self.target.max_tokens_field,
             ignore_eos: self.target.ignore_eos && content.output.exact().is_some(),
             stream: self.target.stream,
         }))
@@ -76,7 +92,8 @@ impl Composer {
     /// The prompt as the gateway measures and hashes it.
     pub fn routing_text(&self, messages: &[Message]) -> String {
         let role = |message: &Message| if self.protocol.capabilities().has_roles { message.role.into() } else { "" };
-        messages.iter().flat_map(|message| [role(message), &message.content]).collect()
+        let messages = messages.iter().flat_map(|message| [role(message), &message.content]);
+        [self.tools.as_str()].into_iter().chain(messages).collect()
     }
 
     pub fn headers(&self, model: &RequestModel) -> anyhow::Result<Headers> {
@@ -119,5 +136,39 @@ fn merge(body: &mut Value, extras: &Map<String, Value>) {
             (ours @ Value::Object(_), Value::Object(extras)) => merge(ours, extras),
             (ours, _) => *ours = extra.clone(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn composer(target: Value) -> anyhow::Result<Composer> {
+        Composer::new(&serde_json::from_value(target).unwrap())
+    }
+
+    #[test]
+    fn a_chats_tools_come_before_its_messages_in_the_gateways_text() {
+        let tools = json!([{"type": "function", "function": {"name": "f"}}]);
+        for (protocol, tools, expected) in [
+            ("OpenAIChat", &tools, r#"[{"function":{"name":"f"},"type":"function"}]userHi"#),
+            ("OpenAIChat", &json!([]), "userHi"),
+            ("OpenAIChat", &json!("none"), "userHi"),
+            ("OpenAICompletions", &tools, "Hi"),
+        ] {
+            let composer = composer(json!({"protocol": protocol, "extraBody": {"tools": tools}})).unwrap();
+            assert_eq!(composer.routing_text(&[Message::user("Hi".into())]), expected);
+        }
+    }
+
+    #[test]
+    fn extra_body_may_not_set_the_field_that_limits_the_length() {
+        let mut target = json!({"protocol": "OpenAIChat", "extraBody": {"max_tokens": 4}});
+        assert!(composer(target.clone()).is_ok());
+        target["maxTokensField"] = "max_tokens".into();
+        let error = composer(target).err().unwrap();
+        assert_eq!(error.to_string(), "spec.target.extraBody.max_tokens: inferslo sets this field itself");
     }
 }

@@ -5,6 +5,7 @@ mod catalog;
 mod compose;
 mod credentials;
 mod error_body;
+mod go_json;
 mod objects;
 mod protocols;
 mod reply;

@@ -23,6 +23,8 @@ pub struct Reply {
     pub events: Option<TokenEvents>,
     pub end: Duration,
     pub usage: Usage,
+    /// Whether the server said that a limit on length ended it.
+    pub is_at_limit: bool,
     /// Both are empty unless they were asked for.
     pub text: String,
     pub aside: String,
@@ -180,6 +182,7 @@ impl Progress<'_> {
         }
         self.choices = self.choices.saturating_add(1);
         self.finished |= choice.finishes;
+        self.reply.is_at_limit |= choice.is_at_limit;
     }
 
     fn conclude(self, at: Duration) -> Result<Reply, Failure> {
@@ -195,6 +198,7 @@ impl Progress<'_> {
             events: self.stream.then_some(self.events),
             end: if self.done { self.reply.end } else { at },
             usage: Usage { output, ..self.reply.usage },
+            is_at_limit: self.reply.is_at_limit,
             text: self.transcript.map(Transcript::finish).unwrap_or_default(),
             aside: self.reply.aside,
         })

@@ -80,6 +80,7 @@ fn our_requests_are_those_that_vllm_accepted() {
             is_adapter: false,
             messages,
             output_tokens: 6,
+            max_tokens_field: None,
             ignore_eos: true,
             stream: true,
         };

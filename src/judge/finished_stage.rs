@@ -55,7 +55,7 @@ impl FinishedStage {
             repeat: (repeat.of > 1).then_some(repeat.index as u32 + 1),
             summary,
             models: models.collect(),
-            server,
+            server: server.flatten(),
             outcome_values: tally.schedule_end.iter().flat_map(|counts| counts.outcome_values(&all_models)).collect(),
             telemetry: telemetry.unwrap_or_default(),
         };

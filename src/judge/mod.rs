@@ -9,6 +9,7 @@ mod estimate;
 mod figures;
 mod finished_stage;
 mod ledger;
+mod length_warnings;
 mod report;
 mod rules;
 #[cfg(test)]

@@ -1,13 +1,15 @@
 //! What a reader should know of a run, though it does not change the outcome.
 
-use super::{finished_stage::FinishedStage, ledger::Ledger};
+use super::{finished_stage::FinishedStage, ledger::Ledger, length_warnings::length_warnings};
 use crate::{
     api::Summary,
-    measure::{SloCounts, Step, length_warnings},
+    measure::{SloCounts, Step},
 };
 
 /// Under this share of its slots' time, a hang hardly changes a stage's load.
 const NOTABLE_HANG_PERCENT: f64 = 5.0;
+/// A chat template alone may give a few hits.
+const NOTABLE_CACHE_HIT_PERCENT: f64 = 5.0;
 
 pub(super) fn warnings(ledger: &Ledger, summary: Option<&Summary>) -> Vec<String> {
     // A search's misses are meant to be overloads.
@@ -20,13 +22,13 @@ pub(super) fn warnings(ledger: &Ledger, summary: Option<&Summary>) -> Vec<String
         (ledger.totals.is_coarse, coarse),
         (ledger.is_first, "there was no baseline to compare with, since no run had passed yet"),
     ];
-    let mut all = SloCounts::default();
-    ledger.totals.models.iter().for_each(|model| all.merge(&model.slo_counts));
+    let (all, tokens) = (ledger.totals.all_models(), summary.and_then(|summary| summary.tokens.as_ref()));
     (ledger.rows.iter().flat_map(|rows| rows.warnings()))
         .chain(of_stages)
         .chain(others.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning.into()))
-        .chain(summary.iter().flat_map(|summary| &summary.tokens).flat_map(length_warnings))
-        .chain(of_replies(&all))
+        .chain(tokens.into_iter().flat_map(|tokens| length_warnings(tokens, &all)))
+        .chain(unseen(&all.slo_counts))
+        .chain(tokens.filter(|tokens| tokens.cached.is_none()).and_then(|_| uncounted_cache_hits(ledger)))
         .collect()
 }
 
@@ -41,16 +43,17 @@ fn trouble(stage: &FinishedStage) -> Option<String> {
         .or_else(|| Some(format!("{}; a longer stage would be slower", stage.overload()?)))
 }
 
-fn of_replies(all: &SloCounts) -> impl Iterator<Item = String> {
+fn unseen(all: &SloCounts) -> impl Iterator<Item = String> {
     let replies = all.succeeded.requests;
-    let unseen = (all.unseen.0.iter())
-        .map(move |(cause, count)| format!("{count} of {replies} replies give no TPOT, since {}", cause.explained()));
-    let short = (all.short > 0).then(|| {
-        format!(
-            "{} of {replies} replies were shorter than was asked for; \
-             if this server ends replies when it will, set target.ignoreEos: false",
-            all.short
-        )
-    });
-    unseen.chain(short)
+    (all.unseen.0.iter())
+        .map(move |(cause, count)| format!("{count} of {replies} replies give no TPOT, since {}", cause.explained()))
+}
+
+fn uncounted_cache_hits(ledger: &Ledger) -> Option<String> {
+    let mut hits = ledger.stages.iter().filter_map(|stage| stage.report.server?.cache_hit_percent);
+    hits.any(|percent| percent > NOTABLE_CACHE_HIT_PERCENT).then(|| {
+        "the servers' counters show cache hits, but the replies count none; \
+         SGLang needs --enable-cache-report, and vLLM --enable-prompt-tokens-details"
+            .into()
+    })
 }

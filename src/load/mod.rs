@@ -3,6 +3,7 @@
 mod dispatch;
 mod lag_monitor;
 mod replied;
+mod sample;
 mod schedule;
 mod sender;
 mod sessions;

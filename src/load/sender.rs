@@ -8,14 +8,13 @@ use tokio::time::Instant;
 use super::{
     lag_monitor::LagMonitor,
     replied::{Asked, with_reply},
+    sample::sample,
     sessions::{History, SessionTurn},
 };
 use crate::{
     client::{Client, Moment, Reply, RequestModel},
     http::{PostHead, Server},
-    measure::{
-        CountedBy, DropReason, Failure, ModelSlo, RECORD_VERSION, Record, Sample, Situation, millis, whole_micros,
-    },
+    measure::{CountedBy, DropReason, Failure, ModelSlo, RECORD_VERSION, Record, Sample, whole_micros},
     telemetry::PodWatch,
     workload::{Message, RequestContent, Role, Tokenizer},
 };
@@ -210,21 +209,4 @@ fn history(Prepared { mut content, turn, .. }: Prepared, reply: String, record: 
     let input = record.input_tokens.or(content.input_tokens).unwrap_or(0);
     let tokens = input.saturating_add(record.output_tokens.unwrap_or(content.output.max()));
     Some(History { last: turn, model: content.model, messages: content.messages, tokens })
-}
-
-fn sample(situation: Result<Situation, DropReason>, record: &Record, sent: Timestamp) -> Result<Sample, DropReason> {
-    let ttft = record.ttft.ok_or(DropReason::NotStreamed)?;
-    // The gateway divides by chunks, not by tokens.
-    let per_chunk = record
-        .token_gaps_us
-        .iter()
-        .map(|gap| u64::from(*gap))
-        .sum::<u64>()
-        .checked_div(record.token_gaps_us.len() as u64);
-    Ok(Sample {
-        situation: situation?,
-        actual_ttft_ms: millis(ttft),
-        actual_tpot_ms: millis(Duration::from_micros(per_chunk.unwrap_or(0))),
-        timestamp: Some(sent),
-    })
 }

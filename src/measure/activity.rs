@@ -25,7 +25,8 @@ impl Scrape {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ServerActivity {
-    pub server: ServerSide,
+    /// `None` without a KV gauge, which these figures must have.
+    pub server: Option<ServerSide>,
     /// By the advisor's names.
     pub telemetry: BTreeMap<String, f64>,
     pub timeline: Timeline,
@@ -53,14 +54,19 @@ impl Activity {
 
     /// Takes a reading of each pod, `elapsed` after the first. `None` if one has restarted.
     pub fn with(mut self, readings: Vec<Scrape>, elapsed: Duration) -> Option<Self> {
+        let all_have_kv = mean_kv_usage(&readings).is_some();
         for (Scrape { gauges, counters }, last) in readings.iter().zip(&self.last) {
-            self.waiting.add(gauges.waiting.into(), 1.0);
-            self.running.add(gauges.running.into(), 1.0);
-            self.kv_usage.add(gauges.kv_usage, 1.0);
-            self.timeline.add(elapsed, Track::Waiting, gauges.waiting.into());
-            self.timeline.add(elapsed, Track::KvPercent, gauges.kv_usage * 100.0);
+            let (waiting, running) = (f64::from(gauges.waiting()), f64::from(gauges.running()));
+            self.waiting.add(waiting, 1.0);
+            self.running.add(running, 1.0);
+            self.timeline.add(elapsed, Track::Waiting, waiting);
+            // The use of only some pods' caches would pass for that of all.
+            if let Some(kv_usage) = gauges.kv_usage().filter(|_| all_have_kv) {
+                self.kv_usage.add(kv_usage, 1.0);
+                self.timeline.add(elapsed, Track::KvPercent, kv_usage * 100.0);
+            }
             // An idle engine has no batch.
-            self.batch.add(gauges.running.into(), f64::from(gauges.running > 0));
+            self.batch.add(running, f64::from(running > 0.0));
             let growth = counters.since(&last.counters)?;
             ratio(growth.generated_tokens, growth.steps).into_iter().for_each(|size| self.decode_batch.add(size, 1.0));
         }
@@ -69,10 +75,9 @@ impl Activity {
 
     pub fn summarize(self) -> Option<ServerActivity> {
         let pods = self.last.len() as f64;
-        let growths =
-            self.last.iter().zip(&self.first).map(|(last, first)| last.counters.combine(&first.counters, |a, b| a - b));
-        let done = growths.reduce(|sum, pod| sum.combine(&pod, |a, b| a + b))?;
-        let kv_of = |readings: &[Scrape]| readings.iter().map(|it| it.gauges.kv_usage).sum::<f64>() / pods;
+        let growths = self.last.iter().zip(&self.first).map(|(last, first)| last.counters.since(&first.counters));
+        let done = growths.reduce(|sum, pod| Some(sum?.combine(&pod?, |a, b| a + b)))??;
+        let kv_growth = mean_kv_usage(&self.last).zip(mean_kv_usage(&self.first)).map(|(last, first)| last - first);
         let prefilled = done.prompt_tokens.zip(done.cached_tokens).map(|(all, cached)| all - cached);
         let computed = prefilled.zip(done.generated_tokens).map(|(prefilled, generated)| prefilled + generated);
         let telemetry = [
@@ -88,21 +93,26 @@ impl Activity {
             ("queue_running_mean", self.running.mean()),
             ("preemptions_per_step", ratio(done.preemptions, done.steps)),
             ("kv_usage_mean", self.kv_usage.mean()),
-            ("kv_usage_max", Some(self.kv_usage.max)),
-            ("kv_usage_end_minus_start", Some(kv_of(&self.last) - kv_of(&self.first))),
+            ("kv_usage_max", self.kv_usage.mean().map(|_| self.kv_usage.max)),
+            ("kv_usage_end_minus_start", kv_growth),
         ];
-        let server = ServerSide {
+        let (waiting_mean, running_mean) = (self.waiting.mean()?, self.running.mean()?);
+        let server = self.kv_usage.mean().map(|kv_usage_mean| ServerSide {
             pods: self.last.len() as u32,
-            waiting_mean: rounded(self.waiting.mean()?),
+            waiting_mean: rounded(waiting_mean),
             waiting_max: self.waiting.max as u32,
-            running_mean: rounded(self.running.mean()?),
-            kv_usage_mean_percent: rounded(self.kv_usage.mean()? * 100.0),
+            running_mean: rounded(running_mean),
+            kv_usage_mean_percent: rounded(kv_usage_mean * 100.0),
             kv_usage_max_percent: rounded(self.kv_usage.max * 100.0),
             preemptions: done.preemptions.map(|count| count as u64),
             cache_hit_percent: ratio(done.cached_tokens, done.prompt_tokens).map(|share| rounded(share * 100.0)),
-        };
+        });
         Some(ServerActivity { server, telemetry: named(telemetry), timeline: self.timeline })
     }
+}
+
+fn mean_kv_usage(pods: &[Scrape]) -> Option<f64> {
+    ratio(pods.iter().map(|pod| pod.gauges.kv_usage()).sum(), Some(pods.len() as f64))
 }
 
 /// Those that were measured, each to six significant digits.
@@ -164,6 +174,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::measure::EngineGauges;
 
     const SECOND: Duration = Duration::from_secs(1);
     const RECORDED: &str = include_str!("../../tests/fixtures/vllm/metrics.txt");
@@ -172,7 +183,8 @@ mod tests {
     fn fresh(waiting: u32, running: u32, kv_usage: f64) -> Scrape {
         let zeroed = RECORDED.lines().map(|line| format!("{} 0\n", line.rsplit_once(' ').unwrap_or_default().0));
         let reading = Scrape::parse(&zeroed.collect::<String>()).unwrap();
-        Scrape { gauges: Gauges { waiting, running, kv_usage, ..reading.gauges }, ..reading }
+        let engines = vec![EngineGauges { waiting, running, kv_usage: Some(kv_usage) }];
+        Scrape { gauges: Gauges { engines, ..reading.gauges }, ..reading }
     }
 
     #[test]
@@ -189,6 +201,7 @@ mod tests {
             "preemptions_per_step": 0.0, "kv_usage_mean": 0.1875, "kv_usage_max": 0.5, "kv_usage_end_minus_start": -0.125,
         });
         assert_eq!(json!(telemetry), expected);
+        let server = server.unwrap();
         assert_eq!((server.pods, server.waiting_max, server.cache_hit_percent), (2, 8, Some(32.6809)));
     }
 
@@ -202,6 +215,28 @@ mod tests {
         let gauges_only = vec![Scrape { counters: Counters::default(), ..fresh(1, 1, 0.5) }];
         let activity = Activity::starting_at(gauges_only.clone()).with(gauges_only, SECOND).unwrap();
         let ServerActivity { server, telemetry, .. } = activity.summarize().unwrap();
+        let server = server.unwrap();
         assert_eq!((server.preemptions, server.cache_hit_percent, telemetry.len()), (None, None, 7));
+    }
+
+    #[test]
+    fn a_pod_with_no_kv_gauge_leaves_the_queues_figures_and_none_of_the_cache() {
+        let llama = Scrape::parse(include_str!("../../tests/fixtures/llama.cpp/metrics.txt")).unwrap();
+        let pods = vec![llama, fresh(1, 1, 0.5)];
+        let activity = Activity::starting_at(pods.clone()).with(pods, SECOND).unwrap().summarize().unwrap();
+        let points = activity.timeline.points();
+        assert_eq!((activity.server, points[0].waiting, points[0].kv_usage_percent), (None, Some(2.0), None));
+        assert_eq!(activity.telemetry["queue_waiting_mean"], 2.0);
+        assert!(!activity.telemetry.keys().any(|name| name.starts_with("kv_")), "{:?}", activity.telemetry);
+    }
+
+    #[test]
+    fn sglangs_first_requests_give_its_cache_hits_and_preemptions() {
+        let gauges = "sglang:num_queue_reqs 0\nsglang:num_running_reqs 0\nsglang:token_usage 0\n";
+        let counters = "sglang:prompt_tokens_total 200\nsglang:cached_tokens_total 50\n\
+                        sglang:num_retracted_requests_total 3\n";
+        let [first, last] = [gauges, &[gauges, counters].concat()].map(|page| vec![Scrape::parse(page).unwrap()]);
+        let server = Activity::starting_at(first).with(last, SECOND).unwrap().summarize().unwrap().server.unwrap();
+        assert_eq!((server.cache_hit_percent, server.preemptions), (Some(25.0), Some(3)));
     }
 }

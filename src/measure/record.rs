@@ -89,6 +89,12 @@ pub struct Record {
     /// Whether it has fewer tokens than the server was told to make.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub short: bool,
+    /// Whether it is short because the server came to a limit of its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub capped: bool,
+    /// Whether it has more tokens than the request allowed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub long: bool,
     #[serde_as(as = "Option<Millis>")]
     #[serde(rename = "e2eMs")]
     pub e2e: Option<Duration>,

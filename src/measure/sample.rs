@@ -35,8 +35,11 @@ pub struct Sample {
 pub enum DropReason {
     #[strum(to_string = "the state of the serving pod is not known; use route: Pods, or one endpoint and one worker")]
     UnknownPod,
-    #[strum(to_string = "the server's /metrics did not give its queue, batch and KV gauges in time")]
+    #[strum(to_string = "the server's metrics did not give its queue, batch and KV gauges in time; \
+                         SGLang needs --enable-metrics, and trtllm-serve enable_iter_perf_stats")]
     NoGauges,
+    #[strum(to_string = "the server has no gauge of its KV cache, which the gateway's features include")]
+    NoKvGauge,
     #[strum(to_string = "the server was also serving requests that are not ours")]
     ForeignLoad,
     #[strum(to_string = "the worker was too busy to time the reply; give it more CPU")]

@@ -59,21 +59,6 @@ pub fn summarize(tally: &Tally, window: &Window) -> Summary {
     }
 }
 
-/// Says where the server's token counts part from the workload's, since the load was then not the one described.
-pub fn length_warnings(tokens: &TokenCounts) -> Vec<String> {
-    const TOLERANCE: f64 = 0.05;
-    let lengths = [
-        ("prompts", tokens.input, tokens.asked_input, "a tokenizer makes them exact, but for a chat template"),
-        ("replies", tokens.output, tokens.asked_output, "the server may end replies when it will, or give no usage"),
-    ];
-    let warnings = lengths.into_iter().filter_map(|(kind, counted, asked, hint)| {
-        let (counted, asked) = (counted?, asked?);
-        (counted.abs_diff(asked) as f64 > asked as f64 * TOLERANCE)
-            .then(|| format!("the {kind} had {counted} tokens where {asked} were asked for; {hint}"))
-    });
-    warnings.collect()
-}
-
 /// Rounded down to three decimals, so that a near miss never reads as the target.
 pub fn percent(part: u64, whole: u64) -> Option<f64> {
     Some((u128::from(part) * 100_000).checked_div(whole.into())? as f64 / 1000.0)

@@ -6,6 +6,7 @@ use super::{
     blocks::{Blocks, Repeat},
     counts::{Counts, SloCounts, Volume},
     histogram::LatencyHistogram,
+    lengths::Lengths,
     record::{CountedBy, Record},
 };
 
@@ -16,6 +17,8 @@ pub struct Tally {
     pub slo_counts: SloCounts,
     /// Of the requests that succeeded.
     pub asked: Volume,
+    #[serde(skip_serializing_if = "Lengths::is_as_asked")]
+    pub lengths: Lengths,
     pub cached_tokens: Option<u64>,
     pub counted_by: Counts<CountedBy>,
     pub ttft: LatencyHistogram,
@@ -36,6 +39,7 @@ impl Tally {
         self.read_lag.add(record.read_lag);
         let Some(e2e) = record.e2e else { return };
         self.asked.add(record.asked_input_tokens, record.asked_output_tokens);
+        self.lengths.merge(&Lengths::of(record));
         self.add_cached(record.cached_tokens.map(u64::from));
         record.counted_by.into_iter().for_each(|counted_by| self.counted_by.add(counted_by, 1));
         record.ttft.into_iter().for_each(|ttft| self.ttft.add(ttft));
@@ -53,6 +57,7 @@ impl Tally {
         self.blocks.merge(&other.blocks, repeat);
         self.slo_counts.merge(&other.slo_counts);
         self.asked.merge(&other.asked);
+        self.lengths.merge(&other.lengths);
         self.add_cached(other.cached_tokens);
         self.counted_by.merge(&other.counted_by);
         self.ttft.merge(&other.ttft);

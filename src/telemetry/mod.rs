@@ -1,6 +1,7 @@
 //! Scrapes servers' metrics: for a pod's state as the gateway would see it, and for their activity through a stage.
 
 mod observer;
+mod own_load;
 mod pod;
 mod prefix;
 mod scrape;

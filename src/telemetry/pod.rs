@@ -1,25 +1,21 @@
 //! What one sender knows about one pod. It reads no clock and no socket.
 
-use std::{collections::VecDeque, time::Duration};
+use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::prefix::PrefixIndex;
+use super::{own_load::OwnLoad, prefix::PrefixIndex};
 use crate::measure::{DropReason, Gauges, Situation};
 
 /// Gauges older than this no longer describe the pod.
 const GAUGES_LAST: Duration = Duration::from_secs(2);
-/// An engine's gauges trail its replies by a step, so they are held against our peak over this many scrapes.
-const PEAKS_KEPT: usize = 10;
 
 #[derive(Default)]
 pub struct PodState {
     scraped: Option<(Gauges, Instant)>,
     prefixes: Option<PrefixIndex>,
-    in_flight: u32,
+    own: OwnLoad,
     prefill_tokens: u32,
-    /// The most that we had in flight between each scrape and the next, newest first.
-    peaks: VecDeque<u32>,
     busy_with_others: bool,
     foreign_load_seen: u64,
 }
@@ -33,29 +29,32 @@ pub struct Admission {
 
 impl PodState {
     pub fn scraped(&mut self, gauges: Gauges, now: Instant) {
-        let ours = self.peaks.iter().copied().fold(self.in_flight, u32::max);
-        self.busy_with_others = gauges.running.saturating_add(gauges.waiting) > ours;
+        self.busy_with_others = !self.own.explains(&gauges.engines);
         self.foreign_load_seen += u64::from(self.busy_with_others);
-        self.peaks.push_front(self.in_flight);
-        self.peaks.truncate(PEAKS_KEPT);
-        self.prefixes.get_or_insert_with(|| PrefixIndex::new(gauges.block_tokens, gauges.blocks));
+        if let Some(seen) = gauges.gateway {
+            self.prefixes.get_or_insert_with(|| PrefixIndex::new(seen.block_tokens, seen.blocks));
+        }
         self.scraped = Some((gauges, now));
     }
 
     pub fn is_busy(&self, now: Instant) -> Option<bool> {
-        let (gauges, _) = self.scraped.filter(|(_, at)| now.duration_since(*at) <= GAUGES_LAST)?;
-        Some(gauges.running > 0 || gauges.waiting > 0)
+        Some(self.gauges(now)?.engines.iter().any(|engine| engine.requests() > 0))
+    }
+
+    fn gauges(&self, now: Instant) -> Option<&Gauges> {
+        self.scraped.as_ref().filter(|(_, at)| now.duration_since(*at) <= GAUGES_LAST).map(|(gauges, _)| gauges)
     }
 
     pub fn admit(&mut self, model: &str, prompt: &[u8], now: Instant) -> Admission {
         let prompt = self.prefixes.as_mut().map(|prefixes| prefixes.admit(model, prompt));
-        let situation = match (&prompt, self.scraped) {
+        let situation = match (&prompt, self.gauges(now).and_then(|gauges| gauges.gateway)) {
+            (None, _) if self.scraped.is_some() => Err(DropReason::NoKvGauge),
             _ if self.busy_with_others => Err(DropReason::ForeignLoad),
-            (Some(prompt), Some((gauges, at))) if now.duration_since(at) <= GAUGES_LAST => Ok(Situation {
+            (Some(prompt), Some(gauges)) => Ok(Situation {
                 kv_cache_percentage: gauges.kv_usage,
                 input_token_length: prompt.tokens,
                 num_request_waiting: gauges.waiting,
-                num_request_running: self.in_flight,
+                num_request_running: self.own.in_flight(),
                 prefix_cache_score: prompt.score,
                 prefill_tokens_in_flight: self.prefill_tokens,
                 ..Situation::default()
@@ -64,10 +63,7 @@ impl PodState {
         };
         let prefill_tokens = prompt.map_or(0, |prompt| prompt.uncached_tokens).min(u32::MAX - self.prefill_tokens);
         self.prefill_tokens += prefill_tokens;
-        self.in_flight += 1;
-        if let Some(peak) = self.peaks.front_mut() {
-            *peak = self.in_flight.max(*peak);
-        }
+        self.own.sent();
         Admission { situation, prefill_tokens, foreign_load_seen: self.foreign_load_seen }
     }
 
@@ -78,12 +74,9 @@ impl PodState {
     /// The situation at the send, unless somebody else's requests have shown up since.
     pub fn release(&mut self, mut admission: Admission) -> Result<Situation, DropReason> {
         self.first_token(&mut admission);
-        self.in_flight -= 1;
-        if admission.foreign_load_seen == self.foreign_load_seen {
-            admission.situation
-        } else {
-            Err(DropReason::ForeignLoad)
-        }
+        self.own.ended();
+        let was_alone = admission.foreign_load_seen == self.foreign_load_seen;
+        admission.situation.and_then(|situation| if was_alone { Ok(situation) } else { Err(DropReason::ForeignLoad) })
     }
 }
 
@@ -94,7 +87,8 @@ mod tests {
     const PROMPT: &[u8] = &[b'a'; 1024];
 
     fn gauges(running: u32, waiting: u32) -> Gauges {
-        Gauges { waiting, running, kv_usage: 0.5, block_tokens: None, blocks: None }
+        let page = format!("vllm:num_requests_running {running}\nvllm:num_requests_waiting {waiting}\n");
+        Gauges::parse(&(page + "vllm:kv_cache_usage_perc 0.5")).unwrap()
     }
 
     fn idle_pod(now: Instant) -> PodState {
@@ -146,6 +140,37 @@ mod tests {
         pod.scraped(gauges(1, 0), now);
         let second = pod.admit("m", PROMPT, now);
         assert_eq!(pod.release(second).err(), None);
+    }
+
+    #[test]
+    fn a_sample_has_the_first_engines_gauges_and_foreign_load_is_found_on_any() {
+        let page = |second_running: u32| {
+            let engine = |(engine, running, kv_usage)| {
+                format!(
+                    "vllm:num_requests_waiting{{engine=\"{engine}\"}} 1\n\
+                     vllm:num_requests_running{{engine=\"{engine}\"}} {running}\n\
+                     vllm:kv_cache_usage_perc{{engine=\"{engine}\"}} {kv_usage}\n"
+                )
+            };
+            Gauges::parse(&[(0, 1, 0.1), (1, second_running, 0.7)].map(engine).concat()).unwrap()
+        };
+        let now = Instant::now();
+        let [ours, shared] = [1, 2].map(|second_running| {
+            let mut pod = idle_pod(now);
+            (0..4).for_each(|_| _ = pod.admit("m", PROMPT, now));
+            pod.scraped(page(second_running), now);
+            let admission = pod.admit("m", PROMPT, now);
+            pod.release(admission).map(|it| (it.num_request_waiting, it.kv_cache_percentage))
+        });
+        assert_eq!([ours, shared], [Ok((1, 0.1)), Err(DropReason::ForeignLoad)]);
+    }
+
+    #[test]
+    fn a_pod_with_no_kv_gauge_gives_no_sample_but_says_whether_it_is_busy() {
+        let (now, mut pod) = (Instant::now(), PodState::default());
+        pod.scraped(Gauges::parse(include_str!("../../tests/fixtures/llama.cpp/metrics.txt")).unwrap(), now);
+        let admission = pod.admit("m", PROMPT, now);
+        assert_eq!((pod.release(admission), pod.is_busy(now)), (Err(DropReason::NoKvGauge), Some(true)));
     }
 
     #[test]

@@ -24,7 +24,7 @@ pub struct PromptMatch {
     pub tokens: u32,
     /// The share of its blocks, from the start, that this pod has been sent before.
     pub score: f64,
-    /// The other blocks, in tokens.
+    /// The other blocks, in tokens, and whatever lies past the last block that is matched.
     pub uncached_tokens: u32,
 }
 
@@ -53,10 +53,11 @@ impl PrefixIndex {
         for hash in &hashes {
             self.blocks.put(*hash, ());
         }
+        let tokens = prompt.len().div_ceil(BYTES_PER_TOKEN);
         PromptMatch {
-            tokens: prompt.len().div_ceil(BYTES_PER_TOKEN) as u32,
+            tokens: tokens as u32,
             score: matched as f64 / hashes.len().max(1) as f64,
-            uncached_tokens: ((hashes.len() - matched) * block_tokens) as u32,
+            uncached_tokens: (tokens.max(hashes.len() * block_tokens) - matched * block_tokens) as u32,
         }
     }
 }
@@ -89,6 +90,14 @@ mod tests {
         let mut index = PrefixIndex::new(None, None);
         index.admit("m", &prompt("a"));
         assert_eq!(index.admit("m", &prompt("ab")[..257]), PromptMatch { tokens: 65, score: 0.5, uncached_tokens: 64 });
+    }
+
+    #[test]
+    fn the_tail_of_a_prompt_too_long_to_match_is_never_cached() {
+        let (mut index, prompt) = (PrefixIndex::new(None, None), vec![b'a'; 140_001 * BYTES_PER_TOKEN]);
+        let [cold, warm] = [(); 2].map(|()| index.admit("m", &prompt));
+        assert_eq!(cold, PromptMatch { tokens: 140_001, score: 0.0, uncached_tokens: 140_001 });
+        assert_eq!(warm, PromptMatch { tokens: 140_001, score: 1.0, uncached_tokens: 140_001 - 131_072 });
     }
 
     #[test]

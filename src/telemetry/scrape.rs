@@ -11,7 +11,7 @@ const MAX_PAGE_BYTES: usize = 16 << 20;
 
 /// The requests in a pod's queue, if its gauges say.
 pub async fn queue_length(metrics: &Server) -> Option<u32> {
-    Some(scrape(metrics).await?.waiting)
+    Some(scrape(metrics).await?.waiting())
 }
 
 pub async fn scrape(metrics: &Server) -> Option<Gauges> {

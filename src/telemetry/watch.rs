@@ -12,6 +12,8 @@ use crate::http::Server;
 
 /// The gateway's own interval, so that our gauges are as stale as its are.
 const SCRAPE_INTERVAL: Duration = Duration::from_millis(50);
+/// For a server that can give no samples. Its gauges only say when it has drained.
+const DRAIN_INTERVAL: Duration = Duration::from_millis(500);
 /// For a server that is down or has no gauges.
 const RETRY_INTERVAL: Duration = Duration::from_secs(5);
 
@@ -23,8 +25,8 @@ impl PodWatch {
     /// Returns after the first scrape, so that the first request can give a sample.
     pub async fn start(metrics: Server) -> Arc<Self> {
         let watch = Arc::new(Self::default());
-        let has_gauges = watch.scrape(&metrics).await;
-        tokio::spawn(Self::keep_scraping(Arc::downgrade(&watch), metrics, has_gauges));
+        let interval = watch.scrape(&metrics).await;
+        tokio::spawn(Self::keep_scraping(Arc::downgrade(&watch), metrics, interval));
         watch
     }
 
@@ -37,15 +39,19 @@ impl PodWatch {
         self.state().is_busy(Instant::now())
     }
 
-    async fn keep_scraping(watch: Weak<Self>, metrics: Server, mut has_gauges: bool) {
+    async fn keep_scraping(watch: Weak<Self>, metrics: Server, mut interval: Duration) {
         loop {
-            sleep(if has_gauges { SCRAPE_INTERVAL } else { RETRY_INTERVAL }).await;
+            sleep(interval).await;
             let Some(watch) = watch.upgrade() else { return };
-            has_gauges |= watch.scrape(&metrics).await;
+            interval = interval.min(watch.scrape(&metrics).await);
         }
     }
 
-    async fn scrape(&self, metrics: &Server) -> bool {
-        scrape(metrics).await.inspect(|gauges| self.state().scraped(*gauges, Instant::now())).is_some()
+    /// Returns how often such a page is worth reading.
+    async fn scrape(&self, metrics: &Server) -> Duration {
+        let Some(gauges) = scrape(metrics).await else { return RETRY_INTERVAL };
+        let interval = if gauges.gateway.is_some() { SCRAPE_INTERVAL } else { DRAIN_INTERVAL };
+        self.state().scraped(gauges, Instant::now());
+        interval
     }
 }

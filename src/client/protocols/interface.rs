@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use crate::{
+    api::MaxTokensField,
     measure::{Failure, FailureClass},
     workload::Message,
 };
@@ -66,6 +67,8 @@ pub struct Request<'a> {
     pub is_adapter: bool,
     pub messages: &'a [Message],
     pub output_tokens: u32,
+    /// In place of the API's own name for that limit.
+    pub max_tokens_field: Option<MaxTokensField>,
     pub ignore_eos: bool,
     pub stream: bool,
 }
@@ -94,6 +97,8 @@ pub struct Choice<'a> {
     pub count: Option<Count>,
     pub names_role: bool,
     pub finishes: bool,
+    /// Whether it says that a limit on length ended the reply, and not the model.
+    pub is_at_limit: bool,
 }
 
 /// The tokens of an event, from a server that says.

@@ -9,7 +9,7 @@ use super::{
     decode::{First, Text, decode},
     interface::{Capabilities, Choice, Event, Protocol, Request, Usage, check_finish_reason},
 };
-use crate::measure::Failure;
+use crate::{api::MaxTokensField, measure::Failure};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OpenAi {
@@ -27,10 +27,16 @@ impl Protocol for OpenAi {
     }
 
     fn body(&self, request: &Request<'_>) -> Value {
-        let mut body = match self {
-            Self::Completions => json!({"prompt": request.prompt(), "max_tokens": request.output_tokens}),
-            Self::Chat => json!({"messages": request.messages, "max_completion_tokens": request.output_tokens}),
+        let (mut body, usual_field) = match self {
+            Self::Completions => (json!({"prompt": request.prompt()}), MaxTokensField::MaxTokens),
+            Self::Chat => (json!({"messages": request.messages}), MaxTokensField::MaxCompletionTokens),
         };
+        // Never both: to TGI they are one field, given twice.
+        let limit = match request.max_tokens_field.unwrap_or(usual_field) {
+            MaxTokensField::MaxTokens => "max_tokens",
+            MaxTokensField::MaxCompletionTokens => "max_completion_tokens",
+        };
+        body[limit] = request.output_tokens.into();
         body["model"] = request.model.into();
         body["stream"] = request.stream.into();
         if request.stream {
@@ -147,6 +153,7 @@ impl<'a> TryFrom<ChunkChoice<'a>> for Choice<'a> {
             count: None,
             names_role: delta.role.is_some(),
             finishes: finish_reason.is_some(),
+            is_at_limit: finish_reason == Some("length"),
         })
     }
 }

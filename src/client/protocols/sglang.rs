@@ -49,7 +49,8 @@ impl Protocol for SgLang {
         }
         meta.finish_reason["type"].as_str().map_or(Ok(()), check_finish_reason)?;
         let (count, finishes) = (meta.completion_tokens.map(Count::SoFar), !meta.finish_reason.is_null());
-        let choice = text.map(|text| Choice { text: text.0, count, finishes, ..Choice::default() });
+        let is_at_limit = meta.finish_reason["type"] == "length";
+        let choice = text.map(|text| Choice { text: text.0, count, finishes, is_at_limit, ..Choice::default() });
         let usage = Usage {
             input: meta.prompt_tokens,
             output: meta.completion_tokens,

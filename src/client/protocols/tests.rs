@@ -78,8 +78,15 @@ fn each_request_has_the_servers_own_path_and_fields() {
         (JetStreamV1, ["/v1/generate"; 2], json!({"text_content": {"text": "Hi"}, "max_tokens": 2})),
     ] {
         let messages = &[Message::user("Hi".into())];
-        let request =
-            Request { model: "a/b", is_adapter: true, messages, output_tokens: 2, ignore_eos: true, stream: true };
+        let request = Request {
+            model: "a/b",
+            is_adapter: true,
+            messages,
+            output_tokens: 2,
+            max_tokens_field: None,
+            ignore_eos: true,
+            stream: true,
+        };
         assert_eq!([true, false].map(|stream| protocol(name).path("a/b", stream)), paths);
         assert_eq!(protocol(name).body(&request), body);
     }

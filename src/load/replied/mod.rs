@@ -35,12 +35,20 @@ pub fn with_reply(record: Record, reply: &Reply, count: Option<(u32, CountedBy)>
     };
     let (output_tokens, counted_by) =
         count.or(timing.as_ref().map(|timing| (timing.events, CountedBy::Events))).unzip();
+    let short = most_tokens.is_some_and(|tokens| Some(tokens) < asked.forced);
+    // Some servers leave reasoning out of the limit. Text that is read back may make far more tokens than it took.
+    let fewest_tokens = match count {
+        Some((tokens, CountedBy::Usage)) => Some(tokens.saturating_sub(reasoning_tokens)),
+        _ => timing.as_ref().map(|timing| timing.events),
+    };
     Record {
         e2e: Some(end),
         output_tokens,
         counted_by,
         cached_tokens: reply.usage.cached,
-        short: most_tokens.is_some_and(|tokens| Some(tokens) < asked.forced),
+        short,
+        capped: short && reply.is_at_limit,
+        long: fewest_tokens > Some(asked.most),
         ..record.timed(timing.unwrap_or_default())
     }
 }

@@ -9,7 +9,8 @@ use super::*;
 use crate::{
     api::Protocol,
     client::{ReplyReader, protocol},
-    measure::{Limit, ModelSlo, millis},
+    load::sample::sample,
+    measure::{Limit, ModelSlo, Situation, millis},
     testing::spec,
 };
 
@@ -85,6 +86,39 @@ fn a_reply_is_short_if_its_count_or_else_its_text_is() {
         (packed, json!(null), false),
     ] {
         assert_eq!(record_of(&[events, vec![(900_000, closer(usage))]].concat(), 40).short, is_short);
+    }
+}
+
+#[test]
+fn a_reply_is_long_only_past_its_limit_and_capped_only_if_the_server_says_length() {
+    let thinking = json!({"completion_tokens": 50, "completion_tokens_details": {"reasoning_tokens": 10}});
+    for (tokens, usage, reason, expected) in [
+        (41, json!({"completion_tokens": 41}), "stop", (true, false)),
+        (41, json!(null), "stop", (true, false)),
+        (40, json!({"completion_tokens": 40}), "length", (false, false)),
+        (40, thinking, "length", (false, false)),
+        (39, json!({"completion_tokens": 39}), "length", (false, true)),
+        (39, json!({"completion_tokens": 39}), "stop", (false, false)),
+    ] {
+        let end = json!({"choices": [{"delta": {}, "finish_reason": reason}], "usage": usage});
+        let record = record_of(&[events("content", 0..tokens), vec![(900_000, end)]].concat(), 40);
+        assert_eq!((record.long, record.capped), expected, "{tokens} {usage} {reason}");
+    }
+}
+
+#[test]
+fn a_samples_tpot_is_by_the_event_and_chunks_with_no_token_do_not_lower_it() {
+    for (tokens_in_an_event, true_tpot) in [(1, 20.0), (4, 5.0)] {
+        let text = delta(json!({"content": " word".repeat(tokens_in_an_event)}));
+        let tokens = 16 * tokens_in_an_event as u32;
+        let mut stream = vec![(19_000, delta(json!({"role": "assistant"})))];
+        stream.extend((1..=16).map(|event| (20_000 * event, text.clone())));
+        stream.push((320_100, closer(json!(null))));
+        stream.push((320_200, json!({"choices": [], "usage": {"completion_tokens": tokens}})));
+        let record = record_of(&stream, tokens);
+        let sample = sample(Ok(Situation::default()), &record, jiff::Timestamp::UNIX_EPOCH).unwrap();
+        assert_eq!((sample.actual_ttft_ms, sample.actual_tpot_ms), (20.0, 20.0));
+        assert_eq!(record.tpot.map(millis), Some(true_tpot));
     }
 }
 
