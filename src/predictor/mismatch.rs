@@ -133,7 +133,9 @@ mod tests {
             block_tokens in prop::sample::select(vec![1, 16, 128, 528]),
         ) {
             let (now, mut pod) = (Instant::now(), PodState::default());
-            let gauges = Gauges { waiting: 0, running: 0, kv_usage: 0.0, block_tokens: Some(block_tokens), blocks: None };
+            let page = "vllm:num_requests_waiting 0\nvllm:num_requests_running 0\nvllm:kv_cache_usage_perc 0";
+            let info = format!("vllm:cache_config_info{{block_size=\"{block_tokens}\"}} 1");
+            let gauges = Gauges::parse(&format!("{page}\n{info}")).unwrap();
             pod.scraped(gauges, now);
             let (mut in_flight, mut situations) = (VecDeque::new(), Vec::new());
             for (group, bytes, first_tokens) in requests {
