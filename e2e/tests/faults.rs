@@ -2,7 +2,10 @@
 
 use serde_json::json;
 
-use crate::namespace::{Namespace, WORKERS, assert_cause, eventually};
+use crate::{
+    namespace::{Namespace, WORKERS, assert_cause, eventually},
+    targets::servers_like_llama,
+};
 
 /// The first stage is kept, the load stops, and no pod takes the place of one that was lost.
 #[track_caller]
@@ -117,4 +120,23 @@ fn a_target_that_is_switched_to_other_pods_spoils_the_measurement() {
     let namespace = Namespace::with_pool().in_second_stage();
     namespace.kubectl(r#"patch inferencepools.inference.networking.k8s.io/llama --type=merge --patch={"spec":{"selector":{"matchLabels":{"app":"green"}}}}"#);
     assert_inconclusive(&namespace, "TargetChanged", "stage 2");
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn a_server_that_crashes_and_is_then_made_anew_misses_its_slo() {
+    let namespace = Namespace::with_pool();
+    namespace.apply(&servers_like_llama(&namespace, "StatefulSet", "group", json!({})));
+    namespace.kubectl("create service clusterip group --tcp=80:8000");
+    let load = json!({"requestTimeout": "2s", "stages": [{"rate": 5, "duration": "15s"}]});
+    namespace.start_run("run", json!({"target": {"service": {"name": "group"}}, "load": load}));
+    namespace.await_message("benchmarkrun/run", "stage 1 of 1");
+    namespace.kill("group-0");
+    eventually("the crash to be noted", || {
+        namespace.kubectl("get configmaps -oyaml").contains(r#""has_crashed":true"#).then_some(())
+    });
+    namespace.kubectl("delete pod/group-0");
+    assert!(
+        namespace.outcome("run", "SloMissed")["warnings"].to_string().contains("restarted during the run: group-0")
+    );
 }

@@ -8,6 +8,7 @@ mod common;
 mod daemon;
 mod etcd;
 mod faults;
+mod gateways;
 mod gitops_health;
 mod inputs;
 mod models;

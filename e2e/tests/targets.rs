@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::{
-    daemon::{Daemon, NODE_IP},
-    namespace::{Namespace, condition},
+    common::with,
+    namespace::{Namespace, assert_cause, condition},
 };
 
 #[test]
@@ -74,55 +74,68 @@ fn with_real_crds_a_v1alpha2_pool_is_found() {
     assert_eq!(namespace.answered(), [20, 20]);
 }
 
-const GATEWAY_PORT: u16 = 8088;
-
-/// Passes on only the requests that match the test's HTTPRoute.
-fn proxy(namespace: &Namespace) -> Daemon {
-    let servers = format!(
-        "server {{ listen {NODE_IP}:{GATEWAY_PORT} default_server; return 404; }}
-        server {{
-          listen {NODE_IP}:{GATEWAY_PORT}; server_name llm.example.com;
-          if ($http_x_pool != llama) {{ return 404; }}
-          location /llama/ {{ proxy_pass http://pool/; }}
-        }}"
-    );
-    Daemon::nginx(namespace, &servers, &[], GATEWAY_PORT)
-}
-
-fn gateway_api(kind: &str, name: &str, spec: Value) -> Value {
-    json!({"apiVersion": "gateway.networking.k8s.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+/// More servers like the demo's, with the label `app: NAME`. `changes` go into the spec.
+pub fn servers_like_llama(namespace: &Namespace, kind: &str, name: &str, changes: Value) -> Value {
+    let mut template = namespace.get("deployment/llama")["spec"]["template"].take();
+    template["metadata"]["labels"]["app"] = name.into();
+    template["spec"]["terminationGracePeriodSeconds"] = 1.into();
+    let spec = json!({"replicas": 1, "selector": {"matchLabels": {"app": name}}, "template": template});
+    json!({"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": name}, "spec": with(spec, &changes)})
 }
 
 #[test]
 #[ignore = "needs the cluster"]
-fn with_real_crds_a_pool_is_reached_through_its_gateway() {
-    let (namespace, edge) = (Namespace::with_pool(), Namespace::new());
-    let proxy = proxy(&namespace);
-    let through_gateway = json!({"target": {"inferencePool": {"name": "llama"}}});
-    namespace.start_run("run", through_gateway.clone());
-    namespace.await_message("benchmarkrun/run", "no HTTPRoute leads to InferencePool llama");
+fn the_servers_behind_a_router_are_named_apart_from_it() {
+    let namespace = Namespace::with_pool();
+    namespace.apply(&servers_like_llama(&namespace, "Deployment", "router", json!({})));
+    namespace.kubectl("expose deployment/router --port=80 --target-port=8000");
+    namespace.kubectl("rollout pause deployment/llama");
+    namespace.kubectl("set env deployment/llama VERSION=2");
+    let service = json!({"name": "router", "servers": {"selector": {"app": "llama"}, "port": 8000}});
+    namespace.start_run("routed", json!({"target": {"service": service}}));
+    namespace.await_message("benchmarkrun/routed", "Deployment llama is rolling out");
+    namespace.kubectl("set env deployment/llama VERSION-");
+    // This router answers by itself.
+    let status = namespace.outcome("routed", "Inconclusive");
+    assert_cause(&status, "NotServed", "160 tokens came back, but the servers' own counters show 0");
 
-    let route = json!({
-        "parentRefs": [{"name": "edge", "namespace": edge.0}],
-        "hostnames": ["llm.example.com"],
-        "rules": [{
-            "matches": [{"path": {"value": "/llama"}, "headers": [{"name": "x-pool", "value": "llama"}]}],
-            "backendRefs": [{"group": "inference.networking.k8s.io", "kind": "InferencePool", "name": "llama"}],
-        }],
-    });
-    namespace.apply(&gateway_api("HTTPRoute", "llama", route.clone()));
-    let listeners = json!([{"name": "http", "protocol": "HTTP", "port": GATEWAY_PORT}]);
-    edge.apply(&gateway_api("Gateway", "edge", json!({"gatewayClassName": "nginx", "listeners": listeners})));
-    namespace.await_message("benchmarkrun/run", "Gateway edge has no address yet");
+    namespace.start_run("direct", json!({"target": {"service": with(service, &json!({"route": "Pods"}))}}));
+    namespace.outcome("direct", "SloMet");
+    assert_eq!(namespace.answered(), [20, 20]);
+}
 
-    let address = json!({"status": {"addresses": [{"value": NODE_IP}]}});
-    edge.kubectl(&format!("patch gateway/edge --subresource=status --type=merge --patch={address}"));
-    let status = namespace.outcome("run", "SloMet");
-    assert_eq!(status["target"]["url"], format!("http://{NODE_IP}:{GATEWAY_PORT}/llama"));
-    let passed_on = proxy.read("access.log").matches("POST /llama/v1/completions HTTP/1.1\" 200").count();
-    assert_eq!((passed_on, namespace.total_answered()), (40, 40));
+#[test]
+#[ignore = "needs the cluster"]
+fn two_revisions_of_a_rollout_are_not_measured_as_one() {
+    let namespace = Namespace::with_pool();
+    for revision in ["stable", "canary"] {
+        let mut replicas = servers_like_llama(&namespace, "ReplicaSet", "mixed", json!({}));
+        let owner =
+            json!({"apiVersion": "argoproj.io/v0", "kind": "Rollout", "name": "llm", "uid": "1", "controller": true});
+        replicas["metadata"] = json!({"name": revision, "ownerReferences": [owner]});
+        replicas["spec"]["template"]["metadata"]["labels"]["rollouts-pod-template-hash"] = revision.into();
+        namespace.apply(&replicas);
+    }
+    namespace.kubectl("create service clusterip mixed --tcp=80:8000");
+    let target = json!({"service": {"name": "mixed"}, "expectLabels": {"app": "mixed"}});
+    namespace.start_run("run", json!({"target": target}));
+    namespace.await_message("benchmarkrun/run", "Rollout llm is rolling out");
+    namespace.kubectl("delete replicaset/stable");
+    assert_eq!(namespace.outcome("run", "SloMet")["target"]["replicas"], 1);
+}
 
-    namespace.apply(&gateway_api("HTTPRoute", "second", route));
-    namespace.start_run("ambiguous", through_gateway);
-    assert!(namespace.outcome("ambiguous", "Aborted")["message"].as_str().unwrap().contains("httpRoute"));
+#[test]
+#[ignore = "needs the cluster"]
+fn a_probe_measures_the_ready_pods_beside_one_that_cannot_be_scheduled() {
+    let namespace = Namespace::with_pool();
+    let mut apart = servers_like_llama(&namespace, "Deployment", "apart", json!({"replicas": 2}));
+    let term = json!({"labelSelector": {"matchLabels": {"app": "apart"}}, "topologyKey": "kubernetes.io/hostname"});
+    apart["spec"]["template"]["spec"]["affinity"] =
+        json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}});
+    namespace.apply(&apart);
+    namespace.kubectl("expose deployment/apart --port=80 --target-port=8000");
+    namespace.start_run("run", json!({"target": {"service": {"name": "apart"}}}));
+    namespace.await_message("benchmarkrun/run", "is not Ready (Unschedulable)");
+    namespace.edit("run", json!({"mode": "Monitor"}));
+    assert!(namespace.outcome("run", "SloMet")["warnings"].to_string().contains("cannot start"));
 }

@@ -2,10 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::Context;
+use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
 use super::credentials::Credentials;
-use crate::http::{Headers, Server};
+use crate::{
+    api::MetricsPage,
+    http::{Headers, Server},
+};
+
+/// Envoy AI Gateway sets this header to the model in a request's body, and routes by it.
+pub const MODEL_HEADER: &str = "x-ai-eg-model";
 
 /// A target, resolved to addresses.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -14,6 +22,9 @@ pub struct Access {
     /// The name that a gateway's route expects, in the Host header and in TLS.
     pub host: Option<String>,
     pub headers: BTreeMap<String, String>,
+    /// The start of the API's paths that a gateway puts back.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub omitted: String,
     /// Where the endpoints are not the pods themselves: the pods behind them, for their metrics.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pods: Vec<Endpoint>,
@@ -32,6 +43,11 @@ impl Endpoint {
     pub fn server(url: &str) -> Self {
         Self { url: url.to_owned(), metrics_url: Some(format!("{}/metrics", root(url))) }
     }
+
+    /// With no one pod behind it.
+    pub fn unwatched(self) -> Self {
+        Self { metrics_url: None, ..self }
+    }
 }
 
 impl Access {
@@ -43,24 +59,38 @@ impl Access {
         let mut headers = Headers::default();
         self.headers.iter().try_for_each(|(name, value)| headers.set(name, value))?;
         headers.extend(&credentials.headers);
-        Server::new(root(&endpoint.url), self.host.as_deref(), &headers, &credentials.tls)
+        Ok(Server::new(root(&endpoint.url), self.host.as_deref(), &headers, &credentials.tls)?.omitting(&self.omitted))
     }
 
-    /// The metrics of every pod, each with its address.
-    pub fn all_metrics(&self, credentials: &Credentials) -> anyhow::Result<Vec<(String, Server)>> {
+    /// Where an endpoint's metrics may be, the likeliest first. trtllm-serve has JSON at the usual path.
+    pub fn metrics_pages(
+        &self,
+        endpoint: &Endpoint,
+        page: Option<&MetricsPage>,
+        credentials: &Credentials,
+    ) -> anyhow::Result<Vec<Server>> {
+        let Some(usual) = &endpoint.metrics_url else { return Ok(Vec::new()) };
+        let mut url: Url = usual.parse().with_context(|| format!("{usual} is not a URL"))?;
+        if let Some(port) = page.and_then(|page| page.port) {
+            url.set_port(Some(port)).ok().with_context(|| format!("{usual} can have no port"))?;
+            url.set_path("/metrics");
+        }
+        let urls = match page.and_then(|page| page.path.as_ref()) {
+            Some(path) => {
+                url.set_path(path);
+                vec![url]
+            }
+            None => vec![url.clone(), url.join("prometheus/metrics")?],
+        };
+        // A pod behind a gateway is called directly, and is shown nothing that is meant for the gateway.
         let none = Credentials::default();
-        let (pods, shown) = if self.pods.is_empty() { (&self.endpoints, credentials) } else { (&self.pods, &none) };
-        // A pod that speaks TLS is the server that the credentials are for.
-        let shown = |pod: &Endpoint| if pod.url.starts_with("https:") { credentials } else { shown };
-        let page = |pod: &Endpoint| Ok((pod.url.clone(), self.metrics(&Endpoint::server(&pod.url), shown(pod))?));
-        pods.iter().map(page).filter_map(|found| found.map(|(url, page)| Some((url, page?))).transpose()).collect()
-    }
-
-    /// A pod behind a gateway is called directly, and is shown nothing that is meant for the gateway.
-    pub fn metrics(&self, endpoint: &Endpoint, credentials: &Credentials) -> anyhow::Result<Option<Server>> {
-        let none = Credentials::default();
-        let shown = if *endpoint == Endpoint::server(&endpoint.url) { credentials } else { &none };
-        endpoint.metrics_url.as_ref().map(|url| Server::new(url, None, &shown.headers, &shown.tls)).transpose()
+        let shown = if *endpoint == Endpoint::server(&endpoint.url) || usual.starts_with("https:") {
+            credentials
+        } else {
+            &none
+        };
+        let host = self.host.as_deref().filter(|_| self.pods.is_empty());
+        urls.iter().map(|url| Ok(Server::new(url.as_str(), host, &shown.headers, &shown.tls)?.at(url.path()))).collect()
     }
 }
 

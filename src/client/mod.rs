@@ -20,7 +20,7 @@ use reqwest::StatusCode;
 use rustix::io::Errno;
 use tokio::time::{Instant, timeout, timeout_at};
 
-pub use access::{Access, Endpoint, root};
+pub use access::{Access, Endpoint, MODEL_HEADER, root};
 pub use catalog::{Catalog, template_tokens};
 pub use compose::{Composer, RequestModel};
 pub use credentials::Credentials;

@@ -27,9 +27,11 @@ pub use response::Response;
 pub use tls::Tls;
 
 /// A base URL, and the idle connections to it.
+#[derive(Clone)]
 pub struct Server {
     pool: Arc<Pool>,
     root: String,
+    omitted: String,
     headers: Headers,
 }
 
@@ -49,8 +51,23 @@ impl Server {
         Ok(Self {
             pool: Arc::new(Pool::new(address, url.port_or_known_default().unwrap_or(80), tls)),
             root: url.path().trim_end_matches('/').to_owned(),
+            omitted: String::new(),
             headers,
         })
+    }
+
+    /// With exactly this root. A page that is asked for without its final slash may answer with a redirect.
+    pub fn at(self, root: &str) -> Self {
+        Self { root: root.into(), ..self }
+    }
+
+    /// Leaves `start` out of every path that has it.
+    pub fn omitting(self, start: &str) -> Self {
+        Self { omitted: start.into(), ..self }
+    }
+
+    fn whole(&self, path: &str) -> String {
+        format!("{}{}", self.root, path.strip_prefix(&self.omitted).unwrap_or(path))
     }
 
     /// Looks the name up now, so that the first request does not pay for it.
@@ -65,7 +82,7 @@ impl Server {
         headers.set("content-type", "application/json")?;
         headers.extend(&self.headers);
         headers.extend(more);
-        Ok(PostHead(format!("POST {}{path} HTTP/1.1\r\n{headers}", self.root)))
+        Ok(PostHead(format!("POST {} HTTP/1.1\r\n{headers}", self.whole(path))))
     }
 
     /// `on_written` is told how long connecting took, unless an idle connection was used.
@@ -80,7 +97,7 @@ impl Server {
 
     /// The body of a successful GET.
     pub async fn get(&self, path: &str, max_bytes: usize) -> anyhow::Result<Vec<u8>> {
-        let head = format!("GET {}{path} HTTP/1.1\r\n{}\r\n", self.root, self.headers);
+        let head = format!("GET {} HTTP/1.1\r\n{}\r\n", self.whole(path), self.headers);
         let response = self.exchange(head, Vec::new(), |_| ()).await?;
         ensure!(response.status.is_success(), "{path} answered {}", response.status);
         Ok(response.body(max_bytes).await?)

@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     api::{Load, StageModelReport, StageReport},
-    measure::{Clustering, Hang, SloCounts, StageTally, Step, millis, per_second, percent, summarize},
+    measure::{
+        Clustering, CounterReadings, Hang, PodTokens, SloCounts, StageTally, Step, millis, per_second, percent,
+        summarize,
+    },
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,6 +27,8 @@ pub struct FinishedStage {
     pub hang: Option<Hang>,
     /// Of a search's hold: why its rate would not last, though it met the SLO.
     pub strain: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pod_tokens: Option<PodTokens>,
 }
 
 impl FinishedStage {
@@ -32,7 +37,7 @@ impl FinishedStage {
         let (stage, repeat, all_models, window) =
             (step.stage(load), step.repeat(load), tally.all_models(), tally.window());
         let summary = summarize(&all_models, &window);
-        let (server, telemetry) = tally.observed.clone().map(|it| (it.server, it.telemetry)).unzip();
+        let (server, telemetry) = tally.own_activity().cloned().map(|it| (it.server, it.telemetry)).unzip();
         let achieved_rate = match stage.concurrency {
             // N sends have N - 1 gaps between them.
             None => per_second(summary.requests.sent.saturating_sub(1), tally.sending_time()),
@@ -67,7 +72,17 @@ impl FinishedStage {
             queue_growth: stage.rate.and(tally.queue_growth()),
             hang: tally.hang(&all_models),
             strain: None,
+            pod_tokens: tally.counters.as_ref().map(CounterReadings::growth),
         }
+    }
+
+    pub(super) fn replied_tokens(&self) -> u64 {
+        self.slo_counts.iter().map(|model| model.succeeded.known_output_tokens()).sum()
+    }
+
+    /// Whether the pods whose metrics were read cannot have made all the replies.
+    pub(super) fn has_unexplained_replies(&self) -> bool {
+        self.pod_tokens.is_some_and(|tokens| tokens.falls_short_of(self.replied_tokens()))
     }
 
     pub fn overload(&self) -> Option<String> {

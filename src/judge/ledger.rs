@@ -102,7 +102,7 @@ impl Ledger {
     /// Adds the next stage, given the merged tally of all its workers.
     pub fn add(&mut self, load: &Load, step: Step, tally: &StageTally) {
         let (start, repeat, mut window) = (self.timeline.end(), step.repeat(load), self.window());
-        let timelines = [&tally.timeline].into_iter().chain(tally.observed.iter().map(|it| &it.timeline));
+        let timelines = [&tally.timeline].into_iter().chain(tally.own_activity().map(|it| &it.timeline));
         timelines.for_each(|timeline| self.timeline.merge(timeline, start));
         self.stages.push(FinishedStage::of(load, step, &self.models, tally, start));
         self.totals.add_to_totals(tally, repeat);

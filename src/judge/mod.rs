@@ -10,6 +10,7 @@ mod figures;
 mod finished_stage;
 mod ledger;
 mod length_warnings;
+mod provenance;
 mod report;
 mod rules;
 #[cfg(test)]
@@ -22,5 +23,6 @@ pub use comparison::{Doubt, Findings, Policy, compare};
 pub use figures::{BaselineFigures, read_report, share_an_slo};
 pub use finished_stage::FinishedStage;
 pub use ledger::{Headline, Ledger};
+pub use provenance::{if_earned, served_by_others};
 pub use rules::{Judgement, judge, judge_alone};
 pub use verdict::{Reason, Verdict};

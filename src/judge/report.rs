@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{comparison::side_by_side, figures::BaselineFigures, ledger::Ledger, verdict::Verdict, warnings::warnings};
+use super::{
+    comparison::side_by_side, figures::BaselineFigures, finished_stage::FinishedStage, ledger::Ledger,
+    verdict::Verdict, warnings::warnings,
+};
 use crate::api::{CurvePoint, REPORT_SCHEMA_VERSION, Report, SampleCounts, StageReport};
 
 impl Ledger {
@@ -11,8 +14,6 @@ impl Ledger {
         let totals = &self.totals;
         let (headline, details) = self.headline().map(|it| ((it.summary, it.models), (it.spread, it.blocks))).unzip();
         let ((summary, models), (spread, blocks)) = (headline.unzip(), details.unzip());
-        let dropped = totals.dropped_samples.total();
-        let succeeded: u64 = totals.models.iter().map(|model| model.slo_counts.succeeded.requests).sum();
         let of_verdict = verdict.iter().flat_map(|verdict| verdict.warnings.clone());
         let mut report = Report {
             schema_version: Some(REPORT_SCHEMA_VERSION),
@@ -37,17 +38,24 @@ impl Ledger {
                 .map(|(class, text)| (class.to_string(), text.clone()))
                 .collect(),
             warnings: warnings(self, summary.as_ref()).into_iter().chain(of_verdict).collect(),
-            samples: summary.as_ref().map(|_| SampleCounts {
-                taken: succeeded.saturating_sub(dropped),
-                dropped,
-                reason: totals.dropped_samples.commonest().map(|(reason, _)| reason.to_string()),
-            }),
+            samples: summary.as_ref().map(|_| self.sample_counts()),
             summary,
         };
         if let Some(before) = self.baseline.as_ref().filter(|_| verdict.is_none_or(Verdict::has_sound_figures)) {
             report.baseline = side_by_side(before, &BaselineFigures::unchecked(&report));
         }
         report
+    }
+
+    fn sample_counts(&self) -> SampleCounts {
+        let succeeded: u64 = self.totals.models.iter().map(|model| model.slo_counts.succeeded.requests).sum();
+        let dropped = self.totals.dropped_samples.total();
+        if dropped < succeeded && self.stages.iter().any(FinishedStage::has_unexplained_replies) {
+            let reason = Some("the gauges were not those of all the servers that answered".into());
+            return SampleCounts { taken: 0, dropped: succeeded, reason };
+        }
+        let reason = self.totals.dropped_samples.commonest().map(|(reason, _)| reason.to_string());
+        SampleCounts { taken: succeeded.saturating_sub(dropped), dropped, reason }
     }
 
     fn curve(&self) -> Vec<CurvePoint> {

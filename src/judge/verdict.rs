@@ -26,6 +26,7 @@ pub enum Reason {
     WorkerLost,
     WorkerLate,
     TargetChanged,
+    NotServed,
     TargetUnusable,
     TargetNotReady,
     StartFailed,
@@ -68,7 +69,9 @@ impl Verdict {
             SloMissed | NothingSucceeded => Outcome::SloMissed,
             Regressed => Outcome::Regressed,
             BaselineDiffers | WithinNoise | Uncertain | Unproven | ShortReplies | RequestsHung | SendLag | ReadLag
-            | OutOfSockets | TooFewRequests | WorkerLost | WorkerLate | TargetChanged => Outcome::Inconclusive,
+            | OutOfSockets | TooFewRequests | WorkerLost | WorkerLate | TargetChanged | NotServed => {
+                Outcome::Inconclusive
+            }
             TargetUnusable | TargetNotReady | StartFailed | Interrupted | Suspended | Superseded | AbortOn => {
                 Outcome::Aborted
             }

@@ -78,6 +78,11 @@ impl Volume {
         (self.uncounted_prompts == 0).then_some(self.input_tokens)
     }
 
+    /// Of the replies that were counted.
+    pub fn known_output_tokens(&self) -> u64 {
+        self.output_tokens
+    }
+
     pub fn output_tokens(&self) -> Option<u64> {
         (self.uncounted_replies == 0).then_some(self.output_tokens)
     }

@@ -12,6 +12,7 @@ mod gauges;
 mod histogram;
 mod lengths;
 mod pacing;
+mod pod_tokens;
 mod record;
 mod rows;
 mod sample;
@@ -30,6 +31,7 @@ mod uncertainty;
 
 pub use activity::{Activity, Scrape, ServerActivity};
 pub use blocks::{BLOCKS, Repeat};
+pub use counters::Counters;
 pub use counts::SloCounts;
 pub use evidence::{ReplyFacts, TokenEvents, fewest_tokens, time_tokens};
 #[cfg(test)]
@@ -38,6 +40,7 @@ pub use failure::{Failure, FailureClass};
 pub use gauges::{EngineGauges, Gauges};
 pub use lengths::Lengths;
 pub use pacing::{Hang, Window};
+pub use pod_tokens::{CounterReadings, PodTokens};
 pub use record::{CountedBy, Limit, RECORD_VERSION, Record, read_records};
 pub use rows::{LeftOut, MAX_ROWS, NoRows};
 pub use sample::{DropReason, Sample, Situation};

@@ -11,6 +11,7 @@ use super::{
     failure::FailureClass,
     histogram::LatencyHistogram,
     pacing::{Hang, Pacing, Window},
+    pod_tokens::CounterReadings,
     record::Record,
     sample::DropReason,
     schedule_end::ScheduleEndCounts,
@@ -40,6 +41,8 @@ pub struct StageTally {
     pub schedule_end: Option<ScheduleEndCounts>,
     /// Only the first worker has this.
     pub observed: Option<ServerActivity>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counters: Option<CounterReadings>,
     /// By the time of the send.
     pub timeline: Timeline,
     abandoned: u64,
@@ -85,6 +88,7 @@ impl StageTally {
         self.add_to_totals(other, Repeat::ONLY);
         self.schedule_end = combine(self.schedule_end.take(), other.schedule_end.clone(), ScheduleEndCounts::merged);
         self.observed = self.observed.take().or_else(|| other.observed.clone());
+        self.counters = combine(self.counters.take(), other.counters.clone(), CounterReadings::merged);
         self.timeline.merge(&other.timeline, Duration::ZERO);
         self.pacing.merge(&other.pacing);
         self.waits.merge(&other.waits);
@@ -139,6 +143,16 @@ impl StageTally {
     pub fn ended_and_failed(&self) -> (u64, u64) {
         let slo_counts = || self.models.iter().map(|model| &model.slo_counts);
         (slo_counts().map(SloCounts::sent).sum(), slo_counts().map(|slo_counts| slo_counts.failures.total()).sum())
+    }
+
+    pub fn replied_tokens(&self) -> u64 {
+        self.models.iter().map(|model| model.slo_counts.succeeded.known_output_tokens()).sum()
+    }
+
+    /// What was observed, unless it was of other servers than those that answered.
+    pub fn own_activity(&self) -> Option<&ServerActivity> {
+        let is_of_others = self.counters.iter().any(|it| it.growth().falls_short_of(self.replied_tokens()));
+        self.observed.as_ref().filter(|_| !is_of_others)
     }
 
     /// How long the server may need for abandoned requests, at the pace at which it finished the others.

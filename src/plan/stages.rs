@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     api::BenchmarkRunSpec,
-    judge::{Ledger, Verdict, against_baseline, judge},
+    judge::{Ledger, Verdict, against_baseline, if_earned, judge, served_by_others},
     measure::{StageTally, Step},
 };
 
@@ -16,8 +16,10 @@ pub enum Next {
 }
 
 pub fn next(spec: &BenchmarkRunSpec, ledger: &Ledger) -> Next {
-    let end = |verdict| Next::End(against_baseline(spec, ledger, verdict));
-    if !ledger.warmed_up && spec.load.warmup.is_some_and(|warmup| !warmup.0.is_zero()) {
+    let end = |verdict| Next::End(against_baseline(spec, ledger, if_earned(spec, ledger, verdict)));
+    if let Some(verdict) = served_by_others(spec, ledger) {
+        Next::End(verdict)
+    } else if !ledger.warmed_up && spec.load.warmup.is_some_and(|warmup| !warmup.0.is_zero()) {
         Next::Run(Step::Warmup)
     } else if let Some(search) = &spec.load.search {
         next_probe(spec, search, ledger).map_or_else(|| end(judge_search(spec, search, ledger)), Next::Run)

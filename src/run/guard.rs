@@ -6,12 +6,7 @@ use anyhow::ensure;
 use futures::future::{join_all, select_all};
 use tokio::time::sleep;
 
-use crate::{
-    client::{Access, Credentials},
-    http::Server,
-    measure::Record,
-    telemetry::queue_length,
-};
+use crate::{http::Server, measure::Record, telemetry::queue_length};
 
 const WINDOW: usize = 50;
 const FEWEST_JUDGED: usize = 20;
@@ -58,14 +53,17 @@ pub struct QueueGuard {
 
 impl QueueGuard {
     /// A guard that could never trip is refused.
-    pub async fn prepare(limit: Option<u32>, access: &Access, credentials: &Credentials) -> anyhow::Result<Self> {
+    pub async fn prepare(limit: Option<u32>, pods: &[(String, Server)]) -> anyhow::Result<Self> {
         let Some(limit) = limit else { return Ok(Self::default()) };
-        let pods = access.all_metrics(credentials)?;
         let lengths = join_all(pods.iter().map(|(_, metrics)| queue_length(metrics))).await;
         for ((url, _), length) in pods.iter().zip(lengths) {
-            ensure!(length.is_some(), "spec.load.abortOn.waitingRequests: {url} gave no gauges at /metrics");
+            ensure!(
+                length.is_some(),
+                "spec.load.abortOn.waitingRequests: {url} gave no gauges; if they are elsewhere, set spec.target.metrics; \
+                 SGLang needs --enable-metrics, llama.cpp --metrics, and trtllm-serve enable_iter_perf_stats"
+            );
         }
-        Ok(Self { limit, pods })
+        Ok(Self { limit, pods: pods.to_vec() })
     }
 
     pub async fn tripped(&self) -> Tripped {

@@ -6,6 +6,7 @@ mod guard;
 mod inputs;
 mod journal;
 mod local;
+mod models;
 mod output;
 #[cfg(test)]
 mod tests;

@@ -13,18 +13,18 @@ use super::{
     config::RunConfig,
     guard::{ErrorGuard, QueueGuard},
     inputs::RunInputs,
+    models::models_and_context,
 };
 use crate::{
-    api::{BenchmarkRunSpec, RowCounts, Stage},
+    api::{RowCounts, Stage},
     base::Seed,
-    client::{Catalog, Client, Composer, RequestModel, template_tokens},
-    http::Server,
+    client::{Client, template_tokens},
     judge::BaselineFigures,
     load::{self, Destination, LagMonitor, Measurement, Sender, Sessions, StageLoad, WorkerShard},
-    measure::{Limit, ModelSlo, ScheduleEndCounts, StageTally, Step},
+    measure::{ModelSlo, ScheduleEndCounts, StageTally, Step},
     plan,
     process::make_room_for_sockets,
-    telemetry::{Observer, PodWatch},
+    telemetry::{Observer, PodWatch, TokenMeter, locate, locate_all},
     workload::{Constraints, ContextLimit, Workload},
 };
 
@@ -43,6 +43,7 @@ pub struct Worker {
     context_tokens: Option<u32>,
     queues: QueueGuard,
     observer: Observer,
+    meter: TokenMeter,
     pub baseline: Option<BaselineFigures>,
 }
 
@@ -62,7 +63,7 @@ impl Worker {
         let has_sessions = spec.workload.shared_prefix.iter().any(|shared| shared.turns > Some(1));
         let has_schedule_end = spec.load.stages.iter().any(|stage| stage.rate.and(stage.duration).is_some());
         let needs_context = workload_file.is_some() || has_sessions || has_schedule_end;
-        let (models, mut context) = models_and_context(spec, &slos, &first, &composer, needs_context).await?;
+        let (models, mut context) = models_and_context(&config, &slos, &first, &composer, needs_context).await?;
         let context_tokens = context.total;
 
         let has_roles = composer.protocol.capabilities().has_roles;
@@ -87,24 +88,26 @@ impl Worker {
             server.resolve().await;
             let head = |model| server.post_head(&composer.path(model), &composer.headers(model)?);
             let heads = models.iter().map(head).collect::<anyhow::Result<_>>()?;
-            let metrics = access
-                .metrics(endpoint, &credentials)?
-                .filter(|_| shards.iter().any(|shard| shard.owns_endpoint(index)));
+            let is_ours = shards.iter().any(|shard| shard.owns_endpoint(index));
+            let metrics = if is_ours { locate(access, endpoint, &spec.target, &credentials).await? } else { None };
             let watch = OptionFuture::from(metrics.map(PodWatch::start)).await;
             anyhow::Ok(Destination { url: endpoint.url.as_str().into(), server, heads, watch })
         };
         let destinations = try_join_all(access.endpoints.iter().enumerate().map(destination)).await?;
         let longest_queue = spec.load.abort_on.and_then(|abort_on| abort_on.waiting_requests);
-        let queues = QueueGuard::prepare(longest_queue, access, &credentials).await?;
-        let are_known = !access.pods.is_empty() || spec.target.service.is_none() || spec.target.url.is_some();
-        let mut pods = access.all_metrics(&credentials)?;
-        pods.retain(|_| are_known && shards.iter().any(|shard| shard.worker == 0));
-        let observer = Observer::of(pods.into_iter().map(|(_, metrics)| metrics).collect()).await;
+        let are_known = !access.pods.is_empty() || access.endpoints.iter().any(|it| it.metrics_url.is_some());
+        let are_known = are_known || spec.target.service.is_none() || spec.target.url.is_some();
+        let pods = if are_known { locate_all(access, &spec.target, &credentials).await? } else { Vec::new() };
+        let queues = QueueGuard::prepare(longest_queue, &pods).await?;
+        let pages: Vec<_> = pods.into_iter().map(|(_, page)| page).collect();
+        let is_first = shards.iter().any(|shard| shard.worker == 0);
+        let observer = if is_first { Observer::of(pages.clone()).await } else { Observer::default() };
+        let meter = TokenMeter::start(pages).await;
         let keep_text = tokenizer.is_some() || has_sessions;
         let client = Client { composer, credentials, timeout: spec.load.request_timeout.0, keep_text };
         let (lag_monitor, max_in_flight) = (LagMonitor::start(), spec.load.max_in_flight);
         let sender = Arc::new(Sender { client, destinations, models, slos, tokenizer, lag_monitor, max_in_flight });
-        Ok(Self { config, sender, workload, context, context_tokens, queues, observer, baseline })
+        Ok(Self { config, sender, workload, context, context_tokens, queues, observer, meter, baseline })
     }
 
     pub fn models(&self) -> Vec<String> {
@@ -147,6 +150,7 @@ impl Worker {
             Sessions::of(&spec.workload, self.context),
         );
         let load = load::run_stage(Arc::clone(&self.sender), requests, sessions, shard, stage_load, count);
+        let counted_before = self.meter.latest();
         let nobody = Observer::default();
         let observer = if shard.worker == 0 { &self.observer } else { &nobody };
         let observed = tokio::select! {
@@ -160,6 +164,7 @@ impl Worker {
         tracing::debug!(ended, failed, "every reply is in");
         // The last replies of a stage can trip it too, and that spares the server the next stage.
         trips.try_recv().map_or(Ok(()), Err)?;
+        tally.counters = self.meter.since(counted_before, tally.replied_tokens()).await;
         let is_last = matches!(step, Step::Stage(index) if index + 1 >= plan::fixed_stages(spec));
         if let Some(backlog) = tally.backlog(spec.load.request_timeout.0).filter(|_| !is_last) {
             tracing::debug!(?backlog, "waiting for the server to drain");
@@ -183,37 +188,4 @@ impl Worker {
             }
         }
     }
-}
-
-/// The server is asked only for what the spec leaves open.
-async fn models_and_context(
-    spec: &BenchmarkRunSpec,
-    slos: &[ModelSlo],
-    server: &Server,
-    composer: &Composer,
-    needs_context: bool,
-) -> anyhow::Result<(Vec<RequestModel>, ContextLimit)> {
-    let must_ask = spec.models.is_empty() || (needs_context && spec.target.context_tokens.is_none());
-    let catalog = if must_ask { Catalog::fetch(server, composer.protocol).await } else { Ok(Catalog::default()) };
-    let mut models: Vec<_> = (spec.models.iter())
-        .map(|model| RequestModel {
-            name: model.name.clone(),
-            is_adapter: model.adapter,
-            objective: model.objective.clone(),
-            ..RequestModel::default()
-        })
-        .collect();
-    if models.is_empty() {
-        let listed = catalog.as_ref().map_err(|error| anyhow::anyhow!("{error:#}")).and_then(Catalog::first);
-        let name = listed.or_else(|error| composer.protocol.capabilities().default_model.ok_or(error));
-        let name = name.context("spec.models is not set, and the server's models could not be listed")?;
-        models.push(RequestModel { name: name.to_owned(), ..RequestModel::default() });
-    }
-    for (model, slo) in models.iter_mut().zip(slos) {
-        [model.ttft, model.tpot] = [Limit::Ttft, Limit::Tpot].map(|limit| slo.limits.get(&limit).copied());
-    }
-    let names: Vec<_> = models.iter().map(|model| model.name.as_str()).collect();
-    let listed = catalog.unwrap_or_default().context(&names);
-    let context = spec.target.context_tokens.map_or(listed, |total| ContextLimit { total: Some(total), input: None });
-    Ok((models, context))
 }

@@ -1,5 +1,7 @@
 //! Scrapes servers' metrics: for a pod's state as the gateway would see it, and for their activity through a stage.
 
+mod locate;
+mod meter;
 mod observer;
 mod own_load;
 mod pod;
@@ -7,6 +9,8 @@ mod prefix;
 mod scrape;
 mod watch;
 
+pub use locate::{locate, locate_all};
+pub use meter::TokenMeter;
 pub use observer::Observer;
 #[cfg(test)]
 pub use pod::PodState;

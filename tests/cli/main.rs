@@ -17,6 +17,7 @@ mod layout;
 mod load;
 mod manifests;
 mod manual;
+mod metrics_pages;
 mod models;
 mod output;
 mod protocols;

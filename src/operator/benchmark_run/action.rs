@@ -3,7 +3,7 @@
 use super::seen::Orders;
 use crate::{
     judge::Ledger,
-    operator::owned_objects::Leftover,
+    operator::{owned_objects::Leftover, target::TargetSnapshot},
     pod::{Command, UploadRequest},
 };
 
@@ -12,6 +12,7 @@ pub enum Action {
     Remove(Leftover),
     Launch(Box<Orders>),
     SaveLedger(Box<Ledger>),
+    SaveTarget(Box<TargetSnapshot>),
     Order(Command),
     StopAndUpload(Box<UploadRequest>),
 }

@@ -27,6 +27,7 @@ pub async fn apply(
         Action::SaveLedger(ledger) => {
             rewrite(|config_map| ledger.put(config_map), &names.ledger(), stored, owned).await
         }
+        Action::SaveTarget(snapshot) => rewrite(|orders| snapshot.put(orders), &names.orders(), stored, owned).await,
         Action::Order(command) => rewrite(|orders| put_command(*command, orders), &names.orders(), stored, owned).await,
         Action::StopAndUpload(upload_request) => {
             rewrite(

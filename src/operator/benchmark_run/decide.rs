@@ -23,7 +23,7 @@ use crate::{
     operator::{
         decision::Decision,
         job::JobState,
-        target::{Obstacle, Resolved},
+        target::{Drift, Obstacle, Resolved},
     },
     plan::{self, Next},
     pod::{Command, Phase},
@@ -48,7 +48,7 @@ pub fn decide(run: &BenchmarkRun, seen: &Seen, now: Timestamp) -> Decision<Bench
     // A verdict is stored before the workers are told to stop, which the pass that follows at once does.
     let (state, wake) = match state {
         Continue((progress, message)) => (State::InProgress(progress, message), POLL_INTERVAL),
-        Break(verdict) => (State::Ended(verdict), Duration::ZERO),
+        Break(verdict) => (State::Ended(pass.explained(verdict)), Duration::ZERO),
     };
     status::enter(&mut pass.status, state, run, now);
     Decision { actions: pass.actions, status: pass.status, wake: Some(wake) }
@@ -139,18 +139,14 @@ impl Pass<'_> {
             None if *command != Command::Prepare => return Break(Reason::WorkerLost.because("the ledger was emptied")),
             None => match self.readiness(config)? {
                 Readiness::Ready(ledger) => *ledger,
-                Readiness::Waiting(_) if seen.target_changed => {
-                    return Break(Reason::TargetChanged.because("the target's pods changed while the workers started"));
+                Readiness::Waiting(waiting) => {
+                    self.follow_target("while the workers started")?;
+                    return Continue((Progress::Starting, waiting));
                 }
-                Readiness::Waiting(waiting) => return Continue((Progress::Starting, waiting)),
             },
         };
         if let Next::Run(step) = plan::next(&config.spec, &ledger) {
-            if seen.target_changed {
-                return Break(
-                    Reason::TargetChanged.because(format!("the target's pods changed before the end of {step}")),
-                );
-            }
+            self.follow_target(&format!("before the end of {step}"))?;
             self.fold_if_finished(config, &mut ledger, step)?;
         }
         if seen.ledger.as_ref() != Some(&ledger) {
@@ -175,6 +171,25 @@ impl Pass<'_> {
             self.actions.push(Action::Order(Command::Run(step)));
         }
         Continue((Progress::Running, self.progress(config, step)))
+    }
+
+    fn follow_target(&mut self, when: &str) -> Flow<()> {
+        match &self.seen.drift {
+            Some(Drift::Changed(what, how)) => {
+                return Break(Reason::TargetChanged.because(format!("{what} changed {when}: {how}")));
+            }
+            Some(Drift::Crashed(snapshot)) => self.actions.push(Action::SaveTarget(snapshot.clone())),
+            None => {}
+        }
+        Continue(())
+    }
+
+    fn explained(&self, verdict: Verdict) -> Verdict {
+        match (&self.seen.drift, &self.seen.orders) {
+            (Some(Drift::Crashed(snapshot)), _) => snapshot.explain(verdict, &self.status.report),
+            (_, Some(orders)) => orders.snapshot.explain(verdict, &self.status.report),
+            _ => verdict,
+        }
     }
 
     fn readiness(&self, config: &RunConfig) -> Flow<Readiness> {

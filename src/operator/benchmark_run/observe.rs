@@ -55,8 +55,8 @@ pub async fn observe(run: &BenchmarkRun, owned: &OwnedObjects, client: &Client) 
         None if status.started_at.is_none() => {
             seen.target = Some(target::resolve(client, &owned.owner.namespace, &run.spec).await?)
         }
-        Some(Orders { snapshot: TargetSnapshot { pod_set: Some(pod_set), .. }, .. }) => {
-            seen.target_changed = target::has_changed(pod_set, client, &owned.owner.namespace, &run.spec).await?;
+        Some(Orders { config, snapshot, .. }) => {
+            seen.drift = target::drift(client, &owned.owner.namespace, config, snapshot).await?;
         }
         _ => {}
     }

@@ -9,7 +9,7 @@ use crate::{
     operator::{
         job::JobState,
         owned_objects::Leftover,
-        target::{Obstacle, Resolved, TargetSnapshot},
+        target::{Drift, Obstacle, Resolved, TargetSnapshot},
     },
     pod::{Command, Phase},
     run::RunConfig,
@@ -26,7 +26,7 @@ pub struct Seen {
     pub target: Option<Result<Resolved, Obstacle>>,
     /// The name of a run that has the target's pods, or has waited longer for them.
     pub ahead: Option<String>,
-    pub target_changed: bool,
+    pub drift: Option<Drift>,
     /// Since the verdict that stands, under `onRollout`.
     pub rolled_out: bool,
     pub orders: Option<Orders>,

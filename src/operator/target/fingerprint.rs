@@ -7,7 +7,8 @@ use serde_json::json;
 use crate::base::hash::short_hash;
 
 /// Webhooks set these to where a pod stands among its replicas, or to how it is traced.
-const INJECTED_VARIABLES: [&str; 6] = ["LWS_", "TPU_WORKER_", "TPU_NAME", "OTEL_", "DD_", "ISTIO_"];
+const INJECTED_VARIABLES: [&str; 7] =
+    ["LWS_", "JOB_COMPLETION_INDEX", "TPU_WORKER_", "TPU_NAME", "OTEL_", "DD_", "ISTIO_"];
 
 /// Differs after any rollout, even of a variable or a restart, but not after scaling.
 pub fn template(pod: &Pod) -> String {

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::Pod;
-use kube::{Client, ResourceExt, api::ListParams};
-use serde_json::Value;
+use kube::{
+    Client, ResourceExt,
+    api::{DynamicObject, ListParams},
+};
 
 use super::{
-    address::url,
+    address::{ip, url},
     cluster::{Cluster, found},
     obstacle::Obstacle,
 };
@@ -20,16 +22,20 @@ const ACTIVE_PORTS: [&str; 2] = ["llm-d.ai/active-ports", "inference.networking.
 
 #[derive(Debug, PartialEq)]
 pub struct Pool {
-    pub group: &'static str,
+    pub namespace: String,
+    pub name: String,
+    /// Both, where it is declared alike in each.
+    pub groups: Vec<&'static str>,
     pub selector: BTreeMap<String, String>,
     pub ports: Vec<u16>,
+    pub is_h2c: bool,
 }
 
 /// The title and the selector of every pool, whatever its ports.
 pub async fn pool_selectors(client: &Client, namespace: &str) -> kube::Result<Vec<(String, BTreeMap<String, String>)>> {
     let mut selectors = Vec::new();
     for (group, version) in VERSIONS {
-        let api = Cluster { client, namespace }.dynamic(namespace, group, version, "InferencePool");
+        let api = Cluster { client, namespace }.dynamic(group, version, "InferencePool");
         for pool in found(api.list(&ListParams::default()).await)?.into_iter().flatten() {
             let selector = &pool.data["spec"]["selector"];
             let labels = serde_json::from_value(selector.get("matchLabels").unwrap_or(selector).clone());
@@ -40,22 +46,32 @@ pub async fn pool_selectors(client: &Client, namespace: &str) -> kube::Result<Ve
 }
 
 impl Pool {
-    pub(super) async fn get(cluster: &Cluster<'_>, name: &str) -> anyhow::Result<Option<Self>> {
-        let mut has_crd = false;
+    /// The newer version first.
+    pub(super) async fn named(cluster: &Cluster<'_>, name: &str) -> anyhow::Result<Vec<Self>> {
+        let (mut has_crd, mut is_declared, mut pools) = (false, false, Vec::<Self>::new());
         for (group, version) in VERSIONS {
-            let answer = cluster.dynamic(cluster.namespace, group, version, "InferencePool").get(name).await;
+            let answer = cluster.dynamic(group, version, "InferencePool").get(name).await;
             // Only an API that is served names the object that it lacks.
             has_crd |=
                 matches!(&answer, Err(kube::Error::Api(status)) if status.message.contains(&format!("{name:?}")));
-            if let Some(pool) = found(answer)? {
-                let unusable = || Obstacle::Wait(format!("InferencePool {name} has no selector or no port"));
-                return Ok(Some(Self::parse(group, &pool.data["spec"]).ok_or_else(unusable)?));
+            let Some(object) = found(answer)? else { continue };
+            is_declared = true;
+            match (pools.first_mut(), Self::parse(group, &object)) {
+                (Some(newer), Some(pool)) if (&newer.selector, &newer.ports) == (&pool.selector, &pool.ports) => {
+                    newer.groups.push(group);
+                }
+                (_, pool) => pools.extend(pool),
             }
         }
-        if has_crd { Ok(None) } else { Err(Obstacle::Wait("the InferencePool CRD is not installed".into()).into()) }
+        match (pools.is_empty(), is_declared, has_crd) {
+            (true, true, _) => Err(Obstacle::Wait(format!("InferencePool {name} has no selector or no port")).into()),
+            (true, false, false) => Err(Obstacle::Wait("the InferencePool CRD is not installed".into()).into()),
+            _ => Ok(pools),
+        }
     }
 
-    pub(super) fn parse(group: &'static str, spec: &Value) -> Option<Self> {
+    pub(super) fn parse(group: &'static str, object: &DynamicObject) -> Option<Self> {
+        let spec = &object.data["spec"];
         let (labels, ports) = match spec["targetPorts"].as_array() {
             Some(ports) => (&spec["selector"]["matchLabels"], ports.iter().map(|port| &port["number"]).collect()),
             None => (&spec["selector"], vec![&spec["targetPortNumber"]]),
@@ -63,14 +79,31 @@ impl Pool {
         let selector: BTreeMap<String, String> = serde_json::from_value(labels.clone()).ok()?;
         let ports = ports.into_iter().map(|port| port.as_u64()?.try_into().ok()).collect::<Option<_>>()?;
         // An empty selector would aim the load at every pod of the namespace.
-        (!selector.is_empty()).then_some(Self { group, selector, ports })
+        (!selector.is_empty()).then(|| Self {
+            namespace: object.namespace().unwrap_or_default(),
+            name: object.name_any(),
+            groups: vec![group],
+            selector,
+            ports,
+            is_h2c: spec["appProtocol"] == "kubernetes.io/h2c",
+        })
+    }
+
+    /// Many servers of such a pool take HTTP/1.1 as well, so it is worth trying.
+    pub fn protocol_doubt(&self) -> Option<String> {
+        self.is_h2c.then(|| {
+            let name = &self.name;
+            format!(
+                "InferencePool {name} has the appProtocol h2c, but load is sent in HTTP/1.1; go through its Gateway"
+            )
+        })
     }
 
     /// Each port of each pod is an endpoint of its own.
     pub fn endpoints(&self, pods: &[Pod], scheme: &str) -> Vec<Endpoint> {
         let mut endpoints = Vec::new();
         for pod in pods {
-            let Some(ip) = pod.status.as_ref().and_then(|status| status.pod_ip.as_ref()) else { continue };
+            let Some(ip) = ip(pod) else { continue };
             let active = ACTIVE_PORTS.iter().find_map(|name| pod.annotations().get(*name));
             let is_active =
                 |port: &&u16| active.is_none_or(|list| list.split(',').any(|item| item.trim().parse() == Ok(**port)));

@@ -20,7 +20,7 @@ use crate::{
         conditions::{find, kstatus},
         job::JobState,
         owned_objects::Leftover,
-        target::{Obstacle, Resolved},
+        target::{Drift, Obstacle, Resolved},
     },
     pod::{Command, Phase, UploadRequest},
     testing,
@@ -102,6 +102,7 @@ impl World {
                     (self.seen.orders, self.seen.job) = (Some(*orders), JobState::Active(None));
                 }
                 Action::SaveLedger(ledger) => self.seen.ledger = Some(*ledger),
+                Action::SaveTarget(snapshot) => self.seen.orders.as_mut().unwrap().snapshot = *snapshot,
                 Action::Order(command) => {
                     self.seen.orders.as_mut().unwrap().command = command;
                     self.ordered.push(command);
@@ -243,7 +244,7 @@ fn a_fault_in_a_stage_is_inconclusive_and_keeps_the_stages_before() {
         (
             |world| {
                 world.obey();
-                world.seen.target_changed = true;
+                world.seen.drift = Some(Drift::Changed("the target's pods".into(), "pod a left".into()));
             },
             "TargetChanged",
             "stage 2",
