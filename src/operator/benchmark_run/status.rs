@@ -35,7 +35,11 @@ pub enum State {
 }
 
 pub fn spec_hash(run: &BenchmarkRun) -> String {
-    short_hash(&(run.spec.measured(), run.annotations().get(RERUN_ANNOTATION)))
+    hash_with_rerun(run, run.annotations().get(RERUN_ANNOTATION))
+}
+
+pub fn hash_with_rerun(run: &BenchmarkRun, rerun: Option<&String>) -> String {
+    short_hash(&(run.spec.measured(), rerun))
 }
 
 /// The status of the next run, which has measured nothing yet.
@@ -66,6 +70,10 @@ pub fn working(run: &BenchmarkRun) -> BenchmarkRunStatus {
     let mut status = run.status.clone().unwrap_or_default();
     if let Some(progress) = status.progress.take() {
         status.report = Report { message: Some(progress), ..blank_report(run, status.run.unwrap_or_default()) };
+    }
+    // A removed annotation starts nothing. It is forgotten, so that the same value can ask again.
+    if status.observed_rerun.take_if(|_| !run.annotations().contains_key(RERUN_ANNOTATION)).is_some() {
+        status.spec_hash = Some(spec_hash(run));
     }
     status
 }

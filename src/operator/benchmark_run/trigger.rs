@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use kube::{Client, ResourceExt};
 
-use super::status::{self, spec_hash};
+use super::status::{self, hash_with_rerun};
 use crate::{
     api::{BenchmarkRun, BenchmarkRunStatus, RERUN_ANNOTATION, TargetStatus, Trigger},
     judge::Reason,
@@ -15,9 +15,10 @@ pub fn asked_for(run: &BenchmarkRun) -> Option<Trigger> {
     let Some(status) = run.status.as_ref().filter(|status| status.spec_hash.is_some()) else {
         return Some(Trigger::Spec);
     };
-    if status.spec_hash != Some(spec_hash(run)) {
-        let is_rerun = status.observed_rerun.as_ref() != run.annotations().get(RERUN_ANNOTATION);
-        return Some(if is_rerun { Trigger::Rerun } else { Trigger::Spec });
+    // A removal asks for nothing: Flux removes each annotation that kubectl has added.
+    let rerun = run.annotations().get(RERUN_ANNOTATION).or(status.observed_rerun.as_ref());
+    if status.spec_hash != Some(hash_with_rerun(run, rerun)) {
+        return Some(if rerun == status.observed_rerun.as_ref() { Trigger::Spec } else { Trigger::Rerun });
     }
     // The edit may be to `pod` or `timeouts`, and there is no measurement to lose.
     if ended_as(Reason::StartFailed, status)

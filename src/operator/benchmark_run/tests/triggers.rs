@@ -27,6 +27,43 @@ fn settings_that_are_not_the_measurement_start_no_run() {
     }
 }
 
+fn annotate(world: &mut World, rerun: Option<&str>) {
+    world.run.metadata.annotations = rerun.map(|value| [(RERUN_ANNOTATION.into(), value.into())].into());
+}
+
+#[test]
+fn a_rerun_runs_once_whenever_its_annotation_is_removed_and_the_same_value_can_ask_again() {
+    for passes_before_the_removal in 0..10 {
+        let mut world = World::at(Command::Stop);
+        for _ in 0..2 {
+            annotate(&mut world, Some("again"));
+            world.pass();
+            world.seen = World::new().seen;
+            for pass in 0..10 {
+                if pass == passes_before_the_removal {
+                    annotate(&mut world, None);
+                }
+                world.obey();
+                world.pass();
+            }
+            // Argo CD's health check waits for as long as this differs from the annotation.
+            assert_eq!(world.status().observed_rerun, None);
+        }
+        assert_eq!(history(&world), ["3 Rerun SloMet", "2 Rerun SloMet", "1 Spec SloMet"]);
+        assert_eq!(world.launches, 3);
+    }
+}
+
+#[test]
+fn a_removed_annotation_does_not_hide_an_edit_that_comes_with_it() {
+    let mut world = World::new();
+    annotate(&mut world, Some("again"));
+    world.run_to_the_end();
+    annotate(&mut world, None);
+    world.edit(json!({"revision": "2"}));
+    assert_eq!((&*world.pass().0, world.status().trigger), ("Pending", Some(Trigger::Spec)));
+}
+
 #[test]
 fn a_monitor_is_ready_whatever_the_verdict_and_a_gate_follows_it_at_once() {
     let mut world = World::new();
