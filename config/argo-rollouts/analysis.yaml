@@ -1,8 +1,9 @@
-# A canary step `analysis: {templates: [{templateName: llama-slo}]}` promotes only what meets the SLO.
+# Runs run.yaml against the canary, and fails unless it passes. rollout.yaml shows the step that uses it.
 apiVersion: argoproj.io/v1alpha1
 kind: AnalysisTemplate
 metadata: {name: llama-slo}
 spec:
+  args: [{name: canary-hash}]
   metrics:
     - name: slo
       provider:
@@ -17,7 +18,12 @@ spec:
                 containers:
                   - name: submit
                     image: inferslo:0.1.0 # the operator's image
-                    args: [submit, -f, /manifests/run.yaml, --timeout, 30m]
+                    args:
+                      - submit
+                      - --filename=/manifests/run.yaml
+                      - --timeout=30m
+                      # Until a new pod is available, the canary's Service leads to the stable pods.
+                      - --expect-label=rollouts-pod-template-hash={{args.canary-hash}}
                     volumeMounts: [{name: manifests, mountPath: /manifests}]
                     securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
                 volumes: [{name: manifests, configMap: {name: llama-slo}}]

@@ -62,6 +62,7 @@ fn example(path: &str) -> String {
     let changes = [
         ("vllm/vllm-openai:v0.32.0", "localhost/inferslo:dev"),
         ("inferslo:0.1.0", "localhost/inferslo:dev"),
+        ("{{args.canary-hash}}", "new"),
         ("{name: llama}", "{name: llama, route: Pods}"),
         ("stages: [{rate: 5, duration: 1m}]", "{maxSendLag: 1m, stages: [{rate: 10, requests: 20}]}"),
         ("ttft: 2s, tpot: 200ms", "ttft: 1m"),
@@ -89,6 +90,7 @@ fn the_runs_for_flux_and_argo_cd_are_healthy_only_with_a_verdict_of_their_own() 
 fn the_job_of_the_rollouts_analysis_ends_as_its_run_does() {
     let namespace = Namespace::with_pool();
     namespace.kubectl("expose deployment/llama --name=llama-canary --port=8000");
+    namespace.kubectl("label pods -l app=llama rollouts-pod-template-hash=new");
     let analysis: Value = serde_saphyr::from_str(&example("config/argo-rollouts/analysis.yaml")).unwrap();
     let spec = &analysis["spec"]["metrics"][0]["provider"]["job"]["spec"];
     for (name, limit, ending, outcome) in [("good", "1m", "Complete", "SloMet"), ("bad", "1us", "Failed", "SloMissed")]
@@ -98,6 +100,8 @@ fn the_job_of_the_rollouts_analysis_ends_as_its_run_does() {
         namespace.apply(&json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name}, "spec": spec}));
         namespace.kubectl(&format!("wait --for=condition={ending} job/{name} --timeout=3m"));
         namespace.outcome("llama-canary", outcome);
+        let target = namespace.get("benchmarkrun/llama-canary")["spec"]["target"].take();
+        assert_eq!(target["expectLabels"], json!({"rollouts-pod-template-hash": "new"}));
     }
 }
 

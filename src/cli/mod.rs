@@ -14,6 +14,7 @@ mod operator;
 mod pods;
 mod predict;
 mod progress;
+mod proxy;
 mod reference;
 mod report;
 mod run;

@@ -40,10 +40,45 @@ pub struct Args {
     /// How long to wait for the verdict, such as 30m [default: as long as the run takes]
     #[arg(long, value_name = "DURATION", value_parser = |text: &str| serde_json::from_value::<Span>(text.into()))]
     timeout: Option<Span>,
+    #[command(flatten)]
+    expected: Expected,
+}
+
+/// What only the pipeline knows: which pods are the new release's.
+#[derive(clap::Args)]
+struct Expected {
+    /// Send no load until every pod runs this image; it sets target.expectImage
+    #[arg(long, value_name = "IMAGE")]
+    expect_image: Option<String>,
+    /// Send no load until every pod has this label, such as a template's hash; repeat to add more to target.expectLabels
+    #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
+    expect_label: Vec<(String, String)>,
+}
+
+impl Expected {
+    fn add_to(&self, manifest: &mut Value) -> anyhow::Result<()> {
+        let target = &mut manifest["spec"]["target"];
+        if let Some(image) = &self.expect_image {
+            target["expectImage"] = image.as_str().into();
+        }
+        for (key, value) in &self.expect_label {
+            target["expectLabels"][key] = value.as_str().into();
+        }
+        api::parse::<BenchmarkRun>(manifest)
+            .map_err(|invalid| anyhow!("with --expect-image or --expect-label, the run is invalid:\n{invalid}"))?;
+        Ok(())
+    }
+}
+
+/// An empty value is more likely a variable that was not set than a label.
+fn label(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.split_once('=').filter(|(key, value)| !key.is_empty() && !value.is_empty());
+    parts.map(|(key, value)| (key.into(), value.into())).ok_or("it must be KEY=VALUE, and neither may be empty")
 }
 
 pub async fn run(args: Args) -> CommandResult {
-    let (run, manifest) = read_run(&args.file)?;
+    let (run, mut manifest) = read_run(&args.file)?;
+    args.expected.add_to(&mut manifest)?;
     api::check_name(&manifest)?;
     check_run(&run)?;
     if let Some((ours, theirs)) =

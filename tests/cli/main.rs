@@ -28,6 +28,7 @@ mod search;
 mod server;
 mod serving;
 mod simulator;
+mod submit;
 mod tokenizers;
 mod traces;
 mod transport;
