@@ -8,6 +8,7 @@ mod bucket;
 mod common;
 mod credentials;
 mod downloads;
+mod engines;
 mod evidence;
 mod first_steps;
 mod formats;

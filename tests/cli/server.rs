@@ -106,7 +106,9 @@ fn serve(socket: impl Read + Write, pages: &[(String, String)], script: &impl Fn
     let mut reader = BufReader::new(socket);
     for earlier_requests in 0.. {
         let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-        let length = head.iter().find_map(|line| line.strip_prefix("content-length: "));
+        let length = head
+            .iter()
+            .find_map(|line| line.strip_prefix("content-length: ").or(line.strip_prefix("Content-Length: ")));
         let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
         if head.is_empty() || reader.read_exact(&mut body).is_err() {
             return;
