@@ -14,6 +14,7 @@ fn model(name: &str) -> LatencyModel {
 #[test]
 fn a_predictor_keeps_the_name_that_works_and_takes_the_spare_one_otherwise() {
     let (free, long) = ([Nobody; 2], "m".repeat(54));
+    let valid = regex::Regex::new("^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$").unwrap();
     // Whether the Service and the Deployment have the usual name.
     for (name, services, deployments, is_usual) in [
         ("m", free, free, [true, true]),
@@ -30,7 +31,7 @@ fn a_predictor_keeps_the_name_that_works_and_takes_the_spare_one_otherwise() {
         let PredictorNames { service, deployment } = PredictorNames::choose(&model(name), services, deployments);
         let chosen = [&service, &deployment].map(|it| *it == format!("{name}-predictor"));
         assert_eq!(chosen, is_usual, "{name} {services:?} {deployments:?}");
-        assert!(regex::Regex::new("^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$").unwrap().is_match(&service), "{service}");
+        assert!(valid.is_match(&service), "{service}");
     }
 }
 
