@@ -60,7 +60,7 @@ cluster-up: ## Start a local cluster with the chart installed; use it with `e2e/
 cluster-down: ## Remove that cluster
 	@e2e/cluster down
 
-check-live: ## Hold a run's token totals against the counters of the vLLM at URL; FROM=pod runs it on that cluster
+check-live: ## Hold a run's token totals against the vLLM, llama.cpp or Ollama at URL; FROM=pod runs it on that cluster
 	@e2e/check-live "$(URL)" $(FROM)
 
 check-gateway: ## Close the loop through real Envoy and llm-d's picker; docs/internals/developing.md names the variables

@@ -34,8 +34,7 @@ impl CounterReadings {
     pub fn growth(&self) -> PodTokens {
         let mut tokens = PodTokens { made: 0, pods: self.after.len(), unread: 0, has_fallen: false };
         for (before, after) in self.before.iter().zip(&self.after) {
-            // Some servers have no series until they have counted something.
-            let (before, Some(after)) = (before.unwrap_or(0), *after) else {
+            let Some((before, after)) = before.zip(*after) else {
                 tokens.unread += 1;
                 continue;
             };

@@ -25,9 +25,9 @@ pub struct TokenMeter {
 
 impl TokenMeter {
     pub async fn start(pods: Vec<Server>) -> Self {
-        let pages = join_all(pods.iter().map(async |pod| page(pod).await.map(|page| count(&page)))).await;
-        let pods = pods.into_iter().zip(&pages).map(|(pod, page)| page.and(Some(pod))).collect();
-        Self { pods, latest: Mutex::new(pages.into_iter().map(Option::flatten).collect()) }
+        let readings = join_all(pods.iter().map(read)).await;
+        let pods = pods.into_iter().zip(&readings).map(|(pod, reading)| reading.and(Some(pod))).collect();
+        Self { pods, latest: Mutex::new(as_start(&readings)) }
     }
 
     pub fn latest(&self) -> Vec<Option<u64>> {
@@ -36,22 +36,38 @@ impl TokenMeter {
 
     /// `replied` is how many tokens have come back since `before` was the latest. `None` if no pod is known.
     pub async fn since(&self, before: Vec<Option<u64>>, replied: u64) -> Option<CounterReadings> {
-        let mut readings = CounterReadings { before, after: self.read().await };
-        for pause in CATCH_UP {
-            if readings.growth().falls_short_of(replied) {
-                sleep(pause).await;
-                readings.after = self.read().await;
+        let mut pauses = CATCH_UP.into_iter();
+        loop {
+            let now = join_all(self.pods.iter().map(async |pod| read(pod.as_ref()?).await)).await;
+            *self.latest.lock().unwrap_or_else(PoisonError::into_inner) = as_start(&now);
+            let readings =
+                CounterReadings { before: before.clone(), after: now.into_iter().map(Option::flatten).collect() };
+            match pauses.next().filter(|_| readings.growth().falls_short_of(replied)) {
+                Some(pause) => sleep(pause).await,
+                None => return (!self.pods.is_empty()).then_some(readings),
             }
         }
-        self.latest.lock().unwrap_or_else(PoisonError::into_inner).clone_from(&readings.after);
-        (!self.pods.is_empty()).then_some(readings)
-    }
-
-    async fn read(&self) -> Vec<Option<u64>> {
-        join_all(self.pods.iter().map(async |pod| count(&page(pod.as_ref()?).await?))).await
     }
 }
 
-fn count(page: &str) -> Option<u64> {
-    Counters::parse(page).generated_tokens.map(|tokens| tokens as u64)
+/// `None` for no page, and `Some(None)` for a page without the counter.
+type Reading = Option<Option<u64>>;
+
+async fn read(pod: &Server) -> Reading {
+    Some(Counters::parse(&page(pod).await?).generated_tokens.map(|tokens| tokens as u64))
+}
+
+/// Some servers list a counter only once it has counted. But a pod that gave no page may have counted anything.
+fn as_start(readings: &[Reading]) -> Vec<Option<u64>> {
+    readings.iter().map(|reading| reading.map(Option::unwrap_or_default)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_counter_that_is_not_listed_yet_starts_at_zero_and_one_that_was_not_read_nowhere() {
+        assert_eq!(as_start(&[Some(Some(7)), Some(None), None]), [Some(7), Some(0), None]);
+    }
 }
