@@ -10,7 +10,6 @@ use super::{
     action::Action,
     round::RoundRun,
     seen::{Seen, Server},
-    sources::samples_of,
     warnings,
 };
 use crate::{
@@ -24,9 +23,7 @@ use crate::{
 pub const CALIBRATION_LABEL: &str = "inferslo.dev/calibration";
 /// So many rounds that a change of pods cut short are made again, outside the budget.
 const MAX_REPEATS: usize = 4;
-const PAUSE_AFTER_SCALING: Duration = Duration::from_mins(5);
-/// The usual other cause is traffic that is not ours, which our load disturbs.
-const PAUSE_AFTER_NO_SAMPLES: Duration = Duration::from_hours(1);
+const FIRST_PAUSE: Duration = Duration::from_mins(5);
 const LONGEST_PAUSE: Duration = Duration::from_hours(24);
 
 pub struct Update {
@@ -115,17 +112,12 @@ fn counted(rounds: &[RoundRun]) -> Vec<Round> {
     rounds.iter().filter(is_counted).filter_map(RoundRun::ended).collect()
 }
 
-/// `None` if the calibration of these `rounds` has done its work. Rounds that were deleted show nothing.
+/// `None` unless changes of the pods spoilt these `rounds`. The usual other cause of a calibration without samples is
+/// traffic that is not ours, which more load would only disturb.
 fn pause_before_retry(rounds: &[RoundRun], retries: u32) -> Option<Duration> {
     let interruptions = rounds.iter().filter(|round| round.was_interrupted()).count();
-    let is_barren = !rounds.is_empty() && rounds.iter().all(|round| samples_of(&round.run).is_err());
-    let first = match is_barren {
-        _ if interruptions > MAX_REPEATS => PAUSE_AFTER_SCALING,
-        true if interruptions == rounds.len() => PAUSE_AFTER_SCALING,
-        true => PAUSE_AFTER_NO_SAMPLES,
-        false => return None,
-    };
-    Some(first.saturating_mul(2u32.saturating_pow(retries)).min(LONGEST_PAUSE))
+    let is_spoilt = interruptions > MAX_REPEATS || (interruptions > 0 && interruptions == rounds.len());
+    is_spoilt.then(|| FIRST_PAUSE.saturating_mul(2u32.saturating_pow(retries)).min(LONGEST_PAUSE))
 }
 
 /// A sample needs to know its pod. A Service of one server says that itself, and works where a pod's address does not.

@@ -28,12 +28,19 @@ fn a_round_that_scaling_cuts_short_is_repeated_outside_the_budget() {
 }
 
 #[test]
-fn a_calibration_that_fails_is_tried_again_after_a_pause_that_grows() {
+fn a_calibration_of_busy_servers_is_not_tried_again_unasked() {
+    let mut world = of_a_pool();
+    assert_eq!((world.calibrate_with(|_| "SloMet"), pause(&world)), (2, None));
+    world.now += SignedDuration::from_hours(100);
+    assert_eq!(world.calibrate(), 0);
+}
+
+#[test]
+fn a_calibration_that_scaling_spoils_is_tried_again_after_a_pause_that_grows() {
     type Reasons = fn(usize) -> &'static str;
-    let failures: [(Reasons, _, _); 3] = [
+    let failures: [(Reasons, _, _); 2] = [
         (|_| "TargetChanged", 6, [5, 10, 20, 40, 80, 160]),
         (|round| if round == 1 { "Measured" } else { "TargetChanged" }, 7, [5, 10, 20, 40, 80, 160]),
-        (|_| "SloMet", 2, [60, 120, 240, 480, 960, 1440]),
     ];
     for (reasons, rounds, pauses) in failures {
         let mut world = of_a_pool();
