@@ -63,10 +63,10 @@ cluster-down: ## Remove that cluster
 check-live: ## Hold a run's token totals against the vLLM, llama.cpp or Ollama at URL; FROM=pod runs it on that cluster
 	@e2e/check-live "$(URL)" $(FROM)
 
-check-gateway: ## Close the loop through real Envoy and llm-d's picker; docs/internals/developing.md names the variables
+check-gateway: ## Close the loop through real Envoy and llm-d's picker; the script says what it needs
 	@e2e/check-gateway
 
-check-gitops: ## Gate releases under real Flux and Argo; docs/internals/developing.md names the variables
+check-gitops: ## Gate releases under real Flux and Argo; the script says what it needs
 	@e2e/check-gitops
 
 check-package: ## Install the command from the packaged crate, or with FROM=git from the last commit, and run it

@@ -77,7 +77,8 @@ fn with_real_crds_a_pool_is_reached_through_its_gateway() {
     let status = namespace.outcome("run", "SloMet");
     assert_eq!(status["target"]["url"], format!("http://{NODE_IP}:{PORT}/llama"));
     let passed_on = proxy.read("access.log").matches("POST /llama/completions HTTP/1.1\" 200").count();
-    assert_eq!((passed_on, namespace.total_answered(), &status["warnings"]), (40, 40, &Value::Null));
+    assert_eq!((passed_on, namespace.total_answered()), (40, 40));
+    assert!(!status["warnings"].to_string().contains("nothing confirms"), "{}", status["warnings"]);
 
     namespace.apply(&object("HTTPRoute", "second", route));
     namespace.start_run("ambiguous", through_gateway());

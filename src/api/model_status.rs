@@ -96,7 +96,7 @@ pub struct CalibrationStatus {
     /// How many calibrations failed just before it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub retries: u32,
-    /// When another begins, since this one gave no samples or was cut short too often.
+    /// When another begins, since changes of the pods cut this one short too often.
     pub retry_at: Option<Time>,
     /// The last value of the annotation `inferslo.dev/rerun`.
     pub rerun: Option<String>,

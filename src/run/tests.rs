@@ -47,7 +47,7 @@ async fn a_tally_rebuilt_from_the_records_file_equals_the_live_one() {
     let (mut rebuilt, mut failures) = (StageTally::new(2, &spec.load.stages[0]), BTreeSet::new());
     rebuilt.schedule_end = Some(ScheduleEndCounts::new(Duration::from_secs(2), &ModelSlo::all(&spec), Some(1000)));
     // What the server's metrics showed is in no record.
-    rebuilt.observed = live.observed.clone();
+    (rebuilt.observed, rebuilt.counters) = (live.observed.clone(), live.counters.clone());
     read_records(File::open(folder.path().join(RECORDS)).unwrap(), |record| {
         failures.insert(record.failure);
         rebuilt.add(worker.models().iter().position(|name| *name == *record.model).unwrap(), &record);

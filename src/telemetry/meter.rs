@@ -53,8 +53,10 @@ impl TokenMeter {
 /// `None` for no page, and `Some(None)` for a page without the counter.
 type Reading = Option<Option<u64>>;
 
+/// It asks twice, since a busy server may be slow with one page.
 async fn read(pod: &Server) -> Reading {
-    Some(Counters::parse(&page(pod).await?).generated_tokens.map(|tokens| tokens as u64))
+    let page = if let Some(page) = page(pod).await { page } else { page(pod).await? };
+    Some(Counters::parse(&page).generated_tokens.map(|tokens| tokens as u64))
 }
 
 /// Some servers list a counter only once it has counted. But a pod that gave no page may have counted anything.

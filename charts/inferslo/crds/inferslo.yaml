@@ -4292,7 +4292,7 @@ spec:
                     minimum: 0.0
                     type: integer
                   retryAt:
-                    description: When another begins, since this one gave no samples or was cut short too often.
+                    description: When another begins, since changes of the pods cut this one short too often.
                     format: date-time
                     type: string
                   rounds:

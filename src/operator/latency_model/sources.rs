@@ -105,7 +105,7 @@ pub fn has_new_samples(
     (model.spec.target.is_some() || !is_of_a_replaced_server(sources, trained_on)) && sources.iter().any(is_new)
 }
 
-pub fn samples_of(run: &BenchmarkRun) -> Result<&BenchmarkRunStatus, String> {
+fn samples_of(run: &BenchmarkRun) -> Result<&BenchmarkRunStatus, String> {
     let status = run
         .status
         .as_ref()
