@@ -6,13 +6,17 @@ use super::{
     verdict::{Reason, Verdict},
 };
 use crate::{
-    api::{BenchmarkRunSpec, Outcome, Route},
-    measure::{FailureClass, Step},
+    api::{BenchmarkRunSpec, Outcome, Route, ServiceRoute},
+    measure::{FailureClass, PodTokens, Step},
 };
 
 /// What a server's crash does to the requests in flight.
 const CRASH_FAILURES: [FailureClass; 4] =
     [FailureClass::Connect, FailureClass::Truncated, FailureClass::StreamError, FailureClass::Http5xx];
+
+/// Past this many tokens for each of ours, others' load could hide that much of ours went elsewhere.
+const BUSY_RATIO: f64 = 1.5;
+const DISOWNED: &str = "do not train on this run's samples";
 
 /// Ends a run early, so that whoever answers in the pods' place gets no more load.
 pub fn served_by_others(spec: &BenchmarkRunSpec, ledger: &Ledger) -> Option<Verdict> {
@@ -20,18 +24,25 @@ pub fn served_by_others(spec: &BenchmarkRunSpec, ledger: &Ledger) -> Option<Verd
     spec.target.url.is_none().then(|| not_served(spec, &shortfall))
 }
 
-/// A crash loses a server's count. It may then still miss, but it cannot pass.
+/// A crash loses a server's count. It may then still miss, but it passes only if no router can have stood in for it.
 pub fn if_earned(spec: &BenchmarkRunSpec, ledger: &Ledger, verdict: Verdict) -> Verdict {
+    let is_pass = matches!(verdict.outcome(), Outcome::SloMet | Outcome::Measured);
     match shortfalls(ledger).next() {
         None => verdict.with_warnings(unconfirmed(spec, ledger)),
-        Some((_, shortfall)) if spec.target.url.is_some() => verdict.with_warnings([format!(
-            "{shortfall}, so the url may lead to several servers; the figures of its metrics page are left out"
-        )]),
-        Some((_, shortfall)) if matches!(verdict.outcome(), Outcome::SloMet | Outcome::Measured) => {
-            not_served(spec, &shortfall)
+        Some((_, shortfall)) if spec.target.url.is_some() => {
+            verdict.with_warnings([format!("{shortfall}, so the url may lead to several servers; {DISOWNED}")])
         }
-        Some((_, shortfall)) => verdict.with_warnings([format!("{shortfall}, as after a restart")]),
+        Some((_, shortfall)) if is_pass && has_a_router(spec) => Reason::NotServed
+            .because(format!("{shortfall}; either a restart lost the count, or something else answered")),
+        Some((_, shortfall)) => {
+            verdict.with_warnings([format!("{shortfall}, as after a restart{}", router_advice(spec))])
+        }
     }
+}
+
+fn has_a_router(spec: &BenchmarkRunSpec) -> bool {
+    spec.target.inference_pool.iter().any(|pool| pool.route == Route::Gateway)
+        || spec.target.service.iter().any(|service| service.servers.is_some() && service.route != ServiceRoute::Pods)
 }
 
 fn shortfalls(ledger: &Ledger) -> impl Iterator<Item = (&FinishedStage, String)> {
@@ -42,9 +53,10 @@ fn shortfalls(ledger: &Ledger) -> impl Iterator<Item = (&FinishedStage, String)>
     })
 }
 
+/// A young counter can pass its old value again. But if none has moved at all, the failures were another's.
 fn may_have_crashed(stage: &FinishedStage) -> bool {
-    stage.pod_tokens.is_some_and(|tokens| tokens.has_fallen)
-        || stage.slo_counts.iter().any(|model| CRASH_FAILURES.iter().any(|class| model.failures.get(*class) > 0))
+    let broke_off = stage.slo_counts.iter().any(|it| CRASH_FAILURES.iter().any(|class| it.failures.get(*class) > 0));
+    stage.pod_tokens.is_some_and(|tokens| tokens.has_fallen || (broke_off && tokens.made > 0))
 }
 
 fn not_served(spec: &BenchmarkRunSpec, shortfall: &str) -> Verdict {
@@ -53,19 +65,28 @@ fn not_served(spec: &BenchmarkRunSpec, shortfall: &str) -> Verdict {
     Reason::NotServed.because(format!("{shortfall}, so something else answered{at}{}", router_advice(spec)))
 }
 
-/// Only where something stands between the workers and the servers, or may.
+/// Why the counters, though they show no shortfall, do not show that the pods made the replies either.
 fn unconfirmed(spec: &BenchmarkRunSpec, ledger: &Ledger) -> Option<String> {
-    let is_routed =
-        spec.target.service.is_some() || spec.target.inference_pool.iter().any(|pool| pool.route == Route::Gateway);
-    let uncovered = |stage: &FinishedStage| stage.pod_tokens.filter(|tokens| !tokens.covers(stage.replied_tokens()));
-    let tokens = ledger.stages.iter().find_map(uncovered).filter(|_| is_routed && spec.target.url.is_none())?;
-    Some(format!(
-        "{} of {} pods gave no count of their tokens, so nothing confirms that they made the replies; \
-         see target.metrics, and whether a mesh or a network policy keeps the workers from them{}",
-        tokens.unread,
-        tokens.pods,
-        router_advice(spec)
-    ))
+    let (target, advice) = (&spec.target, router_advice(spec));
+    let may_be_routed = target.url.is_none() && (has_a_router(spec) || target.service.is_some());
+    let is_ranked = target.inference_pool.iter().any(|pool| pool.address.is_none() || pool.http_route.is_some());
+    ledger.stages.iter().find_map(|stage| {
+        let (tokens @ PodTokens { made, pods, unread, .. }, replied) = (stage.pod_tokens?, stage.replied_tokens());
+        if tokens.has_fallen {
+            Some(format!("a token counter went back, so a server restarted or one address leads to several; {DISOWNED}{advice}"))
+        } else if may_be_routed && !tokens.covers(replied) {
+            Some(format!(
+                "{unread} of {pods} pods gave no count of their tokens, so nothing confirms that they made the replies; \
+                 some servers give none until they have answered; else see target.metrics, and whether a mesh or a \
+                 network policy keeps the workers from them{advice}"
+            ))
+        } else {
+            let is_busy = replied > 0 && made as f64 > replied as f64 * BUSY_RATIO;
+            (is_busy && may_be_routed && has_a_router(spec) && !is_ranked).then(|| {
+                "the pods also served others, and no HTTPRoute was checked, so nothing confirms that they made the replies".into()
+            })
+        }
+    })
 }
 
 fn router_advice(spec: &BenchmarkRunSpec) -> &'static str {
@@ -131,11 +152,12 @@ mod tests {
                 "1 of 2 pods gave no count",
             ),
             ("a worker ends early", fast, refused, vec![[[0, 0], [9, 9]], [[0, 0], [250, 250]]], SloMet, 2, ""),
-            ("a restart beforehand", fast, refused, vec![[[9000, 0], [250, 250]]], SloMet, 2, ""),
+            ("a restart beforehand", fast, refused, vec![[[9000, 0], [250, 250]]], SloMet, 2, "counter went back"),
             ("the pods read suffice", fast, refused, vec![[[0, 0], [500, UNREAD]]], SloMet, 2, ""),
             ("a pod is not read", fast, refused, vec![[[0, 0], [250, UNREAD]]], SloMet, 2, "1 of 2 pods gave no count"),
             ("idle pods", fast, refused, vec![[[900, 900], [900, 900]]], NotServed, 1, ""),
             ("another's miss", slow, refused, vec![[[900, 900], [900, 900]]], NotServed, 1, ""),
+            ("another's failure", slow, cut_off, vec![[[900, 900], [900, 900]]], NotServed, 1, ""),
             ("a part of the load", fast, refused, vec![[[0, 0], [220, 220]]], NotServed, 1, ""),
             ("the last stage's tail", fast, refused, vec![[[0, 0], [500, 0]], [[500, 0], [500, 0]]], NotServed, 1, ""),
             ("a pass in a restart", fast, refused, vec![[[900, 0], [10, 250]]], NotServed, 2, ""),
@@ -152,6 +174,8 @@ mod tests {
     #[test]
     fn each_kind_of_target_is_told_what_stands_in_front_of_its_servers() {
         let (half, unread) = ([[[0, 0], [250, 0]]], [[[-1, -1], [-1, -1]]]);
+        let (restarted, swapped, busy) = ([[[900, 0], [9, 250]]], [[[9000, 0], [8000, 0]]], [[[0, 0], [9000, 0]]]);
+        let at_address = json!({"inferencePool": {"name": "llm", "address": "http://edge"}});
         let servers = json!({"selector": {"app": "vllm"}, "port": 8000});
         for (target, workers, reason, says) in [
             (json!({"service": {"name": "llm"}}), half, Reason::NotServed, Some("target.service.servers")),
@@ -165,13 +189,23 @@ mod tests {
             ),
             (json!({"inferencePool": {"name": "llm", "route": "Pods"}}), unread, Reason::SloMet, None),
             (json!({"url": "http://balancer"}), half, Reason::SloMet, Some("may lead to several servers")),
+            (json!({"inferencePool": {"name": "llm", "route": "Pods"}}), restarted, Reason::SloMet, Some("restart")),
+            (json!({"service": {"name": "llm"}}), restarted, Reason::SloMet, Some("restart")),
+            (json!({"service": {"name": "llm", "servers": servers}}), restarted, Reason::NotServed, Some("restart")),
+            (json!({"service": {"name": "relay"}}), swapped, Reason::SloMet, Some("target.service.servers")),
+            (json!({"service": {"name": "llm"}}), busy, Reason::SloMet, None),
+            (at_address, busy, Reason::SloMet, Some("no HTTPRoute was checked")),
             (json!({"url": "http://ollama"}), unread, Reason::SloMet, None),
         ] {
             let (verdict, ledger) = run(&target, 1, answered(1), &workers);
             let said = verdict.message.clone() + &verdict.warnings.concat();
             assert_eq!(verdict.reason, reason, "{target}");
             assert!(says.map_or(verdict.warnings.is_empty(), |says| said.contains(says)), "{target}: {said}");
-            assert_eq!(ledger.report(0, None).samples.unwrap().taken == 0, workers == half, "{target}");
+            assert_eq!(
+                ledger.report(0, None).samples.unwrap().taken > 0,
+                workers == unread || workers == busy,
+                "{target}"
+            );
         }
     }
 }

@@ -50,8 +50,10 @@ impl Ledger {
     fn sample_counts(&self) -> SampleCounts {
         let succeeded: u64 = self.totals.models.iter().map(|model| model.slo_counts.succeeded.requests).sum();
         let dropped = self.totals.dropped_samples.total();
-        if dropped < succeeded && self.stages.iter().any(FinishedStage::has_unexplained_replies) {
-            let reason = Some("the gauges were not those of all the servers that answered".into());
+        let is_suspect =
+            |stage: &FinishedStage| stage.has_unexplained_replies() || stage.pod_tokens.is_some_and(|it| it.has_fallen);
+        if dropped < succeeded && self.stages.iter().any(is_suspect) {
+            let reason = Some("by their token counters, the gauges may not be of the servers that answered".into());
             return SampleCounts { taken: 0, dropped: succeeded, reason };
         }
         let reason = self.totals.dropped_samples.commonest().map(|(reason, _)| reason.to_string());

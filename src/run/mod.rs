@@ -18,5 +18,6 @@ pub use guard::Tripped;
 pub use inputs::{API_KEY_VARIABLE, InputKind, RunInputs, Sources, check};
 pub use journal::Journal;
 pub use local::{Progress, run_locally};
+pub use models::listed_no_models;
 pub use output::{Output, RECORDS, REPORT, lasting_baseline};
 pub use worker::Worker;

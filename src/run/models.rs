@@ -16,6 +16,13 @@ use crate::{
 /// A network policy may keep us from the pods, and then the gateway's word has to do.
 const POD_TIMEOUT: Duration = Duration::from_secs(3);
 
+const UNLISTED: &str = "spec.models is not set, and the server's models could not be listed";
+
+/// Whether that is why a run with this message did not start.
+pub fn listed_no_models(message: &str) -> bool {
+    message.contains(UNLISTED)
+}
+
 /// The server is asked only for what the spec leaves open.
 pub async fn models_and_context(
     RunConfig { spec, access, .. }: &RunConfig,
@@ -39,7 +46,7 @@ pub async fn models_and_context(
         let listed = pods_model(access, catalog.as_ref().ok(), composer).await.map_or(listed.map(String::from), Ok);
         let name =
             listed.or_else(|error| composer.protocol.capabilities().default_model.map(String::from).ok_or(error));
-        let name = name.context("spec.models is not set, and the server's models could not be listed")?;
+        let name = name.context(UNLISTED)?;
         models.push(RequestModel { name, ..RequestModel::default() });
     }
     for (model, slo) in models.iter_mut().zip(slos) {

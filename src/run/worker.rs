@@ -32,6 +32,7 @@ use crate::{
 const TEMPLATE_ALLOWANCE: u32 = 64;
 const MAX_DRAIN: Duration = Duration::from_secs(300);
 const GUESS_MARGIN: f64 = 1.5;
+const COUNTER_LAG: Duration = Duration::from_millis(200);
 const DRAIN_POLL: Duration = Duration::from_millis(200);
 
 pub struct Worker {
@@ -164,6 +165,10 @@ impl Worker {
         tracing::debug!(ended, failed, "every reply is in");
         // The last replies of a stage can trip it too, and that spares the server the next stage.
         trips.try_recv().map_or(Ok(()), Err)?;
+        if shard.workers > 1 {
+            // This worker's replies are too few to show a counter that trails those of all.
+            sleep(COUNTER_LAG).await;
+        }
         tally.counters = self.meter.since(counted_before, tally.replied_tokens()).await;
         let is_last = matches!(step, Step::Stage(index) if index + 1 >= plan::fixed_stages(spec));
         if let Some(backlog) = tally.backlog(spec.load.request_timeout.0).filter(|_| !is_last) {

@@ -1,5 +1,7 @@
 //! Finds the page on which a server has its engine's metrics.
 
+use std::collections::BTreeSet;
+
 use futures::future::try_join_all;
 
 use super::scrape::queue_length;
@@ -41,5 +43,28 @@ pub async fn locate_all(
         )
     };
     let pods = if access.pods.is_empty() { &access.endpoints } else { &access.pods };
-    Ok(try_join_all(pods.iter().map(of_pod)).await?.into_iter().flatten().collect())
+    // All ports of a pod share the page that is on a port of its own.
+    let (has_own_port, mut hosts) = (target.metrics.iter().any(|page| page.port.is_some()), BTreeSet::new());
+    let pods = pods.iter().filter(|pod| !has_own_port || hosts.insert(pod.url.rsplit_once(':').map(|(host, _)| host)));
+    Ok(try_join_all(Vec::from_iter(pods).into_iter().map(of_pod)).await?.into_iter().flatten().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::spec;
+
+    #[tokio::test]
+    async fn a_page_that_the_ports_of_a_pod_share_is_counted_once() {
+        let endpoints =
+            ["http://127.0.0.1:8000", "http://127.0.0.1:8001", "http://127.0.0.2:8000"].map(Endpoint::server);
+        let access = Access { endpoints: endpoints.into(), ..Access::default() };
+        // With a path, no page is asked for.
+        for (metrics, pages) in [(json!({"path": "/m"}), 3), (json!({"path": "/m", "port": 8002}), 2)] {
+            let target = spec(json!({"target": {"url": "http://server", "metrics": metrics}})).target;
+            assert_eq!(locate_all(&access, &target, &Credentials::default()).await.unwrap().len(), pages);
+        }
+    }
 }

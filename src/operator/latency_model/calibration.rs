@@ -75,7 +75,7 @@ pub fn advance(model: &LatencyModel, seen: &Seen, subject: &Subject, is_training
                 let retries = done.retries.saturating_add(1);
                 return begin(format!("{id}-{retries}"), retries, update);
             }
-            _ => done,
+            _ => CalibrationStatus { rerun: rerun.clone(), ..done },
         },
         // The same value has been added again, and the runs of the last time must not count.
         Some(done) if done.id == id => return begin(format!("{id}-0"), 0, update),

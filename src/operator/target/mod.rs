@@ -20,7 +20,8 @@ mod tests;
 
 pub use drift::{Drift, drift};
 pub use obstacle::Obstacle;
+pub use pods::mesh_doubt;
 pub use pool::pool_selectors;
 pub use resolve::{resolve, templates};
 pub use resolved::Resolved;
-pub use snapshot::TargetSnapshot;
+pub use snapshot::{TargetSnapshot, reached_no_server};

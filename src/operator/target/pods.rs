@@ -20,6 +20,9 @@ use crate::{
     measure::ModelSlo,
 };
 
+/// In a LeaderWorkerSet's group, all pods but the first have a template of their own.
+const WORKER_INDEX_LABEL: &str = "leaderworkerset.sigs.k8s.io/worker-index";
+
 /// Pods that are all Ready, in order of name.
 pub struct ReadyPods {
     pub pods: Vec<Pod>,
@@ -110,18 +113,6 @@ impl ReadyPods {
         ports.find(|port| port.name.as_deref() == Some(name)).map(|port| port.container_port)
     }
 
-    /// Sidecars call a pod's bare address in plain text, whatever the mesh demands.
-    pub fn mesh_doubt(&self) -> Option<String> {
-        let native = self.pods.iter().flat_map(|pod| &pod.spec).flat_map(|spec| spec.init_containers.iter().flatten());
-        self.pods.iter().flat_map(containers).chain(native).any(|container| container.name == "istio-proxy").then(
-            || {
-                "the pods have Istio's sidecar, which under STRICT mTLS refuses calls to a pod's own address; \
-             exempt their port in a PeerAuthentication's portLevelMtls"
-                    .into()
-            },
-        )
-    }
-
     pub fn snapshot(&self) -> TargetSnapshot {
         let images = self.pods.iter().flat_map(containers).filter_map(|container| container.image.clone());
         let roles = self.pods.iter().filter_map(|pod| pod.labels().get("llm-d.ai/role").cloned());
@@ -134,7 +125,8 @@ impl ReadyPods {
             environment: Some(short_hash(&distinct(&self.pods, environment))),
             roles: Vec::from_iter(BTreeSet::from_iter(roles)),
         };
-        let templates = status.templates.len();
+        let is_leader = |pod: &&Pod| pod.labels().get(WORKER_INDEX_LABEL).is_none_or(|index| index == "0");
+        let templates = BTreeSet::from_iter(self.pods.iter().filter(is_leader).map(template)).len();
         let mixed = (templates > status.roles.len().max(1)).then(|| {
             format!("the pods are of {templates} templates, as in an unfinished rollout, so the figures are of a mix")
         });
@@ -147,6 +139,16 @@ impl ReadyPods {
             ..TargetSnapshot::default()
         }
     }
+}
+
+/// Why `pod` may refuse a call to its own address. Sidecars make those in plain text, whatever the mesh demands.
+pub fn mesh_doubt(pod: &Pod) -> Option<String> {
+    let native = pod.spec.iter().flat_map(|spec| spec.init_containers.iter().flatten());
+    containers(pod).chain(native).any(|container| container.name == "istio-proxy").then(|| {
+        "the pods have Istio's sidecar, which under STRICT mTLS refuses calls to a pod's own address; \
+         exempt their port in a PeerAuthentication's portLevelMtls"
+            .into()
+    })
 }
 
 fn containers(pod: &Pod) -> impl Iterator<Item = &Container> {

@@ -1,6 +1,9 @@
 //! A target that is ready for load.
 
-use super::{pods::ReadyPods, snapshot::TargetSnapshot};
+use super::{
+    pods::{ReadyPods, mesh_doubt},
+    snapshot::TargetSnapshot,
+};
 use crate::{
     api::BenchmarkRunSpec,
     client::{Access, Endpoint},
@@ -28,7 +31,7 @@ impl Resolved {
     pub(super) fn at_each_pod(endpoints: Vec<Endpoint>, servers: &ReadyPods, spec: &BenchmarkRunSpec) -> Self {
         // Each endpoint has one owner, so more workers would have nothing to do.
         let workers = endpoints.len().min(spec.load.workers as usize);
-        let snapshot = TargetSnapshot { doubt: servers.mesh_doubt(), ..servers.snapshot() };
+        let snapshot = TargetSnapshot { doubt: servers.pods.iter().find_map(mesh_doubt), ..servers.snapshot() };
         Self { access: Access { endpoints, ..Access::default() }, workers, snapshot }
     }
 }

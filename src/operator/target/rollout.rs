@@ -33,7 +33,9 @@ impl Cluster<'_> {
                 return Err(Obstacle::Wait(message).into());
             }
             owners.extend(workload_of(&owner).filter(|next| seen.insert(next.clone())));
-            stateful_sets.extend(owner.metadata.generation.filter(|_| kind == "StatefulSet").map(|it| (name, it)));
+            // That of a LeaderWorkerSet's workers belongs to their leader, and goes with it after a crash.
+            let outlives_crashes = kind == "StatefulSet" && controller(&owner).is_none_or(|it| it.kind != "Pod");
+            stateful_sets.extend(owner.metadata.generation.filter(|_| outlives_crashes).map(|it| (name, it)));
         }
         Ok(stateful_sets)
     }

@@ -9,7 +9,9 @@ use crate::{
     api::{Report, TargetStatus},
     client,
     judge::{Reason, Verdict},
+    measure::FailureClass,
     pod::ConfigMapValue,
+    run::listed_no_models,
 };
 
 /// What was found when a run started, and has to stay so.
@@ -38,24 +40,42 @@ impl TargetSnapshot {
     /// Adds to a verdict what only the cluster knows.
     pub fn explain(&self, verdict: Verdict, report: &Report) -> Verdict {
         let Verdict { reason, message, warnings } = verdict;
-        let none_succeeded = report.stages.iter().all(|stage| stage.summary.requests.succeeded == 0);
-        // A server that takes requests and never answers was reached.
-        let was_refused = none_succeeded && !report.failure_examples.contains_key("timeout");
+        let was_refused = match self.route {
+            Some(_) => all_failed_as(report, &[FailureClass::Http4xx]),
+            None => reached_no_server(report),
+        };
         let explained = match (reason, &self.doubt, &self.route) {
             (Reason::NotServed, _, Some(route)) => {
                 reason.because(format!("{message}; see where HTTPRoute {route} and its Gateway send the requests"))
             }
-            (Reason::SloMissed | Reason::NothingSucceeded | Reason::AbortOn, Some(doubt), _) if was_refused => {
+            (Reason::SloMissed | Reason::NothingSucceeded, Some(doubt), _) if was_refused => {
                 Reason::TargetUnusable.because(format!("{doubt}; {message}"))
             }
-            (Reason::StartFailed, Some(doubt), _) if message.contains("could not be listed") => {
+            (Reason::StartFailed, Some(doubt), _) if listed_no_models(&message) => {
                 Reason::TargetUnusable.because(format!("{doubt}; {message}"))
             }
+            // The stage that was cut short is in no report, so the cause is not known.
+            (Reason::AbortOn, Some(doubt), _) => reason.because(message).with_warnings([doubt.clone()]),
             _ => reason.because(message),
         };
         let crashes = self.pod_set.iter().filter_map(PodSet::crashes_in_words);
         explained.with_warnings(warnings.into_iter().chain(self.warnings.clone()).chain(crashes))
     }
+}
+
+/// Whether every request failed as it does when a connection is refused, here or at a sidecar.
+pub fn reached_no_server(report: &Report) -> bool {
+    use FailureClass::{Connect, Http5xx, Malformed, Truncated};
+    all_failed_as(report, &[Connect, Truncated, Malformed, Http5xx])
+}
+
+fn all_failed_as(report: &Report, classes: &[FailureClass]) -> bool {
+    let is_one = |name: &String| classes.iter().any(|class| class.to_string() == *name);
+    !report.stages.is_empty()
+        && report
+            .stages
+            .iter()
+            .all(|stage| stage.summary.requests.succeeded == 0 && stage.summary.failures.keys().all(is_one))
 }
 
 impl ConfigMapValue for TargetSnapshot {

@@ -173,13 +173,14 @@ fn only_a_gate_waits_for_a_replica_that_cannot_start() {
 }
 
 #[test]
-fn pods_of_several_templates_are_warned_of_unless_they_are_of_several_roles() {
+fn pods_of_several_templates_are_warned_of_unless_they_play_different_parts() {
     let warnings = |label: &str| {
         let labelled =
             |name: &str| pod(name, "", json!({"/metadata/labels": {"pod-template-hash": name, label: name}}));
         servers(vec![labelled("prefill"), labelled("decode")]).unwrap().snapshot().warnings
     };
     assert!(warnings("rollouts-pod-template-hash")[0].contains("2 templates") && warnings("llm-d.ai/role").is_empty());
+    assert!(warnings("leaderworkerset.sigs.k8s.io/worker-index").is_empty());
 }
 
 fn container(restarts: u32, state: Value) -> Value {
@@ -252,6 +253,7 @@ fn servers_are_not_blamed_for_refusing_a_way_that_we_doubted() {
         (&sidecar, vec![reset.clone()], Reason::TargetUnusable),
         (&sidecar, vec![reset.clone(), answered(1)], Reason::SloMissed),
         (&sidecar, vec![timed_out], Reason::SloMissed),
+        (&sidecar, vec![failed(FailureClass::Http429)], Reason::SloMissed),
         (&json!({}), vec![reset], Reason::SloMissed),
     ] {
         let (spec, mut tally) = (spec(json!({})), tally(1));

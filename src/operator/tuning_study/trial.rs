@@ -8,6 +8,8 @@ use crate::{
     advisor::Setting,
     api::{BenchmarkRun, Report, TrialState, TrialStatus, TuningStudySpec},
     base::text::clip,
+    operator::target::{mesh_doubt, reached_no_server},
+    run::listed_no_models,
 };
 
 pub fn setting(trial: &TrialStatus) -> Setting {
@@ -60,6 +62,8 @@ pub fn advance(
         _ => match seen.run.as_ref().map(report) {
             None => (Inconclusive, Some("its BenchmarkRun was deleted".into())),
             Some(report @ Report { outcome: None, .. }) => (Running, report.message),
+            // Its sidecar may have let no request through, whatever the setting.
+            Some(report) if let Some(doubt) = refused_by_mesh(copy, &report) => (Inconclusive, Some(doubt)),
             Some(report) if record(trial, &report) => (Measured, None),
             Some(report) => (Inconclusive, report.message),
         },
@@ -80,6 +84,11 @@ fn report(run: &BenchmarkRun) -> Report {
         }
         status => status.report,
     }
+}
+
+fn refused_by_mesh(copy: Option<&Pod>, report: &Report) -> Option<String> {
+    mesh_doubt(copy?)
+        .filter(|_| reached_no_server(report) || listed_no_models(report.message.as_deref().unwrap_or_default()))
 }
 
 fn lost_its_server(report: &Report) -> bool {
@@ -119,4 +128,23 @@ fn crash(pod: &Pod, server: &str) -> Option<String> {
     let line = lines().find(|line| line.to_lowercase().contains("error")).or(lines().next());
     let reason = end.reason.as_deref().unwrap_or_default();
     Some(format!("{reason}, exit code {} {}", end.exit_code, line.unwrap_or_default()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    #[test]
+    fn only_a_copy_with_a_sidecar_that_could_not_be_reached_is_put_down_to_the_mesh() {
+        let unlisted = "worker 0 failed: spec.models is not set, and the server's models could not be listed: reset";
+        for (container, message, is_refused) in
+            [("istio-proxy", unlisted, true), ("istio-proxy", "late", false), ("server", unlisted, false)]
+        {
+            let copy = from_value(json!({"spec": {"containers": [{"name": container}]}})).unwrap();
+            let report = Report { message: Some(message.into()), ..Report::default() };
+            assert_eq!(refused_by_mesh(Some(&copy), &report).is_some(), is_refused, "{container} {message}");
+        }
+    }
 }

@@ -68,6 +68,17 @@ fn adding_the_rerun_annotation_calibrates_and_removing_it_does_not() {
 }
 
 #[test]
+fn nor_does_removing_one_that_the_first_release_answered() {
+    let mut world = of_a_pool();
+    world.annotate(Some("a"));
+    world.calibrate();
+    world.model.status.as_mut().unwrap().calibration.as_mut().unwrap().rerun = None;
+    assert_eq!(world.calibrate(), 0);
+    world.annotate(None);
+    assert_eq!(world.calibrate(), 0);
+}
+
+#[test]
 fn the_pods_of_a_service_are_called_directly_unless_it_has_just_one() {
     let router = json!({"name": "s", "servers": {"selector": {"app": "a"}, "port": 8000}});
     for (service, endpoints, route) in
