@@ -9,7 +9,7 @@ llmd_paths() {
 }
 
 # The chart of llm-d's router sets these.
-llmd_settings=(LATENCY_OBJECTIVE_TYPE=mean OMP_NUM_THREADS=1 "PYTHONPATH=${LLMD_PREDICTOR:-}")
+llmd_settings=(LATENCY_OBJECTIVE_TYPE=mean LATENCY_MIN_SAMPLES_FOR_RETRAIN=100 OMP_NUM_THREADS=1 "PYTHONPATH=${LLMD_PREDICTOR:-}")
 
 train_llmd() {
   local paths
@@ -25,9 +25,9 @@ serve_llmd() {
   await "$1/readyz"
 }
 
-train_inferslo() { "$INFERSLO" train "$work/samples.jsonl" --output "$work/model.json.gz"; }
-
+# serve_inferslo PORT OBJECTIVE
 serve_inferslo() {
-  start "$work/predictor-$1.log" "$INFERSLO" serve --model "$work/model.json.gz" --listen "127.0.0.1:$1"
+  "$INFERSLO" train "$work/samples.jsonl" --objective "$2" --output "$work/$2.json.gz" >"$work/$2.yaml"
+  start "$work/predictor-$1.log" "$INFERSLO" serve --model "$work/$2.json.gz" --listen "127.0.0.1:$1"
   await "$1/readyz"
 }

@@ -11,7 +11,8 @@ def percents: map(100 * . | signed) | "\(.[0]) (\(.[1]) to \(.[2]))";
 
 def rounds($arm): map(select(.arm == $arm));
 # Goodput can be 0, so its differences are paired. For TTFT, ratios are.
-def changes($base): map(.round as $round | [($base[] | select(.round == $round)), .]) | (map(.[0].goodput) | mean) as $scale
+def changes($base): [.[] as $run | $base[] | select(.round == $run.round) | [., $run]]
+  | (map(.[0].goodput) | mean) as $scale
   | (map((.[1].goodput - .[0].goodput) / $scale) | interval | percents),
     (map(.[1].ttft / .[0].ttft | log) | interval | map(exp - 1) | percents);
 def row: "| " + (map(tostring) | join(" | ")) + " |";
