@@ -8,4 +8,5 @@ spec:
   sources:
     calibration: {budget: 10m}
     endpointPicker: {streamingMode: true, retrainAfter: 10m}
+  objective: Median
   predictor: {replicas: 2}
