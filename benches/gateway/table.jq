@@ -22,6 +22,7 @@ def row: "| " + (map(tostring) | join(" | ")) + " |";
   $arm, length, (map(.goodput) | mean | tenths), (map(.ttft | log) | mean | exp / 1000 | tenths), changes($default),
   (map(.cached) | mean | round), (map(.advised) | mean | tenths)
 ] | row),
-(("guide+llm-d", "guide+none") as $other | rounds($other) as $base | rounds("guide+inferslo") | [changes($base)]
-  | "guide+inferslo against \($other): goodput \(.[0])%, p90 TTFT \(.[1])%."),
+(["guide+inferslo", "guide+median"][] as $arm | ["guide+llm-d", "guide+none"][] as $other
+  | rounds($other) as $base | rounds($arm) | select(length > 0 and ($base | length) > 0) | [changes($base)]
+  | "\($arm) against \($other): goodput \(.[0])%, p90 TTFT \(.[1])%."),
 "\(map(.failed) | add) requests failed. The worst p99 of send or read lag was \(map(.lag) | max) ms."

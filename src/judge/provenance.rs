@@ -77,7 +77,7 @@ fn unconfirmed(spec: &BenchmarkRunSpec, ledger: &Ledger) -> Option<String> {
         } else if may_be_routed && !tokens.covers(replied) {
             Some(format!(
                 "{unread} of {pods} pods gave no count of their tokens, so nothing confirms that they made the replies; \
-                 some servers give none until they have answered; else see target.metrics, and whether a mesh or a \
+                 some servers give none until they have answered; else check their port, target.metrics, and whether a mesh or a \
                  network policy keeps the workers from them{advice}"
             ))
         } else {

@@ -24,7 +24,7 @@ use crate::{
     measure::{ModelSlo, ScheduleEndCounts, StageTally, Step},
     plan,
     process::make_room_for_sockets,
-    telemetry::{Observer, PodWatch, TokenMeter, locate, locate_all},
+    telemetry::{Observer, PodWatch, TokenMeter, check_named, locate, locate_all},
     workload::{Constraints, ContextLimit, Workload},
 };
 
@@ -99,6 +99,7 @@ impl Worker {
         let are_known = !access.pods.is_empty() || access.endpoints.iter().any(|it| it.metrics_url.is_some());
         let are_known = are_known || spec.target.service.is_none() || spec.target.url.is_some();
         let pods = if are_known { locate_all(access, &spec.target, &credentials).await? } else { Vec::new() };
+        check_named(&pods, &spec.target).await?;
         let queues = QueueGuard::prepare(longest_queue, &pods).await?;
         let pages: Vec<_> = pods.into_iter().map(|(_, page)| page).collect();
         let is_first = shards.iter().any(|shard| shard.worker == 0);

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use futures::future::try_join_all;
+use anyhow::ensure;
+use futures::future::{join_all, try_join_all};
 
-use super::scrape::queue_length;
+use super::scrape::{page, queue_length};
 use crate::{
     api::Target,
     client::{Access, Credentials, Endpoint},
@@ -47,6 +48,16 @@ pub async fn locate_all(
     let (has_own_port, mut hosts) = (target.metrics.iter().any(|page| page.port.is_some()), BTreeSet::new());
     let pods = pods.iter().filter(|pod| !has_own_port || hosts.insert(pod.url.rsplit_once(':').map(|(host, _)| host)));
     Ok(try_join_all(Vec::from_iter(pods).into_iter().map(of_pod)).await?.into_iter().flatten().collect())
+}
+
+/// A page that the spec names and no pod has is a mistake, which would switch off the check of their counters.
+pub async fn check_named(pods: &[(String, Server)], target: &Target) -> anyhow::Result<()> {
+    let Some(((url, _), named)) = pods.first().zip(target.metrics.as_ref()) else { return Ok(()) };
+    let pages = join_all(pods.iter().map(async |(_, metrics)| page(metrics).await.is_some())).await;
+    let port = named.port.map(|port| format!(" on port {port}")).unwrap_or_default();
+    let path = named.path.as_deref().unwrap_or("/metrics");
+    ensure!(pages.contains(&true), "spec.target.metrics: the server at {url} gives no page {path}{port}");
+    Ok(())
 }
 
 #[cfg(test)]

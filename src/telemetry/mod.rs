@@ -9,7 +9,7 @@ mod prefix;
 mod scrape;
 mod watch;
 
-pub use locate::{locate, locate_all};
+pub use locate::{check_named, locate, locate_all};
 pub use meter::TokenMeter;
 pub use observer::Observer;
 #[cfg(test)]

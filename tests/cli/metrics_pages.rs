@@ -27,6 +27,13 @@ fn gauges_are_found_at_the_second_path_unasked_and_anywhere_else_when_named() {
 }
 
 #[test]
+fn a_named_page_that_is_not_there_is_refused_before_any_load() {
+    let server = Server::start(|request| request.answer(0));
+    let ended = run(&server.url, json!({"target": {"url": server.url, "metrics": {"path": "/wrong"}}}));
+    assert!(ended.with_outcome("Aborted", 3).message().contains("gives no page /wrong") && server.bodies().is_empty());
+}
+
+#[test]
 fn the_page_of_a_server_that_made_none_of_the_replies_gives_no_figures() {
     let idle = include_str!("../fixtures/vllm/metrics.txt");
     let balancer = Server::with_pages(&[("/metrics", idle)], |request| request.answer(0));

@@ -51,7 +51,11 @@ impl Cluster<'_> {
             (None, Some(own)) => (own, scheme(spec), on_pods as u16),
             (None, None) => {
                 needs_no_pods(target, spec, &title)?;
-                return Ok(Resolved::at_one_address(Access::single(endpoint.unwatched()), None, spec));
+                let mut resolved = Resolved::at_one_address(Access::single(endpoint.unwatched()), None, spec);
+                resolved.snapshot.warnings.push(format!(
+                    "{title} has no selector, so nothing confirms who made the replies; see target.service.servers"
+                ));
+                return Ok(resolved);
             }
         };
         let pods = servers.pods.iter().filter_map(ip).map(|ip| Endpoint::server(&url(scheme, ip, port))).collect();

@@ -191,8 +191,8 @@ impl<'a> Finder<'a> {
     fn outranked(&self, route: &HttpRoute, rival: &HttpRoute, path: &str) -> String {
         let rival = if std::ptr::eq(route, rival) { "another of its rules".into() } else { self.title(rival) };
         format!(
-            "{} is outranked by {rival} for a POST to {path}, so another backend would answer; \
-             give the pool a host name, path or header of its own, or set route: Pods",
+            "{} is outranked by {rival} for a POST to {path}, so another backend would answer; give it a host name, \
+             a header match or a rewritten path of its own, or set route: Pods, and then run again",
             self.title(route)
         )
     }
