@@ -11,10 +11,12 @@ use crate::{
 /// Keys and an endpoint are always given, so that the cloud is never asked for an identity.
 fn upload(url: &str, endpoint: &str, keys: &[(&str, &str)]) -> Ended {
     let bucket = json!({"url": url, "endpoint": endpoint, "credentialsSecret": "keys"});
-    let changes = json!({"output": {"bucket": bucket}, "slo": {"ttft": "1ns", "minRequests": 1}});
+    let changes = json!({"output": {"bucket": bucket}, "slo": {"ttft": "1m", "minRequests": 1}});
     let mut command = inferslo();
     command.env_clear().envs(keys.iter().copied());
-    Run::new(&Server::start(|request| request.answer(1)).url, changes).finish(command).with_outcome("SloMissed", 1)
+    Run::new(&Server::start(|request| request.status(500, "no")).url, changes)
+        .finish(command)
+        .with_outcome("SloMissed", 1)
 }
 
 #[test]
