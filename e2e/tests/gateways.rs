@@ -88,7 +88,7 @@ fn with_real_crds_a_pool_is_reached_through_its_gateway() {
 #[test]
 #[ignore = "needs the cluster"]
 fn with_real_crds_a_pool_gets_no_verdict_on_what_another_answered() {
-    const PORT: u16 = 8091;
+    const PORT: u16 = 8096;
     let (namespace, neighbour) = (Namespace::with_pool(), Namespace::new());
     namespace.apply(&servers_like_llama(&namespace, "Deployment", "other", json!({})));
     namespace.kubectl("rollout status deployment/other --timeout=3m");
