@@ -136,7 +136,9 @@ fn contents<'a>(objects: impl Iterator<Item = &'a Value>) -> BTreeMap<String, Va
         let metadata = ["uid", "generation", "labels", "annotations"].map(|field| &object["metadata"][field]);
         let mut status = object["status"].clone();
         // A model that was stored without it has to note it, or no later change would show.
-        status.get_mut("subject").and_then(Value::as_object_mut).map(|subject| subject.remove("firstEnvironment"));
+        for (part, noted) in [("subject", "firstEnvironment"), ("calibration", "rerun")] {
+            status.get_mut(part).and_then(Value::as_object_mut).map(|part| part.remove(noted));
+        }
         json!([metadata, status, object["data"], object["binaryData"]])
     };
     objects.map(|object| (name(object), content(object))).collect()
