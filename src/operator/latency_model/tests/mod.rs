@@ -131,11 +131,15 @@ impl World {
 
     fn published() -> Self {
         let mut world = Self::new();
-        world.runs(&["a"]);
-        assert_eq!(world.settle(), ("Training".into(), "InProgress"));
-        world.finish(trained());
-        assert_eq!(world.settle(), ("Published".into(), "Current"));
+        world.publish();
         world
+    }
+
+    fn publish(&mut self) {
+        self.runs(&["a"]);
+        assert_eq!(self.settle(), ("Training".into(), "InProgress"));
+        self.finish(trained());
+        assert_eq!(self.settle(), ("Published".into(), "Current"));
     }
 
     fn runs(&mut self, names: &[&str]) {
@@ -375,10 +379,7 @@ fn a_drift_outlives_an_edit_of_the_spec_but_not_a_new_revision() {
 fn a_stale_model_with_nothing_to_learn_from_says_why() {
     let mut world = World::new();
     world.target("f");
-    world.runs(&["a"]);
-    world.settle();
-    world.finish(trained());
-    world.settle();
+    world.publish();
     world.target("new");
     world.seen.sources = Err("BenchmarkRun a gave no samples: busy".into());
     assert_eq!(world.settle(), ("WaitingForSamples".into(), "Current"));

@@ -14,10 +14,7 @@ fn warning(world: &World) -> Option<&str> {
 fn a_model_stored_with_no_environment_stays_current_until_the_one_that_it_first_sees_changes() {
     let mut world = World::new();
     world.target("f");
-    world.runs(&["a"]);
-    world.settle();
-    world.finish(trained());
-    world.settle();
+    world.publish();
     let reasons = ["one", "one", "two", "one"].map(|environment| {
         let first = world.status().subject.clone().unwrap().first_environment;
         let target = from_value(json!({"fingerprint": "f", "environment": environment})).unwrap();
