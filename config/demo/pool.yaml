@@ -18,6 +18,8 @@ spec:
         - name: server
           image: localhost/inferslo:dev
           args: [sim, --listen, "0.0.0.0:8000"]
+          # With no request, a server gets only the CPU that the load and training pods leave.
+          resources: {requests: {cpu: 50m}}
           readinessProbe:
             httpGet: {path: /health, port: 8000}
             periodSeconds: 1

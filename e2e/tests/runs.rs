@@ -80,9 +80,8 @@ fn a_tokenizer_is_mounted_from_a_config_map() {
 #[ignore = "needs the cluster"]
 fn two_workers_search_a_pool_for_its_capacity() {
     let namespace = Namespace::new();
-    // Each pod answers ten requests a second, one at a time. Without a share of the CPU, other tests could starve it.
-    let slow = r#"8000", --max-num-seqs, "1", --step-us, "100000"]
-          resources: {requests: {cpu: 50m}}"#;
+    // Each pod answers ten requests a second, one at a time.
+    let slow = r#"8000", --max-num-seqs, "1", --step-us, "100000"]"#;
     namespace
         .try_kubectl("apply -f-", &include_str!("../../config/demo/pool.yaml").replace("8000\"]", slow))
         .succeeded();
