@@ -21,7 +21,12 @@ impl Cluster<'_> {
         let mut owners: BTreeSet<_> = pods.iter().filter_map(workload_of).collect();
         let (mut seen, mut rollouts, mut stateful_sets) = (BTreeSet::new(), BTreeSet::new(), StatefulSets::new());
         while let Some((kind, name)) = owners.pop_first() {
-            let Some(owner) = self.workload(&kind, &name).await? else { continue };
+            // Its pods look sound until the garbage collector comes to them. Orphaned ones name no owner.
+            let Some(owner) = self.workload(&kind, &name).await? else {
+                return Err(
+                    Obstacle::Wait(format!("{kind} {name} has been deleted, and its pods are about to go")).into()
+                );
+            };
             if kind != "ReplicaSet" && !is_rolled_out(&owner, needs_all) {
                 return Err(Obstacle::Wait(format!("{kind} {name} is rolling out")).into());
             }
