@@ -18,6 +18,7 @@ mod proxy;
 mod reference;
 mod report;
 mod run;
+mod score;
 mod serve;
 mod sim;
 mod stored;
@@ -64,6 +65,8 @@ enum Command {
     Validate(validate::Args),
     /// Trains a latency model from samples, and prints its scores
     Train(train::Args),
+    /// Prints a latency model's error and coverage on new samples
+    Score(score::Args),
     /// Predicts TTFT and TPOT for each row of a file
     Predict(predict::Args),
     /// Serves a latency model to the gateway's endpoint picker
@@ -95,6 +98,7 @@ pub fn main() -> ExitCode {
         Command::Submit(args) => block_on(Work::Calls, submit::run(args)),
         Command::Validate(args) => validate::run(&args),
         Command::Train(args) => train::run(&args),
+        Command::Score(args) => score::run(&args),
         Command::Predict(args) => predict::run(&args),
         Command::Advise(args) => advise::run(&args),
         Command::Sim(args) => block_on(Work::Calls, sim::run(args)),

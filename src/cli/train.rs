@@ -13,13 +13,14 @@ use crate::{
     base::gzip,
     input,
     latency::{self, Recipe},
+    measure::Sample,
 };
 
 const FAILED_THE_GATE: u8 = 1;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Files of samples: JSON lines or CSV, in the gateway's columns
+    /// Files of samples: JSON lines or CSV, in the gateway's columns. A folder stands for its samples.jsonl
     #[arg(value_name = "SAMPLES", required = true)]
     files: Vec<PathBuf>,
     /// The model file to write; gzipped if its name ends in .gz
@@ -58,13 +59,12 @@ pub fn run(args: &Args) -> CommandResult {
     if !(0.5..=0.999).contains(&quantile) {
         return Err(anyhow!("--quantile must be from 0.5 to 0.999, not {quantile}").into());
     }
-    let mut samples = Vec::new();
-    for file in files {
-        if fs::canonicalize(file).is_ok_and(|file| fs::canonicalize(output).is_ok_and(|output| output == file)) {
+    for file in files.iter().map(|file| samples_file(file)) {
+        if fs::canonicalize(&file).is_ok_and(|file| fs::canonicalize(output).is_ok_and(|output| output == file)) {
             return Err(anyhow!("--output would overwrite the samples in {}", file.display()).into());
         }
-        samples.extend(latency::read_samples(input::open(file)?).with_context(|| file.display().to_string())?);
     }
+    let samples = read_samples(files)?;
     let gate = Gate { min_samples, min_samples_per_prefix_bucket, max_error_percent };
     let pass = |objection: Option<String>| objection.map_or(Ok(()), |cause| Err(Exit(FAILED_THE_GATE, anyhow!(cause))));
     pass(gate.lack(&samples, args.llmd_joblib.is_some()))?;
@@ -87,8 +87,20 @@ pub fn run(args: &Args) -> CommandResult {
     Ok(ExitCode::SUCCESS)
 }
 
+fn samples_file(file_or_folder: &Path) -> PathBuf {
+    if file_or_folder.is_dir() { file_or_folder.join("samples.jsonl") } else { file_or_folder.to_owned() }
+}
+
+pub(super) fn read_samples(files_or_folders: &[PathBuf]) -> anyhow::Result<Vec<Sample>> {
+    let mut samples = Vec::new();
+    for file in files_or_folders.iter().map(|path| samples_file(path)) {
+        samples.extend(latency::read_samples(input::open(&file)?).with_context(|| file.display().to_string())?);
+    }
+    Ok(samples)
+}
+
 /// Whoever is reading the old file never sees half of the new one.
-fn replace(path: &Path, content: &[u8]) -> anyhow::Result<()> {
+pub(super) fn replace(path: &Path, content: &[u8]) -> anyhow::Result<()> {
     let write = || {
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         // A device or a pipe is written to, and never renamed over.

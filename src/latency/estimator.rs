@@ -12,11 +12,15 @@ use super::{
     estimate::Estimate,
     features::{Example, Feature, MAX_FEATURES, Metric, row},
     forest::Forest,
+    known::Known,
     line::Line,
     queues::{self, QueueTail},
     score::{thousandths, weighted_quantile},
 };
-use crate::{api::Algorithm, measure::Situation};
+use crate::{
+    api::{Algorithm, Interval},
+    measure::Situation,
+};
 
 const MAX_MILLIS: f64 = 1e12;
 
@@ -111,6 +115,22 @@ impl Estimator {
             Regressor::Trees(forest) => forest.check(self.features.len()),
             Regressor::Line(line) => line.check(&self.features),
         })
+    }
+
+    /// The tail starts at the longest queue that was seen. Trees split short of the longest prompt, but seldom by half.
+    pub fn evidently_known(&self) -> Option<Known> {
+        let longest = |feature| {
+            let Regressor::Trees(forest) = &self.median else { return None };
+            let threshold = forest.highest_threshold(self.features.iter().position(|it| *it == feature)?);
+            (threshold > 0.0).then_some(2.0 * f64::from(threshold))
+        };
+        let highs = [
+            (Feature::NumRequestWaiting, self.tail.map(|tail| tail.from.into())),
+            (Feature::EffectiveInputTokens, longest(Feature::EffectiveInputTokens)),
+        ];
+        let ranges =
+            highs.into_iter().filter_map(|(feature, high)| Some((feature, Interval { low: 0.0, high: high? })));
+        Some(Known(ranges.collect())).filter(|known| !known.0.is_empty())
     }
 
     fn queue_reach(&self) -> u32 {

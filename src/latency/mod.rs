@@ -1,5 +1,6 @@
 //! Models of TTFT and TPOT: their features, their samples, their training and their file.
 
+mod assessment;
 mod bayes;
 mod buckets;
 mod estimate;
@@ -7,6 +8,7 @@ mod estimator;
 mod features;
 mod forest;
 mod joblib;
+mod known;
 mod leaves;
 mod line;
 mod model;
@@ -22,6 +24,7 @@ mod tree;
 
 pub use buckets::{Buckets, QUEUE_BANDS, bucket};
 pub use features::Feature;
+pub use known::Known;
 pub use model::{MAX_MODEL_MEBIBYTES, MODEL_FILE, Model, model_file};
 pub use review::drift;
 pub use roles::splits_requests;

@@ -10,7 +10,7 @@ use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{estimate::Estimate, estimator::Estimator, features::Metric};
+use super::{estimate::Estimate, estimator::Estimator, features::Metric, known::Known};
 use crate::{api::Objective, input, measure::Situation};
 
 /// The model's name in a ConfigMap, and so in a directory where one is mounted.
@@ -33,6 +33,7 @@ pub struct Model {
     pub objective: Objective,
     pub(super) ttft: Option<Estimator>,
     pub(super) tpot: Option<Estimator>,
+    pub(super) known: Option<Known>,
 }
 
 /// A latency that no sample measured is absent.
@@ -48,6 +49,11 @@ pub struct Prediction {
 impl Model {
     pub(super) fn estimator(&self, metric: Metric) -> Option<&Estimator> {
         if metric == Metric::Ttft { self.ttft.as_ref() } else { self.tpot.as_ref() }
+    }
+
+    /// A file that does not say is judged by the shape of its TTFT estimator. That takes a while, so keep the answer.
+    pub fn known(&self) -> Option<Known> {
+        self.known.clone().or_else(|| self.ttft.as_ref()?.evidently_known())
     }
 
     /// TTFT and TPOT by the model's objective, if it has both.

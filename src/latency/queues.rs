@@ -52,7 +52,7 @@ pub fn stretched(examples: &[Example]) -> Vec<Example> {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct QueueTail {
-    from: u32,
+    pub(super) from: u32,
     /// The longest queue that the estimator itself tells from a shorter one.
     #[serde(default)]
     reach: u32,

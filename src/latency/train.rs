@@ -11,8 +11,9 @@ use super::{
     estimate::Estimate,
     estimator::Estimator,
     features::{Example, Feature, Metric, prefix_bucket},
+    known::{Known, ranges},
     model::{FORMAT_VERSION, Model},
-    score::{quantile_of, score, thousandths},
+    score::{quantile_of, score},
 };
 use crate::{
     api::{Algorithm, DEFAULT_QUANTILE, Interval, Objective, Score, Scores},
@@ -110,10 +111,7 @@ pub fn train(mut samples: Vec<Sample>, recipe: Recipe, sources: Vec<String>) -> 
         "training needs {FEWEST_EXAMPLES} samples that measured the same latency, and there are {} samples in all",
         samples.len()
     );
-    let ranges = Metric::Ttft.features().iter().map(|feature| {
-        let values = || samples.iter().map(|sample| thousandths(feature.of(&sample.situation)));
-        (*feature, Interval { low: values().fold(f64::INFINITY, f64::min), high: values().fold(0.0, f64::max) })
-    });
+    let situations = samples.iter().map(|sample| sample.situation);
     let card = Card {
         format_version: FORMAT_VERSION,
         quantile: recipe.quantile,
@@ -121,12 +119,18 @@ pub fn train(mut samples: Vec<Sample>, recipe: Recipe, sources: Vec<String>) -> 
         samples: samples.len() as u64,
         newest_sample: samples.iter().filter_map(|sample| sample.timestamp).max(),
         sources,
-        ranges: ranges.collect(),
+        ranges: ranges(Metric::Ttft.features(), situations.clone()),
         scores: Scores { ttft: scores.remove(&Metric::Ttft), tpot: scores.remove(&Metric::Tpot) },
     };
     let [ttft, tpot] = Metric::ALL.map(|metric| estimators.remove(&metric));
-    let model =
-        Model { format_version: FORMAT_VERSION, quantile: recipe.quantile, objective: recipe.objective, ttft, tpot };
+    let model = Model {
+        format_version: FORMAT_VERSION,
+        quantile: recipe.quantile,
+        objective: recipe.objective,
+        ttft,
+        tpot,
+        known: Some(Known::of(situations)),
+    };
     Ok(Candidate { model, card, held_out })
 }
 

@@ -69,6 +69,7 @@ fn answer(predictor: &Predictor, rows: &[Situation]) -> Result<Answers, Refusal>
         return Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, "the model is stale"));
     }
     predictor.counters.predictions.inc_by(rows.len() as u64);
+    predictor.counters.outside.inc_by(loaded.known.as_ref().map_or(0, |known| known.count_outside(rows)) as u64);
     let latencies = loaded.model.for_gateway(rows).ok_or(NO_MODEL)?;
     let shared_fields =
         with_model_kind(Some(&loaded), json!({"predicted_at": Timestamp::now(), "last_model_load": loaded.at}));

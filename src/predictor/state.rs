@@ -17,7 +17,7 @@ use super::{
     mismatch::{Mismatch, Posted, RecentRows},
 };
 use crate::{
-    latency::{Buckets, Model},
+    latency::{Buckets, Known, Model},
     measure::Sample,
 };
 
@@ -37,6 +37,7 @@ pub struct Predictor {
 
 pub(super) struct LoadedModel {
     pub(super) model: Model,
+    pub(super) known: Option<Known>,
     pub(super) at: Timestamp,
 }
 
@@ -54,7 +55,7 @@ impl Predictor {
         }
         match usable(file) {
             Ok(model) => {
-                *lock(&self.loaded) = Some(Arc::new(LoadedModel { model, at: Timestamp::now() }));
+                *lock(&self.loaded) = Some(Arc::new(LoadedModel { known: model.known(), model, at: Timestamp::now() }));
                 tracing::info!("serving a new model");
             }
             Err(error) => {

@@ -20,8 +20,11 @@ impl Page {
     pub fn of_model(title: &str, status: &LatencyModelStatus, model: Option<&Model>, samples: &[Sample]) -> Self {
         let holds =
             |kind: &str| status.conditions.iter().find(|it: &&Condition| it.type_ == kind && it.status == "True");
+        let faults = status.scores.map(|scores| scores.faults(model.map(|model| model.quantile)).join("; "));
+        let faults = faults.filter(|faults| !faults.is_empty());
         let (verdict, mood, cause) = match (holds("Ready"), holds("Stale")) {
             (Some(_), Some(stale)) => ("Stale", Mood::Unsure, Some(&stale.message)),
+            (Some(_), None) if faults.is_some() => ("Ready, but inexact", Mood::Unsure, faults.as_ref()),
             (Some(_), None) => ("Ready", Mood::Good, status.message.as_ref()),
             (None, _) => ("Not ready", Mood::Unsure, status.message.as_ref()),
         };

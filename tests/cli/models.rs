@@ -1,6 +1,8 @@
-//! `train` and `predict` on files that are not what they should be.
+//! `train`, `score` and `predict`, also on files that are not what they should be.
 
 use std::fs;
+
+use serde_json::Value;
 
 use crate::common::{finish, inferslo};
 
@@ -31,12 +33,40 @@ fn bad_input_names_its_cause_prints_nothing_and_keeps_the_old_model() {
             "",
             "only BoostedTrees",
         ),
+        (&["train", "src", "-o", output], "", "cannot read src/samples.jsonl"),
+        (&["score", "--model", output, SAMPLES], "", "it is not an inferslo model"),
+        (&["score", "--model", MODEL, SAMPLES, "-"], &format!("{first}\n{{}}"), "-: line 2: it has neither"),
+        (&["score", "--model", MODEL, "-"], "input_token_length\n", "there are no samples"),
         (&["predict", "--model", output, SAMPLES], "", "it is not an inferslo model"),
         (&["predict", "--model", MODEL, "-"], &format!("{first}\n{{}}"), "-: line 2: kv_cache_percentage is missing"),
     ] {
         let finished = finish(inferslo().args(arguments), input);
         assert!(finished.code == Some(2) && finished.stderr.contains(cause), "{cause}: {}", finished.stderr);
         assert_eq!((&*finished.stdout, &*fs::read_to_string(&old).unwrap()), ("", "the old model"));
+    }
+}
+
+#[test]
+fn a_score_follows_from_the_predictions_and_warns_of_a_slower_server_and_longer_prompts() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = folder.path().join("model.json.gz");
+    finish(inferslo().args(["train", "tests/fixtures/v1", "--algorithm=Ridge", "-o"]).arg(&model), "").succeeded();
+    let ask =
+        |command, rows, input: &str| finish(inferslo().args([command, rows, "--model"]).arg(folder.path()), input);
+    let lines = |text: String| Vec::from_iter(text.lines().map(|line| line.parse::<Value>().unwrap()));
+    let mut samples = lines(fs::read_to_string(SAMPLES).unwrap());
+    let pairs = || samples.iter().zip(lines(ask("predict", SAMPLES, "").succeeded()));
+    let covered = pairs().filter(|(sample, it)| sample["actual_ttft_ms"].as_f64() <= it["ttft_ms"].as_f64()).count();
+
+    let same: Value = serde_saphyr::from_str(&ask("score", "tests/fixtures/v1", "").succeeded()).unwrap();
+    assert_eq!([&same["samples"], &same["samplesOutside"]], [40, 0]);
+    assert_eq!(same["scores"]["ttft"]["coveragePercent"], covered as f64 * 2.5);
+
+    samples.iter_mut().for_each(|it| it["actual_tpot_ms"] = (it["actual_tpot_ms"].as_f64().unwrap() * 99.0).into());
+    samples[0]["input_token_length"] = 64_000.into();
+    let other = ask("score", "-", &String::from_iter(samples.iter().map(|sample| format!("{sample}\n"))));
+    for warning in ["TPOT is predicted poorly", "quantile of TPOT covers 0.0%", "1 of 40 samples are outside"] {
+        assert!(other.code == Some(0) && other.stderr.contains(warning), "{warning}: {}", other.stderr);
     }
 }
 

@@ -159,3 +159,21 @@ fn a_new_model_is_swapped_in_under_calls_and_a_bad_one_never_is() {
         );
     });
 }
+
+#[test]
+fn rows_outside_what_a_model_knows_are_answered_and_counted() {
+    let new = tempfile::NamedTempFile::new().unwrap();
+    let samples = "tests/fixtures/v1/samples.jsonl";
+    finish(inferslo().args(["train", samples, "--algorithm=Ridge", "-o"]).arg(new.path()), "").succeeded();
+    let seen: Value = fs::read_to_string(samples).unwrap().lines().next().unwrap().parse().unwrap();
+    let long = with(seen.clone(), &json!({"input_token_length": 64_000, "prefix_cache_score": 0}));
+    let queued = with(seen.clone(), &json!({"num_request_waiting": 500}));
+    // The old files have no ranges. One has only trees, and the other a tail too.
+    for (model, outside) in [(new.path(), 2), (Path::new(MODEL), 1), (Path::new("tests/fixtures/v2"), 2)] {
+        let server = serve(model);
+        let rows = json!({"requests": [seen, long, queued]}).to_string();
+        assert_eq!(call(&server, "POST", "/predict/bulk/strict", &rows).0, 200);
+        let page = call(&server, "GET", "/metrics", "").1;
+        assert!(page.as_str().unwrap().contains(&format!("_outside_range_total {outside}\n")), "{model:?}: {page}");
+    }
+}
