@@ -4,8 +4,10 @@ pub mod digits;
 pub mod gzip;
 pub mod hash;
 pub mod json;
+mod least_squares;
 pub mod secret;
 mod seed;
 pub mod text;
 
+pub use least_squares::LeastSquares;
 pub use seed::Seed;

@@ -1,9 +1,30 @@
 //! A model of an inference engine. It reads no clock, so its caller may run it in real time or in virtual time.
 
+mod batch;
 mod cost;
+mod figures;
+mod fit;
+mod front_end;
+mod limits;
+mod model;
+mod ranges;
+mod recorder;
+mod run;
 mod scheduler;
-mod totals;
+mod sequence;
+mod simulation;
+mod summary;
+mod table;
+mod typical;
 
-pub use cost::CostModel;
-pub use scheduler::{BLOCK_TOKENS, Engine, Limits, Request, RequestId, Token};
-pub use totals::STEP_BUCKETS;
+pub use cost::StepCosts;
+pub use figures::Errors;
+pub use fit::{fit, fit_unchecked};
+pub use limits::{BLOCK_TOKENS, KnownLimits, Limits};
+pub use model::{ENGINE_FILE, EngineModel};
+pub use recorder::Recorder;
+pub use run::{Latency, Run, Sent};
+pub use scheduler::Scheduler;
+pub use sequence::{CacheHit, Prefix, RequestId};
+pub use simulation::{Costs, Simulated};
+pub use table::{read_load, read_run};

@@ -1,224 +1,204 @@
-//! A small continuous-batching scheduler: chunked prefill, a KV budget and a prefix cache.
+//! vLLM's first-come-first-served scheduler: continuous batching, chunked prefill, and preemption for KV cache.
 
-use std::{collections::VecDeque, num::NonZeroUsize, time::Duration};
+use std::collections::VecDeque;
 
-use lru::LruCache;
+use super::{
+    batch::Batch,
+    cost::Work,
+    limits::{BLOCK_TOKENS, Limits},
+    sequence::{CacheHit, Prefix, RequestId, Sequence},
+};
 
-use super::{cost::CostModel, totals::Totals};
+/// A request's last block is half empty, on average.
+const SLACK_TOKENS: u64 = BLOCK_TOKENS as u64 / 2;
 
-pub const BLOCK_TOKENS: u32 = 16;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Limits {
-    pub max_num_seqs: u32,
-    pub max_num_batched_tokens: u32,
-    pub kv_cache_tokens: u32,
-}
-
-impl Limits {
-    pub fn kv_blocks(&self) -> u32 {
-        self.kv_cache_tokens / BLOCK_TOKENS
-    }
-}
-
-/// Both lengths are at least 1, and together they fit in the KV cache.
-pub struct Request {
-    /// The chained hashes of the prompt's whole blocks.
-    pub blocks: Vec<u64>,
-    pub prompt_tokens: u32,
-    pub max_tokens: u32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct RequestId(u64);
-
-/// One generated token.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Token {
-    pub cached_tokens: u32,
-    pub last: bool,
-}
-
-/// A request inside the engine.
-struct Sequence {
-    id: RequestId,
-    request: Request,
-    cached: u32,
-    prefilled: u32,
-    generated: u32,
-    /// Whether the step in progress gives it a token.
-    emits: bool,
-}
-
-impl Sequence {
-    /// Reserved in full on admission, so nothing is ever preempted.
-    fn kv_tokens(&self) -> u64 {
-        u64::from(self.request.prompt_tokens) + u64::from(self.request.max_tokens)
-    }
-}
-
-pub struct Engine {
+pub struct Scheduler {
     limits: Limits,
-    cost: CostModel,
-    submitted: u64,
+    submitted: usize,
     waiting: VecDeque<Sequence>,
-    running: Vec<Sequence>,
-    totals: Totals,
-    cache: LruCache<u64, ()>,
+    /// A prompt is cut only where the budget ends, so there is at most one that is partly done, and it is the newest.
+    prefilling: Option<Sequence>,
+    batch: Batch,
+    /// Under asynchronous scheduling, what has ended was still there when the next step was planned.
+    lingering: Room,
+    /// Ever.
+    stored_tokens: u64,
+    preemptions: u64,
 }
 
-impl Engine {
-    pub fn new(limits: Limits, cost: CostModel) -> Self {
-        let mut cache = LruCache::unbounded();
-        cache.resize(NonZeroUsize::new(limits.kv_blocks() as usize).unwrap_or(NonZeroUsize::MIN));
-        let (waiting, running, totals) = Default::default();
-        Self { limits, cost, submitted: 0, waiting, running, totals, cache }
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Room {
+    seqs: u32,
+    tokens: u64,
+}
+
+impl Scheduler {
+    pub fn new(limits: Limits) -> Self {
+        let (waiting, batch, lingering) = Default::default();
+        Self { limits, submitted: 0, waiting, prefilling: None, batch, lingering, stored_tokens: 0, preemptions: 0 }
     }
 
-    pub fn submit(&mut self, request: Request) -> RequestId {
-        let id = RequestId(self.submitted);
+    /// Both lengths are at least 1.
+    pub fn submit(&mut self, input_tokens: u32, output_tokens: u32) -> RequestId {
+        let (id, shared) = (RequestId(self.submitted), Prefix::default());
+        let (tokens, tokens_left) = (input_tokens, output_tokens);
+        self.waiting.push_back(Sequence { id, tokens, tokens_left, computed: 0, shared, preempted_at: None });
         self.submitted += 1;
-        self.waiting.push_back(Sequence { id, request, cached: 0, prefilled: 0, generated: 0, emits: false });
         id
     }
 
     /// The request gets no more tokens, and its room is free for the next step.
     pub fn cancel(&mut self, id: RequestId) {
-        self.waiting.retain(|sequence| sequence.id != id);
-        self.running.retain(|sequence| sequence.id != id);
+        match self.waiting.binary_search_by_key(&id, |sequence| sequence.id) {
+            Ok(place) => self.waiting.remove(place),
+            Err(_) => self.prefilling.take_if(|sequence| sequence.id == id).or_else(|| self.batch.take(id)),
+        };
     }
 
-    pub fn waiting(&self) -> usize {
-        self.waiting.len()
+    pub fn waiting(&self) -> u32 {
+        self.waiting.len() as u32
     }
 
-    pub fn running(&self) -> usize {
-        self.running.len()
+    pub fn running(&self) -> u32 {
+        self.batch.len() + u32::from(self.prefilling.is_some())
     }
 
-    pub fn totals(&self) -> Totals {
-        self.totals
+    pub fn preemptions(&self) -> u64 {
+        self.preemptions
     }
 
     pub fn kv_usage(&self) -> f64 {
-        self.kv_reserved() as f64 / f64::from(self.limits.kv_cache_tokens)
+        self.limits.kv_cache_tokens.map_or(0.0, |size| (self.used_tokens() as f64 / f64::from(size)).min(1.0))
     }
 
-    /// Picks the next step's work and says how long it takes. `None` when there is none.
-    pub fn begin_step(&mut self) -> Option<Duration> {
-        let decoding = self.running.iter().filter(|sequence| sequence.generated > 0).count() as u32;
-        let prefill_budget = self.limits.max_num_batched_tokens.saturating_sub(decoding);
-        let mut prefill = 0;
-        for index in 0.. {
-            if index == self.running.len() && !(prefill < prefill_budget && self.admit()) {
-                break;
+    /// Those that the step in progress gives a token.
+    pub fn emitting(&self) -> impl Iterator<Item = RequestId> {
+        self.batch.ids()
+    }
+
+    /// Plans a step, unless there is nothing to do. `cache` is asked about each request that is next in line.
+    pub fn begin_step(&mut self, mut cache: impl FnMut(RequestId) -> CacheHit) -> Option<Work> {
+        if self.running() == 0 {
+            self.lingering = Room::default();
+        }
+        let has_preempted = self.make_room();
+        let mut work = self.decoding_work();
+        let mut budget = self.prefill_budget();
+        self.decode(1);
+        while budget > 0 {
+            let next = self.prefilling.take().or_else(|| if has_preempted { None } else { self.admit(&mut cache) });
+            let Some(mut sequence) = next else { break };
+            let chunk = budget.min(sequence.tokens - sequence.computed);
+            work.prefill(sequence.computed, chunk);
+            sequence.computed += chunk;
+            self.stored_tokens += u64::from(chunk);
+            budget -= chunk;
+            self.prefilling = Some(sequence).filter(|it| it.computed < it.tokens);
+            if self.prefilling.is_none() {
+                // The step that ends a prompt gives a token.
+                self.batch.join(Sequence {
+                    tokens: sequence.tokens + 1,
+                    tokens_left: sequence.tokens_left - 1,
+                    ..sequence
+                });
             }
-            let sequence = &mut self.running[index];
-            let chunk = (sequence.request.prompt_tokens - sequence.prefilled).min(prefill_budget - prefill);
-            sequence.prefilled += chunk;
-            sequence.emits = sequence.prefilled == sequence.request.prompt_tokens;
-            prefill += chunk;
         }
-        (!self.running.is_empty()).then(|| self.cost.step(prefill, decoding))
+        self.lingering = Room::default();
+        (self.running() > 0).then_some(work)
     }
 
-    /// The tokens of the step that [`Self::begin_step`] began.
-    pub fn end_step(&mut self) -> Vec<(RequestId, Token)> {
-        let mut tokens = Vec::new();
-        let before = self.totals.computed_tokens();
-        for sequence in self.running.iter_mut().filter(|sequence| sequence.emits) {
-            if sequence.generated == 0 {
-                sequence.request.blocks.iter().rev().for_each(|block| _ = self.cache.put(*block, ()));
-                self.totals.prompt_tokens += u64::from(sequence.request.prompt_tokens);
-                self.totals.cached_tokens += u64::from(sequence.cached);
-            }
-            sequence.generated += 1;
-            let last = sequence.generated == sequence.request.max_tokens;
-            self.totals.generated_tokens += 1;
-            self.totals.requests += u64::from(last);
-            tokens.push((sequence.id, Token { cached_tokens: sequence.cached, last }));
+    /// Ends the step: each call gives a request that has had its last token, until there is none.
+    pub fn take_ended(&mut self) -> Option<RequestId> {
+        let before = self.used_tokens();
+        let ended = self.batch.take_ended()?;
+        if self.limits.async_scheduling {
+            self.lingering.seqs += 1;
+            self.lingering.tokens += before.saturating_sub(self.used_tokens());
         }
-        if let computed @ 1.. = self.totals.computed_tokens() - before {
-            self.totals.count_step(computed);
+        Some(ended.id)
+    }
+
+    /// All requests before this one have had a token, or have been cancelled.
+    pub(super) fn first_without_a_token(&self, known: RequestId) -> RequestId {
+        let mut pending = self.prefilling.iter().chain(&self.waiting).map(|sequence| sequence.id);
+        pending.find(|id| *id >= known).unwrap_or(RequestId(self.submitted))
+    }
+
+    /// How many of the next steps would only decode, and end nothing, if no request came or went. With the first's work.
+    pub(super) fn quiet_steps(&self) -> Option<(u64, Work)> {
+        let is_settled = self.prefilling.is_none() && self.lingering == Room::default();
+        let steps = self.batch.steps_to_an_end().filter(|_| is_settled && !self.may_admit())? - 1;
+        Some((steps.min(self.free_tokens() / u64::from(self.batch.len())), self.decoding_work()))
+    }
+
+    pub(super) fn decode(&mut self, steps: u64) {
+        self.batch.advance(steps);
+        self.stored_tokens += steps * u64::from(self.batch.len());
+    }
+
+    /// Preempts the newest requests until the others can go on. The oldest always does.
+    fn make_room(&mut self) -> bool {
+        let before = self.preemptions;
+        while self.running() > 1 && self.tokens_needed() > self.free_tokens() {
+            let newest_decoding = |batch: &mut Batch| {
+                let sequence = batch.take(batch.ids().max()?)?;
+                Some(Sequence { computed: sequence.tokens - 1, ..sequence })
+            };
+            let Some(newest) = self.prefilling.take().or_else(|| newest_decoding(&mut self.batch)) else { break };
+            self.waiting.push_front(Sequence { preempted_at: Some(self.stored_tokens), ..newest });
+            self.preemptions += 1;
         }
-        self.running.retain(|sequence| sequence.generated < sequence.request.max_tokens);
-        tokens
+        self.preemptions > before
     }
 
-    fn admit(&mut self) -> bool {
-        let free = u64::from(self.limits.kv_cache_tokens).saturating_sub(self.kv_reserved());
-        let has_room = self.running.len() < self.limits.max_num_seqs as usize;
-        let Some(mut sequence) = self.waiting.pop_front_if(|next| has_room && next.kv_tokens() <= free) else {
-            return false;
-        };
-        // The prompt's last token is always computed, as it yields the first output.
-        let reusable = sequence
-            .request
-            .blocks
-            .iter()
-            .take((sequence.request.prompt_tokens.saturating_sub(1) / BLOCK_TOKENS) as usize);
-        sequence.cached = reusable.take_while(|block| self.cache.get(block).is_some()).count() as u32 * BLOCK_TOKENS;
-        sequence.prefilled = sequence.cached;
-        self.running.push(sequence);
-        true
+    /// A request at the head of the queue that does not fit holds up the rest.
+    fn admit(&mut self, cache: &mut impl FnMut(RequestId) -> CacheHit) -> Option<Sequence> {
+        let next = self.waiting.front_mut()?;
+        if next.preempted_at.is_none() {
+            let hit = cache(next.id);
+            (next.computed, next.shared) = (hit.cached_tokens, hit.shared);
+        }
+        let may_admit = self.may_admit();
+        let mut next = self.waiting.pop_front_if(|_| may_admit)?;
+        // Its blocks stay in the prefix cache until they are taken for others.
+        if let Some(then) = next.preempted_at {
+            let kept = u64::from(next.computed).saturating_sub(self.stored_tokens - then) as u32;
+            next.computed = kept.max(self.batch.holds(next.shared));
+        }
+        Some(next)
     }
 
-    fn kv_reserved(&self) -> u64 {
-        self.running.iter().map(Sequence::kv_tokens).sum()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const ROOMY: Limits = Limits { max_num_seqs: 256, max_num_batched_tokens: 2048, kv_cache_tokens: 4096 };
-
-    /// A step costs 1,000 microseconds, a prefilled token 1 and a decoded one 100.
-    fn engine(limits: Limits) -> Engine {
-        let [per_step, per_prompt_token, per_decoding_request] = [1000, 1, 100].map(Duration::from_micros);
-        Engine::new(limits, CostModel { per_step, per_prompt_token, per_decoding_request })
+    fn may_admit(&self) -> bool {
+        let fits = |next: &Sequence| self.own_tokens(next, next.tokens) + SLACK_TOKENS <= self.free_tokens();
+        let has_seat = self.running() + self.lingering.seqs < self.limits.max_num_seqs;
+        self.waiting.front().is_some_and(|next| self.running() == 0 || (has_seat && fits(next)))
     }
 
-    fn request(prompt: u64, prompt_tokens: u32, max_tokens: u32) -> Request {
-        let blocks = (0..u64::from(prompt_tokens / BLOCK_TOKENS)).map(|block| prompt * 1000 + block).collect();
-        Request { blocks, prompt_tokens, max_tokens }
+    fn decoding_work(&self) -> Work {
+        let (context, stored_context) = (self.batch.context() as f64, self.batch.stored_context() as f64);
+        Work { decoding: self.batch.len().into(), context, stored_context, ..Work::default() }
     }
 
-    /// Each step's length in microseconds.
-    fn steps(limits: Limits, requests: impl IntoIterator<Item = Request>) -> Vec<u128> {
-        let mut engine = engine(limits);
-        requests.into_iter().for_each(|request| _ = engine.submit(request));
-        std::iter::from_fn(|| engine.begin_step().map(|step| step.as_micros()).inspect(|_| _ = engine.end_step()))
-            .collect()
+    fn prefill_budget(&self) -> u32 {
+        self.limits.max_num_batched_tokens.saturating_sub(self.batch.len())
     }
 
-    #[test]
-    fn each_limit_shapes_the_steps() {
-        let two = || [request(1, 64, 2), request(2, 64, 2)];
-        assert_eq!(steps(ROOMY, two()), [1128, 1200]);
-        assert_eq!(steps(Limits { max_num_seqs: 1, ..ROOMY }, two()), [1064, 1100, 1064, 1100]);
-        assert_eq!(steps(Limits { kv_cache_tokens: 100, ..ROOMY }, two()), [1064, 1100, 1064, 1100]);
-        assert_eq!(steps(Limits { max_num_batched_tokens: 50, ..ROOMY }, two()), [1050, 1050, 1128, 1100]);
+    fn tokens_needed(&self) -> u64 {
+        let chunk = self.prefilling.map_or(0, |it| self.prefill_budget().min(it.tokens - it.computed));
+        u64::from(self.batch.len()) + u64::from(chunk)
     }
 
-    #[test]
-    fn a_repeated_prompt_computes_only_its_last_block() {
-        assert_eq!(steps(Limits { max_num_seqs: 1, ..ROOMY }, [request(1, 64, 1), request(1, 64, 1)]), [1064, 1016]);
+    fn own_tokens(&self, sequence: &Sequence, tokens: u32) -> u64 {
+        tokens.saturating_sub(self.batch.holds(sequence.shared)).into()
     }
 
-    #[test]
-    fn a_cancelled_request_gets_no_more_tokens_and_frees_its_room() {
-        let mut engine = engine(Limits { max_num_seqs: 1, ..ROOMY });
-        let [running, waiting, kept] = [1, 2, 3].map(|prompt| engine.submit(request(prompt, 64, 2)));
-        let step = |engine: &mut Engine| {
-            engine.begin_step()?;
-            Some(Vec::from_iter(engine.end_step().into_iter().map(|(id, token)| (id, token.last))))
-        };
-        assert_eq!(step(&mut engine), Some(vec![(running, false)]));
-        engine.cancel(running);
-        engine.cancel(waiting);
-        assert_eq!(Vec::from_iter(std::iter::from_fn(|| step(&mut engine))), [[(kept, false)], [(kept, true)]]);
-        assert_eq!((engine.kv_usage(), engine.totals().requests), (0.0, 1));
+    fn used_tokens(&self) -> u64 {
+        let prefilled = self.prefilling.map_or(0, |sequence| self.own_tokens(&sequence, sequence.computed));
+        self.batch.stored_context() + prefilled + u64::from(self.running()) * SLACK_TOKENS
+    }
+
+    fn free_tokens(&self) -> u64 {
+        let size = self.limits.kv_cache_tokens.map_or(u64::MAX, u64::from);
+        size.saturating_sub(self.used_tokens() + self.lingering.tokens)
     }
 }

@@ -108,6 +108,16 @@ impl Row {
         }
     }
 
+    pub fn flag(&self, name: &str) -> anyhow::Result<Option<bool>> {
+        let Some(field) = self.get(name) else { return Ok(None) };
+        let text = field.as_str().map_or_else(|| field.to_string(), str::to_owned);
+        match &*text.trim().to_ascii_lowercase() {
+            "true" | "yes" | "1" | "1.0" => Ok(Some(true)),
+            "false" | "no" | "0" | "0.0" => Ok(Some(false)),
+            _ => bail!("{name} is {}, not true or false", field.clipped()),
+        }
+    }
+
     fn field(&self, name: &str) -> Option<Field<'_>> {
         match &self.fields {
             Fields::Json(object) => {

@@ -4,23 +4,24 @@ use std::sync::Arc;
 
 use axum::extract::State;
 
-use super::server::Server;
-use crate::engine::{BLOCK_TOKENS, STEP_BUCKETS};
+use super::{
+    server::{Engine, Server},
+    totals::STEP_BUCKETS,
+};
+use crate::engine::BLOCK_TOKENS;
 
 pub async fn page(State(server): State<Arc<Server>>) -> String {
-    let engine = &server.batch().engine;
-    let totals = engine.totals();
-    let cache =
-        format!("{{block_size=\"{BLOCK_TOKENS}\",num_gpu_blocks=\"{}\"}}", server.settings.limits().kv_blocks());
+    let Engine { scheduler, totals, .. } = &*server.engine();
+    let cache = format!("{{block_size=\"{BLOCK_TOKENS}\",num_gpu_blocks=\"{}\"}}", server.settings.kv_blocks());
     let series = [
-        ("num_requests_running", "", engine.running() as f64),
-        ("num_requests_waiting", "", engine.waiting() as f64),
-        ("kv_cache_usage_perc", "", engine.kv_usage()),
+        ("num_requests_running", "", scheduler.running().into()),
+        ("num_requests_waiting", "", scheduler.waiting().into()),
+        ("kv_cache_usage_perc", "", scheduler.kv_usage()),
         ("cache_config_info", &cache, 1.0),
         ("prompt_tokens_total", "", totals.prompt_tokens as f64),
         ("prompt_tokens_cached_total", "", totals.cached_tokens as f64),
         ("generation_tokens_total", "", totals.generated_tokens as f64),
-        ("num_preemptions_total", "", 0.0),
+        ("num_preemptions_total", "", scheduler.preemptions() as f64),
         ("request_success_total", "", totals.requests as f64),
     ];
     let line = |(name, labels, value): (&str, &str, f64)| {

@@ -4,8 +4,10 @@
 
 mod metrics;
 mod openai;
+mod prefix_cache;
 mod server;
 mod settings;
+mod totals;
 
 use std::{io, sync::Arc};
 

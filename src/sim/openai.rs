@@ -12,10 +12,11 @@ use axum::{
 use futures::StreamExt;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::server::Server;
-use crate::engine::{self, BLOCK_TOKENS, Token};
+use super::{
+    prefix_cache::Prompt,
+    server::{Server, Token},
+};
 
 const DEFAULT_MAX_TOKENS: u32 = 16;
 const WORD: &str = " sim";
@@ -71,8 +72,7 @@ pub async fn complete<const CHAT: bool>(State(server): State<Arc<Server>>, body:
         )));
     }
 
-    let blocks = block_hashes(&request.model, &words);
-    let mut tokens = server.submit(engine::Request { blocks, prompt_tokens: input, max_tokens: output });
+    let mut tokens = server.submit(Prompt::new(&request.model, &words), output);
     let tokens = futures::stream::poll_fn(move |context| tokens.poll_recv(context));
     let reply = Reply { chat: CHAT, model: request.model, input, output };
     if !request.stream {
@@ -83,14 +83,6 @@ pub async fn complete<const CHAT: bool>(State(server): State<Arc<Server>>, body:
     let events =
         tokens.enumerate().map(move |(index, token)| Ok::<_, Infallible>(reply.events(index == 0, token, with_usage)));
     Ok(([(CONTENT_TYPE, "text/event-stream")], Body::from_stream(events)).into_response())
-}
-
-fn block_hashes(model: &str, words: &[&str]) -> Vec<u64> {
-    let chain = |hash: &mut u64, block: &[&str]| {
-        *hash = block.iter().fold(*hash, |hash, word| xxh3_64_with_seed(word.as_bytes(), hash));
-        Some(*hash)
-    };
-    words.chunks_exact(BLOCK_TOKENS as usize).scan(xxh3_64(model.as_bytes()), chain).collect()
 }
 
 struct Reply {

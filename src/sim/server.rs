@@ -1,4 +1,4 @@
-//! Runs the engine in real time, and hands each token to its client.
+//! Runs the scheduler in real time, and hands each token to its client.
 
 use std::{
     collections::HashMap,
@@ -8,47 +8,75 @@ use std::{
 
 use tokio::sync::{Notify, mpsc};
 
-use super::settings::Settings;
-use crate::engine::{Engine, Request, RequestId, Token};
+use super::{
+    prefix_cache::{PrefixCache, Prompt},
+    settings::Settings,
+    totals::Totals,
+};
+use crate::engine::{CacheHit, RequestId, Scheduler, StepCosts};
 
 pub struct Server {
     pub settings: Settings,
-    batch: Mutex<Batch>,
+    engine: Mutex<Engine>,
     work_arrived: Notify,
 }
 
-/// The engine, and who waits for each of its requests.
-pub struct Batch {
-    pub engine: Engine,
-    clients: HashMap<RequestId, mpsc::UnboundedSender<Token>>,
+pub struct Engine {
+    pub scheduler: Scheduler,
+    pub totals: Totals,
+    costs: StepCosts,
+    cache: PrefixCache,
+    clients: HashMap<RequestId, Client>,
+}
+
+/// Who waits for a request's tokens.
+struct Client {
+    /// Until the first token.
+    prompt: Option<Prompt>,
+    cached_tokens: u32,
+    tokens_left: u32,
+    tokens: mpsc::UnboundedSender<Token>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Token {
+    pub cached_tokens: u32,
+    pub last: bool,
 }
 
 impl Server {
     pub fn new(settings: Settings) -> Self {
-        let batch = Batch { engine: Engine::new(settings.limits(), settings.cost()), clients: HashMap::new() };
-        Self { settings, batch: Mutex::new(batch), work_arrived: Notify::new() }
+        let engine = Engine {
+            scheduler: Scheduler::new(settings.limits()),
+            totals: Totals::default(),
+            costs: settings.costs(),
+            cache: PrefixCache::new(settings.kv_blocks()),
+            clients: HashMap::new(),
+        };
+        Self { settings, engine: Mutex::new(engine), work_arrived: Notify::new() }
     }
 
-    pub fn batch(&self) -> MutexGuard<'_, Batch> {
-        self.batch.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn engine(&self) -> MutexGuard<'_, Engine> {
+        self.engine.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Dropping the receiver cancels the request.
-    pub fn submit(&self, request: Request) -> mpsc::UnboundedReceiver<Token> {
-        let (client, tokens) = mpsc::unbounded_channel();
-        let Batch { engine, clients } = &mut *self.batch();
-        clients.insert(engine.submit(request), client);
+    pub fn submit(&self, prompt: Prompt, output_tokens: u32) -> mpsc::UnboundedReceiver<Token> {
+        let (tokens, received) = mpsc::unbounded_channel();
+        let Engine { scheduler, clients, .. } = &mut *self.engine();
+        let id = scheduler.submit(prompt.tokens, output_tokens);
+        clients.insert(id, Client { prompt: Some(prompt), cached_tokens: 0, tokens_left: output_tokens, tokens });
         self.work_arrived.notify_one();
-        tokens
+        received
     }
 
     pub async fn keep_stepping(&self) {
         loop {
-            let step = self.batch().begin_step();
+            let step = self.engine().begin_step();
             match step {
                 Some(step) => {
                     tokio::time::sleep(step).await;
-                    self.batch().end_step();
+                    self.engine().end_step();
                 }
                 None => self.work_arrived.notified().await,
             }
@@ -56,19 +84,40 @@ impl Server {
     }
 }
 
-impl Batch {
+impl Engine {
     fn begin_step(&mut self) -> Option<Duration> {
-        self.clients.extract_if(|_, client| client.is_closed()).for_each(|(id, _)| self.engine.cancel(id));
-        self.engine.begin_step()
+        self.clients.extract_if(|_, client| client.tokens.is_closed()).for_each(|(id, _)| self.scheduler.cancel(id));
+        let look_up = |id| {
+            let Some(Client { prompt: Some(prompt), cached_tokens, .. }) = self.clients.get_mut(&id) else {
+                return CacheHit::default();
+            };
+            let hit = self.cache.look_up(prompt);
+            *cached_tokens = hit.cached_tokens;
+            hit
+        };
+        self.scheduler.begin_step(look_up).map(|work| Duration::from_secs_f64(self.costs.millis(&work) / 1000.0))
     }
 
     fn end_step(&mut self) {
-        for (id, token) in self.engine.end_step() {
-            // A client that has left is noticed at the next step.
-            self.clients.get(&id).into_iter().for_each(|client| _ = client.send(token));
-            if token.last {
-                self.clients.remove(&id);
+        let before = self.totals.computed_tokens();
+        for id in self.scheduler.emitting() {
+            let Some(client) = self.clients.get_mut(&id) else { continue };
+            if let Some(prompt) = client.prompt.take() {
+                self.cache.store(&prompt);
+                self.totals.prompt_tokens += u64::from(prompt.tokens);
+                self.totals.cached_tokens += u64::from(client.cached_tokens);
             }
+            self.totals.generated_tokens += 1;
+            client.tokens_left -= 1;
+            // A client that has left is noticed at the next step.
+            _ = client.tokens.send(Token { cached_tokens: client.cached_tokens, last: client.tokens_left == 0 });
+        }
+        while let Some(id) = self.scheduler.take_ended() {
+            self.clients.remove(&id);
+            self.totals.requests += 1;
+        }
+        if let computed @ 1.. = self.totals.computed_tokens() - before {
+            self.totals.count_step(computed);
         }
     }
 }

@@ -1,10 +1,8 @@
 //! The simulator's flags.
 
-use std::time::Duration;
-
 use clap::{Args, FromArgMatches, value_parser};
 
-use crate::engine::{CostModel, Limits};
+use crate::engine::{BLOCK_TOKENS, Limits, StepCosts};
 
 #[derive(Args, Clone, Debug)]
 pub struct Settings {
@@ -45,12 +43,16 @@ impl Settings {
 
     pub(super) fn limits(&self) -> Limits {
         let Self { max_num_seqs, max_num_batched_tokens, kv_cache_tokens, .. } = *self;
-        Limits { max_num_seqs, max_num_batched_tokens, kv_cache_tokens }
+        Limits { max_num_seqs, max_num_batched_tokens, kv_cache_tokens: Some(kv_cache_tokens), async_scheduling: false }
     }
 
-    pub(super) fn cost(&self) -> CostModel {
-        let [per_step, per_prompt_token, per_decoding_request] =
-            [self.step_us, self.prefill_us, self.decode_us].map(|micros| Duration::from_micros(micros.into()));
-        CostModel { per_step, per_prompt_token, per_decoding_request }
+    pub(super) fn kv_blocks(&self) -> u32 {
+        self.kv_cache_tokens / BLOCK_TOKENS
+    }
+
+    pub(super) fn costs(&self) -> StepCosts {
+        let [step, prefill_token, decode_seq] =
+            [self.step_us, self.prefill_us, self.decode_us].map(|micros| f64::from(micros) / 1000.0);
+        StepCosts { step, prefill_token, decode_seq, ..StepCosts::default() }
     }
 }

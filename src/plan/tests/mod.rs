@@ -13,7 +13,7 @@ use super::{Next, fold, next};
 use crate::{
     api::{BenchmarkRunSpec, Length, Report},
     base::Seed,
-    engine::{CostModel, Engine, Limits, Request},
+    engine::{CacheHit, Limits, Scheduler, StepCosts},
     judge::Ledger,
     measure::{ModelSlo, Record, StageTally, Step, whole_micros},
     testing::answered,
@@ -49,10 +49,9 @@ fn run_stage(spec: &BenchmarkRunSpec, step: Step, server: Server, seed: u64) -> 
         (f64::from(length.mean.unwrap()) + length.std_dev * rng.sample::<f64, _>(StandardNormal)).max(2.0) as u32
     };
 
-    let [per_step, per_prompt_token, per_decoding_request] =
-        [5000.0, 40.0, 100.0].map(|micros: f64| Duration::from_secs_f64(micros * server.slowness / 1e6));
-    let limits = Limits { max_num_seqs: 256, max_num_batched_tokens: 2048, kv_cache_tokens: 262_144 };
-    let mut engine = Engine::new(limits, CostModel { per_step, per_prompt_token, per_decoding_request });
+    let [per_step, prefill_token, decode_seq] = [5.0, 0.04, 0.1].map(|millis| millis * server.slowness);
+    let costs = StepCosts { step: per_step, prefill_token, decode_seq, ..StepCosts::default() };
+    let mut scheduler = Scheduler::new(Limits { async_scheduling: false, ..Limits::VLLM_DEFAULTS });
     let (mut tally, mut open, mut now) = (StageTally::new(1, &stage), HashMap::new(), Duration::ZERO);
     let mut upcoming = (0..).zip(due.iter().map(|due| whole_micros(Duration::from_secs_f64(due * stretch)))).peekable();
     let slots = stage.concurrency.unwrap_or(u32::MAX) as usize;
@@ -70,21 +69,22 @@ fn run_stage(spec: &BenchmarkRunSpec, step: Step, server: Server, seed: u64) -> 
                 asked_output_tokens: tokens,
                 ..answered(0)
             };
-            open.insert(engine.submit(Request { blocks: Vec::new(), prompt_tokens, max_tokens }), record);
+            open.insert(scheduler.submit(prompt_tokens, max_tokens), record);
         }
-        let Some(length) = engine.begin_step() else {
+        let Some(work) = scheduler.begin_step(|_| CacheHit::default()) else {
             now = upcoming.peek().unwrap().1;
             continue;
         };
-        now += whole_micros(length.mul_f64(jitter.random_range(0.97..1.03)));
-        for (id, token) in engine.end_step() {
+        now += whole_micros(Duration::from_secs_f64(costs.millis(&work) * jitter.random_range(0.97..1.03) / 1000.0));
+        for id in scheduler.emitting() {
             let record = open.get_mut(&id).unwrap();
-            let (e2e, later_tokens) = (now - record.sent, record.output_tokens.unwrap() - 1);
-            let ttft = *record.ttft.get_or_insert(e2e);
-            if token.last {
-                let tpot = Some(whole_micros((e2e - ttft) / later_tokens));
-                tally.add(0, &slo.judge(Record { tpot, e2e: Some(e2e), ..open.remove(&id).unwrap() }));
-            }
+            record.ttft.get_or_insert(now - record.sent);
+        }
+        while let Some(id) = scheduler.take_ended() {
+            let record = open.remove(&id).unwrap();
+            let e2e = now - record.sent;
+            let tpot = Some(whole_micros((e2e - record.ttft.unwrap()) / (record.output_tokens.unwrap() - 1)));
+            tally.add(0, &slo.judge(Record { tpot, e2e: Some(e2e), ..record }));
         }
     }
     tally

@@ -1,0 +1,74 @@
+//! An engine in words, as `inferslo fit` prints it.
+
+use std::{fmt, iter::zip};
+
+use super::{
+    figures::Errors,
+    model::{EngineModel, FitErrors},
+};
+
+const MEANINGS: [&str; 11] = [
+    "each step",
+    "each prompt token in a step",
+    "each request that a step decodes",
+    "each stored token of those requests",
+    "each pair of a prompt token and an earlier one",
+    "each token of those requests, if the step prefills",
+    "a step of many tokens, in a mixture of experts",
+    "to the server and back",
+    "each token that a step delivers",
+    "taking in a request",
+    "winding up a request",
+];
+
+impl fmt::Display for EngineModel {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(f, "Coefficients, in ms")?;
+        for ((name, millis), meaning) in zip(self.costs.named(), MEANINGS) {
+            writeln!(f, "  {name:13} {:>10}  {meaning}", three_digits(millis))?;
+        }
+        writeln!(f, "\nLimits\n  {}", self.limits)?;
+        self.write_errors(f)?;
+        if let Some(misfit) = self.misfit() {
+            writeln!(f, "\nDo not rely on this engine: {misfit}.")?;
+        }
+        if !self.blind_spots.is_empty() {
+            writeln!(f, "\nWhat the runs could not show")?;
+        }
+        self.blind_spots.iter().try_for_each(|spot| writeln!(f, "  - {spot}"))
+    }
+}
+
+impl EngineModel {
+    fn write_errors(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let title = match self.is_held_out() {
+            true => "Errors in %, of each run when it is left out of the fit",
+            false => "Errors in %, on the run that was fitted; with no other, none could be left out",
+        };
+        writeln!(
+            f,
+            "\n{title}\n  {:>8} {}  run",
+            "requests",
+            Errors::NAMES.map(|name| format!("{name:>10}")).join(" ")
+        )?;
+        let mut line = |requests: usize, errors: FitErrors, name: &str| {
+            let cell = |error: Option<f64>| error.map_or(format!("{:>10}", "-"), |error| format!("{error:10.1}"));
+            let cells = errors.held_out.unwrap_or(errors.fitted).all().map(cell).join(" ");
+            writeln!(f, "  {requests:8} {cells}  {}", name.escape_debug())
+        };
+        self.runs.iter().try_for_each(|run| line(run.requests, run.errors, &run.name))?;
+        if self.runs.len() > 1 {
+            line(self.runs.iter().map(|run| run.requests).sum(), self.errors, "median")
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn three_digits(number: f64) -> String {
+    match number {
+        0.0 => "0".into(),
+        ..0.001 => format!("{number:.2e}"),
+        _ => format!("{number:.*}", (2.0 - number.log10().floor()).max(0.0) as usize),
+    }
+}
