@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::BenchmarkRunSpec,
+    engine::{Costs, EngineModel, Limits},
     measure::{CountedBy, DropReason, FailureClass, RECORD_VERSION, Record, StageTally},
 };
 
@@ -19,6 +20,16 @@ pub fn spec(changes: Value) -> BenchmarkRunSpec {
     });
     spec.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     serde_json::from_value(spec).unwrap()
+}
+
+/// An engine much like the simulator's, with the coefficients of `changes` in place of its own.
+pub fn engine(changes: Value) -> EngineModel {
+    let mut costs = json!(Costs::default());
+    for terms in [json!({"step": 5, "prefillToken": 0.04, "decodeSeq": 0.1, "latency": 2}), changes] {
+        costs.as_object_mut().unwrap().extend(terms.as_object().unwrap().clone());
+    }
+    let limits = Limits { kv_cache_tokens: Some(262_144), async_scheduling: false, ..Limits::VLLM_DEFAULTS };
+    EngineModel::exact(serde_json::from_value(costs).unwrap(), limits)
 }
 
 /// A spec of this kind with every field set, and one with every default left alone.

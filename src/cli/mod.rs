@@ -97,7 +97,7 @@ pub fn main() -> ExitCode {
         Command::Run(args) => block_on(Work::Streams, run::run(args)),
         Command::Submit(args) => block_on(Work::Calls, submit::run(args)),
         Command::Validate(args) => validate::run(&args),
-        Command::Train(args) => train::run(&args),
+        Command::Train(args) => block_on(Work::Calls, train::run(&args)),
         Command::Score(args) => score::run(&args),
         Command::Predict(args) => predict::run(&args),
         Command::Advise(args) => advise::run(&args),

@@ -1,7 +1,4 @@
-use std::{
-    cell::Cell,
-    path::{Path, PathBuf},
-};
+use std::{cell::Cell, path::PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use jiff::Timestamp;
@@ -11,7 +8,7 @@ use tokio::net::TcpListener;
 use super::{
     exit::{ABORTED, CommandResult, Exit, REFUSED, aborted},
     format::Format,
-    manifest::read_run,
+    manifest::{input_path, read_run},
     progress,
 };
 use crate::{
@@ -134,7 +131,6 @@ async fn start_simulator(spec: &BenchmarkRunSpec) -> Result<String, Exit> {
     Ok(url)
 }
 
-/// Flags come first. Then a path is taken from beside the manifest, and what is in a cluster is refused.
 fn sources(spec: &BenchmarkRunSpec, args: &Args) -> anyhow::Result<Sources> {
     let flags = [
         (InputKind::Tokenizer, "--tokenizer", &args.tokenizer),
@@ -144,22 +140,7 @@ fn sources(spec: &BenchmarkRunSpec, args: &Args) -> anyhow::Result<Sources> {
     ];
     let mut files = Vec::new();
     for (kind, flag, given) in flags {
-        let path = match (given, InputKind::all(spec).find(|(named, ..)| *named == kind)) {
-            (Some(_), None) if kind == InputKind::Workload => {
-                bail!("--data needs spec.workload.dataset or spec.workload.trace")
-            }
-            (Some(_), None) if kind == InputKind::Baseline => {
-                bail!("--baseline needs spec.baseline, which has the limits")
-            }
-            (None, Some((_, field, file))) if file.url.is_none() => {
-                let path = file
-                    .path
-                    .as_ref()
-                    .with_context(|| format!("{field} is in a cluster; give {flag} to run without one"))?;
-                Some(args.file.parent().unwrap_or(Path::new("")).join(path))
-            }
-            (given, _) => given.clone(),
-        };
+        let path = input_path(&args.file, spec, kind, flag, given)?;
         let path = match (path, &args.output) {
             (Some(path), Some(output)) if kind == InputKind::Baseline => {
                 Some(lasting_baseline(path, output).with_context(|| format!("cannot write to {}", output.display()))?)

@@ -7,16 +7,23 @@ use std::{
 
 use anyhow::{Context, anyhow};
 
-use super::exit::{CommandResult, Exit, print};
+use super::{
+    exit::{CommandResult, Exit, print},
+    manifest::{input_path, read_run},
+};
 use crate::{
-    api::{Algorithm, DEFAULT_QUANTILE, Gate, Objective},
+    api::{Algorithm, BenchmarkRunSpec, DEFAULT_QUANTILE, Gate, Objective, Target},
     base::gzip,
+    engine::{ENGINE_FILE, EngineModel},
     input,
-    latency::{self, Recipe},
+    latency::{self, Guide, Recipe, Traffic},
+    load::TrafficSpec,
     measure::Sample,
+    run::{InputKind, RunInputs, Sources},
 };
 
 const FAILED_THE_GATE: u8 = 1;
+const SAMPLES_FILE: &str = "samples.jsonl";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,6 +33,21 @@ pub struct Args {
     /// The model file to write; gzipped if its name ends in .gz
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
+    /// An engine of the same server, or a folder with engine.json. The model also learns what it says beyond the samples
+    #[arg(long, value_name = "ENGINE")]
+    engine: Option<PathBuf>,
+    /// A file with one BenchmarkRun, whose workload and load the quantile is fitted to. It needs --engine
+    #[arg(long, value_name = "FILE")]
+    traffic: Option<PathBuf>,
+    /// How many pods share that load [default: 1]
+    #[arg(long, value_name = "N", requires = "traffic", value_parser = clap::value_parser!(u16).range(1..))]
+    pods: Option<u16>,
+    /// A file in place of that of the traffic's dataset or trace
+    #[arg(long, value_name = "FILE", requires = "traffic")]
+    data: Option<PathBuf>,
+    /// A tokenizer.json, in place of the traffic's tokenizer
+    #[arg(long, value_name = "FILE", requires = "traffic")]
+    tokenizer: Option<PathBuf>,
     /// Auto, BoostedTrees, BayesianRidge or Ridge
     #[arg(long, value_name = "A", default_value = "Auto", value_parser = named::<Algorithm>)]
     algorithm: Algorithm,
@@ -52,25 +74,48 @@ pub struct Args {
     llmd_joblib: Option<PathBuf>,
 }
 
-pub fn run(args: &Args) -> CommandResult {
+pub async fn run(args: &Args) -> CommandResult {
     let Args { algorithm, objective, quantile, weight_by_prefix_bucket, .. } = *args;
     let Args { min_samples, min_samples_per_prefix_bucket, max_error_percent, .. } = *args;
     let (files, output) = (&args.files, &args.output);
     if !(0.5..=0.999).contains(&quantile) {
         return Err(anyhow!("--quantile must be from 0.5 to 0.999, not {quantile}").into());
     }
-    for file in files.iter().map(|file| samples_file(file)) {
+    if args.traffic.is_some() && args.engine.is_none() {
+        return Err(anyhow!(
+            "--traffic needs --engine to simulate it on; `inferslo calibrate` and `inferslo fit` write one"
+        )
+        .into());
+    }
+    let engine_file = args.engine.as_ref().map(|path| file_in(path, ENGINE_FILE));
+    let inputs = files.iter().map(|file| ("samples", file_in(file, SAMPLES_FILE)));
+    for (content, file) in inputs
+        .chain(engine_file.clone().map(|file| ("engine", file)))
+        .chain(args.traffic.clone().map(|file| ("traffic", file)))
+    {
         if fs::canonicalize(&file).is_ok_and(|file| fs::canonicalize(output).is_ok_and(|output| output == file)) {
-            return Err(anyhow!("--output would overwrite the samples in {}", file.display()).into());
+            return Err(anyhow!("--output would overwrite the {content} in {}", file.display()).into());
         }
     }
     let samples = read_samples(files)?;
+    let read = |file: PathBuf| EngineModel::read(input::open(&file)?).with_context(|| file.display().to_string());
+    let engine = engine_file.map(read).transpose()?;
+    let traffic = match args.traffic.as_ref().zip(engine.as_ref()) {
+        Some((manifest, engine)) => Some(rehearse(manifest, engine, args).await.context("--traffic")?),
+        None => None,
+    };
     let gate = Gate { min_samples, min_samples_per_prefix_bucket, max_error_percent };
     let pass = |objection: Option<String>| objection.map_or(Ok(()), |cause| Err(Exit(FAILED_THE_GATE, anyhow!(cause))));
     pass(gate.lack(&samples, args.llmd_joblib.is_some()))?;
     let algorithm = algorithm.exportable_if(args.llmd_joblib.is_some());
     let recipe = Recipe { algorithm, objective, quantile, weight_by_prefix_bucket };
-    let candidate = latency::train(samples, recipe, files.iter().map(|file| file.display().to_string()).collect())?;
+    let guide = engine.as_ref().map(|engine| Guide { engine, traffic: traffic.as_ref() });
+    let candidate =
+        latency::train(samples, recipe, files.iter().map(|file| file.display().to_string()).collect(), guide)?;
+    if let Some(cause) = candidate.card.engine.as_ref().and_then(|engine| engine.left_out.as_ref()) {
+        let unfitted = if traffic.is_some() { ", so the quantile is not fitted to --traffic" } else { "" };
+        tracing::warn!("the engine is left out{unfitted}: {cause}");
+    }
     pass(gate.objection(&candidate))?;
 
     if let Some(directory) = &args.llmd_joblib {
@@ -87,13 +132,31 @@ pub fn run(args: &Args) -> CommandResult {
     Ok(ExitCode::SUCCESS)
 }
 
-fn samples_file(file_or_folder: &Path) -> PathBuf {
-    if file_or_folder.is_dir() { file_or_folder.join("samples.jsonl") } else { file_or_folder.to_owned() }
+async fn rehearse(manifest: &Path, engine: &EngineModel, args: &Args) -> anyhow::Result<Traffic> {
+    let spec = read_run(manifest)?.0.spec;
+    // No server is called, so its keys are not needed.
+    let spec = BenchmarkRunSpec { target: Target { api_key: None, tls: None, ..spec.target }, baseline: None, ..spec };
+    let mut sources = Sources::default();
+    for (kind, flag, given) in
+        [(InputKind::Tokenizer, "--tokenizer", &args.tokenizer), (InputKind::Workload, "--data", &args.data)]
+    {
+        sources.files.extend(input_path(manifest, &spec, kind, flag, given)?.map(|path| (kind, path)));
+    }
+    if args.pods.is_none() && spec.target.url.is_none() {
+        tracing::warn!("the traffic's whole load is taken to go to one pod; give --pods if several share it");
+    }
+    let RunInputs { workload_file: file, tokenizer, .. } = RunInputs::load(&spec, &sources).await?;
+    let (name, pods) = (&manifest.display().to_string(), args.pods.unwrap_or(1).into());
+    TrafficSpec { name, spec: &spec, pods, file, tokenizer }.rehearse(engine)
+}
+
+fn file_in(file_or_folder: &Path, name: &str) -> PathBuf {
+    if file_or_folder.is_dir() { file_or_folder.join(name) } else { file_or_folder.to_owned() }
 }
 
 pub(super) fn read_samples(files_or_folders: &[PathBuf]) -> anyhow::Result<Vec<Sample>> {
     let mut samples = Vec::new();
-    for file in files_or_folders.iter().map(|path| samples_file(path)) {
+    for file in files_or_folders.iter().map(|path| file_in(path, SAMPLES_FILE)) {
         samples.extend(latency::read_samples(input::open(&file)?).with_context(|| file.display().to_string())?);
     }
     Ok(samples)

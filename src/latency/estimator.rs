@@ -1,6 +1,6 @@
 //! The median and the quantile of one latency, by any of the algorithms.
 
-use std::iter::zip;
+use std::{borrow::Cow, iter::zip};
 
 use anyhow::ensure;
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,7 @@ use super::{
     estimate::Estimate,
     features::{Example, Feature, MAX_FEATURES, Metric, row},
     forest::Forest,
+    growth::Growth,
     known::Known,
     line::Line,
     queues::{self, QueueTail},
@@ -31,6 +32,7 @@ pub struct Estimator {
     pub(super) median: Regressor,
     pub(super) quantile: Regressor,
     tail: Option<QueueTail>,
+    pub(super) growth: Option<Growth>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,7 +43,14 @@ pub enum Regressor {
 }
 
 impl Estimator {
-    pub fn fit(metric: Metric, algorithm: Algorithm, examples: &[Example], quantile: f64) -> anyhow::Result<Self> {
+    /// With an engine's `growth`, the examples have its long queues too.
+    pub fn fit(
+        metric: Metric,
+        algorithm: Algorithm,
+        examples: &[Example],
+        quantile: f64,
+        growth: Option<Growth>,
+    ) -> anyhow::Result<Self> {
         let mut features = metric.features().to_vec();
         if matches!(algorithm, Algorithm::BayesianRidge | Algorithm::Ridge) {
             // Its numbers are names of categories.
@@ -66,34 +75,38 @@ impl Estimator {
                 [0.5, quantile].map(scaled)
             }
             Algorithm::Auto | Algorithm::BoostedTrees => {
-                let stretched = if metric == Metric::Ttft { queues::stretched(examples) } else { Vec::new() };
+                let stretched =
+                    if metric == Metric::Ttft && growth.is_none() { queues::stretched(examples) } else { Vec::new() };
                 let examples = [examples, &stretched].concat();
                 [Forest::fit(metric, &examples, 0.5)?, Forest::fit(metric, &examples, quantile)?].map(Regressor::Trees)
             }
         };
-        let mut estimator = Self { features, median, quantile, tail: None };
+        let mut estimator = Self { features, median, quantile, tail: None, growth };
         estimator.tail = (metric == Metric::Ttft).then(|| QueueTail::fit(examples, estimator.queue_reach())).flatten();
         Ok(estimator)
     }
 
     /// Many at once take far less time than each by itself.
     pub fn estimates(&self, situations: &[Situation]) -> Vec<Estimate> {
-        let rows: Vec<_> = situations.iter().map(|situation| row(&self.features, situation)).collect();
+        let within_reach = |growth: Growth| situations.iter().map(|it| growth.within_reach(it)).collect();
+        let near: Cow<[Situation]> = self.growth.map_or(situations.into(), within_reach);
+        let rows: Vec<_> = near.iter().map(|situation| row(&self.features, situation)).collect();
         let [medians, quantiles] = [&self.median, &self.quantile].map(|regressor| match regressor {
             // Further digits of single-precision leaves are noise.
             Regressor::Trees(forest) => forest.millis(&rows).map(thousandths).collect::<Vec<_>>(),
             Regressor::Line(line) => {
-                situations.iter().map(|it| line.at(self.features.iter().map(|feature| feature.of(it)))).collect()
+                near.iter().map(|it| line.at(self.features.iter().map(|feature| feature.of(it)))).collect()
             }
         });
-        let estimate = |(situation, (median, quantile))| {
+        let estimate = |((near, situation), (median, quantile))| {
             let tail = self.tail.map_or(0.0, |tail| tail.millis(situation));
-            let [median, quantile] = [median + tail, quantile + tail]
+            let beyond = self.growth.map(|growth| growth.beyond(near, situation)).unwrap_or_default();
+            let [median, quantile] = [median + tail + beyond.median, quantile + tail + beyond.quantile]
                 .map(|sum: f64| if sum.is_nan() { MAX_MILLIS } else { sum.clamp(1e-3, MAX_MILLIS) });
             // The two are fitted apart, and can cross where samples are thin.
             Estimate { median, quantile: quantile.max(median) }
         };
-        zip(situations, zip(medians, quantiles)).map(estimate).collect()
+        zip(zip(&*near, situations), zip(medians, quantiles)).map(estimate).collect()
     }
 
     pub fn estimates_of(&self, examples: &[Example]) -> Vec<Estimate> {
@@ -111,6 +124,7 @@ impl Estimator {
     pub fn check(&self) -> anyhow::Result<()> {
         ensure!(self.features.len() <= MAX_FEATURES, "a feature is listed twice");
         ensure!(self.tail.is_none_or(|tail| tail.each_ms >= 0.0), "a tail makes longer queues faster");
+        ensure!(self.growth.is_none_or(|growth| growth.is_sound()), "a growth makes longer prompts faster");
         [&self.median, &self.quantile].into_iter().try_for_each(|regressor| match regressor {
             Regressor::Trees(forest) => forest.check(self.features.len()),
             Regressor::Line(line) => line.check(&self.features),

@@ -15,7 +15,9 @@ use crate::{api::Objective, input, measure::Situation};
 
 /// The model's name in a ConfigMap, and so in a directory where one is mounted.
 pub const MODEL_FILE: &str = "model.json.gz";
-pub(super) const FORMAT_VERSION: u32 = 2;
+pub(super) const FORMAT_VERSION: u32 = 3;
+/// Of a model that no engine taught, which a predictor of that version can still serve.
+pub(super) const PLAIN_FORMAT_VERSION: u32 = 2;
 pub const MAX_MODEL_MEBIBYTES: u64 = 32;
 const MAX_BYTES: u64 = MAX_MODEL_MEBIBYTES << 20;
 
@@ -31,6 +33,8 @@ pub struct Model {
     pub quantile: f64,
     #[serde(default)]
     pub objective: Objective,
+    /// What the quantile was fitted to, if not to the samples.
+    pub traffic: Option<String>,
     pub(super) ttft: Option<Estimator>,
     pub(super) tpot: Option<Estimator>,
     pub(super) known: Option<Known>,

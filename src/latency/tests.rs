@@ -1,3 +1,5 @@
+mod guided;
+
 use std::{fs::File, path::PathBuf, sync::LazyLock};
 
 use proptest::prelude::*;
@@ -50,7 +52,7 @@ fn true_ttft(situation: &Situation) -> f64 {
 const ALGORITHMS: [Algorithm; 3] = [Algorithm::BoostedTrees, Algorithm::BayesianRidge, Algorithm::Ridge];
 
 fn fit(samples: Vec<Sample>, algorithm: Algorithm) -> anyhow::Result<Candidate> {
-    train(samples, Recipe { algorithm, ..Recipe::default() }, Vec::new())
+    train(samples, Recipe { algorithm, ..Recipe::default() }, Vec::new(), None)
 }
 
 static TRAINED: LazyLock<[Candidate; 3]> =
@@ -158,7 +160,7 @@ fn weights_follow_the_gateways_rule_and_reach_every_algorithm() {
     for algorithm in ALGORITHMS {
         let [plain, weighted] = [false, true].map(|weight_by_prefix_bucket| {
             let recipe = Recipe { algorithm, weight_by_prefix_bucket, ..Recipe::default() };
-            train(rows.clone(), recipe, Vec::new())
+            train(rows.clone(), recipe, Vec::new(), None)
                 .unwrap()
                 .model
                 .predict(&situation(100, 0.8, 0))
@@ -272,7 +274,7 @@ fn a_damaged_or_newer_model_is_refused() {
     };
     let line = |weight: f64, floor: f64| json!({"intercept": 1, "weights": [weight], "floor": floor});
     for (file, error) in [
-        (json!({"formatVersion": 3}), "it has format version 3, and this build reads up to 2"),
+        (json!({"formatVersion": 4}), "it has format version 4, and this build reads up to 3"),
         (json!({"formatVersion": 2, "quantile": 90}), "it is damaged: its quantile is 90"),
         (with(line(1.0, 1.0), -1.0), "it is damaged: a tail makes"),
         (with(line(-1.0, 1.0), 1.0), "it is damaged: a line has a weight of the wrong sign"),

@@ -12,7 +12,8 @@ use super::{
     estimator::Estimator,
     features::{Example, Feature, Metric, prefix_bucket},
     known::{Known, ranges},
-    model::{FORMAT_VERSION, Model},
+    lesson::{EngineCard, Guide, Lesson},
+    model::{FORMAT_VERSION, Model, PLAIN_FORMAT_VERSION},
     score::{quantile_of, score},
 };
 use crate::{
@@ -56,9 +57,10 @@ pub struct Card {
     pub samples: u64,
     pub newest_sample: Option<Timestamp>,
     pub sources: Vec<String>,
-    /// What the samples covered. Outside it, predictions are guesses.
+    /// What the samples covered. Outside it, predictions are the engine's, or else guesses.
     pub ranges: BTreeMap<Feature, Interval>,
     pub scores: Scores,
+    pub engine: Option<EngineCard>,
 }
 
 impl Card {
@@ -79,6 +81,12 @@ pub(super) struct HeldOut {
     pub estimates: Vec<Estimate>,
 }
 
+struct Learner<'a> {
+    metric: Metric,
+    quantile: f64,
+    lesson: Option<&'a Lesson>,
+}
+
 struct CrossValidation {
     algorithm: Algorithm,
     estimates: Vec<Estimate>,
@@ -86,34 +94,44 @@ struct CrossValidation {
     score: Score,
 }
 
-/// Samples are taken in order of time if all have one, and otherwise as they come.
-pub fn train(mut samples: Vec<Sample>, recipe: Recipe, sources: Vec<String>) -> anyhow::Result<Candidate> {
+/// Samples are taken in order of time if all have one, and otherwise as they come. Only they are scored.
+pub fn train(
+    mut samples: Vec<Sample>,
+    recipe: Recipe,
+    sources: Vec<String>,
+    guide: Option<Guide>,
+) -> anyhow::Result<Candidate> {
     if samples.iter().all(|sample| sample.timestamp.is_some()) {
         samples.sort_by_key(|sample| sample.timestamp);
     }
-    let (mut estimators, mut scores, mut algorithms, mut held_out) =
-        <(BTreeMap<_, _>, BTreeMap<_, _>, BTreeMap<_, _>, BTreeMap<_, _>)>::default();
-    for metric in Metric::ALL {
-        let examples = examples(metric, &samples, recipe.weight_by_prefix_bucket);
-        if examples.len() >= FEWEST_EXAMPLES {
-            let CrossValidation { algorithm, estimates, widening, score } = best_algorithm(metric, &examples, recipe)?;
-            let mut estimator = Estimator::fit(metric, algorithm, &examples, recipe.quantile)?;
-            estimator.widen(widening);
-            estimator.check().with_context(|| format!("the samples gave no usable {metric} model"))?;
-            estimators.insert(metric, estimator);
-            scores.insert(metric, score);
-            algorithms.insert(metric, algorithm);
-            held_out.insert(metric, HeldOut { examples, estimates });
-        }
-    }
+    let examples = Metric::ALL.map(|metric| (metric, examples(metric, &samples, recipe.weight_by_prefix_bucket)));
+    let examples: BTreeMap<_, _> = examples.into_iter().filter(|(_, it)| it.len() >= FEWEST_EXAMPLES).collect();
     ensure!(
-        !estimators.is_empty(),
+        !examples.is_empty(),
         "training needs {FEWEST_EXAMPLES} samples that measured the same latency, and there are {} samples in all",
         samples.len()
     );
+    let metrics: Vec<_> = examples.keys().copied().collect();
+    let (lessons, engine) = guide.map(|guide| guide.teach(&metrics, &samples)).unzip();
+    let lessons = lessons.unwrap_or_default();
+    let (mut estimators, mut scores, mut algorithms, mut held_out) =
+        <(BTreeMap<_, _>, BTreeMap<_, _>, BTreeMap<_, _>, BTreeMap<_, _>)>::default();
+    for (metric, examples) in examples {
+        let learner = Learner { metric, quantile: recipe.quantile, lesson: lessons.get(&metric) };
+        let CrossValidation { algorithm, estimates, widening, score } = learner.best(recipe.algorithm, &examples)?;
+        let mut estimator = learner.fit(algorithm, &examples)?;
+        estimator.widen(widening);
+        estimator.check().with_context(|| format!("the samples gave no usable {metric} model"))?;
+        estimators.insert(metric, estimator);
+        scores.insert(metric, score);
+        algorithms.insert(metric, algorithm);
+        held_out.insert(metric, HeldOut { examples, estimates });
+    }
+    let format_version = if lessons.is_empty() { PLAIN_FORMAT_VERSION } else { FORMAT_VERSION };
+    let traffic = engine.as_ref().and_then(|engine| engine.traffic.clone());
     let situations = samples.iter().map(|sample| sample.situation);
     let card = Card {
-        format_version: FORMAT_VERSION,
+        format_version,
         quantile: recipe.quantile,
         algorithms,
         samples: samples.len() as u64,
@@ -121,15 +139,17 @@ pub fn train(mut samples: Vec<Sample>, recipe: Recipe, sources: Vec<String>) -> 
         sources,
         ranges: ranges(Metric::Ttft.features(), situations.clone()),
         scores: Scores { ttft: scores.remove(&Metric::Ttft), tpot: scores.remove(&Metric::Tpot) },
+        engine,
     };
     let [ttft, tpot] = Metric::ALL.map(|metric| estimators.remove(&metric));
     let model = Model {
-        format_version: FORMAT_VERSION,
+        format_version,
         quantile: recipe.quantile,
         objective: recipe.objective,
         ttft,
         tpot,
-        known: Some(Known::of(situations)),
+        traffic,
+        known: Some(Known::of(situations.chain(lessons.values().flat_map(Lesson::situations)))),
     };
     Ok(Candidate { model, card, held_out })
 }
@@ -145,51 +165,61 @@ pub(super) fn examples(metric: Metric, samples: &[Sample], weight_by_prefix_buck
     examples
 }
 
-/// The median and the quantile count alike, each against the first algorithm's.
-fn best_algorithm(metric: Metric, examples: &[Example], recipe: Recipe) -> anyhow::Result<CrossValidation> {
-    let algorithms = match recipe.algorithm {
-        Algorithm::Auto => vec![Algorithm::BoostedTrees, Algorithm::Ridge, Algorithm::BayesianRidge],
-        chosen => vec![chosen],
-    };
-    let validations =
-        algorithms.into_iter().map(|algorithm| cross_validate(metric, algorithm, examples, recipe.quantile));
-    let validations = validations.collect::<anyhow::Result<Vec<_>>>()?;
-    let first = validations[0].score;
-    let loss = |CrossValidation { score, .. }: &CrossValidation| {
-        score.mape_percent / first.mape_percent.max(1e-3) + score.pinball_ms / first.pinball_ms.max(1e-3)
-    };
-    validations.into_iter().min_by(|one, other| loss(one).total_cmp(&loss(other))).context("there is no algorithm")
-}
+impl Learner<'_> {
+    fn fit(&self, algorithm: Algorithm, examples: &[Example]) -> anyhow::Result<Estimator> {
+        match self.lesson {
+            Some(lesson) => lesson.fit(self.metric, algorithm, examples, self.quantile),
+            None => Estimator::fit(self.metric, algorithm, examples, self.quantile, None),
+        }
+    }
 
-fn cross_validate(
-    metric: Metric,
-    algorithm: Algorithm,
-    examples: &[Example],
-    quantile: f64,
-) -> anyhow::Result<CrossValidation> {
-    // Neighbouring requests share their load, so holding out shuffled rows would flatter the model.
-    let blocks = (0..FOLDS).map(|fold| examples.len() * fold / FOLDS..examples.len() * (fold + 1) / FOLDS);
-    let mut estimates = Vec::new();
-    for block in blocks.clone() {
-        let estimator =
-            Estimator::fit(metric, algorithm, &[&examples[..block.start], &examples[block.end..]].concat(), quantile)?;
-        estimates.extend(estimator.estimates_of(&examples[block]));
+    /// The median and the quantile count alike, each against the first algorithm's.
+    fn best(&self, algorithm: Algorithm, examples: &[Example]) -> anyhow::Result<CrossValidation> {
+        let algorithms = match algorithm {
+            // No line spans all that an engine teaches, and scores on the samples alone would not show that.
+            Algorithm::Auto if self.lesson.is_some() => vec![Algorithm::BoostedTrees],
+            Algorithm::Auto => vec![Algorithm::BoostedTrees, Algorithm::Ridge, Algorithm::BayesianRidge],
+            chosen => vec![chosen],
+        };
+        let validations = algorithms.into_iter().map(|algorithm| self.cross_validate(algorithm, examples));
+        let validations = validations.collect::<anyhow::Result<Vec<_>>>()?;
+        let first = validations[0].score;
+        let loss = |CrossValidation { score, .. }: &CrossValidation| {
+            score.mape_percent / first.mape_percent.max(1e-3) + score.pinball_ms / first.pinball_ms.max(1e-3)
+        };
+        validations.into_iter().min_by(|one, other| loss(one).total_cmp(&loss(other))).context("there is no algorithm")
     }
-    let ratios: Vec<_> =
-        examples.iter().zip(&estimates).map(|(example, estimate)| example.millis / estimate.quantile).collect();
-    let widening_without = |block: Range<usize>| {
-        let others = || ratios[..block.start].iter().chain(&ratios[block.end..]).copied();
-        let falls_short = quantile_of(others(), quantile - COVERAGE_SHORTFALL) > 1.0;
-        if falls_short { quantile_of(others(), quantile).min(MAX_WIDENING) } else { 1.0 }
-    };
-    for block in blocks {
-        let widening = widening_without(block.clone());
-        estimates[block].iter_mut().for_each(|estimate| estimate.quantile *= widening);
+
+    fn cross_validate(&self, algorithm: Algorithm, examples: &[Example]) -> anyhow::Result<CrossValidation> {
+        let quantile = self.quantile;
+        // Neighbouring requests share their load, so holding out shuffled rows would flatter the model.
+        let blocks = (0..FOLDS).map(|fold| examples.len() * fold / FOLDS..examples.len() * (fold + 1) / FOLDS);
+        let mut estimates = Vec::new();
+        for block in blocks.clone() {
+            let estimator = self.fit(algorithm, &[&examples[..block.start], &examples[block.end..]].concat())?;
+            estimates.extend(estimator.estimates_of(&examples[block]));
+        }
+        let ratios: Vec<_> =
+            examples.iter().zip(&estimates).map(|(example, estimate)| example.millis / estimate.quantile).collect();
+        let widening_without = |block: Range<usize>| {
+            let others = || ratios[..block.start].iter().chain(&ratios[block.end..]).copied();
+            let falls_short = quantile_of(others(), quantile - COVERAGE_SHORTFALL) > 1.0;
+            // A quantile that is fitted to some traffic need not cover the samples'.
+            if falls_short && !self.lesson.is_some_and(Lesson::has_traffic) {
+                quantile_of(others(), quantile).min(MAX_WIDENING)
+            } else {
+                1.0
+            }
+        };
+        for block in blocks {
+            let widening = widening_without(block.clone());
+            estimates[block].iter_mut().for_each(|estimate| estimate.quantile *= widening);
+        }
+        Ok(CrossValidation {
+            algorithm,
+            widening: widening_without(0..0),
+            score: score(examples, &estimates, quantile),
+            estimates,
+        })
     }
-    Ok(CrossValidation {
-        algorithm,
-        widening: widening_without(0..0),
-        score: score(examples, &estimates, quantile),
-        estimates,
-    })
 }

@@ -8,6 +8,7 @@ mod schedule;
 mod sender;
 mod sessions;
 mod stage_load;
+mod traffic;
 
 pub use dispatch::run_stage;
 pub use lag_monitor::LagMonitor;
@@ -15,3 +16,4 @@ pub use schedule::WorkerShard;
 pub use sender::{Destination, Measurement, Sender};
 pub use sessions::Sessions;
 pub use stage_load::StageLoad;
+pub use traffic::TrafficSpec;

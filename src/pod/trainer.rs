@@ -70,7 +70,7 @@ async fn attempt(client: &ConfigMapClient, names: &JobNames, order: TrainingOrde
         let is_fresh =
             |sample: &&Sample| published_model.as_ref().is_some_and(|(_, newest)| sample.timestamp > Some(*newest));
         let fresh: Vec<_> = samples.iter().filter(is_fresh).copied().collect();
-        let candidate = latency::train(samples, order.recipe, titles)?;
+        let candidate = latency::train(samples, order.recipe, titles, None)?;
         let regression =
             || candidate.regression(&published_model.filter(|_| order.must_improve && drift.is_none())?.0, &fresh);
         Ok(match order.gate.objection(&candidate).or_else(regression) {

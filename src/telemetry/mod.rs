@@ -14,5 +14,6 @@ pub use meter::TokenMeter;
 pub use observer::Observer;
 #[cfg(test)]
 pub use pod::PodState;
+pub use prefix::PrefixIndex;
 pub use scrape::queue_length;
 pub use watch::PodWatch;

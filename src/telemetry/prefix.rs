@@ -8,6 +8,8 @@ use std::num::NonZeroUsize;
 use lru::LruCache;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use crate::latency::PromptMatch;
+
 const BYTES_PER_TOKEN: usize = 4;
 const MIN_BLOCK_TOKENS: u32 = 64;
 const MAX_MATCHED_TOKENS: usize = 131_072;
@@ -18,26 +20,18 @@ pub struct PrefixIndex {
     blocks: LruCache<u64, ()>,
 }
 
-/// A prompt as the gateway sees it.
-#[derive(Debug, PartialEq)]
-pub struct PromptMatch {
-    pub tokens: u32,
-    /// The share of its blocks, from the start, that this pod has been sent before.
-    pub score: f64,
-    /// The other blocks, in tokens, and whatever lies past the last block that is matched.
-    pub uncached_tokens: u32,
-}
-
 impl PrefixIndex {
     /// Takes the engine's block size and count, where it publishes them.
     pub fn new(block_tokens: Option<u32>, blocks: Option<u32>) -> Self {
+        Self::with_blocks_of(block_tokens.unwrap_or(0).clamp(MIN_BLOCK_TOKENS, MAX_MATCHED_TOKENS as u32), blocks)
+    }
+
+    /// Blocks may be finer than the gateway's, as a server's own are.
+    pub fn with_blocks_of(block_tokens: u32, blocks: Option<u32>) -> Self {
         // Resizing an unbounded cache sets its limit without allocating for it.
         let mut cache = LruCache::unbounded();
         cache.resize(blocks.and_then(|blocks| NonZeroUsize::new(blocks as usize)).unwrap_or(DEFAULT_BLOCKS));
-        Self {
-            block_tokens: block_tokens.unwrap_or(0).clamp(MIN_BLOCK_TOKENS, MAX_MATCHED_TOKENS as u32),
-            blocks: cache,
-        }
+        Self { block_tokens, blocks: cache }
     }
 
     /// Matches `prompt` against what was sent before, and remembers it.

@@ -20,7 +20,9 @@ impl Page {
     pub fn of_model(title: &str, status: &LatencyModelStatus, model: Option<&Model>, samples: &[Sample]) -> Self {
         let holds =
             |kind: &str| status.conditions.iter().find(|it: &&Condition| it.type_ == kind && it.status == "True");
-        let faults = status.scores.map(|scores| scores.faults(model.map(|model| model.quantile)).join("; "));
+        let faults = status.scores.map(|scores| {
+            scores.faults(model.filter(|model| model.traffic.is_none()).map(|model| model.quantile)).join("; ")
+        });
         let faults = faults.filter(|faults| !faults.is_empty());
         let (verdict, mood, cause) = match (holds("Ready"), holds("Stale")) {
             (Some(_), Some(stale)) => ("Stale", Mood::Unsure, Some(&stale.message)),

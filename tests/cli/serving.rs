@@ -135,7 +135,7 @@ fn a_new_model_is_swapped_in_under_calls_and_a_bad_one_never_is() {
                 .unwrap()
         };
         let half = json!({"formatVersion": 2, "quantile": 0.9, "ttft": {"features": [], "median": {"base": 1, "trees": []}, "quantile": {"base": 1, "trees": []}}});
-        for bad in ["{\"formatVersion\": 3}", "{\"formatVersion\": 2, \"quan", &half.to_string()] {
+        for bad in ["{\"formatVersion\": 4}", "{\"formatVersion\": 2, \"quan", &half.to_string()] {
             let before = refusals();
             fs::write(&file, bad).unwrap();
             wait_until(|| refusals() > before);

@@ -1,0 +1,112 @@
+//! A BenchmarkRun's workload and load, sent to a model of the engine in place of a pod.
+//!
+//! The prompts and the schedule are drawn by the code that draws those of a real run.
+
+mod conversations;
+mod pod;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+
+use self::pod::{PlayedStep, Pod};
+use super::schedule::WorkerShard;
+use crate::{
+    api::BenchmarkRunSpec,
+    base::Seed,
+    client::Composer,
+    engine::EngineModel,
+    latency::Traffic,
+    workload::{Constraints, ContextLimit, Tokenizer, Words, Workload, WorkloadFile},
+};
+
+/// The run is drawn afresh until there are so many requests. Long prompts take time to write, so they end it sooner.
+const REQUESTS: usize = 10_000;
+const TOKENS: usize = 20_000_000;
+const FEWEST_REQUESTS: usize = 1000;
+/// Each draw has prefixes of other lengths, so a long run is cut short to leave room for several.
+const FEWEST_DRAWS: usize = 4;
+/// Where sends depend on replies, their times have about settled after so many passes.
+const PASSES: usize = 3;
+
+pub struct TrafficSpec<'a> {
+    pub name: &'a str,
+    pub spec: &'a BenchmarkRunSpec,
+    /// That share the load.
+    pub pods: usize,
+    pub file: Option<WorkloadFile>,
+    pub tokenizer: Option<Arc<Tokenizer>>,
+}
+
+impl TrafficSpec<'_> {
+    pub fn rehearse(mut self, engine: &EngineModel) -> anyhow::Result<Traffic> {
+        let (spec, pod) = (self.spec, self.pod(engine)?);
+        ensure!(spec.load.search.is_none(), "load.search has no load that is known beforehand; give load.stages");
+        let has_sessions = spec.workload.shared_prefix.iter().any(|shared| shared.turns > Some(1));
+        let has_timed_loop = spec.load.stages.iter().any(|stage| stage.concurrency.and(stage.duration).is_some());
+        let (mut workload, mut played) = (self.workload(&pod, 0)?, Vec::<PlayedStep>::new());
+        let (mut samples, mut tokens) = (Vec::new(), 0);
+        for draw in 0..REQUESTS {
+            if workload.rows().is_none() {
+                workload = self.workload(&pod, draw)?;
+            }
+            for _ in 0..if has_sessions || (has_timed_loop && draw == 0) { PASSES } else { 1 } {
+                played = pod.play(&workload, draw, &played)?;
+            }
+            for step in played.iter().filter(|step| step.weight > 0.0) {
+                samples.extend(step.requests.iter().map(|it| (it.sample, step.weight)));
+            }
+            tokens += played.iter().map(|step| step.tokens).sum::<usize>();
+            if samples.len() >= REQUESTS || (tokens >= TOKENS && samples.len() >= FEWEST_REQUESTS) {
+                break;
+            }
+        }
+        let mut name = self.name.to_owned();
+        if let Some(step) = played.last().filter(|step| spec.workload.trace.is_some() && step.weight > 1.0) {
+            name += &format!(", as far as a pod's first {} requests", step.requests.len());
+        }
+        let most_in_flight = samples.iter().map(|(it, _)| it.situation.num_request_running as usize).max().unwrap_or(0);
+        let is_closed = spec.workload.trace.is_none() && spec.load.stages.iter().all(|stage| stage.rate.is_none());
+        ensure!(
+            is_closed || spec.load.max_in_flight.is_none_or(|limit| most_in_flight * self.pods < limit as usize),
+            "load.maxInFlight would be reached, and skipped requests are not simulated; raise it, or give a concurrency"
+        );
+        let answered = samples.iter().filter(|(it, _)| it.actual_ttft_ms > 0.0).count();
+        ensure!(answered >= FEWEST_REQUESTS / 10, "hardly any request would end within load.requestTimeout");
+        Ok(Traffic { name, samples })
+    }
+
+    fn pod<'a>(&self, engine: &'a EngineModel) -> anyhow::Result<Pod<'a>>
+    where
+        Self: 'a,
+    {
+        let (spec, pods) = (self.spec, self.pods.max(1));
+        let parts = (spec.load.stages.len() * FEWEST_DRAWS).max(1);
+        Ok(Pod {
+            spec,
+            engine,
+            composer: Composer::new(&spec.target)?,
+            shard: WorkerShard { worker: 0, workers: pods, endpoints: pods },
+            context: ContextLimit { total: spec.target.context_tokens.or(engine.limits.kv_cache_tokens), input: None },
+            most_requests: REQUESTS / parts,
+            most_tokens: TOKENS / parts,
+        })
+    }
+
+    fn workload(&mut self, pod: &Pod, draw: usize) -> anyhow::Result<Arc<Workload>> {
+        let (spec, has_roles) = (self.spec, pod.composer.protocol.capabilities().has_roles);
+        let share = |index: usize| spec.models.get(index).and_then(|model| model.share).unwrap_or(1.0);
+        let constraints = Constraints {
+            seed: Seed(spec.workload.seed.unwrap_or(draw as u64)),
+            words: self.tokenizer.as_ref().map_or_else(|| Ok(Words::common()), |it| Words::exact(it, has_roles))?,
+            tokenizer: self.tokenizer.clone(),
+            shares: (0..spec.models.len().max(1)).map(share).collect(),
+            has_roles,
+            context: pod.context,
+            most_requests: REQUESTS as u64,
+        };
+        Workload::new(&spec.workload, self.file.take(), constraints).context("workload").map(Arc::new)
+    }
+}
