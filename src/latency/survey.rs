@@ -14,7 +14,7 @@ const IDLE_REQUESTS: usize = 1000;
 const LOADS: u64 = 100;
 const SAMPLES_OF_A_LOAD: usize = 20;
 const SHORTEST_PROMPT: f64 = 8.0;
-const REPLIES: [f64; 2] = [16.0, 512.0];
+const REPLIES: [f64; 2] = [32.0, 1024.0];
 const MOST_CONCURRENCY: u32 = 512;
 
 /// Prompts are up to `longest` of the gateway's tokens.

@@ -15,8 +15,8 @@ const WANTED: usize = 40;
 const MOST: usize = 500;
 /// Three in four must be off by this factor, and to the same side.
 const DISAGREEMENT: f64 = 1.25;
-/// A latency takes its noise from so many witnesses on either side of it.
-const NEIGHBOURS: usize = 25;
+/// A latency takes its noise from so many witnesses of about its size. Fewer would not show their tail.
+const NEIGHBOURS: usize = 200;
 
 /// In order of what the engine expects.
 pub struct Witnesses {
@@ -65,10 +65,12 @@ impl Witnesses {
                 "checking it takes {FEWEST} samples of {metric} with no queue or prefill ahead of them, and there are {count}"
             ));
         }
+        // The prefills of later requests can slow a reply by any amount.
+        let may_be_slower = metric == Metric::Tpot && !self.were_alone;
         // Quick requests are the most, and would hide a prefill of another speed.
         [&self.all[..], &self.all[count - FEWEST..]].into_iter().find_map(|group| {
             let [low, median, high] = [0.25, 0.5, 0.75].map(|at| quantile_of(group.iter().map(|it| it.ratio), at));
-            (low > DISAGREEMENT || high < 1.0 / DISAGREEMENT).then(|| {
+            ((low > DISAGREEMENT && !may_be_slower) || high < 1.0 / DISAGREEMENT).then(|| {
                 format!(
                     "it seems to be of another server: in {} samples of light load, {metric} was {median:.2} times what it predicts",
                     group.len()
@@ -79,13 +81,13 @@ impl Witnesses {
 
     /// A simulated latency, with the error of a witness of about its size.
     pub fn as_measured(&self, millis: f64, rng: &mut impl Rng) -> f64 {
-        let place = self.all.partition_point(|it| it.expected_ms < millis);
-        let near = &self.all[place.saturating_sub(NEIGHBOURS)..self.all.len().min(place + NEIGHBOURS)];
         if !self.were_alone {
             return millis;
         }
+        let place = self.all.partition_point(|it| it.expected_ms < millis);
+        let end = (place + NEIGHBOURS / 2).max(NEIGHBOURS).min(self.all.len());
         // Independent delays add up as the root of their number, so a longer latency is off by a smaller share.
-        let Witness { expected_ms, ratio } = near[rng.random_range(0..near.len())];
+        let Witness { expected_ms, ratio } = self.all[rng.random_range(end.saturating_sub(NEIGHBOURS)..end)];
         millis * ratio.powf((expected_ms / millis).min(1.0).sqrt())
     }
 }

@@ -23,7 +23,7 @@ fn mean(traffic: &Traffic, of: impl Fn(&Situation) -> f64) -> f64 {
 fn a_pod_gets_its_share_of_each_stage_and_the_warm_up_is_not_counted() {
     // A request takes some 28 ms alone, and 30 ms beside three others.
     for (load, pods, running) in [
-        (json!({"stages": [{"rate": 40, "duration": "1h"}]}), 4, 0.29),
+        (json!({"stages": [{"rate": 400, "duration": "1h"}]}), 4, 3.1),
         (json!({"stages": [{"rate": 10, "requests": 500}], "arrival": "Constant"}), 1, 0.0),
         (json!({"stages": [{"concurrency": 8, "duration": "10s"}]}), 2, 3.0),
         (
