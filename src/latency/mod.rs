@@ -37,4 +37,4 @@ pub use rehearsal::{Played, PromptMatch, Rehearsal, Traffic};
 pub use review::drift;
 pub use roles::splits_requests;
 pub use samples::{MAX_LATENCY_MS, read_samples, read_situations, to_json_lines};
-pub use train::{Card, Recipe, train};
+pub use train::{Candidate, Card, Recipe, train};

@@ -9,7 +9,6 @@ use serde_json::json;
 use super::{
     estimate::Estimate,
     features::{Example, Metric},
-    train::Candidate,
     *,
 };
 use crate::{

@@ -11,7 +11,7 @@ use crate::{
     api::Algorithm,
     base::Seed,
     engine::{EngineModel, Run},
-    latency::{features::Metric, train::Candidate, *},
+    latency::{features::Metric, *},
     measure::{Sample, Situation},
     testing::engine,
 };
