@@ -3538,6 +3538,30 @@ spec:
                     minimum: 0.0
                     type: integer
                 type: object
+              limits:
+                description: >-
+                  The server's settings, in place of what it says. One that neither gives is
+                  inferred, or taken as vLLM's default.
+                properties:
+                  asyncScheduling:
+                    description: Whether a step is planned while the one before it runs.
+                    type: boolean
+                  kvCacheTokens:
+                    description: The size of one pod's KV cache.
+                    maximum: 4294967295.0
+                    minimum: 16.0
+                    type: integer
+                  maxNumBatchedTokens:
+                    description: The most tokens computed in a step.
+                    maximum: 4294967295.0
+                    minimum: 1.0
+                    type: integer
+                  maxNumSeqs:
+                    description: The most requests in a batch.
+                    maximum: 4294967295.0
+                    minimum: 1.0
+                    type: integer
+                type: object
               objective:
                 default: Quantile
                 description: The estimate that the gateway gets.
@@ -4247,6 +4271,702 @@ spec:
                   rule: "!has(self.url) || !has(self.expectLabels)"
                 - message: maxTokensField applies only to the OpenAI protocols
                   rule: "!has(self.maxTokensField) || self.protocol.startsWith('OpenAI')"
+              traffic:
+                description: >-
+                  The traffic to fit the quantile to, as in a BenchmarkRun. It is simulated, and
+                  never sent.
+                properties:
+                  load:
+                    default:
+                      arrival: Poisson
+                      maxSendLag: 100ms
+                      requestTimeout: 2m
+                      workers: 1
+                    description: The load to apply.
+                    properties:
+                      abortOn:
+                        description: >-
+                          Signs that the server is in trouble. Either stops all load, and the run is
+                          `Aborted`.
+                        properties:
+                          errorPercent:
+                            description: >-
+                              The percentage of a worker's last 50 requests that failed. It is judged from
+                              the 20th of each stage on.
+                            maximum: 100.0
+                            minimum: 1.0
+                            type: number
+                          waitingRequests:
+                            description: >-
+                              The requests in any one pod's queue, whoever sent them. Each pod's `/metrics`
+                              is read twice a second.
+                            maximum: 1000000.0
+                            minimum: 1.0
+                            type: integer
+                        type: object
+                      arrival:
+                        default: Poisson
+                        description: How the sends of a `rate` stage are spaced.
+                        enum:
+                        - Poisson
+                        - Constant
+                        - Gamma
+                        type: string
+                      burstiness:
+                        description: "The shape of `Gamma` arrivals: under 1 is burstier than Poisson, over 1 smoother. Default: 0.5."
+                        maximum: 1000.0
+                        minimum: 0.01
+                        type: number
+                        x-kubernetes-validations:
+                        - message: must be at least 0.01
+                          rule: double(self) >= 0.01
+                      maxInFlight:
+                        description: "The most requests in flight, divided among the workers. A send past it fails as `skipped`. Default: no limit."
+                        maximum: 1000000.0
+                        minimum: 1.0
+                        type: integer
+                      maxSendLag:
+                        default: 100ms
+                        description: >-
+                          The run is `Inconclusive` if the p99 of how late requests were sent, or replies
+                          read, passes this in an enforced stage.
+                        maxLength: 32
+                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be longer than zero
+                          rule: duration(self) > duration('0s')
+                      repeats:
+                        description: "How many times to run the stages or the trace, each time with a fresh draw. Default: 1."
+                        maximum: 64.0
+                        minimum: 1.0
+                        type: integer
+                      requestTimeout:
+                        default: 2m
+                        description: How long a request may take, from its send to the end of its reply.
+                        maxLength: 32
+                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be longer than zero
+                          rule: duration(self) > duration('0s')
+                      search:
+                        description: Finds the highest rate that meets the SLO, in place of `stages`.
+                        properties:
+                          maxRate:
+                            description: The highest rate to try.
+                            maximum: 100000.0
+                            minimum: 0.001
+                            type: number
+                            x-kubernetes-validations:
+                            - message: must be at least 0.001
+                              rule: double(self) >= 0.001
+                          minRate:
+                            description: >-
+                              The first rate to try, in requests a second. Without `requiredRate`, the run
+                              passes if this one does.
+                            maximum: 100000.0
+                            minimum: 0.001
+                            type: number
+                            x-kubernetes-validations:
+                            - message: must be at least 0.001
+                              rule: double(self) >= 0.001
+                          precisionPercent:
+                            default: 5.0
+                            description: The search ends when a rate that misses is within this much of one that passes.
+                            maximum: 100.0
+                            minimum: 0.5
+                            type: number
+                            x-kubernetes-validations:
+                            - message: must be at least 0.5
+                              rule: double(self) >= 0.5
+                          requiredRate:
+                            description: "The rate that you need. A lower capacity is a miss. Default: `minRate`."
+                            maximum: 100000.0
+                            minimum: 0.001
+                            type: number
+                            x-kubernetes-validations:
+                            - message: must be at least 0.001
+                              rule: double(self) >= 0.001
+                          stepDuration:
+                            default: 1m
+                            description: >-
+                              How long to try each rate. A step lasts longer where it needs to for
+                              `slo.minRequests`.
+                            maxLength: 32
+                            pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be longer than zero
+                              rule: duration(self) > duration('0s')
+                        required:
+                        - maxRate
+                        - minRate
+                        type: object
+                        x-kubernetes-validations:
+                        - message: minRate must not be over maxRate
+                          rule: double(self.minRate) <= double(self.maxRate)
+                        - message: requiredRate must not be over maxRate
+                          rule: "!has(self.requiredRate) || double(self.requiredRate) <= double(self.maxRate)"
+                      stages:
+                        description: The stages, in order. Each starts when the one before has had all its replies.
+                        items:
+                          description: A spell of steady load. Its figures are totals over all workers.
+                          properties:
+                            concurrency:
+                              description: Requests kept in flight.
+                              maximum: 100000.0
+                              minimum: 1.0
+                              type: integer
+                            duration:
+                              description: How long to send for.
+                              maxLength: 32
+                              pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be longer than zero
+                                rule: duration(self) > duration('0s')
+                            enforce:
+                              default: true
+                              description: Whether the stage counts towards the verdict. It is reported either way.
+                              type: boolean
+                            rate:
+                              description: Requests a second, sent whether or not earlier ones have been answered.
+                              maximum: 100000.0
+                              minimum: 0.001
+                              type: number
+                              x-kubernetes-validations:
+                              - message: must be at least 0.001
+                                rule: double(self) >= 0.001
+                            requests:
+                              description: How many requests to send.
+                              maximum: 1000000000.0
+                              minimum: 1.0
+                              type: integer
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of rate, concurrency
+                            rule: "[has(self.rate), has(self.concurrency)].exists_one(present, present)"
+                          - message: set exactly one of duration, requests
+                            rule: "[has(self.duration), has(self.requests)].exists_one(present, present)"
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                      warmup:
+                        description: "How long to apply the first stage's load before measuring. Default: no warm-up."
+                        maxLength: 32
+                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        type: string
+                      workers:
+                        default: 1
+                        description: "How many load pods share the stages. With `route: Pods`, at most one for each endpoint is started."
+                        maximum: 64.0
+                        minimum: 1.0
+                        type: integer
+                    type: object
+                    x-kubernetes-validations:
+                    - message: "burstiness applies only to arrival: Gamma"
+                      rule: "!has(self.burstiness) || self.arrival == 'Gamma'"
+                    - message: maxInFlight must not be under workers, or under a stage's concurrency
+                      rule: "!has(self.maxInFlight) || (self.maxInFlight >= self.workers && (!has(self.stages) || self.stages.all(s, !has(s.concurrency) || s.concurrency <= self.maxInFlight)))"
+                    - message: repeats does not apply to a search, and must make at most 64 stages in all
+                      rule: "!has(self.repeats) || (!has(self.search) && (!has(self.stages) || size(self.stages) * self.repeats <= 64))"
+                  pods:
+                    description: "How many pods share the load. Default: as many as the target has at each training, or 1 without a target."
+                    maximum: 10000.0
+                    minimum: 1.0
+                    type: integer
+                  workload:
+                    description: The prompts. Set exactly one of `random`, `sharedPrefix`, `dataset` and `trace`.
+                    properties:
+                      dataset:
+                        description: Prompts from a file.
+                        properties:
+                          file:
+                            description: Where a file is. Set exactly one field.
+                            properties:
+                              configMap:
+                                description: A key of a ConfigMap in this namespace.
+                                properties:
+                                  key:
+                                    description: The key within it.
+                                    maxLength: 253
+                                    pattern: ^[-._a-zA-Z0-9]+$
+                                    type: string
+                                  name:
+                                    description: The object's name.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                              path:
+                                description: A local file, relative to the manifest. Only for `inferslo run`.
+                                maxLength: 4096
+                                minLength: 1
+                                type: string
+                              pvc:
+                                description: A file on a PersistentVolumeClaim in this namespace, which is mounted read-only.
+                                properties:
+                                  name:
+                                    description: The claim's name.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  path:
+                                    description: The file's path from the root of the volume.
+                                    maxLength: 1024
+                                    minLength: 1
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must not contain ..
+                                      rule: "!self.matches('(^|/)[.][.](/|$)')"
+                                required:
+                                - name
+                                - path
+                                type: object
+                              url:
+                                description: A file to download. Messages leave out its query, which may hold a signature.
+                                maxLength: 4096
+                                pattern: ^https?://[^\s/?#@]+(/[^\s#]*)?$
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of configMap, pvc, url, path
+                              rule: "[has(self.configMap), has(self.pvc), has(self.url), has(self.path)].exists_one(present, present)"
+                          maxInputTokens:
+                            description: Leaves out rows with a longer prompt.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          maxOutputTokens:
+                            description: >-
+                              Leaves out rows with a longer reply. Where a row has none, the model may write
+                              this much, or by default 1024.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          minInputTokens:
+                            description: Leaves out rows with a shorter prompt.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          minOutputTokens:
+                            description: Leaves out rows with a shorter reply.
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          outputTokens:
+                            description: The length of a reply, in place of the rows' own.
+                            properties:
+                              distribution:
+                                description: "Default: `Normal`."
+                                enum:
+                                - Normal
+                                - LogNormal
+                                - Uniform
+                                type: string
+                              max:
+                                description: The longest length.
+                                maximum: 2000000.0
+                                minimum: 1.0
+                                type: integer
+                              mean:
+                                description: The mean of the lengths, before they are cut off.
+                                maximum: 2000000.0
+                                minimum: 1.0
+                                type: integer
+                              min:
+                                description: "The shortest length. Default: 1."
+                                maximum: 2000000.0
+                                minimum: 1.0
+                                type: integer
+                              stdDev:
+                                default: 0.0
+                                description: Their standard deviation. At 0, every length is `mean`.
+                                maximum: 2000000.0
+                                minimum: 0.0
+                                type: number
+                            type: object
+                            x-kubernetes-validations:
+                            - message: min must not be over max
+                              rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
+                            - message: mean must lie between min and max
+                              rule: "!has(self.mean) || ((!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <= self.max))"
+                            - message: mean is required
+                              rule: has(self.mean) || (has(self.distribution) && self.distribution == 'Uniform')
+                            - message: Uniform takes min and max, and no mean or stdDev
+                              rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
+                          shuffle:
+                            default: true
+                            description: Whether rows are sent in shuffled order, or in the file's.
+                            type: boolean
+                        required:
+                        - file
+                        type: object
+                        x-kubernetes-validations:
+                        - message: minInputTokens must not be over maxInputTokens
+                          rule: "!has(self.minInputTokens) || !has(self.maxInputTokens) || self.minInputTokens <= self.maxInputTokens"
+                        - message: minOutputTokens must not be over maxOutputTokens
+                          rule: "!has(self.minOutputTokens) || !has(self.maxOutputTokens) || self.minOutputTokens <= self.maxOutputTokens"
+                        - message: >-
+                            outputTokens has a min and max of its own, so leave out minOutputTokens and
+                            maxOutputTokens
+                          rule: "!has(self.outputTokens) || !(has(self.minOutputTokens) || has(self.maxOutputTokens))"
+                      random:
+                        description: Prompts with nothing in common.
+                        properties:
+                          inputTokens:
+                            description: The length of a prompt.
+                            properties:
+                              distribution:
+                                description: "Default: `Normal`."
+                                enum:
+                                - Normal
+                                - LogNormal
+                                - Uniform
+                                type: string
+                              max:
+                                description: The longest length.
+                                maximum: 2000000.0
+                                minimum: 1.0
+                                type: integer
+                              mean:
+                                description: The mean of the lengths, before they are cut off.
+                                maximum: 2000000.0
+                                minimum: 1.0
+                                type: integer
+                              min:
+                                description: "The shortest length. Default: 1."
+                                maximum: 2000000.0
+                                minimum: 1.0
+                                type: integer
+                              stdDev:
+                                default: 0.0
+                                description: Their standard deviation. At 0, every length is `mean`.
+                                maximum: 2000000.0
+                                minimum: 0.0
+                                type: number
+                            type: object
+                            x-kubernetes-validations:
+                            - message: min must not be over max
+                              rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
+                            - message: mean must lie between min and max
+                              rule: "!has(self.mean) || ((!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <= self.max))"
+                            - message: mean is required
+                              rule: has(self.mean) || (has(self.distribution) && self.distribution == 'Uniform')
+                            - message: Uniform takes min and max, and no mean or stdDev
+                              rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
+                          outputTokens:
+                            description: The length of a reply.
+                            properties:
+                              distribution:
+                                description: "Default: `Normal`."
+                                enum:
+                                - Normal
+                                - LogNormal
+                                - Uniform
+                                type: string
+                              max:
+                                description: The longest length.
+                                maximum: 2000000.0
+                                minimum: 1.0
+                                type: integer
+                              mean:
+                                description: The mean of the lengths, before they are cut off.
+                                maximum: 2000000.0
+                                minimum: 1.0
+                                type: integer
+                              min:
+                                description: "The shortest length. Default: 1."
+                                maximum: 2000000.0
+                                minimum: 1.0
+                                type: integer
+                              stdDev:
+                                default: 0.0
+                                description: Their standard deviation. At 0, every length is `mean`.
+                                maximum: 2000000.0
+                                minimum: 0.0
+                                type: number
+                            type: object
+                            x-kubernetes-validations:
+                            - message: min must not be over max
+                              rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
+                            - message: mean must lie between min and max
+                              rule: "!has(self.mean) || ((!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <= self.max))"
+                            - message: mean is required
+                              rule: has(self.mean) || (has(self.distribution) && self.distribution == 'Uniform')
+                            - message: Uniform takes min and max, and no mean or stdDev
+                              rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
+                        required:
+                        - inputTokens
+                        - outputTokens
+                        type: object
+                      seed:
+                        description: "Pins prompts and schedule. A repeated run then hits the server's prefix cache. Default: fresh for each run."
+                        maximum: 9007199254740991.0
+                        minimum: 0.0
+                        type: integer
+                      sharedPrefix:
+                        description: Prompts that start with one of a few prefixes, as under a system prompt.
+                        properties:
+                          groups:
+                            description: How many different prefixes there are. They get equal shares, in shuffled order.
+                            maximum: 100000.0
+                            minimum: 1.0
+                            type: integer
+                          outputTokens:
+                            description: The length of a reply.
+                            properties:
+                              distribution:
+                                description: "Default: `Normal`."
+                                enum:
+                                - Normal
+                                - LogNormal
+                                - Uniform
+                                type: string
+                              max:
+                                description: The longest length.
+                                maximum: 2000000.0
+                                minimum: 1.0
+                                type: integer
+                              mean:
+                                description: The mean of the lengths, before they are cut off.
+                                maximum: 2000000.0
+                                minimum: 1.0
+                                type: integer
+                              min:
+                                description: "The shortest length. Default: 1."
+                                maximum: 2000000.0
+                                minimum: 1.0
+                                type: integer
+                              stdDev:
+                                default: 0.0
+                                description: Their standard deviation. At 0, every length is `mean`.
+                                maximum: 2000000.0
+                                minimum: 0.0
+                                type: number
+                            type: object
+                            x-kubernetes-validations:
+                            - message: min must not be over max
+                              rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
+                            - message: mean must lie between min and max
+                              rule: "!has(self.mean) || ((!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <= self.max))"
+                            - message: mean is required
+                              rule: has(self.mean) || (has(self.distribution) && self.distribution == 'Uniform')
+                            - message: Uniform takes min and max, and no mean or stdDev
+                              rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
+                          prefixTokens:
+                            description: The length of a prefix, drawn once for each group.
+                            properties:
+                              distribution:
+                                description: "Default: `Normal`."
+                                enum:
+                                - Normal
+                                - LogNormal
+                                - Uniform
+                                type: string
+                              max:
+                                description: The longest length.
+                                maximum: 2000000.0
+                                minimum: 1.0
+                                type: integer
+                              mean:
+                                description: The mean of the lengths, before they are cut off.
+                                maximum: 2000000.0
+                                minimum: 1.0
+                                type: integer
+                              min:
+                                description: "The shortest length. Default: 1."
+                                maximum: 2000000.0
+                                minimum: 1.0
+                                type: integer
+                              stdDev:
+                                default: 0.0
+                                description: Their standard deviation. At 0, every length is `mean`.
+                                maximum: 2000000.0
+                                minimum: 0.0
+                                type: number
+                            type: object
+                            x-kubernetes-validations:
+                            - message: min must not be over max
+                              rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
+                            - message: mean must lie between min and max
+                              rule: "!has(self.mean) || ((!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <= self.max))"
+                            - message: mean is required
+                              rule: has(self.mean) || (has(self.distribution) && self.distribution == 'Uniform')
+                            - message: Uniform takes min and max, and no mean or stdDev
+                              rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
+                          questionTokens:
+                            description: The length of the fresh text after the prefix.
+                            properties:
+                              distribution:
+                                description: "Default: `Normal`."
+                                enum:
+                                - Normal
+                                - LogNormal
+                                - Uniform
+                                type: string
+                              max:
+                                description: The longest length.
+                                maximum: 2000000.0
+                                minimum: 1.0
+                                type: integer
+                              mean:
+                                description: The mean of the lengths, before they are cut off.
+                                maximum: 2000000.0
+                                minimum: 1.0
+                                type: integer
+                              min:
+                                description: "The shortest length. Default: 1."
+                                maximum: 2000000.0
+                                minimum: 1.0
+                                type: integer
+                              stdDev:
+                                default: 0.0
+                                description: Their standard deviation. At 0, every length is `mean`.
+                                maximum: 2000000.0
+                                minimum: 0.0
+                                type: number
+                            type: object
+                            x-kubernetes-validations:
+                            - message: min must not be over max
+                              rule: "!has(self.min) || !has(self.max) || self.min <= self.max"
+                            - message: mean must lie between min and max
+                              rule: "!has(self.mean) || ((!has(self.min) || self.min <= self.mean) && (!has(self.max) || self.mean <= self.max))"
+                            - message: mean is required
+                              rule: has(self.mean) || (has(self.distribution) && self.distribution == 'Uniform')
+                            - message: Uniform takes min and max, and no mean or stdDev
+                              rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
+                          thinkTime:
+                            description: "The least time between a reply and the next question of its session. Default: none."
+                            maxLength: 32
+                            pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                            type: string
+                          turns:
+                            description: "How many questions a session asks. Each carries the earlier ones and their replies. Default: 1."
+                            maximum: 1000.0
+                            minimum: 1.0
+                            type: integer
+                        required:
+                        - groups
+                        - outputTokens
+                        - prefixTokens
+                        - questionTokens
+                        type: object
+                        x-kubernetes-validations:
+                        - message: thinkTime applies only to turns over 1
+                          rule: "!has(self.thinkTime) || (has(self.turns) && self.turns > 1)"
+                      trace:
+                        description: Recorded times and lengths. It is its own schedule, so `load` takes no stages.
+                        properties:
+                          blockTokens:
+                            description: "The tokens that each of the `hash_ids` stands for. Default: 512, or 16 for Bailian."
+                            maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          file:
+                            description: Where a file is. Set exactly one field.
+                            properties:
+                              configMap:
+                                description: A key of a ConfigMap in this namespace.
+                                properties:
+                                  key:
+                                    description: The key within it.
+                                    maxLength: 253
+                                    pattern: ^[-._a-zA-Z0-9]+$
+                                    type: string
+                                  name:
+                                    description: The object's name.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                              path:
+                                description: A local file, relative to the manifest. Only for `inferslo run`.
+                                maxLength: 4096
+                                minLength: 1
+                                type: string
+                              pvc:
+                                description: A file on a PersistentVolumeClaim in this namespace, which is mounted read-only.
+                                properties:
+                                  name:
+                                    description: The claim's name.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  path:
+                                    description: The file's path from the root of the volume.
+                                    maxLength: 1024
+                                    minLength: 1
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must not contain ..
+                                      rule: "!self.matches('(^|/)[.][.](/|$)')"
+                                required:
+                                - name
+                                - path
+                                type: object
+                              url:
+                                description: A file to download. Messages leave out its query, which may hold a signature.
+                                maxLength: 4096
+                                pattern: ^https?://[^\s/?#@]+(/[^\s#]*)?$
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of configMap, pvc, url, path
+                              rule: "[has(self.configMap), has(self.pvc), has(self.url), has(self.path)].exists_one(present, present)"
+                          speed:
+                            description: "How many times faster than recorded to replay it. Default: 1."
+                            maximum: 1000000.0
+                            minimum: 0.001
+                            type: number
+                            x-kubernetes-validations:
+                            - message: must be at least 0.001
+                              rule: double(self) >= 0.001
+                          timeUnit:
+                            description: "The unit of times that are plain numbers. Default: `ms` for Mooncake and `s` for Bailian and BurstGPT."
+                            enum:
+                            - s
+                            - ms
+                            - us
+                            - null
+                            type: string
+                          window:
+                            description: "The part to replay. Default: all."
+                            properties:
+                              end:
+                                description: Rows from this time on are not.
+                                maxLength: 32
+                                pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                                type: string
+                              start:
+                                description: Rows from this time on are replayed.
+                                maxLength: 32
+                                pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: start must be before end
+                              rule: "!has(self.start) || !has(self.end) || duration(self.start) < duration(self.end)"
+                        required:
+                        - file
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of random, sharedPrefix, dataset, trace
+                      rule: "[has(self.random), has(self.sharedPrefix), has(self.dataset), has(self.trace)].exists_one(present, present)"
+                required:
+                - workload
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of load.stages and workload.trace, and no load.search
+                  rule: "!has(self.load.search) && has(self.load.stages) != has(self.workload.trace)"
               weightByPrefixBucket:
                 default: false
                 description: >-
@@ -4357,6 +5077,48 @@ spec:
               configMap:
                 description: The ConfigMap that holds it.
                 type: string
+              engine:
+                description: >-
+                  The model of the engine that was fitted for the published model. Absent if no
+                  source was a run.
+                properties:
+                  blindSpots:
+                    description: What its runs could not show.
+                    items:
+                      type: string
+                    type: array
+                  errorPercent:
+                    description: >-
+                      The engine's median error in a run's figures, on runs that were held out if
+                      there were several.
+                    properties:
+                      throughput:
+                        description: In requests a second.
+                        type: number
+                      tpotP50:
+                        description: In the median time for each later token.
+                        type: number
+                      tpotP90:
+                        description: In its 90th percentile.
+                        type: number
+                      ttftP50:
+                        description: In the median time to the first token.
+                        type: number
+                      ttftP90:
+                        description: In its 90th percentile.
+                        type: number
+                    type: object
+                  message:
+                    description: Why it was left out.
+                    type: string
+                  used:
+                    description: >-
+                      Whether the model was trained with it. Only then does the ConfigMap have
+                      `engine.json`.
+                    type: boolean
+                required:
+                - used
+                type: object
               history:
                 description: The models that `publish.pin` can go back to, newest first.
                 items:

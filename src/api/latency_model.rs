@@ -9,7 +9,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{FileSource, LatencyModelStatus, MAX_TOKENS, OBJECT_NAME, PodOptions, Span, Target, TokenizerSource, rule};
+use super::{
+    EngineLimits, FileSource, LatencyModelStatus, MAX_TOKENS, OBJECT_NAME, PodOptions, Span, Target, TokenizerSource,
+    Traffic, rule,
+};
 
 /// The quantile that a model estimates unless told otherwise.
 pub const DEFAULT_QUANTILE: f64 = 0.9;
@@ -58,6 +61,8 @@ pub struct LatencyModelSpec {
     #[schemars(length(max = 256))]
     pub revision: Option<String>,
     pub sources: Sources,
+    pub traffic: Option<Traffic>,
+    pub limits: Option<EngineLimits>,
     #[serde(default)]
     pub algorithm: Algorithm,
     #[serde(default)]
@@ -87,6 +92,10 @@ impl LatencyModelSpec {
         ensure!(
             self.sources.files.iter().all(|file| file.path.is_none()),
             "spec.sources.files: use configMap, pvc or url, not path"
+        );
+        ensure!(
+            self.traffic.iter().filter_map(Traffic::file).all(|file| file.path.is_none()),
+            "spec.traffic.workload: use configMap, pvc or url, not path"
         );
         Ok(())
     }

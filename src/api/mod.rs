@@ -11,6 +11,7 @@ mod latency_model;
 mod length;
 mod lifecycle;
 mod load;
+mod model_engine;
 mod model_status;
 mod output;
 mod pod;
@@ -37,6 +38,7 @@ pub use latency_model::{
 pub use length::{Distribution, Length, MAX_TOKENS};
 pub use lifecycle::{Mode, PastRun, Timeouts, Trigger, Triggers};
 pub use load::{AbortOn, Arrival, Load, Search, Stage};
+pub use model_engine::{EngineErrors, EngineLimits, EngineStatus, Traffic};
 pub use model_status::{CalibrationStatus, KeptModel, LatencyModelStatus, Score, Scores, Subject};
 pub use output::{Bucket, Output};
 pub use pod::{AnyObject, PodOptions, Variable, VariableName, VariableSource};

@@ -95,7 +95,7 @@ pub struct Target {
 
 impl Target {
     /// With every other field at its default.
-    pub(super) fn at(url: &str) -> Self {
+    pub(crate) fn at(url: &str) -> Self {
         let (service, inference_pool, expect_image, protocol, context_tokens, api_key, tls) = Default::default();
         let (headers, extra_body, objective, send_slo_headers, slo_headers) = Default::default();
         let (expect_labels, max_tokens_field, metrics) = Default::default();

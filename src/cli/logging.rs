@@ -12,7 +12,10 @@ pub enum Format {
 
 impl Format {
     pub fn start(self, has_bar: bool) {
-        let default = if has_bar { "warn,inferslo=info,inferslo::run::local=warn" } else { "warn,inferslo=info" };
+        let default = match has_bar {
+            true => "warn,inferslo=info,inferslo::run::local=warn,inferslo::run::calibration=warn",
+            false => "warn,inferslo=info",
+        };
         let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(default));
         let logger = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(io::stderr);
         // It would report a line that cannot be written to the same stream, and panic.

@@ -1,6 +1,7 @@
 //! The commands. Results go to standard output, progress and errors to standard error.
 
 mod advise;
+mod calibrate;
 mod cluster;
 mod compare;
 mod crds;
@@ -63,6 +64,8 @@ enum Command {
     Compare(compare::Args),
     /// Checks manifests offline, by the API server's rules
     Validate(validate::Args),
+    /// Measures a server, and writes a model of its engine and a latency model
+    Calibrate(calibrate::Args),
     /// Trains a latency model from samples, and prints its scores
     Train(train::Args),
     /// Prints a latency model's error and coverage on new samples
@@ -92,9 +95,10 @@ enum Command {
 pub fn main() -> ExitCode {
     let Invocation { command, log_format } = invocation();
     // A bar says what the lines of progress would.
-    log_format.start(matches!(command, Command::Run(_)) && progress::is_drawn());
+    log_format.start(matches!(command, Command::Run(_) | Command::Calibrate(_)) && progress::is_drawn());
     let ending = match command {
         Command::Run(args) => block_on(Work::Streams, run::run(args)),
+        Command::Calibrate(args) => block_on(Work::Streams, calibrate::run(args)),
         Command::Submit(args) => block_on(Work::Calls, submit::run(args)),
         Command::Validate(args) => validate::run(&args),
         Command::Train(args) => block_on(Work::Calls, train::run(&args)),

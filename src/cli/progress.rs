@@ -1,6 +1,6 @@
-//! A bar for the stage in progress. It is drawn only on a terminal, and not under `NO_COLOR`.
+//! A bar for the load in progress. It is drawn only on a terminal, and not under `NO_COLOR`.
 
-use std::{cell::Cell, time::Duration};
+use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tokio::time::sleep;
@@ -14,8 +14,16 @@ pub fn is_drawn() -> bool {
     console::user_attended_stderr() && console::colors_enabled_stderr()
 }
 
+/// What the bar shows at one moment.
+pub struct Frame {
+    pub label: String,
+    /// From 0 to 1.
+    pub done: f64,
+    pub figures: String,
+}
+
 /// It is wiped when the future is dropped.
-pub async fn draw<Never>(progress: &Cell<Option<Progress>>, load: &Load) -> Never {
+pub async fn draw<Never>(frame: impl Fn() -> Option<Frame>) -> Never {
     if !is_drawn() {
         return std::future::pending().await;
     }
@@ -24,14 +32,18 @@ pub async fn draw<Never>(progress: &Cell<Option<Progress>>, load: &Load) -> Neve
     let bar = ProgressBar::new(STEPS).with_style(style).with_finish(ProgressFinish::AndClear);
     loop {
         sleep(INTERVAL).await;
-        let Some(Progress { step, since, ended, good }) = progress.get() else { continue };
-        let (stage, elapsed) = (step.stage(load), since.elapsed());
-        let by_time = stage.duration.map(|duration| elapsed.div_duration_f64(duration.0));
-        let done = by_time.or(stage.requests.map(|requests| ended as f64 / requests as f64)).unwrap_or(0.0);
-        let (rate, attainment) = (ended as f64 / elapsed.as_secs_f64(), (good * 1000).checked_div(ended));
-        let figures = attainment.map(|it| format!("{ended} ended, {rate:.1} a second, {:.1}% good", it as f64 / 10.0));
-        bar.set_prefix(step.to_string());
-        bar.set_message(figures.unwrap_or_default());
+        let Some(Frame { label, done, figures }) = frame() else { continue };
+        bar.set_prefix(label);
+        bar.set_message(figures);
         bar.set_position((done.min(1.0) * STEPS as f64) as u64);
     }
+}
+
+pub fn of_stage(Progress { step, since, ended, good }: Progress, load: &Load) -> Frame {
+    let (stage, elapsed) = (step.stage(load), since.elapsed());
+    let by_time = stage.duration.map(|duration| elapsed.div_duration_f64(duration.0));
+    let done = by_time.or(stage.requests.map(|requests| ended as f64 / requests as f64)).unwrap_or(0.0);
+    let (rate, attainment) = (ended as f64 / elapsed.as_secs_f64(), (good * 1000).checked_div(ended));
+    let figures = attainment.map(|it| format!("{ended} ended, {rate:.1} a second, {:.1}% good", it as f64 / 10.0));
+    Frame { label: step.to_string(), done, figures: figures.unwrap_or_default() }
 }

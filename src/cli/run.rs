@@ -88,7 +88,7 @@ pub async fn run(args: Args) -> CommandResult {
     let (progress, stop) = (Cell::new(None), stop_requested().map_err(aborted)?);
     let ended = tokio::select! {
         ended = run_locally(&config, inputs, output.as_ref(), &progress, stop) => ended?,
-        never = progress::draw(&progress, &config.spec.load) => never,
+        never = progress::draw(|| Some(progress::of_stage(progress.get()?, &config.spec.load))) => never,
     };
     let mut report = ended.report;
     report.warnings.extend(args.sim.then(|| "these figures are the simulator's".into()));

@@ -28,8 +28,7 @@ mod train;
 mod tree;
 mod witnesses;
 
-pub use buckets::{Buckets, QUEUE_BANDS, bucket};
-pub use features::Feature;
+pub use buckets::Buckets;
 pub use known::Known;
 pub use lesson::Guide;
 pub use model::{MAX_MODEL_MEBIBYTES, MODEL_FILE, Model, model_file};

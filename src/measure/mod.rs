@@ -36,6 +36,7 @@ pub use counts::SloCounts;
 pub use evidence::{ReplyFacts, TokenEvents, fewest_tokens, time_tokens};
 #[cfg(test)]
 pub use evidence::{Timing, Unseen};
+pub use exposition::series;
 pub use failure::{Failure, FailureClass};
 pub use gauges::{EngineGauges, Gauges};
 pub use lengths::Lengths;

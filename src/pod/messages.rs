@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::ConfigMapValue;
 use crate::{
-    api::{FileSource, Gate, Report, RowCounts},
+    api::{EngineStatus, FileSource, Gate, Report, RowCounts, Traffic},
+    engine::{EngineModel, KnownLimits},
     judge::{BaselineFigures, Ledger},
     latency::{Card, Model, Recipe},
     measure::{StageTally, Step},
@@ -128,6 +129,11 @@ pub struct TrainingOrder {
     /// The value of the annotation `inferslo.dev/rerun` that this training answers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rerun: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traffic: Option<Traffic>,
+    /// They come before those of the runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limits: Option<KnownLimits>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -157,6 +163,8 @@ pub enum TrainingResult {
     Trained {
         model: Box<Model>,
         card: Box<Card>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        engine: Option<Box<FittedEngine>>,
     },
     TooFewSamples {
         #[serde(default)]
@@ -168,6 +176,14 @@ pub enum TrainingResult {
     Failed {
         message: String,
     },
+}
+
+/// What came of fitting an engine to the sources' runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FittedEngine {
+    pub status: EngineStatus,
+    /// Unless it was left out.
+    pub model: Option<EngineModel>,
 }
 
 impl ConfigMapValue for RunConfig {

@@ -42,10 +42,12 @@ pub fn note_mismatches(config_map: &mut ConfigMap, mismatches: &BTreeSet<Mismatc
 }
 
 pub fn put(config_map: &mut ConfigMap, mut buckets: Buckets) {
+    let others = config_map.binary_data.iter().flatten().filter(|(key, _)| *key != SAMPLES_KEY);
+    let room = MAX_BYTES.saturating_sub(others.map(|(_, bytes)| bytes.0.len()).sum());
     loop {
         let samples = buckets.samples();
         let lines = to_json_lines(&samples);
-        if gzip::compress(lines.as_bytes()).len() <= MAX_BYTES {
+        if samples.is_empty() || gzip::compress(lines.as_bytes()).len() <= room {
             let newest = samples.last().and_then(|sample| sample.timestamp);
             config_map.annotations_mut().extend(newest.map(|time| (NEWEST_ANNOTATION.into(), time.to_string())));
             return put_file(config_map, SAMPLES_KEY, lines);

@@ -16,16 +16,16 @@ use tokio::{
 };
 
 use super::{
-    Command, ConfigMapClient, ConfigMapValue, JobNames, Phase, UploadRequest, WorkerState, checkpoints::Checkpoints,
-    last_written, mounts, store,
+    Command, ConfigMapClient, ConfigMapValue, JobNames, Phase, Runs, UploadRequest, WorkerState,
+    checkpoints::Checkpoints, last_written, mounts, store,
 };
 use crate::{
-    api::Span,
+    api::{Load, Span},
     base::text::clip,
     latency::Buckets,
     load::{Measurement, WorkerShard},
     measure::{StageTally, Step},
-    run::{Journal, Output, RunConfig, RunInputs, Tripped, Worker},
+    run::{Journal, Output, Recording, RunConfig, RunInputs, Tripped, Worker},
 };
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(3);
@@ -94,6 +94,13 @@ fn overtime(signs: &[Option<Sign>], index: usize) -> Duration {
     signs.iter().flatten().map(of_other).max().unwrap_or_default()
 }
 
+/// What the stages so far have given for models to learn from.
+struct Kept {
+    samples: Buckets,
+    recording: Option<Recording>,
+    load: Load,
+}
+
 struct WorkerPod<'a> {
     client: &'a ConfigMapClient,
     names: &'a JobNames,
@@ -139,11 +146,12 @@ impl WorkerPod<'_> {
     ) -> anyhow::Result<()> {
         let inputs = RunInputs::load(&config.spec, &mounts::sources(&config.spec)).await?;
         let (shard, timeouts) = (config.shard(self.index), config.spec.timeouts.unwrap_or_default());
-        let workers = config.workers;
+        let (workers, load) = (config.workers, config.spec.load.clone());
         if let Some(output) = output {
             _ = self.journal.set(output.begin(&config.spec)?);
         }
         let worker = Worker::prepare(config, inputs, &[shard]).await?;
+        let recording = worker.limits().await.map(Recording::new);
         self.publish(Phase::Ready {
             models: worker.models(),
             rows: worker.rows(),
@@ -151,7 +159,7 @@ impl WorkerPod<'_> {
         })
         .await?;
 
-        let mut samples = Buckets::new(MAX_SAMPLES);
+        let mut kept = Kept { samples: Buckets::new(MAX_SAMPLES), recording, load };
         let mut done = Vec::new();
         loop {
             let is_new = |command: &Command| matches!(command, Command::Run(step) if !done.contains(step));
@@ -164,7 +172,7 @@ impl WorkerPod<'_> {
             };
             let Command::Run(step) = ordered else { continue };
             done.push(step);
-            match self.run(&worker, shard, step, &mut samples).await {
+            match self.run(&worker, shard, step, &mut kept).await {
                 // It stays for the order to stop, which may bring an upload.
                 Err(error) if error.is::<Tripped>() => {
                     _ = self.publish(Phase::Tripped { message: brief(&error) }).await?
@@ -208,7 +216,7 @@ impl WorkerPod<'_> {
         worker: &Worker,
         shard: WorkerShard,
         step: Step,
-        samples: &mut Buckets,
+        Kept { samples, recording, load }: &mut Kept,
     ) -> anyhow::Result<Phase> {
         tracing::info!("starting {step}");
         let (start, counts) = (Instant::now(), Cell::new((0, 0)));
@@ -217,6 +225,9 @@ impl WorkerPod<'_> {
             counts.set((ended + 1, failed + u64::from(record.failure.is_some())));
             if let Some(sample) = sample {
                 samples.add(sample);
+            }
+            if let Some(recording) = recording {
+                recording.add(&record, sample);
             }
             if let Some(journal) = self.journal.get() {
                 journal.add(record, sample);
@@ -236,13 +247,15 @@ impl WorkerPod<'_> {
             anyhow::Ok(started_at)
         };
         let mut tally = Box::<StageTally>::default();
-        let load = async { worker.run(shard, step, &mut tally, keep).await.map(|()| drop(finish)) };
-        let ((), started_at) = tokio::try_join!(load, report)?;
+        let sending = async { worker.run(shard, step, &mut tally, keep).await.map(|()| drop(finish)) };
+        let ((), started_at) = tokio::try_join!(sending, report)?;
 
         tally.fit();
 
         // Samples go first: whoever sees the last result can count on them.
+        let runs = recording.as_ref().map(|it| Runs::new(it.limits, it.runs(&self.names.0, load)));
         let store = |config_map: &mut _| {
+            runs.iter().try_for_each(|runs| runs.put(config_map))?;
             store::put(config_map, samples.clone());
             Ok(())
         };

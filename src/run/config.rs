@@ -24,4 +24,8 @@ impl RunConfig {
     pub fn shard(&self, worker: usize) -> WorkerShard {
         WorkerShard { worker, workers: self.workers, endpoints: self.access.endpoints.len() }
     }
+
+    pub(super) fn shards(&self) -> Vec<WorkerShard> {
+        (0..self.workers).map(|worker| self.shard(worker)).collect()
+    }
 }

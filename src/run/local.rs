@@ -6,10 +6,10 @@ use futures::future::try_join_all;
 
 use super::{config::RunConfig, guard::Tripped, inputs::RunInputs, journal::Journal, output::Output, worker::Worker};
 use crate::{
-    api::Report,
+    api::{Load, Report},
     judge::{Ledger, Reason, Verdict},
     load::Measurement,
-    measure::{NoRows, StageTally, Step},
+    measure::{NoRows, Record, Sample, StageTally, Step},
     plan::{self, Next},
 };
 
@@ -36,46 +36,39 @@ pub async fn run_locally(
     progress: &Cell<Option<Progress>>,
     interrupt: impl Future<Output = ()>,
 ) -> anyhow::Result<Ended> {
-    let mut run = Run { config, ledger: Ledger::default(), journal: None, step: Step::Warmup, tallies: Vec::new() };
+    let mut run = LocalRun::new(Ledger::default());
     let verdict = tokio::select! {
-        ended = run.all_steps(inputs, output, progress) => match ended {
+        ended = run.all_steps(config, inputs, output, progress) => match ended {
             Err(error) if error.is::<NoRows>() => return Err(error),
             ended => ended.unwrap_or_else(|error| Reason::StartFailed.because(format!("{error:#}"))),
         },
         () = interrupt => Reason::Interrupted.because("interrupted by a signal"),
     };
-    let Run { mut ledger, journal, step, tallies, .. } = run;
-    let mut so_far = StageTally::merged(&tallies);
-    let cut_short = Some(step).filter(|step| *step != Step::Warmup && so_far.ended_and_failed().0 > 0);
-    so_far.cut_short();
-    cut_short.into_iter().for_each(|step| ledger.add(&config.spec.load, step, &so_far));
-    let mut report = ledger.report(config.seed, Some(&verdict));
-    report.warnings.extend(cut_short.map(|step| {
-        format!("{step} was cut short, and lacks the requests that were in flight, which tend to be the slowest")
-    }));
-    Ok(Ended { report, journal })
+    Ok(run.end(&config.spec.load, config.seed, &verdict))
 }
 
 /// What outlives an interruption.
-struct Run<'a> {
-    config: &'a RunConfig,
-    ledger: Ledger,
-    journal: Option<Journal>,
+pub(super) struct LocalRun {
+    pub ledger: Ledger,
+    pub journal: Option<Journal>,
     /// The step in progress, and each worker's tally of it.
     step: Step,
     tallies: Vec<StageTally>,
 }
 
-impl Run<'_> {
+impl LocalRun {
+    pub fn new(ledger: Ledger) -> Self {
+        Self { ledger, journal: None, step: Step::Warmup, tallies: Vec::new() }
+    }
+
     async fn all_steps(
         &mut self,
+        config: &RunConfig,
         inputs: RunInputs,
         output: Option<&Output>,
         progress: &Cell<Option<Progress>>,
     ) -> anyhow::Result<Verdict> {
-        let config = self.config;
-        let shards: Vec<_> = (0..config.workers).map(|worker| config.shard(worker)).collect();
-        let worker = Worker::prepare(config.clone(), inputs, &shards).await?;
+        let worker = Worker::prepare(config.clone(), inputs, &config.shards()).await?;
         self.ledger = Ledger::new(&config.spec, worker.models(), worker.rows(), worker.baseline.clone());
         self.journal = output.map(|output| output.begin(&config.spec)).transpose()?;
         loop {
@@ -84,23 +77,52 @@ impl Run<'_> {
                 Next::End(verdict) => return Ok(verdict),
             };
             tracing::info!("starting {step}");
-            self.step = step;
             progress.set(Some(Progress { step, since: Instant::now(), ended: 0, good: 0 }));
-            let keep = |Measurement { record, sample, .. }| {
+            let count = |record: &Record, _| {
                 let good = u64::from(record.good);
                 progress.set(progress.get().map(|it| Progress { ended: it.ended + 1, good: it.good + good, ..it }));
-                if let Some(journal) = &self.journal {
-                    journal.add(record, sample);
-                }
             };
-            self.tallies.resize_with(shards.len(), StageTally::default);
-            let parts =
-                shards.iter().zip(&mut self.tallies).map(|(shard, tally)| worker.run(*shard, step, tally, keep));
-            if let Err(error) = try_join_all(parts).await {
-                let reason = if error.is::<Tripped>() { Reason::AbortOn } else { Reason::WorkerLost };
-                return Ok(reason.because(format!("{step}: {error:#}")));
+            if let Err(verdict) = self.send(&worker, step, count).await {
+                return Ok(verdict);
             }
-            plan::fold(&config.spec, &mut self.ledger, step, &std::mem::take(&mut self.tallies));
         }
+    }
+
+    /// Sends all workers' parts of `step`, and enters it in the ledger. `note` sees each request as it ends.
+    pub async fn send(
+        &mut self,
+        worker: &Worker,
+        step: Step,
+        note: impl Fn(&Record, Option<Sample>),
+    ) -> Result<(), Verdict> {
+        let shards = worker.config.shards();
+        self.step = step;
+        let keep = |Measurement { record, sample, .. }| {
+            note(&record, sample);
+            if let Some(journal) = &self.journal {
+                journal.add(record, sample);
+            }
+        };
+        self.tallies.resize_with(shards.len(), StageTally::default);
+        let parts = shards.iter().zip(&mut self.tallies).map(|(shard, tally)| worker.run(*shard, step, tally, keep));
+        try_join_all(parts).await.map_err(|error| {
+            let reason = if error.is::<Tripped>() { Reason::AbortOn } else { Reason::WorkerLost };
+            reason.because(format!("{step}: {error:#}"))
+        })?;
+        plan::fold(&worker.config.spec, &mut self.ledger, step, &std::mem::take(&mut self.tallies));
+        Ok(())
+    }
+
+    pub fn end(self, load: &Load, seed: u64, verdict: &Verdict) -> Ended {
+        let Self { mut ledger, journal, step, tallies } = self;
+        let mut so_far = StageTally::merged(&tallies);
+        let cut_short = Some(step).filter(|step| *step != Step::Warmup && so_far.ended_and_failed().0 > 0);
+        so_far.cut_short();
+        cut_short.into_iter().for_each(|step| ledger.add(load, step, &so_far));
+        let mut report = ledger.report(seed, Some(verdict));
+        report.warnings.extend(cut_short.map(|step| {
+            format!("{step} was cut short, and lacks the requests that were in flight, which tend to be the slowest")
+        }));
+        Ended { report, journal }
     }
 }

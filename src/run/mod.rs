@@ -1,6 +1,7 @@
 //! One run with no cluster: its inputs, its worker, its output files and their upload.
 
 mod bucket;
+mod calibration;
 mod config;
 mod guard;
 mod inputs;
@@ -8,11 +9,13 @@ mod journal;
 mod local;
 mod models;
 mod output;
+mod recording;
 #[cfg(test)]
 mod tests;
 mod worker;
 
 pub use bucket::Upload;
+pub use calibration::{Calibrated, Calibrator, RoundProgress};
 pub use config::RunConfig;
 pub use guard::Tripped;
 pub use inputs::{API_KEY_VARIABLE, InputKind, RunInputs, Sources, check};
@@ -20,4 +23,5 @@ pub use journal::Journal;
 pub use local::{Progress, run_locally};
 pub use models::listed_no_models;
 pub use output::{Output, RECORDS, REPORT, lasting_baseline};
+pub use recording::Recording;
 pub use worker::Worker;

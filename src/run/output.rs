@@ -92,6 +92,21 @@ impl Output {
         written.and(placed).with_context(|| format!("cannot write to {}", self.directory.display()))
     }
 
+    /// Sets an earlier run's further files aside, until [`Self::put`] has new ones.
+    pub fn set_aside(&self, names: &[&str]) -> anyhow::Result<()> {
+        let rename = |name: &&str| unless_missing(fs::rename(self.directory.join(name), self.previous(name)));
+        names.iter().try_for_each(rename).with_context(|| format!("cannot write to {}", self.directory.display()))
+    }
+
+    /// Adds a further file, which is never seen half written.
+    pub fn put(&self, name: &str, content: &[u8]) -> anyhow::Result<()> {
+        let (partial, path) = (self.partial(name), self.directory.join(name));
+        (fs::write(&partial, content).and_then(|()| fs::rename(&partial, &path)))
+            .and_then(|()| unless_missing(fs::remove_file(self.previous(name))))
+            .inspect_err(|_| _ = fs::remove_file(&partial))
+            .with_context(|| format!("cannot write {}", path.display()))
+    }
+
     /// The finished files.
     /// Each of several workers has its own part of the records, and the first of them has the report.
     pub fn files(&self, worker: Option<usize>) -> Vec<Upload> {

@@ -6,7 +6,7 @@ use anyhow::Context as _;
 use futures::future::{OptionFuture, try_join_all};
 use tokio::{
     sync::mpsc,
-    time::{Instant, sleep},
+    time::{Instant, sleep, timeout},
 };
 
 use super::{
@@ -16,15 +16,16 @@ use super::{
     models::models_and_context,
 };
 use crate::{
-    api::{RowCounts, Stage},
+    api::{self, Load, RowCounts, Stage},
     base::Seed,
-    client::{Client, template_tokens},
+    client::{Catalog, Client, template_tokens},
+    http::Server,
     judge::BaselineFigures,
     load::{self, Destination, LagMonitor, Measurement, Sender, Sessions, StageLoad, WorkerShard},
     measure::{ModelSlo, ScheduleEndCounts, StageTally, Step},
-    plan,
+    plan::{self, calibration::ServerLimits},
     process::make_room_for_sockets,
-    telemetry::{Observer, PodWatch, TokenMeter, check_named, locate, locate_all},
+    telemetry::{Observer, PodWatch, TokenMeter, check_named, locate, locate_all, read_limits},
     workload::{Constraints, ContextLimit, Workload},
 };
 
@@ -32,11 +33,12 @@ use crate::{
 const TEMPLATE_ALLOWANCE: u32 = 64;
 const MAX_DRAIN: Duration = Duration::from_secs(300);
 const GUESS_MARGIN: f64 = 1.5;
+const CATALOG_TIMEOUT: Duration = Duration::from_secs(5);
 const COUNTER_LAG: Duration = Duration::from_millis(200);
 const DRAIN_POLL: Duration = Duration::from_millis(200);
 
 pub struct Worker {
-    config: RunConfig,
+    pub(super) config: RunConfig,
     sender: Arc<Sender>,
     workload: Arc<Workload>,
     context: ContextLimit,
@@ -45,6 +47,8 @@ pub struct Worker {
     queues: QueueGuard,
     observer: Observer,
     meter: TokenMeter,
+    /// Of the first pod.
+    metrics: Option<Server>,
     pub baseline: Option<BaselineFigures>,
 }
 
@@ -104,12 +108,41 @@ impl Worker {
         let pages: Vec<_> = pods.into_iter().map(|(_, page)| page).collect();
         let is_first = shards.iter().any(|shard| shard.worker == 0);
         let observer = if is_first { Observer::of(pages.clone()).await } else { Observer::default() };
+        let metrics = pages.first().cloned();
         let meter = TokenMeter::start(pages).await;
         let keep_text = tokenizer.is_some() || has_sessions;
         let client = Client { composer, credentials, timeout: spec.load.request_timeout.0, keep_text };
         let (lag_monitor, max_in_flight) = (LagMonitor::start(), spec.load.max_in_flight);
         let sender = Arc::new(Sender { client, destinations, models, slos, tokenizer, lag_monitor, max_in_flight });
-        Ok(Self { config, sender, workload, context, context_tokens, queues, observer, meter, baseline })
+        Ok(Self { config, sender, workload, context, context_tokens, queues, observer, meter, metrics, baseline })
+    }
+
+    /// What the first server says of itself. `None` unless each endpoint is one server, and this worker its only client.
+    pub async fn limits(&self) -> Option<ServerLimits> {
+        let RunConfig { spec, access, workers, .. } = &self.config;
+        let is_shared = access.endpoints.len() == 1 && *workers > 1;
+        let are_servers = access.endpoints.iter().all(|endpoint| endpoint.metrics_url.is_some());
+        let (first, metrics) =
+            self.sender.destinations.first().zip(self.metrics.as_ref()).filter(|_| are_servers && !is_shared)?;
+        let listed = async || {
+            let catalog = Catalog::fetch(&first.server, self.sender.client.composer.protocol);
+            let models = self.models();
+            let context = timeout(CATALOG_TIMEOUT, catalog)
+                .await
+                .ok()?
+                .ok()?
+                .context(&Vec::from_iter(models.iter().map(|it| &**it)));
+            context.total.into_iter().chain(context.input).min()
+        };
+        let context_tokens = if let Some(tokens) = spec.target.context_tokens { Some(tokens) } else { listed().await };
+        Some(ServerLimits { context_tokens, ..read_limits(&first.server, metrics).await })
+    }
+
+    /// Sends other made-up prompts from now on, under `load`.
+    pub fn turn_to(&mut self, workload: api::Workload, load: Load, seed: Seed) -> anyhow::Result<()> {
+        self.workload = Arc::new(self.workload.with_prompts(&workload, seed)?);
+        (self.config.spec.workload, self.config.spec.load) = (workload, load);
+        Ok(())
     }
 
     pub fn models(&self) -> Vec<String> {

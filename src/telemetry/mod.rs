@@ -1,5 +1,6 @@
 //! Scrapes servers' metrics: for a pod's state as the gateway would see it, and for their activity through a stage.
 
+mod limits;
 mod locate;
 mod meter;
 mod observer;
@@ -9,6 +10,7 @@ mod prefix;
 mod scrape;
 mod watch;
 
+pub use limits::read_limits;
 pub use locate::{check_named, locate, locate_all};
 pub use meter::TokenMeter;
 pub use observer::Observer;

@@ -82,6 +82,12 @@ impl Workload {
         Ok(Self { words: constraints.words, shares: constraints.shares, source })
     }
 
+    /// Other made-up prompts, of the same words and for the same models.
+    pub fn with_prompts(&self, spec: &api::Workload, seed: Seed) -> anyhow::Result<Self> {
+        let source = Source::Synthetic(Synthetic::of(spec, seed).context("its file was not read")?);
+        Ok(Self { words: self.words.clone(), shares: self.shares.clone(), source })
+    }
+
     pub fn rows(&self) -> Option<&RowCounts> {
         match &self.source {
             Source::Synthetic(_) => None,

@@ -17,6 +17,7 @@ const COMMON_WORDS: &str = include_str!("words.txt");
 const FEWEST_WORDS: usize = 32;
 
 /// Words of one token each.
+#[derive(Clone)]
 pub struct Words {
     words: Vec<&'static str>,
     /// The tokens that a prompt has beyond its words, such as a start marker or a chat template.

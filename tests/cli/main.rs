@@ -4,6 +4,7 @@ mod advice;
 mod api;
 mod baselines;
 mod bucket;
+mod calibration;
 #[path = "../common/mod.rs"]
 mod common;
 mod credentials;

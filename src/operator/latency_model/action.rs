@@ -3,6 +3,7 @@
 use super::publication::Publication;
 use crate::{
     api::BenchmarkRun,
+    engine::EngineModel,
     latency::{Card, Model},
     operator::owned_objects::Leftover,
     pod::{JobNames, TrainingOrder},
@@ -12,7 +13,7 @@ use crate::{
 pub enum Action {
     Remove(Leftover),
     Launch(JobNames, Box<TrainingOrder>),
-    Keep(Publication, Box<Model>, Box<Card>),
+    Keep(Publication, Box<Model>, Box<Card>, Option<Box<EngineModel>>),
     /// Copies a kept model to the published ConfigMap.
     Publish(u32),
     Withhold(bool),

@@ -31,8 +31,10 @@ pub async fn apply(
             }
             start_job(&build::trainer(model, order, names), owned, pods).await
         }
-        Action::Keep(publication, trained, card) => {
-            owned.create(&build::kept_version(model, publication, trained, card, &owned.owner)?).await
+        Action::Keep(publication, trained, card, engine) => {
+            owned
+                .create(&build::kept_version(model, publication, (trained, card), engine.as_deref(), &owned.owner)?)
+                .await
         }
         Action::Publish(version) => {
             let kept = owned.api::<ConfigMap>().get(&version_name(model, *version)).await?;

@@ -21,8 +21,9 @@ use super::{
     publication::{PUBLICATION_ANNOTATION, Publication, VERSION_LABEL},
 };
 use crate::{
-    api::{BenchmarkRun, LatencyModel},
+    api::{BenchmarkRun, LatencyModel, Traffic},
     base::hash::short_hash,
+    engine::{ENGINE_FILE, EngineModel},
     latency::{Card, MODEL_FILE, Model},
     operator::{
         build::{
@@ -50,7 +51,8 @@ pub fn training_config_maps(order: &TrainingOrder, names: &JobNames, owner: &Own
 
 pub fn trainer<'a>(model: &LatencyModel, order: &TrainingOrder, names: &'a JobNames) -> JobRequest<'a> {
     let sources = order.sources.iter().flat_map(|source| source.config_maps.clone());
-    let mounts = order.sources.iter().filter_map(|source| Mount::of(source.file.as_ref()?));
+    let files = order.sources.iter().filter_map(|source| source.file.as_ref());
+    let mounts = files.chain(order.traffic.as_ref().and_then(Traffic::file)).filter_map(Mount::of);
     let pod = PodRequest {
         component: "trainer",
         options: model.spec.pod.clone().unwrap_or_default(),
@@ -68,8 +70,8 @@ pub fn trainer<'a>(model: &LatencyModel, order: &TrainingOrder, names: &'a JobNa
 pub fn kept_version(
     model: &LatencyModel,
     publication: &Publication,
-    trained: &Model,
-    card: &Card,
+    (trained, card): (&Model, &Card),
+    engine: Option<&EngineModel>,
     owner: &Owner,
 ) -> anyhow::Result<ConfigMap> {
     let mut config_map = owner.config_map(version_name(model, publication.version), None);
@@ -77,6 +79,9 @@ pub fn kept_version(
     config_map.annotations_mut().insert(PUBLICATION_ANNOTATION.into(), serde_json::to_string(publication)?);
     put_file(&mut config_map, MODEL_FILE, trained.to_json()?);
     put_file(&mut config_map, CARD_FILE, card.to_yaml()?);
+    if let Some(engine) = engine {
+        put_file(&mut config_map, ENGINE_FILE, engine.to_json()?);
+    }
     if model.spec.publish.llmd_joblib {
         let files = trained.joblib_files()?.map(|(name, content)| (name.to_owned(), ByteString(content)));
         config_map.binary_data.get_or_insert_default().extend(files);

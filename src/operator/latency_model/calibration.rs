@@ -13,10 +13,12 @@ use super::{
     warnings,
 };
 use crate::{
-    api::{BenchmarkRun, CalibrationStatus, LatencyModel, RERUN_ANNOTATION, ServiceRoute, Subject, Target},
+    api::{
+        BenchmarkRun, Calibration, CalibrationStatus, LatencyModel, RERUN_ANNOTATION, ServiceRoute, Subject, Target,
+    },
     base::hash::short_hash,
     operator::owner,
-    plan::calibration::{Round, next_round},
+    plan::calibration::{RoundLoad, ServerLimits, next_round},
 };
 
 /// On a calibration's runs, with its id.
@@ -88,7 +90,7 @@ pub fn advance(model: &LatencyModel, seen: &Seen, subject: &Subject, is_training
     } else if let Some(round) = seen.rounds.iter().find(|round| round.duration().is_none()) {
         let message = round.run.status.as_ref().and_then(|status| status.report.message.as_deref());
         update.progress = Some(format!("BenchmarkRun {}: {}", round.run.name_any(), message.unwrap_or("starting")));
-    } else if let Some(load) = next_round(calibration, server.endpoints, &counted(&seen.rounds)) {
+    } else if let Some(load) = plan(calibration, ServerLimits::given_in(spec), server, &seen.rounds) {
         status.rounds = status.rounds.max(seen.rounds.len() as u32) + 1;
         let name = owner::names(model, format!("{}-{}", short_hash(&status.id), status.rounds)).0;
         let mut run = BenchmarkRun::new(&name, load.into_spec(&past_the_service(target, server), spec));
@@ -102,14 +104,25 @@ pub fn advance(model: &LatencyModel, seen: &Seen, subject: &Subject, is_training
     Update { status: Some(status), ..update }
 }
 
+/// `None` once the calibration is complete, or two rounds in a row have given no samples.
+fn plan(calibration: &Calibration, given: ServerLimits, server: &Server, rounds: &[RoundRun]) -> Option<RoundLoad> {
+    let counted = counted(rounds);
+    if counted.last_chunk::<2>().is_some_and(|last| !last.iter().any(|round| round.gave_samples())) {
+        return None;
+    }
+    let limits = rounds.iter().rev().fold(given, |known, round| known.or(round.limits));
+    let done: Vec<_> = counted.into_iter().filter_map(RoundRun::ended).collect();
+    next_round(calibration, server.endpoints, limits, &done)
+}
+
 /// The rounds that the next is planned from, and that the budget pays for.
-fn counted(rounds: &[RoundRun]) -> Vec<Round> {
+fn counted(rounds: &[RoundRun]) -> Vec<&RoundRun> {
     let mut interruptions = 0;
     let is_counted = |round: &&RoundRun| {
         interruptions += usize::from(round.was_interrupted());
         !round.was_interrupted() || interruptions > MAX_REPEATS
     };
-    rounds.iter().filter(is_counted).filter_map(RoundRun::ended).collect()
+    rounds.iter().filter(is_counted).collect()
 }
 
 /// `None` unless changes of the pods spoilt these `rounds`. The usual other cause of a calibration without samples is

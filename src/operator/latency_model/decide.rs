@@ -17,10 +17,11 @@ use super::{
     warnings,
 };
 use crate::{
-    api::{KeptModel, LatencyModel, LatencyModelStatus, RERUN_ANNOTATION, Subject, WhenStale},
+    api::{KeptModel, LatencyModel, LatencyModelStatus, RERUN_ANNOTATION, Subject, Traffic, WhenStale},
     base::hash::short_hash,
     latency::Recipe,
     operator::{decision::Decision, job::JobState, owned_objects::Leftover, owner},
+    plan::calibration::ServerLimits,
     pod::{SampleSource, TrainingOrder, TrainingResult},
 };
 
@@ -142,7 +143,12 @@ impl Pass<'_> {
         let rerun = self.model.annotations().get(RERUN_ANNOTATION);
         let is_asked_again = matches!(state, Some((Reason::TrainingFailed, _)))
             && current.is_some_and(|training| rerun.is_some() && rerun != training.order.rerun.as_ref());
-        match (state, &seen.sources) {
+        let shares_traffic = self.model.spec.traffic.iter().any(|traffic| traffic.pods.is_none());
+        let sources = match &seen.target {
+            Some(Err(obstacle)) if shares_traffic => &Err(format!("spec.traffic needs the number of pods: {obstacle}")),
+            _ => &seen.sources,
+        };
+        match (state, sources) {
             (Some(state @ (Reason::Training, _)), _) => state,
             (_, Ok(sources))
                 if is_asked_again
@@ -187,6 +193,7 @@ impl Pass<'_> {
         let server_since = subject.server_since.as_ref().map(|time| time.0);
         // The status keeps whole seconds.
         let drifted_at = subject.drifted_at.as_ref().map(|time| time.0 + Duration::from_secs(1));
+        let pods = self.seen.target.iter().flatten().next().map(|server| server.endpoints.max(1) as u32);
         TrainingOrder {
             generation: self.generation,
             recipe: Recipe {
@@ -210,12 +217,14 @@ impl Pass<'_> {
                 && published_model.is_some_and(|it| it.generation == self.generation),
             needs_both_latencies: spec.predictor.is_some() || spec.publish.llmd_joblib,
             rerun: self.model.annotations().get(RERUN_ANNOTATION).cloned(),
+            traffic: spec.traffic.clone().map(|traffic| Traffic { pods: traffic.pods.or(pods), ..traffic }),
+            limits: spec.limits.map(|_| ServerLimits::given_in(spec).engine),
         }
     }
 
     fn follow(&mut self, Training { names, order, job, result, .. }: &Training) -> (Reason, String) {
         match (result, job) {
-            (Some(TrainingResult::Trained { model, card }), _) => {
+            (Some(TrainingResult::Trained { model, card, engine }), _) => {
                 if !self.kept.values().any(|kept| kept.job == names.0) {
                     let versions =
                         self.kept.keys().copied().chain(self.published.as_ref().map(|published| published.version));
@@ -229,11 +238,18 @@ impl Pass<'_> {
                         newest_sample: card.newest_sample,
                         server: order.server.clone(),
                         revision: order.revision.clone(),
+                        engine: engine.as_ref().map(|engine| engine.status.clone()),
                     };
-                    self.actions.push(Action::Keep(publication.clone(), model.clone(), card.clone()));
+                    let engine = engine.as_ref().and_then(|engine| engine.model.clone()).map(Box::new);
+                    self.actions.push(Action::Keep(publication.clone(), model.clone(), card.clone(), engine));
                     self.kept.insert(publication.version, publication);
                 }
-                (Reason::Published, format!("trained on {} samples from {}", card.samples, card.sources.join("; ")))
+                let left_out = engine.as_ref().and_then(|engine| engine.status.message.as_ref());
+                let left_out = left_out.map(|cause| format!("the engine is left out: {cause}; ")).unwrap_or_default();
+                (
+                    Reason::Published,
+                    format!("{left_out}trained on {} samples from {}", card.samples, card.sources.join("; ")),
+                )
             }
             (Some(TrainingResult::TooFewSamples { message }), _) => (Reason::TooFewSamples, message.clone()),
             (Some(TrainingResult::Rejected { message }), _) => {

@@ -21,10 +21,10 @@ use crate::{
         owned_objects::{Leftover, OwnedObjects},
         target,
     },
-    plan::calibration::RoundLoad,
+    plan::calibration::{RoundLoad, ServerLimits},
     pod::{
-        ConfigMapValue, Drift, JobNames, SampleSource, TrainingOrder, TrainingResult, WITHHELD_ANNOTATION,
-        mismatches_in, newest_sample, samples_in,
+        ConfigMapValue, Drift, JobNames, Runs as StoredRuns, SampleSource, TrainingOrder, TrainingResult,
+        WITHHELD_ANNOTATION, mismatches_in, newest_sample,
     },
 };
 
@@ -106,7 +106,7 @@ async fn find_target(
     client: &Client,
 ) -> anyhow::Result<Option<Result<Server, String>>> {
     let Some(target) = &model.spec.target else { return Ok(None) };
-    let spec = RoundLoad::NONE.into_spec(target, &model.spec);
+    let spec = RoundLoad::none().into_spec(target, &model.spec);
     let server = |target::Resolved { access, snapshot, .. }| {
         let status = snapshot.status;
         let is_hidden = target.service.is_some() && status.fingerprint.is_none();
@@ -127,11 +127,12 @@ async fn find_target(
 
 async fn rounds(mut runs: Vec<BenchmarkRun>, is_complete: bool, owned: &OwnedObjects) -> anyhow::Result<Vec<RoundRun>> {
     runs.sort_by_key(|run| (run.name_any().len(), run.name_any()));
-    let mut rounds: Vec<_> = runs.into_iter().map(|run| RoundRun { run, samples: Vec::new() }).collect();
+    let mut rounds: Vec<_> = runs.into_iter().map(|run| RoundRun { run, limits: ServerLimits::default() }).collect();
     if !is_complete && rounds.iter().all(|round| round.duration().is_some()) {
         for round in &mut rounds {
             let stored = owned.api::<ConfigMap>().get_opt(&benchmark_run::names(&round.run).samples(0)).await?;
-            round.samples = stored.and_then(|stored| samples_in(&stored).ok()).unwrap_or_default();
+            round.limits =
+                stored.and_then(|stored| StoredRuns::read(&stored).ok()?).map(|it| it.limits).unwrap_or_default();
         }
     }
     Ok(rounds)

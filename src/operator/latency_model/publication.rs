@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use serde::{Deserialize, Serialize};
 
-use crate::api::Scores;
+use crate::api::{EngineStatus, Scores};
 
 /// On the ConfigMap of each model that is kept.
 pub const VERSION_LABEL: &str = "inferslo.dev/model-version";
@@ -24,6 +24,8 @@ pub struct Publication {
     pub newest_sample: Option<Timestamp>,
     pub server: Option<String>,
     pub revision: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub engine: Option<EngineStatus>,
 }
 
 pub fn publication(config_map: &impl ResourceExt) -> Option<Publication> {

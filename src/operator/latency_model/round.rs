@@ -5,16 +5,15 @@ use std::time::Duration;
 use crate::{
     api::BenchmarkRun,
     judge::Reason,
-    measure::Sample,
     operator::conditions::{COMPLETE, find},
-    plan::calibration::Round,
+    plan::calibration::{Round, ServerLimits},
 };
 
 #[derive(Clone, Debug)]
 pub struct RoundRun {
     pub run: BenchmarkRun,
-    /// Read only while the next round is to be planned.
-    pub samples: Vec<Sample>,
+    /// What its server said. It is read only while the next round is to be planned.
+    pub limits: ServerLimits,
 }
 
 impl RoundRun {
@@ -31,8 +30,12 @@ impl RoundRun {
         complete.is_some_and(|condition| condition.reason == Reason::TargetChanged.to_string())
     }
 
+    pub fn gave_samples(&self) -> bool {
+        self.run.status.iter().flat_map(|status| &status.report.samples).any(|counts| counts.taken > 0)
+    }
+
     pub fn ended(&self) -> Option<Round> {
         let stages = self.run.status.as_ref()?.report.stages.clone();
-        Some(Round { duration: self.duration()?, stages, samples: self.samples.clone() })
+        Some(Round { duration: self.duration()?, stages })
     }
 }

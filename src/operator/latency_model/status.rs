@@ -150,6 +150,7 @@ pub fn of(
         trained_at: published.map(|published| Time(published.trained_at)),
         samples: published.map(|published| published.samples),
         scores: published.map(|published| published.scores),
+        engine: published.and_then(|published| published.engine.clone()),
         config_map: published.map(|_| config_map_name(model)),
         predictor_url: seen.predictor_url.clone(),
         subject: Some(subject),

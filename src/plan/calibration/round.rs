@@ -2,20 +2,12 @@
 
 use std::time::Duration;
 
-use statrs::statistics::Statistics;
-
-use crate::{
-    api::{BenchmarkRunSpec, LatencyModelSpec, Load, ModelShare, Route, Span, Stage, StageReport, Target, Workload},
-    latency::Feature,
-    measure::Sample,
-};
-
-/// No verdict rests on a round, and each sample has its own check for lag.
-const MAX_SEND_LAG: Span = Span(Duration::from_secs(60));
+use crate::api::{BenchmarkRunSpec, LatencyModelSpec, Load, ModelShare, Route, StageReport, Target, Workload};
 
 pub struct RoundLoad {
+    pub purpose: &'static str,
     pub workload: Workload,
-    pub stages: Vec<Stage>,
+    pub load: Load,
 }
 
 /// A round that has ended.
@@ -23,15 +15,14 @@ pub struct RoundLoad {
 pub struct Round {
     pub duration: Duration,
     pub stages: Vec<StageReport>,
-    pub samples: Vec<Sample>,
 }
 
 impl RoundLoad {
     /// For a run that is only looked up, and never sent.
-    pub const NONE: Self = Self {
-        workload: Workload { seed: None, random: None, shared_prefix: None, dataset: None, trace: None },
-        stages: Vec::new(),
-    };
+    pub fn none() -> Self {
+        let workload = Workload { seed: None, random: None, shared_prefix: None, dataset: None, trace: None };
+        Self { purpose: "", workload, load: Load::default() }
+    }
 
     /// A run that calls each of `target`'s pods directly, which is what gives samples.
     pub fn into_spec(self, target: &Target, model: &LatencyModelSpec) -> BenchmarkRunSpec {
@@ -43,7 +34,7 @@ impl RoundLoad {
         BenchmarkRunSpec {
             models: calibration.and_then(|it| it.model.clone()).map(named).into_iter().collect(),
             tokenizer: calibration.and_then(|it| it.tokenizer.clone()),
-            load: Load { stages: self.stages, max_send_lag: MAX_SEND_LAG, ..Load::default() },
+            load: self.load,
             pod: model.pod.clone(),
             ..BenchmarkRunSpec::new(target, self.workload)
         }
@@ -55,20 +46,9 @@ fn named(name: String) -> ModelShare {
 }
 
 impl Round {
-    /// What a pod's batch held, if a queue stood behind it. The burst that starts a stage queues on any pod.
-    pub(super) fn full_batch(&self) -> Option<u32> {
-        let situations = || self.samples.iter().map(|sample| sample.situation);
-        let most = situations().map(|it| it.num_request_running).max()?;
-        let fullest = situations().filter(|it| it.num_request_running == most);
-        let mut queues: Vec<_> = fullest.map(|it| it.num_request_waiting).collect();
-        queues.sort_unstable();
-        queues.get(queues.len() / 2).filter(|queue| **queue > 0).map(|queue| most.saturating_sub(*queue))
-    }
-
-    /// How much longer a pod takes to prefill `uncached` tokens than it took for a prompt of this round.
-    pub(super) fn extra_prefill_ms(&self, uncached: f64) -> Option<f64> {
-        let before = self.samples.iter().map(|sample| Feature::EffectiveInputTokens.of(&sample.situation));
-        let ratio = uncached / before.mean().max(1.0);
-        Some(self.stages.first()?.summary.ttft_ms?.p50 * (ratio - 1.0).max(0.0))
+    /// The time in which it sent nothing, as while its pod started.
+    pub(super) fn overhead(&self) -> Duration {
+        let sending: f64 = self.stages.iter().filter_map(|stage| stage.window_seconds).sum();
+        self.duration.saturating_sub(Duration::try_from_secs_f64(sending).unwrap_or_default())
     }
 }

@@ -1,36 +1,51 @@
+//! Whole calibrations against the engine, in virtual time.
+
+use std::collections::BTreeMap;
+
+use rand::Rng;
 use serde_json::{Value, json};
 
 use super::*;
 use crate::{
-    api::{self, BenchmarkRun, LatencyModelSpec},
-    measure::Sample,
+    api::{self, BenchmarkRun, BenchmarkRunSpec, LatencyModelSpec},
+    base::Seed,
+    engine::{Costs, EngineModel, KnownLimits, Limits, Run, Sent, StepCosts},
+    judge::Ledger,
+    measure::{FailureClass, Record, StageTally, Step},
+    testing::{answered, failed},
 };
 
-/// The most prefix, question and reply tokens, the top concurrency, and the groups.
-type Plan = ([u32; 3], u32, u32);
-/// A length, a prefix score, and the requests running and waiting.
-type State = (u32, f64, u32, u32);
-
-const IDLE: State = (100, 0.0, 0, 0);
-
-/// A round that put eight requests on each of two pods.
-fn round(states: &[State], [ttft_ms, tpot_ms]: [u32; 2], failures: Value) -> Round {
-    let latency = |p50: u32| json!({"mean": 0, "p50": p50, "p90": 0, "p95": 0, "p99": 0, "max": 0});
-    let summary = json!({
-        "requests": {"sent": 40, "succeeded": 0, "failed": 0, "good": 0}, "failures": failures,
-        "ttftMs": latency(ttft_ms), "tpotMs": latency(tpot_ms),
-    });
-    let stages = serde_json::from_value(json!([{"concurrency": 16, "summary": summary, "models": []}])).unwrap();
-    let sample = |&(input_token_length, prefix_cache_score, num_request_running, num_request_waiting): &State| {
-        let load = Situation { num_request_waiting, num_request_running, ..<_>::default() };
-        let situation = Situation { input_token_length, prefix_cache_score, ..load };
-        Sample { situation, actual_ttft_ms: 1.0, actual_tpot_ms: 1.0, timestamp: None }
-    };
-    Round { duration: Duration::ZERO, stages, samples: states.iter().map(sample).collect() }
+#[derive(Clone, Copy)]
+struct Server {
+    /// Milliseconds for a step, a prompt's token, and each decoding request.
+    costs: [f64; 3],
+    max_num_seqs: u32,
+    context: u32,
+    caches_prefixes: bool,
+    counts_hits: bool,
+    tells_limits: bool,
+    /// For each round, as a load pod takes to start.
+    overhead_s: f64,
 }
 
-fn quick(states: &[State]) -> Round {
-    round(states, [0, 5], json!({}))
+const FAST: Server = Server {
+    costs: [5.0, 0.04, 0.1],
+    max_num_seqs: 256,
+    context: 131_072,
+    caches_prefixes: true,
+    counts_hits: true,
+    tells_limits: true,
+    overhead_s: 0.0,
+};
+/// Like a small model on two CPU cores.
+const SLOW: Server = Server { costs: [80.0, 4.0, 10.0], context: 2048, ..FAST };
+
+#[derive(Default)]
+struct Calibrated {
+    rounds: Vec<Round>,
+    specs: Vec<BenchmarkRunSpec>,
+    /// Each request that was answered, with its stage's concurrency.
+    sent: Vec<(Sent, Option<u32>)>,
 }
 
 fn spec(calibration: Value) -> LatencyModelSpec {
@@ -38,96 +53,194 @@ fn spec(calibration: Value) -> LatencyModelSpec {
     serde_json::from_value(spec).unwrap()
 }
 
-fn plan_with(calibration: Value, done: &[Round]) -> Option<Plan> {
-    let spec = spec(calibration);
-    let load = next_round(spec.sources.calibration.as_ref().unwrap(), 2, done)?;
-    let run = BenchmarkRun::new("r", load.into_spec(spec.target.as_ref().unwrap(), &spec));
-    let valid = api::parse::<BenchmarkRun>(&json!(run)).unwrap().spec;
-    let shared = valid.workload.shared_prefix.unwrap();
-    let most = [shared.prefix_tokens, shared.question_tokens, shared.output_tokens].map(|it| it.max.unwrap());
-    Some((most, valid.load.stages.last().unwrap().concurrency.unwrap(), shared.groups))
-}
-
-fn plan(done: &[Round]) -> Plan {
-    plan_with(json!({}), done).unwrap()
-}
-
-#[test]
-fn any_budget_of_two_rounds_sees_short_cached_prompts_and_long_cold_ones_whatever_the_first_saw() {
-    for (budget, reply) in [("12s", 60), ("35s", 60), ("10m", 400), ("8h", 400)] {
-        let plan = |done: &[Round]| plan_with(json!({"budget": budget}), done).unwrap();
-        assert_eq!(plan(&[]), ([921, 102, 16], 16, 2));
-        for states in [&[(900, 0.0, 0, 0), (900, 0.9, 0, 0)][..], &[(4000, 0.0, 9, 3)], &[]] {
-            let (lengths, _, groups) = plan(&[quick(states)]);
-            assert_eq!((lengths, groups), ([409, 3686, reply], COLD_GROUPS), "{budget} after {states:?}");
+impl Server {
+    fn calibrate(self, calibration: Value) -> Calibrated {
+        let (spec, mut all) = (spec(calibration), Calibrated::default());
+        let engine = KnownLimits { kv_cache_tokens: Some(262_144), ..KnownLimits::default() };
+        let told =
+            ServerLimits { engine, context_tokens: Some(self.context), caches_prefixes: Some(self.caches_prefixes) };
+        let limits = if self.tells_limits { told } else { ServerLimits::default() };
+        while let Some(load) = next_round(spec.sources.calibration.as_ref().unwrap(), 1, limits, &all.rounds) {
+            let run = BenchmarkRun::new("r", load.into_spec(spec.target.as_ref().unwrap(), &spec));
+            let run = api::parse::<BenchmarkRun>(&json!(run)).unwrap().spec;
+            let (mut ledger, mut prefixes) = (Ledger::new(&run, vec!["m".into()], None, None), BTreeMap::new());
+            let mut duration =
+                Duration::from_secs_f64(self.overhead_s) + run.load.warmup.map_or(Duration::ZERO, |it| it.0);
+            for (index, stage) in run.load.stages.iter().enumerate() {
+                let (mut tally, seed) = (StageTally::new(1, stage), Seed(all.sent.len() as u64));
+                let records = self.send(stage, &run.workload, &mut prefixes, seed);
+                records.iter().for_each(|(_, record)| tally.add(0, record));
+                ledger.add(&run.load, Step::Stage(index), &tally);
+                duration += records.iter().map(|(_, record)| record.ended()).max().unwrap_or_default();
+                let answered = records.into_iter().filter(|(_, record)| record.failure.is_none());
+                all.sent.extend(answered.map(|(sent, _)| (sent, stage.concurrency)));
+            }
+            all.rounds.push(Round { duration, stages: ledger.report(0, None).stages });
+            all.specs.push(run);
         }
+        all
+    }
+
+    /// `prefixes` has the length of each group's that has been sent.
+    fn send(
+        self,
+        stage: &Stage,
+        workload: &Workload,
+        prefixes: &mut BTreeMap<u32, u32>,
+        seed: Seed,
+    ) -> Vec<(Sent, Record)> {
+        let [step, prefill_token, decode_seq] = self.costs;
+        let costs = Costs { step: StepCosts { step, prefill_token, decode_seq, ..<_>::default() }, ..<_>::default() };
+        let engine = EngineModel::exact(costs, Limits { max_num_seqs: self.max_num_seqs, ..Limits::VLLM_DEFAULTS });
+        let play = |count: usize, prefixes: &mut _| {
+            let (requests, refused): (Vec<_>, Vec<_>) = (0..count as u64)
+                .map(|position| Sent {
+                    arrival_s: stage.rate.map_or(0.0, |rate| position as f64 / rate),
+                    ..self.request(workload, prefixes, seed.nth(position))
+                })
+                .partition(|sent| sent.input_tokens + sent.output_tokens <= self.context);
+            let run = Run { concurrency: stage.concurrency, requests, ..Run::default() };
+            (engine.simulate(&run, seed).unwrap(), run.requests, refused)
+        };
+        // No request's send depends on those that come after it.
+        let sent_in_time = |count: usize| {
+            let (played, ..) = play(count, &mut prefixes.clone());
+            let in_time = played.iter().filter(|it| it.arrival_s < stage.duration.unwrap().0.as_secs_f64()).count();
+            (in_time < played.len()).then(|| in_time * count / played.len())
+        };
+        let count = (1..8).find_map(|power| sent_in_time(4usize.pow(power))).unwrap();
+        let (played, requests, refused) = play(count, prefixes);
+        let records = requests.into_iter().zip(played).map(|(sent, played)| {
+            let (latency, time) = (played.latency.unwrap(), |ms: f64| Duration::from_secs_f64(ms / 1000.0));
+            let record = Record {
+                sent: time(played.arrival_s * 1000.0),
+                ttft: Some(time(latency.ttft_ms)),
+                tpot: latency.tpot_ms(sent.output_tokens).map(time),
+                e2e: Some(time(latency.e2e_ms)),
+                input_tokens: Some(sent.input_tokens),
+                output_tokens: Some(sent.output_tokens),
+                cached_tokens: Some(sent.cached_tokens).filter(|_| self.counts_hits),
+                ..answered(0)
+            };
+            (Sent { latency: Some(latency), ..sent }, record)
+        });
+        records.chain(refused.into_iter().map(|sent| (sent, failed(FailureClass::Http4xx)))).collect()
+    }
+
+    fn request(self, workload: &Workload, prefixes: &mut BTreeMap<u32, u32>, seed: Seed) -> Sent {
+        let mut rng = seed.rng();
+        let group = rng.random_range(0..workload.shared_prefix.as_ref().map_or(1, |shared| shared.groups));
+        let mut draw = |length: &Length| rng.random_range(length.min.unwrap()..=length.max.unwrap());
+        let (input_tokens, output_tokens, cached_tokens) = match (&workload.random, &workload.shared_prefix) {
+            (Some(random), _) => (draw(&random.input_tokens), draw(&random.output_tokens), 0),
+            (_, shared) => {
+                let (shared, hit) =
+                    (shared.as_ref().unwrap(), prefixes.get(&group).filter(|_| self.caches_prefixes).copied());
+                let prefix = *prefixes.entry(group).or_insert(draw(&shared.prefix_tokens));
+                (prefix + draw(&shared.question_tokens), draw(&shared.output_tokens), hit.unwrap_or(0) / 128 * 128)
+            }
+        };
+        Sent { input_tokens, output_tokens, cached_tokens, ..Sent::default() }
+    }
+}
+
+impl Calibrated {
+    fn seconds(&self) -> f64 {
+        self.rounds.iter().map(|round| round.duration.as_secs_f64()).sum()
+    }
+
+    fn most(&self, of: impl Fn(&Sent, u32) -> Option<u32>) -> u32 {
+        self.sent.iter().filter_map(|(sent, concurrency)| of(sent, concurrency.unwrap_or(0))).max().unwrap_or(0)
+    }
+
+    fn rounds_with_refusals(&self) -> usize {
+        self.rounds.iter().filter(|round| round.stages.iter().any(|stage| stage.summary.requests.failed > 0)).count()
     }
 }
 
 #[test]
-fn later_rounds_aim_at_the_thinnest_states_and_every_other_at_a_full_kv_cache() {
-    let after = |rounds, states: &[State]| plan(&vec![quick(states); rounds]);
-    // Each pod gets 20 requests in the lightest stage, so it sees each of five prefixes four times.
-    assert_eq!(after(2, &[IDLE]), ([3686, 409, 400], 64, 5));
-    let all_but_one = [(100, 0.9, 6, 0), (2000, 0.6, 7, 1), (4000, 0.3, 14, 8), (4000, 0.3, 36, 30)];
-    assert_eq!(after(2, &all_but_one), ([102, 921, 400], 24, COLD_GROUPS));
-    assert_eq!(after(3, &all_but_one), ([409, 3686, 400], 24, COLD_GROUPS));
-}
-
-#[test]
-fn the_light_first_round_covers_no_state() {
-    let later = quick(&[(100, 0.0, 0, 0), (2000, 0.3, 0, 0), (4000, 0.6, 0, 0)]);
-    assert_eq!(plan(&[quick(&[(900, 0.9, 0, 0); 50]), later]).0, [921, 102, 400]);
-}
-
-#[test]
-fn replies_are_as_long_as_allowed_unless_a_stage_has_no_time_for_them() {
-    for (calibration, idle_tpot_ms, expected) in [
-        (json!({}), 5, 400),
-        (json!({}), 0, 400),
-        (json!({}), 50, 75),
-        (json!({}), 5000, 16),
-        (json!({"budget": "8h"}), 50, 400),
-        (json!({"maxOutputTokens": 2000}), 5, 750),
-        (json!({"maxOutputTokens": 32}), 5, 32),
-        (json!({"maxOutputTokens": 2}), 5000, 2),
+fn a_calibration_uses_its_budget_and_keeps_to_it_whatever_the_server() {
+    for (name, server, budgets) in [
+        ("fast", FAST, &[5, 12, 35, 120][..]),
+        ("slow", SLOW, &[20, 60, 120, 600, 3600]),
+        ("very slow", Server { costs: [400.0, 15.0, 60.0], ..SLOW }, &[120, 600]),
+        ("a batch of two", Server { max_num_seqs: 2, ..FAST }, &[35, 120]),
+        ("slow with a batch of eight", Server { max_num_seqs: 8, ..SLOW }, &[120, 600]),
+        ("no cache", Server { caches_prefixes: false, ..SLOW }, &[120, 600]),
+        ("pods that are slow to start", Server { overhead_s: 10.0, ..SLOW }, &[120, 600]),
     ] {
-        for rounds in 1..7 {
-            let done = vec![round(&[IDLE], [0, idle_tpot_ms], json!({})); rounds];
-            let ([.., reply], ..) = plan_with(calibration.clone(), &done).unwrap();
-            assert_eq!(reply, expected, "{calibration} after {rounds} rounds at {idle_tpot_ms} ms");
+        for budget in budgets {
+            let calibrated = server.calibrate(json!({"budget": format!("{budget}s"), "maxInputTokens": 32_768}));
+            let used = calibrated.seconds() / f64::from(*budget);
+            assert!((0.75..=1.03).contains(&used), "{name} used {used:.2} of {budget} s");
+            let slowest = calibrated.most(|sent, _| Some(sent.latency?.e2e_ms as u32));
+            assert!(slowest < 90_000 && calibrated.rounds_with_refusals() == 0, "{name} in {budget} s: {slowest} ms");
         }
     }
-    assert_eq!(plan_with(json!({"maxOutputTokens": 2}), &[]).unwrap().0[2], 2);
 }
 
 #[test]
-fn load_grows_until_a_queue_stands_in_the_latest_round() {
-    let top = |rounds: &[&[State]]| plan(&Vec::from_iter(rounds.iter().map(|states| quick(states)))).1;
-    let [burst, unqueued, queued] = [(5, 4), (7, 0), (7, 5)].map(|(running, waiting)| (100, 0.0, running, waiting));
-    assert_eq!(top(&[&[burst, unqueued]]), 64);
-    assert_eq!(top(&[&[queued, unqueued, unqueued]]), 64);
-    assert_eq!(top(&[&[queued], &[unqueued]]), 64);
-    // A batch of two, and the deepest queue.
-    assert_eq!(top(&[&[queued, queued, unqueued]]), 2 * (2 + 24));
+fn two_minutes_have_what_a_fit_needs() {
+    // The longest cold prompt alone and under load, the batch of short contexts, and that of long ones.
+    for (server, long, least) in [(FAST, 2000, [20_000, 3500, 200, 50]), (SLOW, 300, [700, 200, 8, 4])] {
+        let calibrated = server.calibrate(json!({"budget": "2m", "maxInputTokens": 32_768}));
+        let found = [
+            calibrated.most(|sent, _| Some(sent.uncached_tokens())),
+            calibrated.most(|sent, concurrency| (concurrency >= 3).then(|| sent.uncached_tokens())),
+            calibrated.most(|sent, concurrency| (sent.input_tokens <= 64).then_some(concurrency)),
+            calibrated.most(|sent, concurrency| (sent.input_tokens >= long).then_some(concurrency)),
+        ];
+        assert!(found.iter().zip(least).all(|(found, least)| *found >= least), "{found:?} for {least:?}");
+        let stages = || calibrated.specs.iter().flat_map(|spec| &spec.load.stages);
+        assert!(stages().any(|stage| stage.concurrency == Some(1)) && stages().any(|stage| stage.rate.is_some()));
+    }
 }
 
 #[test]
-fn dearer_requests_get_no_more_concurrency_than_a_stage_has_time_for() {
-    let top = |state, latencies| plan(&[round(&[state], latencies, json!({}))]).1;
-    assert_eq!(top((2560, 0.0, 0, 0), [200, 5]), 64);
-    assert_eq!(top((1280, 0.9, 0, 0), [10, 5]), 64);
-    // Twenty times the prefill takes 1.9 s more, and a pod has time for nine of those in 18.75 s.
-    assert_eq!(top((1280, 0.9, 0, 0), [100, 5]), 18);
-    assert_eq!(top((1280, 0.9, 0, 0), [10_000, 5]), 2 * STAGES);
-    // Eight replies of ten tokens took 10 s, so fifteen fit.
-    assert_eq!(top((2560, 0.0, 0, 0), [0, 1000]), 30);
+fn lengths_reach_the_limits_of_the_server_and_the_user_and_no_further() {
+    for (server, calibration, prompts, replies) in [
+        (FAST, json!({}), 4000..=4096, 390..=400),
+        (FAST, json!({"maxInputTokens": 64, "maxOutputTokens": 2}), 64..=64, 2..=2),
+        (Server { context: 2048, ..FAST }, json!({}), 1800..=2048, 390..=400),
+        (Server { context: 256, ..FAST }, json!({}), 150..=256, 40..=64),
+    ] {
+        let mut calibration = calibration;
+        calibration["budget"] = "2m".into();
+        let calibrated = server.calibrate(calibration);
+        let found = [calibrated.most(|it, _| Some(it.input_tokens)), calibrated.most(|it, _| Some(it.output_tokens))];
+        assert!(prompts.contains(&found[0]) && replies.contains(&found[1]), "{found:?} for {prompts:?} {replies:?}");
+        assert_eq!(calibrated.rounds_with_refusals(), 0);
+    }
 }
 
 #[test]
-fn prompts_keep_under_those_refused_and_two_rounds_without_samples_are_the_end() {
-    assert_eq!(plan(&[round(&[(900, 0.0, 0, 0)], [0, 5], json!({"http4xx": 1}))]).0, [90, 810, 400]);
-    assert_eq!(plan_with(json!({}), &[quick(&[]), quick(&[])]), None);
+fn a_context_that_the_server_does_not_tell_costs_one_round_of_refusals() {
+    let calibrated = Server { context: 2048, tells_limits: false, ..FAST }.calibrate(json!({"budget": "1m"}));
+    assert_eq!((calibrated.rounds.len(), calibrated.rounds_with_refusals()), (SCRIPT.len(), 1));
+}
+
+#[test]
+fn prompts_share_nothing_where_a_cache_hit_would_go_unseen() {
+    let shared = |server: Server| {
+        let calibrated = server.calibrate(json!({"budget": "2m"}));
+        calibrated.specs.iter().filter(|spec| spec.workload.shared_prefix.is_some()).count()
+    };
+    assert_eq!([shared(SLOW), shared(Server { counts_hits: false, ..SLOW })], [3, 0]);
+}
+
+#[test]
+fn load_stops_growing_at_a_short_queue_behind_a_full_batch() {
+    let spec = spec(json!({"budget": "1h"}));
+    let probed = FAST.calibrate(json!({"budget": "6s"})).rounds;
+    let top = |max_num_seqs, server: Value| {
+        let mut done = probed.clone();
+        done[0].stages[2].server = serde_json::from_value(server).unwrap();
+        let limits = ServerLimits { engine: KnownLimits { max_num_seqs, ..<_>::default() }, ..<_>::default() };
+        next_round(spec.sources.calibration.as_ref().unwrap(), 1, limits, &done).unwrap().load.stages[2].concurrency
+    };
+    let gauges = |running, waiting| json!({"pods": 1, "runningMean": running, "waitingMean": waiting, "waitingMax": 8, "kvUsageMeanPercent": 0, "kvUsageMaxPercent": 0});
+    assert_eq!([top(Some(4), Value::Null), top(None, gauges(4, 4))], [Some(4 + 24), Some(2 * 4 + 24)]);
+    assert!(top(None, gauges(8, 0)) > Some(50));
 }
 
 #[test]

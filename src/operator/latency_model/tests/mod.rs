@@ -1,4 +1,5 @@
 mod calibrations;
+mod engines;
 mod predictors;
 mod servers;
 
@@ -17,8 +18,6 @@ use super::{
 };
 use crate::{
     api::{BenchmarkRun, RERUN_ANNOTATION},
-    base::hash::short_hash,
-    measure::{Sample, Situation},
     operator::{
         build::PodSettings,
         conditions::{find, kstatus},
@@ -43,10 +42,6 @@ fn run(name: &str, second: i64, fingerprint: &str, report: Value) -> BenchmarkRu
 fn trained() -> TrainingResult {
     let card = json!({"formatVersion": 1, "quantile": 0.9, "samples": 300, "newestSample": "1970-01-01T00:00:05.5Z", "sources": [], "ranges": {}, "scores": {}});
     from_value(json!({"Trained": {"model": {"formatVersion": 1, "quantile": 0.9}, "card": card}})).unwrap()
-}
-
-fn sample(situation: Situation) -> Sample {
-    Sample { situation, actual_ttft_ms: 1.0, actual_tpot_ms: 1.0, timestamp: None }
 }
 
 /// A model, with a cluster that does as it is told.
@@ -124,7 +119,6 @@ impl World {
                 "startedAt": start, "outcome": outcome, "conditions": [complete], "samples": {"taken": taken, "dropped": 0},
             });
             round.run.status = run("round", 60, "f", report).status;
-            round.samples = vec![sample(Situation::default()); taken];
         }
         count
     }
@@ -189,7 +183,7 @@ impl World {
                             *is_withheld = withheld;
                         }
                     }
-                    Action::StartRun(run) => self.seen.rounds.push(RoundRun { run: *run, samples: vec![] }),
+                    Action::StartRun(run) => self.seen.rounds.push(RoundRun { run: *run, limits: Default::default() }),
                     Action::RemoveRun(_) => self.seen.old_rounds.clear(),
                 }
             }
@@ -430,15 +424,10 @@ fn the_id_and_the_rounds_of_a_calibration_never_change_so_an_upgrade_starts_none
         let mut world = World::with(spec);
         world.target("f");
         world.settle();
-        let (id, round) = (world.model.status.unwrap().calibration.unwrap().id, &mut world.seen.rounds[0].run);
-        // The release called a Service's address even if it had several pods. A round that exists is never made anew.
-        round.spec.target.service.iter_mut().for_each(|service| service.route = Default::default());
-        format!("{id} {} {}", round.name_any(), short_hash(&round.spec))
+        // A round that exists is never made anew, so its spec may differ from the release's.
+        format!("{} {}", world.model.status.unwrap().calibration.unwrap().id, world.seen.rounds[0].run.name_any())
     });
-    assert_eq!(
-        stored,
-        ["8c877bc121f9555e m-26f3ee71-4b4d8408-1 e83aadcf", "a92991ff27e876cd m-26f3ee71-b9d5ca59-1 9a895062"]
-    );
+    assert_eq!(stored, ["8c877bc121f9555e m-26f3ee71-4b4d8408-1", "a92991ff27e876cd m-26f3ee71-b9d5ca59-1"]);
 }
 
 #[test]

@@ -1,0 +1,33 @@
+//! What a worker's servers were sent, kept for fitting an engine.
+
+use crate::{
+    api::Load,
+    engine::{Recorder, Run},
+    measure::{Record, Sample, Situation, Step},
+    plan::calibration::ServerLimits,
+};
+
+pub struct Recording {
+    pub limits: ServerLimits,
+    recorder: Recorder,
+}
+
+impl Recording {
+    pub fn new(limits: ServerLimits) -> Self {
+        Self { limits, recorder: Recorder::default() }
+    }
+
+    pub fn add(&mut self, record: &Record, sample: Option<Sample>) {
+        // A prefix score counts what a cache would hold, even if the server has none.
+        let without_hit =
+            |it: Sample| Sample { situation: Situation { prefix_cache_score: 0.0, ..it.situation }, ..it };
+        let sample = if self.limits.caches_prefixes == Some(false) { sample.map(without_hit) } else { sample };
+        self.recorder.add(record, sample.as_ref());
+    }
+
+    pub fn runs(&self, name: &str, load: &Load) -> Vec<Run> {
+        let is_closed_loop = |stage: usize| Step::Stage(stage.saturating_sub(1)).stage(load).concurrency.is_some();
+        let runs = self.recorder.runs(name, is_closed_loop).into_iter();
+        runs.map(|run| Run { limits: self.limits.engine, ..run }).collect()
+    }
+}
