@@ -33,6 +33,9 @@ fn runs_train_a_published_model_that_knows_the_prefix_cache() {
 
     let published = namespace.get("configmap/llama-latency");
     assert!(published["data"]["card.yaml"].as_str().unwrap().contains("BenchmarkRun missed, run 1"));
+    // Whether it fits steps of a few milliseconds depends on how busy this machine is.
+    assert!(status["engine"]["errorPercent"]["ttftP50"].is_number(), "{status}");
+    assert_eq!(status["engine"]["used"], published["data"]["engine.json"].is_string());
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, BASE64_STANDARD.decode(published["binaryData"]["model.json.gz"].as_str().unwrap()).unwrap())
         .unwrap();

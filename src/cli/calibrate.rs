@@ -1,4 +1,10 @@
-use std::{cell::Cell, path::PathBuf, process::ExitCode, time::Duration};
+use std::{
+    cell::Cell,
+    path::{Path, PathBuf},
+    pin::pin,
+    process::ExitCode,
+    time::Duration,
+};
 
 use anyhow::{Context, anyhow, ensure};
 use clap::value_parser;
@@ -6,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::{
-    exit::{CommandResult, aborted, print},
+    exit::{CommandResult, Exit, aborted, print},
     progress::{self, Frame},
 };
 use crate::{
@@ -18,10 +24,11 @@ use crate::{
     measure::Sample,
     plan::calibration::{ServerLimits, next_round},
     process::stop_requested,
-    run::{Calibrated, Calibrator, InputKind, Output, RoundProgress, RunConfig, RunInputs, Sources},
+    run::{Calibrated, Calibrator, InputKind, Output, RoundProgress, RunConfig, RunInputs, Sources, listed_no_models},
     view::Page,
 };
 
+const INTERRUPTED: &str = "interrupted by a signal";
 const LEAST_BUDGET: Span = Span(Duration::from_secs(5));
 
 #[derive(clap::Args)]
@@ -96,10 +103,13 @@ pub async fn run(args: Args) -> CommandResult {
     let output = Output::create(&args.output)?;
     let (seed, access) = (rand::random_range(0..=MAX_SEED), Access::single(Endpoint::server(&args.url)));
     let config = RunConfig { spec, seed, fresh_seed: None, folder: None, access, workers: 1 };
-    let calibrator = Calibrator::prepare(config, inputs, given).await.context(args.url).map_err(aborted)?;
+    let (progress, mut stop) = (Cell::new(None), pin!(stop_requested().map_err(aborted)?));
+    let calibrator = tokio::select! {
+        prepared = Calibrator::prepare(config, inputs, given) => prepared.map_err(|error| not_ready(&args.url, error))?,
+        () = &mut stop => return Err(aborted(anyhow!(INTERRUPTED))),
+    };
     tell_limits(given, calibrator.limits());
 
-    let (progress, stop) = (Cell::new(None), stop_requested().map_err(aborted)?);
     let Calibrated { ended, samples, runs } = tokio::select! {
         calibrated = calibrator.calibrate(calibration, &output, &progress, stop) => calibrated.map_err(aborted)?,
         never = progress::draw(|| Some(frame(progress.get()?, args.budget))) => never,
@@ -116,7 +126,7 @@ pub async fn run(args: Args) -> CommandResult {
         let (stop, directory) = (stop_requested().map_err(aborted)?, args.output.clone());
         tokio::select! {
             learnt = tokio::task::spawn_blocking(move || learn(&runs, samples, &output, &directory)) => learnt?,
-            () = stop => Err(anyhow!("interrupted by a signal")),
+            () = stop => Err(anyhow!(INTERRUPTED)),
         }
     } else {
         Ok(())
@@ -131,7 +141,7 @@ pub async fn run(args: Args) -> CommandResult {
 }
 
 /// Writes and prints the engine and the model. One that fails does not cost the other.
-fn learn(runs: &[Run], samples: Vec<Sample>, output: &Output, directory: &std::path::Path) -> anyhow::Result<()> {
+fn learn(runs: &[Run], samples: Vec<Sample>, output: &Output, directory: &Path) -> anyhow::Result<()> {
     let save = |name: &str, content: &[u8], text: String| {
         output.put(name, content)?;
         print(format_args!("# {}\n{}\n\n", directory.join(name).display(), text.trim_end())).map_err(|exit| exit.1)
@@ -140,6 +150,7 @@ fn learn(runs: &[Run], samples: Vec<Sample>, output: &Output, directory: &std::p
     let engine = engine::fit(runs).context("no engine was fitted");
     if let Ok(engine) = &engine {
         save(ENGINE_FILE, engine.to_json()?.as_bytes(), engine.to_string())?;
+        engine.misfit().iter().for_each(|misfit| tracing::warn!("do not rely on {ENGINE_FILE}: {misfit}"));
     }
     if samples.is_empty() {
         tracing::warn!("there are no samples, so no {MODEL_FILE} is written");
@@ -184,6 +195,17 @@ impl Args {
     }
 }
 
+/// There is no manifest, so the error names none of its fields.
+fn not_ready(url: &str, error: anyhow::Error) -> Exit {
+    aborted(match listed_no_models(&error.to_string()) {
+        true => anyhow!(
+            "the models of {url} could not be listed: {}; check --url and the key, or give --model",
+            error.root_cause()
+        ),
+        false => error.context(url.to_owned()),
+    })
+}
+
 /// Before the load, so that whoever knows better can start again at once.
 fn tell_limits(given: ServerLimits, known: ServerLimits) {
     let by_flag = |ServerLimits { engine, context_tokens, .. }| {
@@ -204,7 +226,7 @@ fn tell_limits(given: ServerLimits, known: ServerLimits) {
     if !unknown.is_empty() {
         let flags = Vec::from_iter(unknown.iter().map(|(flag, _)| *flag)).join(", ");
         tracing::warn!(
-            "neither the server nor a flag gives {flags}; what the requests do not show is assumed to be vLLM's default"
+            "neither the server nor a flag gives {flags}; each is inferred if the requests show it, and otherwise assumed to be vLLM's default"
         );
     }
 }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::{
     common::{Finished, finish, inferslo},
     runner::{Listening, signal},
-    server::{Exchange, Server, sleep_ms},
+    server::{Exchange, Server, sleep_ms, wait_until},
 };
 
 const KEPT: [&str; 4] = ["records.jsonl", "report.html", "report.json", "samples.jsonl"];
@@ -91,7 +91,7 @@ fn an_interruption_keeps_what_was_measured() {
     let (server, folder) = (Server::start(reply), tempfile::tempdir().unwrap());
     let calibration = start(&server.url, folder.path(), "--budget 1m");
     // Past the warm-up, which is not recorded.
-    crate::server::wait_until(|| server.log.lock().unwrap().peak > 1);
+    wait_until(|| server.log.lock().unwrap().peak > 1);
     signal(&calibration, "INT");
     ends(calibration, 3, &["interrupted by a signal; what was measured is in"]);
     assert!(fs::read_to_string(folder.path().join("records.jsonl")).unwrap().lines().count() > 0);
@@ -113,6 +113,14 @@ fn a_server_that_refuses_or_is_in_use_ends_it_after_one_round() {
         ends(calibration, 3, &[says]);
         assert_eq!(files(folder.path()), KEPT);
     }
+}
+
+#[test]
+fn a_server_that_lists_no_models_leaves_an_earlier_calibration_alone() {
+    let (server, folder) = (Server::with_pages(&[], reply), tempfile::tempdir().unwrap());
+    fs::write(folder.path().join("engine.json"), "earlier").unwrap();
+    ends(start(&server.url, folder.path(), ""), 3, &["404", "or give --model"]);
+    assert_eq!(files(folder.path()), ["engine.json"]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! A LatencyModel that finds its own samples. How many its budget gives depends on a quiet machine.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     common::manifest,
@@ -25,6 +25,11 @@ fn a_pool_is_calibrated_and_served_and_a_slower_server_brings_a_new_model() {
     let spec = json!({
         "target": {"inferencePool": {"name": "llama"}},
         "sources": {"calibration": {"budget": "35s", "maxInputTokens": 800}},
+        "limits": {"maxNumSeqs": 4},
+        "traffic": {
+            "workload": {"random": {"inputTokens": {"mean": 200}, "outputTokens": {"mean": 10}}},
+            "load": {"stages": [{"rate": 4, "duration": "1m"}]},
+        },
         "objective": "Median",
         "gate": {"minSamples": 100},
         "predictor": {},
@@ -32,6 +37,11 @@ fn a_pool_is_calibrated_and_served_and_a_slower_server_brings_a_new_model() {
     namespace.apply(&manifest("LatencyModel", "m", spec));
     let status = await_condition(&namespace, "Ready", "True Published");
     assert_eq!(status["predictorURL"], format!("http://m-predictor.{}.svc:8001", namespace.0));
+    assert!(status["engine"]["used"] == true && status["engine"]["errorPercent"]["tpotP50"].is_number(), "{status}");
+    let published = namespace.get("configmap/m-latency")["data"].take();
+    let limits = serde_json::from_str::<Value>(published["engine.json"].as_str().unwrap()).unwrap()["limits"].take();
+    assert_eq!((&limits["maxNumSeqs"], &limits["kvCacheTokens"]), (&json!(4), &json!(262_144)));
+    assert!(published["card.yaml"].as_str().unwrap().contains("traffic: spec.traffic"), "{published}");
     let both = || Ok::<_, String>([ttft(&namespace)?, predicted(&namespace, "tpot_ms")?]);
     let before = eventually("a prediction", || both().ok());
 

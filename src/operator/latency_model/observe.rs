@@ -129,10 +129,12 @@ async fn rounds(mut runs: Vec<BenchmarkRun>, is_complete: bool, owned: &OwnedObj
     runs.sort_by_key(|run| (run.name_any().len(), run.name_any()));
     let mut rounds: Vec<_> = runs.into_iter().map(|run| RoundRun { run, limits: ServerLimits::default() }).collect();
     if !is_complete && rounds.iter().all(|round| round.duration().is_some()) {
-        for round in &mut rounds {
+        for round in rounds.iter_mut().rev() {
             let stored = owned.api::<ConfigMap>().get_opt(&benchmark_run::names(&round.run).samples(0)).await?;
-            round.limits =
-                stored.and_then(|stored| StoredRuns::read(&stored).ok()?).map(|it| it.limits).unwrap_or_default();
+            if let Some(stored) = stored.and_then(|stored| StoredRuns::read(&stored).ok()?) {
+                round.limits = stored.limits;
+                break;
+            }
         }
     }
     Ok(rounds)

@@ -12,7 +12,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct RoundRun {
     pub run: BenchmarkRun,
-    /// What its server said. It is read only while the next round is to be planned.
+    /// What its server said. Only the latest is read, and only while the next round is to be planned.
     pub limits: ServerLimits,
 }
 
