@@ -9,5 +9,5 @@ pub mod secret;
 mod seed;
 pub mod text;
 
-pub use least_squares::LeastSquares;
+pub use least_squares::{LeastSquares, dot};
 pub use seed::Seed;

@@ -96,7 +96,11 @@ pub(super) fn quantile(sorted: &[f64], share: f64) -> Option<f64> {
 }
 
 pub(super) fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
+    quantile(&sorted(values), 0.5)
+}
+
+pub(super) fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
     let mut values = Vec::from_iter(values);
     values.sort_unstable_by(f64::total_cmp);
-    quantile(&values, 0.5)
+    values
 }

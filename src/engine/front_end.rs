@@ -1,6 +1,9 @@
 //! All that stands between a client's clock and the scheduler: the API server, the network and the client itself.
 //!
-//! Both programs are mostly one event loop. While it takes in a request or winds one up, everything else waits.
+//! Both programs are mostly one event loop. While it takes in requests or winds one up, everything else waits. It hands
+//! over together all the requests that it finds when it is free, so a burst reaches the scheduler late and whole.
+
+use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
@@ -27,21 +30,49 @@ impl FrontCosts {
 }
 
 /// All times are milliseconds from the start of a run.
+#[derive(Default)]
 pub(super) struct FrontEnd {
     costs: FrontCosts,
     free_at: f64,
     last_seen: f64,
+    /// When each request was sent that the loop has not come to.
+    held: VecDeque<f64>,
+    /// When each request that it has come to will be the scheduler's.
+    taken_in: VecDeque<f64>,
 }
 
 impl FrontEnd {
     pub fn new(costs: FrontCosts) -> Self {
-        Self { costs, free_at: 0.0, last_seen: 0.0 }
+        Self { costs, ..Self::default() }
     }
 
-    /// When the scheduler has the request.
-    pub fn take_in(&mut self, sent: f64, jitter: f64) -> f64 {
-        self.free_at = self.free_at.max(sent) + self.costs.front_request * jitter;
-        self.free_at
+    pub fn receive(&mut self, sent: f64) {
+        self.held.push_back(sent);
+    }
+
+    pub fn take_in(&mut self, now: f64, mut jitter: impl FnMut() -> f64) {
+        while let Some(start) = self.next_round().filter(|start| *start <= now) {
+            self.free_at = start;
+            let mut count = 0;
+            while self.held.pop_front_if(|sent| *sent <= start).is_some() {
+                self.free_at += self.costs.front_request * jitter();
+                count += 1;
+            }
+            self.taken_in.extend(std::iter::repeat_n(self.free_at, count));
+        }
+    }
+
+    /// Whether the oldest request was ready for the scheduler by then. If so it has left.
+    pub fn hand_over(&mut self, by: f64) -> bool {
+        self.taken_in.pop_front_if(|ready| *ready <= by).is_some()
+    }
+
+    pub fn next_event(&self) -> Option<f64> {
+        self.taken_in.front().copied().or_else(|| self.next_round())
+    }
+
+    fn next_round(&self) -> Option<f64> {
+        self.held.front().map(|sent| sent.max(self.free_at))
     }
 
     /// When the client sees one of the `tokens` that a step made at `made`.

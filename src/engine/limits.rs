@@ -1,7 +1,5 @@
 //! The settings of a server that shape its batches.
 
-use std::fmt;
-
 use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -54,6 +52,16 @@ impl Limits {
 }
 
 impl KnownLimits {
+    /// As a table's columns are.
+    pub(super) fn named(self) -> [(&'static str, Option<String>); 4] {
+        [
+            ("max_num_seqs", self.max_num_seqs.map(|it| it.to_string())),
+            ("max_num_batched_tokens", self.max_num_batched_tokens.map(|it| it.to_string())),
+            ("kv_cache_tokens", self.kv_cache_tokens.map(|it| it.to_string())),
+            ("async_scheduling", self.async_scheduling.map(|it| it.to_string())),
+        ]
+    }
+
     pub fn or(self, other: Self) -> Self {
         Self {
             max_num_seqs: self.max_num_seqs.or(other.max_num_seqs),
@@ -64,11 +72,13 @@ impl KnownLimits {
     }
 }
 
-impl fmt::Display for Limits {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { max_num_seqs, max_num_batched_tokens, async_scheduling, .. } = self;
-        let kv_cache_tokens = self.kv_cache_tokens.map_or("unknown".into(), |tokens| tokens.to_string());
-        write!(f, "max_num_seqs {max_num_seqs}, max_num_batched_tokens {max_num_batched_tokens}, ")?;
-        write!(f, "kv_cache_tokens {kv_cache_tokens}, async_scheduling {async_scheduling}")
+impl From<Limits> for KnownLimits {
+    fn from(limits: Limits) -> Self {
+        Self {
+            max_num_seqs: Some(limits.max_num_seqs),
+            max_num_batched_tokens: Some(limits.max_num_batched_tokens),
+            kv_cache_tokens: limits.kv_cache_tokens,
+            async_scheduling: Some(limits.async_scheduling),
+        }
     }
 }

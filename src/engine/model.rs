@@ -1,6 +1,6 @@
 //! A fitted engine, its predictions and its file.
 
-use std::io::Read;
+use std::{io::Read, iter::zip};
 
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
@@ -8,9 +8,9 @@ use serde_with::skip_serializing_none;
 
 use super::{
     figures::Errors,
-    limits::Limits,
+    limits::{KnownLimits, Limits},
     ranges::Ranges,
-    run::{MAX_MILLIS, Run},
+    run::{MAX_MILLIS, Run, Sent},
     simulation::{Costs, Simulated, simulate},
     typical::typical,
 };
@@ -31,6 +31,9 @@ pub struct EngineModel {
     #[serde(rename = "coefficients")]
     pub(super) costs: Costs,
     pub limits: Limits,
+    /// Those of the limits that were neither inferred nor assumed.
+    #[serde(default)]
+    pub given_limits: KnownLimits,
     pub ranges: Ranges,
     /// Of the prompts, where the runs show it. The gateway takes it to be 4.
     pub bytes_per_token: Option<f64>,
@@ -91,6 +94,19 @@ impl EngineModel {
         Ok(typical(run, self.limits_for(run)?, self.costs))
     }
 
+    /// Why its prediction of `run` may be further off than its errors say.
+    pub fn doubts(&self, run: &Run, predicted: &[Simulated]) -> Vec<String> {
+        let requests = zip(&run.requests, predicted);
+        let requests = requests.map(|(sent, it)| Sent { arrival_s: it.arrival_s, latency: it.latency, ..*sent });
+        let asked = Ranges::of(&[Run { requests: requests.collect(), ..Run::default() }]);
+        let beyond = self.ranges.exceeded_by(asked);
+        let is_heavier = asked.held_tokens[1] > self.ranges.held_tokens[1];
+        let no_kv_size = (is_heavier && self.limits.with(run.limits).kv_cache_tokens.is_none()).then(|| {
+            "the size of the KV cache is not known, and this load needs more of it than any that was seen".into()
+        });
+        beyond.chain(no_kv_size).collect()
+    }
+
     pub fn to_json(&self) -> anyhow::Result<String> {
         Ok(serde_json::to_string_pretty(self)? + "\n")
     }
@@ -109,7 +125,7 @@ impl EngineModel {
         Ok(model)
     }
 
-    fn check(&self) -> anyhow::Result<()> {
+    pub(super) fn check(&self) -> anyhow::Result<()> {
         for (name, millis) in self.costs.named() {
             ensure!((0.0..=MAX_MILLIS).contains(&millis), "coefficients.{name} is {millis:e}, which no time could be");
         }
@@ -129,8 +145,19 @@ impl EngineModel {
     /// One that is known to be right, and has seen everything.
     pub fn exact(costs: Costs, limits: Limits) -> Self {
         let all = [1, super::run::MAX_TOKENS];
-        let ranges = Ranges { input_tokens: all, uncached_tokens: all, output_tokens: all, batch: all };
-        let (bytes_per_token, errors, runs, blind_spots) = Default::default();
-        Self { format_version: FORMAT_VERSION, costs, limits, ranges, bytes_per_token, errors, runs, blind_spots }
+        let ranges =
+            Ranges { input_tokens: all, uncached_tokens: all, output_tokens: all, batch: all, held_tokens: all };
+        let (given_limits, bytes_per_token, errors, runs, blind_spots) = Default::default();
+        Self {
+            format_version: FORMAT_VERSION,
+            costs,
+            limits,
+            given_limits,
+            ranges,
+            bytes_per_token,
+            errors,
+            runs,
+            blind_spots,
+        }
     }
 }

@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::run::{Run, Sent};
 
+/// How many times its longest prompt or largest batch an engine is trusted with.
+const SAFE_REACH: u32 = 2;
+
 /// The least and the most of each.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -13,6 +16,9 @@ pub struct Ranges {
     pub output_tokens: [u32; 2],
     /// Of each run, the most requests that decoded at once.
     pub batch: [u32; 2],
+    /// Of each run, about the most tokens that those had.
+    #[serde(default)]
+    pub held_tokens: [u32; 2],
 }
 
 impl Ranges {
@@ -24,7 +30,22 @@ impl Ranges {
             uncached_tokens: tokens(Sent::uncached_tokens),
             output_tokens: tokens(|sent| sent.output_tokens),
             batch: ends(runs.iter().map(Run::peak_batch)),
+            held_tokens: ends(runs.iter().map(|run| run.peak(|sent| sent.input_tokens + sent.output_tokens / 2))),
         }
+    }
+
+    /// In words, where `other` goes far past these.
+    pub(super) fn exceeded_by(self, other: Self) -> impl Iterator<Item = String> {
+        [
+            ("tokens in a prompt", self.input_tokens, other.input_tokens),
+            ("uncached tokens in a prompt", self.uncached_tokens, other.uncached_tokens),
+            ("requests in a batch", self.batch, other.batch),
+        ]
+        .into_iter()
+        .filter(|(_, seen, asked)| asked[1] > seen[1].saturating_mul(SAFE_REACH))
+        .map(|(what, seen, asked)| {
+            format!("it has up to {} {what}, and the engine has seen only {}", asked[1], seen[1])
+        })
     }
 }
 

@@ -27,6 +27,7 @@ struct Stream {
     cut_at_s: Option<f64>,
     timeout_ms: Option<f64>,
     has_sessions: bool,
+    shows_cache_hits: bool,
     /// The prompts of the samples, by the gateway's count and by the server's.
     sampled_tokens: [f64; 2],
 }
@@ -44,6 +45,7 @@ impl Recorder {
         }
         self.requests += 1;
         stream.requests.push((sent, millis(record.ended())));
+        stream.shows_cache_hits |= record.cached_tokens.is_some() || sample.is_some();
         stream.has_sessions |= record.turn > Some(1);
         if let (Some(FailureClass::Timeout), Some(after)) = (record.failure, record.failed_after) {
             stream.timeout_ms = Some(millis(after).max(stream.timeout_ms.unwrap_or(1.0)));
@@ -90,6 +92,7 @@ impl Stream {
             concurrency: (is_closed_loop && !self.has_sessions).then(|| self.most_in_flight()),
             timeout_ms,
             bytes_per_token: (by_gateway > 0.0).then(|| GATEWAY_BYTES_PER_TOKEN * by_gateway / by_server),
+            hides_cache_hits: !self.shows_cache_hits,
             requests,
             ..Run::default()
         };

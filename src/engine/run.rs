@@ -24,6 +24,9 @@ pub struct Run {
     pub timeout_ms: Option<f64>,
     /// Of its prompts.
     pub bytes_per_token: Option<f64>,
+    /// Whether nothing says what the prefix cache held, so that all prompts are taken as cold.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub hides_cache_hits: bool,
     pub requests: Vec<Sent>,
 }
 
@@ -121,11 +124,17 @@ impl Run {
     }
 
     /// The most requests that were seen to decode at once.
-    pub(super) fn peak_batch(&self) -> u32 {
+    pub fn peak_batch(&self) -> u32 {
+        self.peak(|_| 1).max(1)
+    }
+
+    /// The highest sum of `size` over the requests that were decoding.
+    pub(super) fn peak(&self, size: fn(&Sent) -> u32) -> u32 {
         let changes = self.scored().flat_map(|(sent, Latency { ttft_ms, e2e_ms })| {
-            [(ttft_ms, 1), (e2e_ms, -1)].map(|(ms, change)| ((sent.arrival_s * 1e6 + ms * 1e3) as u64, change))
+            let size = i64::from(size(sent));
+            [(ttft_ms, size), (e2e_ms, -size)].map(|(ms, change)| ((sent.arrival_s * 1e6 + ms * 1e3) as u64, change))
         });
-        highest_sum(changes.collect()).max(1) as u32
+        highest_sum(changes.collect()).try_into().unwrap_or(u32::MAX)
     }
 }
 

@@ -118,6 +118,10 @@ impl Scheduler {
         Some(ended.id)
     }
 
+    pub(super) fn submitted(&self) -> usize {
+        self.submitted
+    }
+
     /// All requests before this one have had a token, or have been cancelled.
     pub(super) fn first_without_a_token(&self, known: RequestId) -> RequestId {
         let mut pending = self.prefilling.iter().chain(&self.waiting).map(|sequence| sequence.id);

@@ -1,9 +1,6 @@
 //! Plays a run against the scheduler, in virtual time.
 
-use std::{
-    cmp::Reverse,
-    collections::{BinaryHeap, VecDeque},
-};
+use std::{cmp::Reverse, collections::BinaryHeap};
 
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
@@ -66,8 +63,6 @@ struct Simulation<'a> {
     /// Times are never negative, so their bits are in their order.
     sends: BinaryHeap<Reverse<u64>>,
     flights: Vec<Flight>,
-    /// When each request in the front end will reach the scheduler.
-    arriving: VecDeque<f64>,
     first_without_a_token: RequestId,
     first_unexpired: usize,
 }
@@ -104,7 +99,6 @@ pub(super) fn simulate(run: &Run, limits: Limits, costs: Costs, seed: Seed) -> V
         flights: Vec::with_capacity(order.len()),
         order,
         sends: sends.into(),
-        arriving: VecDeque::new(),
         first_without_a_token: RequestId(0),
         first_unexpired: 0,
     };
@@ -132,14 +126,14 @@ impl Simulation<'_> {
             self.sends.pop();
             let (waiting, kv_usage) = (self.scheduler.waiting(), self.scheduler.kv_usage());
             self.flights.push(Flight { sent, first_token: None, ended: None, waiting, kv_usage });
-            let jitter = jitter(&mut self.rng, FRONT_JITTER);
-            self.arriving.push_back(self.front_end.take_in(sent, jitter));
+            self.front_end.receive(sent);
         }
+        self.front_end.take_in(self.now, || jitter(&mut self.rng, FRONT_JITTER));
     }
 
     fn submit(&mut self) {
-        while self.arriving.pop_front_if(|ready| *ready <= self.planned_at).is_some() {
-            let sent = self.run.requests[self.order[self.submitted() - 1]];
+        while self.front_end.hand_over(self.planned_at) {
+            let sent = self.run.requests[self.order[self.scheduler.submitted()]];
             self.scheduler.submit(sent.input_tokens, sent.output_tokens);
         }
     }
@@ -199,21 +193,17 @@ impl Simulation<'_> {
         }
     }
 
-    fn submitted(&self) -> usize {
-        self.flights.len() - self.arriving.len()
-    }
-
     fn next_send(&self) -> Option<f64> {
         self.sends.peek().map(|Reverse(bits)| f64::from_bits(*bits))
     }
 
     fn next_deadline(&self) -> Option<f64> {
-        Some(self.run.timeout_ms? + self.flights[..self.submitted()].get(self.first_unexpired)?.sent)
+        Some(self.run.timeout_ms? + self.flights[..self.scheduler.submitted()].get(self.first_unexpired)?.sent)
     }
 
     fn next_event(&self) -> Option<f64> {
         let earlier = |one: Option<f64>, other: Option<f64>| one.zip(other).map(|(a, b)| a.min(b)).or(one).or(other);
-        earlier(earlier(self.next_send(), self.arriving.front().copied()), self.next_deadline())
+        earlier(earlier(self.next_send(), self.front_end.next_event()), self.next_deadline())
     }
 
     fn results(&self) -> Vec<Simulated> {

@@ -4,7 +4,10 @@ use std::{fmt, iter::zip};
 
 use super::{
     figures::Errors,
+    fit::FOLDS,
+    limits::KnownLimits,
     model::{EngineModel, FitErrors},
+    ranges::Ranges,
 };
 
 const MEANINGS: [&str; 11] = [
@@ -27,7 +30,17 @@ impl fmt::Display for EngineModel {
         for ((name, millis), meaning) in zip(self.costs.named(), MEANINGS) {
             writeln!(f, "  {name:13} {:>10}  {meaning}", three_digits(millis))?;
         }
-        writeln!(f, "\nLimits\n  {}", self.limits)?;
+        let limits = KnownLimits::from(self.limits).named();
+        let limits = limits.map(|(name, value)| format!("{name} {}", value.as_deref().unwrap_or("unknown")));
+        writeln!(f, "\nLimits\n  {}", limits.join(", "))?;
+        let Ranges { input_tokens, uncached_tokens, output_tokens, batch, .. } = self.ranges;
+        let [input, uncached, output] =
+            [input_tokens, uncached_tokens, output_tokens].map(|[a, b]| format!("{a} to {b}"));
+        writeln!(
+            f,
+            "\nSeen\n  prompts of {input} tokens ({uncached} uncached), replies of {output}, batches up to {}",
+            batch[1]
+        )?;
         self.write_errors(f)?;
         if let Some(misfit) = self.misfit() {
             writeln!(f, "\nDo not rely on this engine: {misfit}.")?;
@@ -42,6 +55,9 @@ impl fmt::Display for EngineModel {
 impl EngineModel {
     fn write_errors(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let title = match self.is_held_out() {
+            true if self.runs.len() > FOLDS => {
+                "Errors in %, of each run when the fifth of them that it is in is left out"
+            }
             true => "Errors in %, of each run when it is left out of the fit",
             false => "Errors in %, on the run that was fitted; with no other, none could be left out",
         };

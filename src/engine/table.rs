@@ -31,9 +31,10 @@ struct Settings {
 }
 
 fn read(name: String, source: impl Read, to_predict: Option<Limits>) -> anyhow::Result<Run> {
-    let (mut settings, mut rows) = (Settings::default(), Vec::new());
+    let (mut settings, mut rows, mut hides_cache_hits) = (Settings::default(), Vec::new(), true);
     read_rows(source, &[KEY_COLUMN], |row| {
         settings.add(&row)?;
+        hides_cache_hits &= row.get("cached_tokens").is_none();
         let count = |name| row.count(name)?.with_context(|| format!("{name} is missing"));
         let sent = Sent {
             input_tokens: count(KEY_COLUMN)?,
@@ -58,7 +59,14 @@ fn read(name: String, source: impl Read, to_predict: Option<Limits>) -> anyhow::
         sent.check(room).map(|()| sent)
     };
     let requests = rows.into_iter().map(|(line, sent, at)| complete(sent, at).with_context(|| format!("line {line}")));
-    Ok(Run { name, limits, concurrency, requests: requests.collect::<Result<_, _>>()?, ..Run::default() })
+    Ok(Run {
+        name,
+        limits,
+        concurrency,
+        hides_cache_hits,
+        requests: requests.collect::<Result<_, _>>()?,
+        ..Run::default()
+    })
 }
 
 fn latency(row: &Row) -> anyhow::Result<Option<Latency>> {

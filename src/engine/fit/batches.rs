@@ -2,7 +2,7 @@
 //!
 //! Between two such times the same requests decode. Each request's count of tokens then says how many steps there were.
 
-use std::iter::zip;
+use std::{collections::BTreeMap, iter::zip};
 
 use crate::engine::{
     cost::{STEP_TERMS, Work},
@@ -34,6 +34,12 @@ pub fn decodes(run: &Run, budget: u32) -> Vec<(f64, Terms)> {
         Some((millis, std::array::from_fn(|term| totals[*last][term] - totals[*first][term])))
     };
     spans.iter().filter_map(decode).collect()
+}
+
+/// The most tokens that the decoding requests had together.
+pub fn peak_context(run: &Run) -> f64 {
+    let (moments, spans) = spans(run);
+    decoding_works(&count_steps(&moments, &spans), &spans).iter().map(|work| work.stored_context).fold(0.0, f64::max)
 }
 
 /// The terms of the steps that would prefill it on an idle server.
@@ -94,38 +100,49 @@ fn count_steps(moments: &[f64], spans: &[Span]) -> Vec<f64> {
     steps
 }
 
-/// The sum of the terms of all steps up to each moment.
-fn running_terms(steps: &[f64], spans: &[Span], budget: u32) -> Vec<Terms> {
+/// For the stretch that ends at each moment, the work of its middle step.
+fn decoding_works(steps: &[f64], spans: &[Span]) -> Vec<Work> {
     let decoding = sum_over(spans, steps.len(), |_| 1.0);
     let context_at_0 = sum_over(spans, steps.len(), |span| f64::from(span.sent.input_tokens) - steps[span.first]);
-    let shared = sum_over(spans, steps.len(), |span| span.sent.shared_tokens.min(span.sent.input_tokens).into());
-    let mut works = vec![Work::default(); steps.len()];
+    let mut sharing = BTreeMap::<u32, Vec<&Span>>::new();
+    spans
+        .iter()
+        .for_each(|span| sharing.entry(span.sent.shared_tokens.min(span.sent.input_tokens)).or_default().push(span));
+    let mut repeated = vec![0.0; steps.len()];
+    for (tokens, spans) in sharing.into_iter().filter(|(tokens, spans)| *tokens > 0 && spans.len() > 1) {
+        let sharers = sum_over(spans, steps.len(), |_| 1.0);
+        zip(&mut repeated, sharers).for_each(|(sum, sharers)| *sum += f64::from(tokens) * (sharers - 1.0).max(0.0));
+    }
+    let work = |moment: usize| {
+        let middle = f64::midpoint(steps[moment.saturating_sub(1)], steps[moment]);
+        let context = (context_at_0[moment] + decoding[moment] * middle).max(0.0);
+        Work { decoding: decoding[moment], context, stored_context: context - repeated[moment], ..Work::default() }
+    };
+    (0..steps.len()).map(work).collect()
+}
+
+/// The sum of the terms of all steps up to each moment.
+fn running_terms(steps: &[f64], spans: &[Span], budget: u32) -> Vec<Terms> {
+    let mut works = decoding_works(steps, spans);
     for Span { sent, first, .. } in spans {
         works[*first].prefill(sent.input_tokens - sent.uncached_tokens(), sent.uncached_tokens());
     }
-    let mut total = [0.0; STEP_TERMS];
-    let up_to = |moment: usize| {
-        let (from, to, decoding) = (steps[moment.saturating_sub(1)], steps[moment], decoding[moment]);
-        let context = (context_at_0[moment] + decoding * f64::midpoint(from, to)).max(0.0);
-        let stored_context = context - shared[moment] * (1.0 - 1.0 / decoding.max(1.0));
-        let plain = Work { decoding, context, stored_context, ..Work::default() };
-        zip(&mut total, plain.terms()).for_each(|(total, term)| *total += term * (to - from));
-        // The steps that prefilled are among those just counted, so only what they add is new.
-        let Work { prefill_tokens, attended_pairs, .. } = works[moment];
-        if prefill_tokens > 0.0 {
-            let mixed = prefill_terms(Work { prefill_tokens, attended_pairs, ..plain }, budget);
-            zip(&mut total, zip(mixed, plain.terms()))
-                .for_each(|(total, (term, plain))| *total += term - plain * mixed[0]);
-        }
+    let (mut total, mut steps_before) = ([0.0; STEP_TERMS], 0.0);
+    let up_to = |(&steps, work): (&f64, Work)| {
+        let plain = Work { prefill_tokens: 0.0, attended_pairs: 0.0, ..work }.terms();
+        let mixed = if work.prefill_tokens > 0.0 { prefill_terms(work, budget) } else { [0.0; STEP_TERMS] };
+        // The first term counts steps.
+        let plain_steps = steps - std::mem::replace(&mut steps_before, steps) - mixed[0];
+        total = std::array::from_fn(|term| total[term] + mixed[term] + plain[term] * plain_steps);
         total
     };
-    (0..steps.len()).map(up_to).collect()
+    zip(steps, works).map(up_to).collect()
 }
 
 /// For the stretch that ends at each moment, the sum of `value` over the requests that decode in it.
-fn sum_over(spans: &[Span], moments: usize, value: impl Fn(&Span) -> f64) -> Vec<f64> {
+fn sum_over<'a>(spans: impl IntoIterator<Item = &'a Span>, moments: usize, value: impl Fn(&Span) -> f64) -> Vec<f64> {
     let mut changes = vec![0.0; moments + 1];
-    for span in spans.iter().filter(|span| span.first < span.last) {
+    for span in spans.into_iter().filter(|span| span.first < span.last) {
         let value = value(span);
         changes[span.first + 1] += value;
         changes[span.last + 1] -= value;

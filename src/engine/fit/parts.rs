@@ -8,12 +8,14 @@ use crate::engine::{
 
 pub const PARTS: usize = STEP_TERMS + FRONT_TERMS;
 pub const SPREAD: usize = STEP_TERMS - 1;
+/// The first part of the front end. Those before it are of a step.
 pub const LATENCY: usize = STEP_TERMS;
+pub const FINISH: usize = PARTS - 1;
 
 /// Runs show these two terms only faintly, so each brings some of its plainer twin with it: context is at most so many
 /// times dearer in a step that prefills, and attention outweighs the rest of a prefill only past so many tokens.
 const MIXED_CONTEXT_RATIO: f64 = 8.0;
-const ATTENTION_TOKENS: f64 = 4000.0;
+const ATTENTION_TOKENS: f64 = 2000.0;
 
 pub type Parts = [f64; PARTS];
 

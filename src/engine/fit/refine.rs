@@ -3,142 +3,132 @@
 use std::iter::zip;
 
 use super::{
-    parts::{self, LATENCY, PARTS, Parts, SPREAD},
+    parts::{self, FINISH, LATENCY, PARTS, Parts, SPREAD},
     regress::{Regression, regress},
+    residuals::{residuals, weights},
     subject::Subject,
 };
 use crate::{
-    base::{LeastSquares, Seed},
-    engine::{
-        figures::{Figures, quantile},
-        limits::Limits,
-        simulation::simulate,
-    },
+    base::{LeastSquares, dot},
+    engine::{figures::median, limits::Limits},
 };
 
-const SHARES: [f64; 10] = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95];
-/// A TTFT that is off by more than this counts only by its size.
+/// A residual past this counts only by its size.
 const OUTLIER: f64 = 0.1;
-/// TPOT and throughput repeat this much better than TTFT.
-const STEADIER: f64 = 3.0;
+/// The weight of the regression's rows, which no chance of the simulation moves.
+const REGRESSION_WEIGHT: f64 = 3.0;
+/// The weights that keep what the runs hardly show near the regression's value, and the front end small.
+const PULLS: [f64; 2] = [0.2, 0.01];
+/// In units. Each term of the front end is tried alone at these sizes, for a start.
+const FRONT_SIZES: [f64; 4] = [0.1, 0.25, 0.6, 1.5];
 /// In units. A simulation moves in jumps, so the differences are wide, and of another width each round.
 const WIDTHS: [f64; 3] = [0.03, 0.01, 0.06];
-const DAMPINGS: [f64; 5] = [0.01, 0.1, 0.3, 1.0, 3.0];
-
-pub struct Problem<'a> {
-    subjects: &'a [&'a Subject<'a>],
-    pub limits: Limits,
-    units: Parts,
-    regression: Regression,
-}
+const DAMPINGS: [f64; 4] = [0.02, 0.2, 0.7, 3.0];
+const ROUNDS: usize = 8;
+/// Runs with fewer requests than this in all are simulated several times, to even out chance.
+const ENOUGH_REQUESTS: usize = 4000;
+const MAX_SEEDS: usize = 3;
 
 #[derive(Clone)]
+pub struct Problem<'a> {
+    pub subjects: Vec<&'a Subject<'a>>,
+    pub limits: Limits,
+    units: Parts,
+    start: Parts,
+    /// The parts that are varied.
+    free: Vec<usize>,
+    prior: LeastSquares,
+    seeds: u64,
+}
+
 pub struct Solution {
     pub parts: Parts,
-    pub loss: f64,
+    /// Of the simulations alone.
+    pub misfit: f64,
+    loss: f64,
     residuals: Vec<f64>,
 }
 
 impl<'a> Problem<'a> {
-    pub fn new(subjects: &'a [&'a Subject<'a>], limits: Limits) -> Self {
-        let unit = |part: usize| subjects.iter().map(|it| it.units[part]).fold(f64::INFINITY, f64::min);
-        let units = std::array::from_fn(unit);
-        let regression = regress(subjects, &units);
-        Self { subjects, limits, units, regression }
+    pub fn new(subjects: Vec<&'a Subject<'a>>, limits: Limits) -> Self {
+        let units = std::array::from_fn(|part| subjects.iter().map(|it| it.units[part]).fold(f64::INFINITY, f64::min));
+        let Regression { parts: mut start, has_spread, squares, .. } = regress(&subjects, &units);
+        let pause_ms = median(subjects.iter().filter_map(|subject| subject.pause_ms));
+        start[FINISH] = pause_ms.unwrap_or(0.0);
+        let is_fixed = |part| (part == SPREAD && !has_spread) || (part == FINISH && pause_ms.is_some());
+        let free = Vec::from_iter((0..PARTS).filter(|part| units[*part].is_finite() && !is_fixed(*part)));
+        let mut prior = squares.times(REGRESSION_WEIGHT);
+        for &part in &free {
+            let (target, weight) = if part < LATENCY { (start[part], PULLS[0]) } else { (0.0, PULLS[1]) };
+            prior.pull(part, target, weight / units[part].powi(2));
+        }
+        let requests: usize = subjects.iter().map(|subject| subject.run.requests.len()).sum();
+        let seeds = (ENOUGH_REQUESTS / requests).clamp(1, MAX_SEEDS) as u64;
+        Self { subjects, limits, units, start, free, prior, seeds }
     }
 
-    pub fn solve(&self, rounds: usize) -> Solution {
-        let plain = self.at(self.regression.parts);
-        let single = |(part, size): (usize, f64)| {
-            let mut parts = self.regression.parts;
-            parts[part] += size * self.units[part];
-            self.at(parts)
-        };
-        let tries = (LATENCY..PARTS).flat_map(|part| [0.1, 0.2, 0.4, 0.8, 1.6].map(|size| (part, size)));
-        let other = best(tries.map(single));
-        best([Some(plain), other].into_iter().flatten().map(|start| self.descend(start, rounds))).unwrap()
+    pub fn solve(&self) -> Solution {
+        let with =
+            |part: usize, size: f64| self.at(changed(self.start, part, self.start[part] + size * self.units[part]));
+        let front = self.free.iter().filter(|part| **part >= LATENCY);
+        let other_start = front.flat_map(|part| FRONT_SIZES.map(|size| with(*part, size))).reduce(better);
+        let first = self.descend(self.start, ROUNDS);
+        other_start.into_iter().map(|start| self.descend(start.parts, ROUNDS)).fold(first, better)
     }
 
-    pub fn descend(&self, mut solution: Solution, rounds: usize) -> Solution {
-        let mut idle = 0;
+    pub fn descend(&self, start: Parts, rounds: usize) -> Solution {
+        let (mut solution, mut idle_rounds) = (self.at(start), 0);
         for width in WIDTHS.into_iter().cycle().take(rounds) {
-            let squares = self.linearised(&solution, width);
+            let (squares, parts, loss) = (self.linearised(&solution, width), solution.parts, solution.loss);
             let damped = |damping: f64| {
-                let mut squares = squares.clone();
-                self.free().for_each(|it| squares.pull(it, solution.parts[it], (damping / self.units[it]).powi(2)));
-                let parts = squares.solve(solution.parts.to_vec());
-                self.at(std::array::from_fn(|part| parts[part]))
+                let (mut squares, mut next) = (squares.clone(), parts);
+                self.free
+                    .iter()
+                    .for_each(|&part| squares.pull(part, parts[part], (damping / self.units[part]).powi(2)));
+                squares.solve(&mut next);
+                self.at(next)
             };
-            let next = best(DAMPINGS.into_iter().map(damped)).filter(|next| next.loss < solution.loss);
-            idle = if next.as_ref().is_some_and(|next| next.loss < solution.loss * 0.99) { 0 } else { idle + 1 };
-            solution = next.unwrap_or(solution);
-            if idle == WIDTHS.len() {
+            solution = DAMPINGS.into_iter().map(damped).fold(solution, better);
+            idle_rounds = if loss - solution.loss > solution.misfit / 50.0 { 0 } else { idle_rounds + 1 };
+            if idle_rounds == 2 {
                 break;
             }
         }
         solution
     }
 
-    pub fn at(&self, parts: Parts) -> Solution {
-        let residuals = Vec::from_iter(self.subjects.iter().flat_map(|subject| self.residuals(subject, &parts)));
-        let huber = |it: f64| if it < OUTLIER { it * it } else { OUTLIER * (2.0 * it - OUTLIER) };
-        let misfit: f64 = zip(&residuals, weights()).map(|(it, weight)| huber(it.abs()) * weight).sum();
-        let prior: f64 =
-            (0..LATENCY).map(|it| ((parts[it] - self.regression.parts[it]) / self.units[it]).powi(2)).sum();
-        Solution { parts, loss: misfit + prior, residuals }
+    fn at(&self, parts: Parts) -> Solution {
+        let of_run = |subject: &&Subject| residuals(subject, self.limits, parts::costs(&parts), self.seeds);
+        let residuals = Vec::from_iter(self.subjects.iter().flat_map(of_run));
+        let huber = |size: f64| if size < OUTLIER { size * size } else { OUTLIER * (2.0 * size - OUTLIER) };
+        let misfit = zip(&residuals, weights()).map(|(residual, weight)| huber(residual.abs()) * weight).sum();
+        Solution { parts, misfit, loss: misfit + self.prior.loss(&parts), residuals }
     }
 
-    fn free(&self) -> impl Iterator<Item = usize> {
-        (0..PARTS).filter(|part| self.units[*part].is_finite() && (*part != SPREAD || self.regression.has_spread))
-    }
-
-    fn linearised(&self, solution: &Solution, width: f64) -> LeastSquares {
-        let mut slopes = vec![[0.0; PARTS]; solution.residuals.len()];
-        for part in self.free() {
+    fn linearised(&self, Solution { parts, residuals, .. }: &Solution, width: f64) -> LeastSquares {
+        let mut slopes = vec![[0.0; PARTS]; residuals.len()];
+        for &part in &self.free {
             let width = width * self.units[part] * if part < LATENCY { 1.0 } else { 3.0 };
-            let ends = [(solution.parts[part] - width).max(0.0), solution.parts[part] + width];
-            let [below, above] = ends.map(|value| {
-                let mut parts = solution.parts;
-                parts[part] = value;
-                if parts == solution.parts { solution.residuals.clone() } else { self.at(parts).residuals }
-            });
-            zip(&mut slopes, zip(below, above)).for_each(|(row, (a, b))| row[part] = (b - a) / (ends[1] - ends[0]));
+            let [low, high] = [(parts[part] - width).max(0.0), parts[part] + width];
+            let at = |value| {
+                if value == parts[part] { residuals.clone() } else { self.at(changed(*parts, part, value)).residuals }
+            };
+            zip(&mut slopes, zip(at(low), at(high)))
+                .for_each(|(row, (below, above))| row[part] = (above - below) / (high - low));
         }
-        let mut squares = LeastSquares::new(PARTS);
-        for (row, (residual, weight)) in zip(&slopes, zip(&solution.residuals, weights())) {
-            let target = zip(row, &solution.parts).map(|(slope, part)| slope * part).sum::<f64>() - residual;
-            squares.add(row, target, weight * (OUTLIER / residual.abs()).min(1.0));
+        let mut squares = self.prior.clone();
+        for (row, (residual, weight)) in zip(&slopes, zip(residuals, weights())) {
+            squares.add(row, dot(row, parts) - residual, weight * (OUTLIER / residual.abs()).min(1.0));
         }
-        self.free()
-            .filter(|it| *it < LATENCY)
-            .for_each(|it| squares.pull(it, self.regression.parts[it], self.units[it].powi(-2)));
         squares
     }
-
-    /// In logarithms, and in the order of [`weights`].
-    fn residuals(&self, Subject { run, measured, .. }: &Subject, parts: &Parts) -> Vec<f64> {
-        let (limits, costs) = (self.limits.with(run.limits), parts::costs(parts));
-        let mut residuals = vec![0.0; 2 * SHARES.len() + 1];
-        let seeds = 2.0;
-        for seed in 0..seeds as u64 {
-            let simulated =
-                Figures::simulated(run, &simulate(run, limits, costs, Seed(seed)), |it| it.latency.is_some());
-            let off =
-                |ours: &[f64], theirs: &[f64], share| Some((quantile(ours, share)? / quantile(theirs, share)?).ln());
-            let ttft = SHARES.map(|share| off(&simulated.ttft, &measured.ttft, share).unwrap_or(0.0));
-            let tpot = SHARES.map(|share| off(&simulated.tpot, &measured.tpot, share).unwrap_or(0.0) * STEADIER);
-            let length = (simulated.length_ms / measured.length_ms).ln() * STEADIER;
-            zip(&mut residuals, ttft.into_iter().chain(tpot).chain([length])).for_each(|(sum, it)| *sum += it / seeds);
-        }
-        residuals
-    }
 }
 
-/// TTFT, TPOT and the length of each run count alike.
-fn weights() -> impl Iterator<Item = f64> {
-    [1.0 / SHARES.len() as f64; 2 * SHARES.len()].into_iter().chain([1.0]).cycle()
+fn changed(mut parts: Parts, part: usize, value: f64) -> Parts {
+    parts[part] = value;
+    parts
 }
 
-fn best(solutions: impl Iterator<Item = Solution>) -> Option<Solution> {
-    solutions.min_by(|one, other| one.loss.total_cmp(&other.loss))
+fn better(one: Solution, other: Solution) -> Solution {
+    if other.loss < one.loss { other } else { one }
 }

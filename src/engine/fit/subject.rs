@@ -4,17 +4,24 @@ use std::iter::zip;
 
 use super::{
     batches::{decodes, lone_prefill},
-    parts::{self, LATENCY, PARTS, Parts},
+    parts::{self, FINISH, LATENCY, PARTS, Parts},
 };
 use crate::engine::{
-    figures::{Figures, median, quantile},
+    figures::{Figures, median, quantile, sorted},
     limits::Limits,
-    run::{Run, Sent},
+    run::{Latency, Run, Sent},
 };
+
+/// Times in a file are rounded, so an end may seem to follow the send that it caused.
+const ROUNDING_S: f64 = 1e-3;
 
 pub struct Subject<'a> {
     pub run: &'a Run,
     pub measured: Figures,
+    /// The TTFTs of [`first_wave`].
+    pub first_wave: Vec<f64>,
+    /// In a closed loop, the client's time from a last token to its next request.
+    pub pause_ms: Option<f64>,
     /// Each is a time that was measured, as 1, and how much of each part went into it.
     pub rows: Vec<Parts>,
     /// The value at which each part alone would explain all that it can. `INFINITY` if the run does not show it.
@@ -27,7 +34,7 @@ impl<'a> Subject<'a> {
         let per_milli = |millis: f64, row: Parts| row.map(|amount| amount / millis);
         let first_token = |sent: &Sent, ttft_ms: f64| {
             let mut row = parts::of_terms(lone_prefill(sent, budget));
-            row[LATENCY] = 1.0;
+            row[LATENCY..FINISH].fill(1.0);
             per_milli(ttft_ms, row)
         };
         let decodes = decodes(run, budget).into_iter().map(|(millis, terms)| per_milli(millis, parts::of_terms(terms)));
@@ -42,21 +49,30 @@ impl<'a> Subject<'a> {
         let request = tpot.min(ttft);
         units[LATENCY..PARTS].copy_from_slice(&[ttft, ttft / f64::from(run.peak_batch()), request, request]);
         rows.extend(zip(first_tokens, had_the_server_alone(run)).filter_map(|(row, alone)| alone.then_some(row)));
-        Self { run, measured, rows, units }
+        let first_wave = first_wave(run, run.requests.iter().map(|sent| sent.latency));
+        Self { run, measured, first_wave, pause_ms: pause_ms(run), rows, units }
     }
+}
+
+/// The sorted TTFTs of the burst that starts a closed loop. Later requests may fall into waves or not, by chance.
+pub fn first_wave(run: &Run, latencies: impl Iterator<Item = Option<Latency>>) -> Vec<f64> {
+    let wave = zip(&run.requests, latencies).take(run.concurrency.unwrap_or(0) as usize);
+    sorted(wave.filter_map(|(sent, latency)| Some(sent.latency.and(latency)?.ttft_ms)))
+}
+
+/// Each end sends the next request, so it takes all ends to tell which send is whose.
+fn pause_ms(run: &Run) -> Option<f64> {
+    let ends = sorted(run.scored().map(|(sent, latency)| sent.arrival_s * 1000.0 + latency.e2e_ms));
+    let later_sends = run.requests.get(run.concurrency? as usize..).filter(|_| ends.len() == run.requests.len())?;
+    median(zip(later_sends, ends).map(|(sent, end)| (sent.arrival_s * 1000.0 - end).max(0.0)))
 }
 
 /// For each scored request, whether no other was under way from its send to its first token.
 fn had_the_server_alone(run: &Run) -> Vec<bool> {
-    let sorted = |mut times: Vec<f64>| {
-        times.sort_unstable_by(f64::total_cmp);
-        times
-    };
     let end = |sent: &Sent| sent.arrival_s + sent.latency.map_or(f64::INFINITY, |it| it.e2e_ms / 1000.0);
-    let sends = sorted(run.requests.iter().map(|sent| sent.arrival_s).collect());
-    let ends = sorted(run.requests.iter().map(end).collect());
+    let sends = sorted(run.requests.iter().map(|sent| sent.arrival_s));
+    let ends = sorted(run.requests.iter().map(end));
     let up_to = |times: &[f64], time: f64| times.partition_point(|other| *other <= time);
-    // Times in a file are rounded, so an end may seem to follow the send that it caused.
-    let is_alone = |sent: f64, first_token: f64| up_to(&sends, first_token) <= up_to(&ends, sent + 1e-3) + 1;
+    let is_alone = |sent: f64, first_token: f64| up_to(&sends, first_token) <= up_to(&ends, sent + ROUNDING_S) + 1;
     run.scored().map(|(sent, it)| is_alone(sent.arrival_s, sent.arrival_s + it.ttft_ms / 1000.0)).collect()
 }
