@@ -120,6 +120,11 @@ pub async fn run(args: &Args) -> CommandResult {
 
     if let Some(directory) = &args.llmd_joblib {
         let files = candidate.model.joblib_files()?;
+        if candidate.card.engine.as_ref().is_some_and(|engine| engine.left_out.is_none()) {
+            tracing::warn!(
+                "llm-d's files hold only the trees, so their predictions stop growing with very long prompts"
+            );
+        }
         fs::create_dir_all(directory).with_context(|| format!("cannot write {}", directory.display()))?;
         files.iter().try_for_each(|(name, content)| replace(&directory.join(name), content))?;
     }

@@ -136,8 +136,8 @@ impl Lesson {
         let measured = measured.iter().map(|it| Example { weight: it.weight * scale, ..*it });
         let examples: Vec<_> = measured.chain(self.examples.iter().copied()).collect();
         let mut estimator = Estimator::fit(metric, algorithm, &examples, quantile, Some(self.growth))?;
-        // No quantile is under its median, so a factor may take a second try to have its whole effect.
-        for _ in 0..2 {
+        // No quantile is under its median, so a factor may take several tries to have its whole effect.
+        for _ in 0..4 {
             let estimates = estimator.estimates_of(&self.rehearsed);
             let ratios =
                 self.rehearsed.iter().zip(estimates).map(|(it, estimate)| (it.millis / estimate.quantile, it.weight));

@@ -1,4 +1,4 @@
-//! What earlier releases stored still opens whole. The files in `fixtures/v1` and `v2` are never edited.
+//! What earlier releases stored still opens whole. The files in `fixtures/v1` to `v3` are never edited.
 
 use std::{collections::BTreeSet, fs};
 
@@ -48,6 +48,8 @@ fn a_stored_model_predicts_what_it_did() {
     assert_eq!(finish(inferslo().args(predict), "").succeeded(), stored("predictions.jsonl"));
     let predict = ["predict", "--model", "tests/fixtures/v2", "tests/fixtures/v2/rows.csv"];
     assert_eq!(finish(inferslo().args(predict), "").succeeded(), stored("../v2/predictions.jsonl"));
+    let predict = ["predict", "--model", "tests/fixtures/v3", "tests/fixtures/v3/rows.csv"];
+    assert_eq!(finish(inferslo().args(predict), "").succeeded(), stored("../v3/predictions.jsonl"));
 }
 
 #[test]

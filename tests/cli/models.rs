@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::common::{finish, inferslo};
+use crate::common::{finish, inferslo, manifest};
 
 const SAMPLES: &str = "tests/fixtures/v1/samples.jsonl";
 const MODEL: &str = "tests/fixtures/v1/model.json.gz";
@@ -33,6 +33,13 @@ fn bad_input_names_its_cause_prints_nothing_and_keeps_the_old_model() {
             "",
             "only BoostedTrees",
         ),
+        (
+            &["train", SAMPLES, "-o", output, "--traffic", "config/samples/chat-slo.yaml"],
+            "",
+            "--traffic needs --engine",
+        ),
+        (&["train", SAMPLES, "-o", output, "--engine", output], "", "would overwrite the engine"),
+        (&["train", SAMPLES, "-o", output, "--engine", MODEL], "", "model.json.gz: it is a latency model"),
         (&["train", "src", "-o", output], "", "cannot read src/samples.jsonl"),
         (&["score", "--model", output, SAMPLES], "", "it is not an inferslo model"),
         (&["score", "--model", MODEL, SAMPLES, "-"], &format!("{first}\n{{}}"), "-: line 2: it has neither"),
@@ -68,6 +75,49 @@ fn a_score_follows_from_the_predictions_and_warns_of_a_slower_server_and_longer_
     for warning in ["TPOT is predicted poorly", "quantile of TPOT covers 0.0%", "1 of 40 samples are outside"] {
         assert!(other.code == Some(0) && other.stderr.contains(warning), "{warning}: {}", other.stderr);
     }
+}
+
+#[test]
+fn an_engine_and_a_manifest_fit_the_model_to_traffic_that_was_never_measured() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name, content: &str| fs::write(folder.path().join(name), content).unwrap();
+    let sample = |length: u32| format!("{length},0,0,0,0,{},5.1\n", 5.0 + 0.04 * f64::from(length));
+    let header = "input_token_length,prefix_cache_score,kv_cache_percentage,num_request_waiting,num_request_running";
+    write(
+        "idle.csv",
+        &format!("{header},actual_ttft_ms,actual_tpot_ms\n{}", String::from_iter((100..2000).step_by(50).map(sample))),
+    );
+    write(
+        "trace.csv",
+        &format!(
+            "timestamp,input_length,output_length\n{}",
+            String::from_iter((0..999).map(|row| format!("{},9,40\n", row * 5)))
+        ),
+    );
+    let spec = json!({"target": {"service": {"name": "llama", "port": 80}}, "workload": {"trace": {"file": {"path": "trace.csv"}}}});
+    write("run.json", &manifest("BenchmarkRun", "busy", spec).to_string());
+    let train = |step: f64| {
+        let mut engine: Value = fs::read_to_string("tests/fixtures/v3/engine.json").unwrap().parse().unwrap();
+        engine["coefficients"]["step"] = step.into();
+        write("engine.json", &engine.to_string());
+        let flags = "train idle.csv --engine . --traffic run.json --algorithm Ridge -o model.json.gz";
+        let finished = finish(inferslo().current_dir(&folder).args(flags.split(' ')), "");
+        let rows = format!("{header}\n64000,0,0,0,0\n10,0,0,0,60");
+        let predicted = finish(inferslo().args(["predict", "-", "--model"]).arg(folder.path()), &rows).succeeded();
+        let predicted = Vec::from_iter(predicted.lines().map(|line| line.parse::<Value>().unwrap()));
+        (finished.stderr.clone(), serde_saphyr::from_str::<Value>(&finished.succeeded()).unwrap(), predicted)
+    };
+    let (log, card, predicted) = train(5.0);
+    assert!(card["engine"]["traffic"] == "run.json" && log.contains("give --pods"), "{card} {log}");
+    let [ttft, tpot] =
+        [&predicted[0]["ttft_median_ms"], &predicted[1]["tpot_median_ms"]].map(|ms| ms.as_f64().unwrap());
+    assert!((2500.0..3000.0).contains(&ttft) && (9.0..15.0).contains(&tpot), "{predicted:?}");
+
+    let (log, card, _) = train(20.0);
+    assert!(
+        card["engine"]["leftOut"].as_str().unwrap().contains("another server")
+            && log.contains("not fitted to --traffic")
+    );
 }
 
 #[test]

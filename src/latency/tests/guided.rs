@@ -106,16 +106,16 @@ fn the_quantile_covers_the_measured_requests_of_the_traffic_that_it_was_fitted_t
         ("short replies", [1000, 8], 25.0),
         ("long prompts", [12_000, 60], 1.5),
     ] {
-        let simulated = played(&server, lengths, Some(rate), 6000, 2).into_iter().map(|sample| (sample, 1.0));
+        let simulated = played(&server, lengths, Some(rate), 10_000, 2).into_iter().map(|sample| (sample, 1.0));
         let traffic = Traffic { name: name.into(), samples: simulated.collect() };
         let (lessons, _) = Guide { engine: &server, traffic: Some(&traffic) }.teach(&Metric::ALL, &samples);
         for (metric, lesson) in lessons {
-            let [seen, real] =
-                [&samples, &measured(&server, lengths, Some(rate), 3000)].map(|it| train::examples(metric, it, false));
+            let [seen, real] = [&samples, &measured(&server, lengths, Some(rate), 10_000)]
+                .map(|it| train::examples(metric, it, false));
             let estimates = lesson.fit(metric, Algorithm::BoostedTrees, &seen, 0.9).unwrap().estimates_of(&real);
             let coverage = score::score(&real, &estimates, 0.9).coverage_percent;
             eprintln!("{name} {metric} {:?}", score::score(&real, &estimates, 0.9));
-            assert!((75.0..=99.0).contains(&coverage), "{name}, {metric}: {coverage}");
+            assert!((85.0..=95.0).contains(&coverage), "{name}, {metric}: {coverage}");
         }
     }
 }

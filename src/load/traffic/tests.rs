@@ -21,7 +21,8 @@ fn mean(traffic: &Traffic, of: impl Fn(&Situation) -> f64) -> f64 {
 
 #[test]
 fn a_pod_gets_its_share_of_each_stage_and_the_warm_up_is_not_counted() {
-    // A request takes some 28 ms alone, and 30 ms beside three others.
+    // A request takes some 28 ms alone, and 30 ms beside three others. Replies of one length would end together.
+    let workload = json!({"random": {"inputTokens": {"mean": 10}, "outputTokens": {"mean": 5, "stdDev": 2}}});
     for (load, pods, running) in [
         (json!({"stages": [{"rate": 400, "duration": "1h"}]}), 4, 3.1),
         (json!({"stages": [{"rate": 10, "requests": 500}], "arrival": "Constant"}), 1, 0.0),
@@ -37,7 +38,9 @@ fn a_pod_gets_its_share_of_each_stage_and_the_warm_up_is_not_counted() {
             1.4,
         ),
     ] {
-        let found = mean(&rehearsed(json!({"load": load}), pods, "").unwrap(), |it| it.num_request_running.into());
+        let found = mean(&rehearsed(json!({"load": load, "workload": workload}), pods, "").unwrap(), |it| {
+            it.num_request_running.into()
+        });
         assert!((found - running).abs() <= 0.12 * running, "{load}: {found}");
     }
 }
