@@ -7,7 +7,7 @@ use super::{
     page::{Mood, Page, decimals, or_dash},
 };
 use crate::{
-    api::{LatencyModelStatus, Score},
+    api::{EngineErrors, EngineStatus, LatencyModelStatus, Score},
     latency::Model,
     measure::{Sample, Situation},
 };
@@ -37,6 +37,12 @@ impl Page {
         };
         let scores = status.scores.iter().flat_map(|scores| [("TTFT", scores.ttft), ("TPOT", scores.tpot)]);
         page.table("Held-out scores", &["", "MAPE %", "MAE ms", "pinball ms", "coverage %"], scores.filter_map(row));
+        if let Some(engine) = &status.engine {
+            page.describe_engine(engine);
+        }
+        if let Some(traffic) = model.and_then(|model| model.traffic.as_ref()) {
+            page.note(format!("The quantile is fitted to {traffic}, so its coverage of the samples may be another"));
+        }
         if let Some(trained_at) = &status.trained_at {
             page.note(format!("Trained at {} on {} samples", trained_at.0, or_dash(status.samples)));
         }
@@ -58,6 +64,21 @@ impl Page {
             );
         }
         page
+    }
+
+    fn describe_engine(&mut self, engine: &EngineStatus) {
+        let row = |it: EngineErrors| {
+            let figures = [it.ttft_p50, it.ttft_p90, it.tpot_p50, it.tpot_p90, it.throughput];
+            ["Engine's error %".to_owned()].into_iter().chain(figures.map(decimals)).collect()
+        };
+        let header = ["", "p50 TTFT", "p90 TTFT", "p50 TPOT", "p90 TPOT", "throughput"];
+        self.table("The engine's errors on whole runs", &header, engine.error_percent.map(row));
+        if engine.used {
+            engine.blind_spots.iter().for_each(|spot| self.note(format!("The engine: {spot}")));
+        } else {
+            let cause = or_dash(engine.message.as_ref());
+            self.note(format!("The engine is left out, so the model knows only its samples: {cause}"));
+        }
     }
 }
 

@@ -97,7 +97,8 @@ fn an_engine_and_a_manifest_fit_the_model_to_traffic_that_was_never_measured() {
     let spec = json!({"target": {"service": {"name": "llama", "port": 80}}, "workload": {"trace": {"file": {"path": "trace.csv"}}}});
     write("run.json", &manifest("BenchmarkRun", "busy", spec).to_string());
     let train = |step: f64| {
-        let mut engine: Value = fs::read_to_string("tests/fixtures/v3/engine.json").unwrap().parse().unwrap();
+        let mut engine: Value =
+            fs::read_to_string("tests/fixtures/engine-of-the-simulator.json").unwrap().parse().unwrap();
         engine["coefficients"]["step"] = step.into();
         write("engine.json", &engine.to_string());
         let flags = "train idle.csv --engine . --traffic run.json --algorithm Ridge -o model.json.gz";
@@ -118,6 +119,17 @@ fn an_engine_and_a_manifest_fit_the_model_to_traffic_that_was_never_measured() {
         card["engine"]["leftOut"].as_str().unwrap().contains("another server")
             && log.contains("not fitted to --traffic")
     );
+}
+
+#[test]
+fn a_models_page_gives_the_engines_error_and_warns_only_of_poor_scores() {
+    let mut resource: Value = fs::read_to_string("tests/fixtures/v1/latencymodel.json").unwrap().parse().unwrap();
+    let page = |resource: &Value| finish(inferslo().args(["report", "-"]), &resource.to_string()).succeeded();
+    assert!(page(&resource).ends_with("Ready, but inexact: TTFT is predicted poorly, with a mean error of 46%\n"));
+    resource["status"]["scores"]["ttft"]["mapePercent"] = 12.into();
+    resource["status"]["engine"] = json!({"used": false, "message": "it is odd", "errorPercent": {"tpotP90": 61.5}});
+    let page = page(&resource);
+    assert!(["61.50", "knows only its samples: it is odd", "\nReady: "].iter().all(|it| page.contains(it)), "{page}");
 }
 
 #[test]
