@@ -19,9 +19,22 @@ pub struct Setting {
     pub tokens: u32,
 }
 
+impl Setting {
+    /// In place of a limit that a study neither tunes nor knows. No history holds it.
+    pub const UNKNOWN: u32 = 0;
+
+    pub fn is_known(self) -> bool {
+        ![self.seqs, self.tokens].contains(&Self::UNKNOWN)
+    }
+}
+
 impl fmt::Display for Setting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "max-num-seqs {} and max-num-batched-tokens {}", self.seqs, self.tokens)
+        match (self.seqs, self.tokens) {
+            (seqs, Self::UNKNOWN) => write!(f, "max-num-seqs {seqs}"),
+            (Self::UNKNOWN, tokens) => write!(f, "max-num-batched-tokens {tokens}"),
+            (seqs, tokens) => write!(f, "max-num-seqs {seqs} and max-num-batched-tokens {tokens}"),
+        }
     }
 }
 

@@ -40,7 +40,8 @@ impl Features {
     /// `change` is one of those that these were made for.
     pub fn of(&self, Candidate { source, target, .. }: &Candidate) -> Vec<f64> {
         let limits = [source.setting.seqs, source.setting.tokens, target.seqs, target.tokens];
-        let logs @ [from_seqs, from_tokens, to_seqs, to_tokens] = limits.map(|limit| f64::from(limit).log2());
+        // One that is unknown is the same in every row, so any finite number will do.
+        let logs @ [from_seqs, from_tokens, to_seqs, to_tokens] = limits.map(|limit| f64::from(limit.max(1)).log2());
         let (seqs, tokens) = (to_seqs - from_seqs, to_tokens - from_tokens);
         let action = logs.into_iter().chain([seqs, tokens, seqs * tokens, source.rate_per_gpu]);
         let telemetry = self.telemetry.iter().map(|name| source.telemetry[*name]);

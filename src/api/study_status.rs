@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Outcome, ServerSide, Summary, never_observed};
+use super::{Outcome, ServerSide, Summary, is_default, never_observed};
 
 /// The state of the latest study. An effect is a gain in good requests, as a fraction of those offered.
 #[skip_serializing_none]
@@ -48,9 +48,11 @@ pub struct TuningStudyStatus {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct TrialStatus {
-    /// The most requests in a batch.
+    /// The most requests in a batch. Absent (0 in Rust) if it is neither tuned nor known.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub max_num_seqs: u32,
-    /// The most tokens in a step.
+    /// The most tokens in a step. Absent (0 in Rust) if it is neither tuned nor known.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub max_num_batched_tokens: u32,
     pub state: TrialState,
     /// When it entered that state.
@@ -113,14 +115,18 @@ pub struct PredictedEffect {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Recommendation {
-    /// For `--max-num-seqs`.
+    /// For `--max-num-seqs`. Absent (0 in Rust) if it is neither tuned nor known.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub max_num_seqs: u32,
-    /// For `--max-num-batched-tokens`.
+    /// For `--max-num-batched-tokens`. Absent (0 in Rust) if it is neither tuned nor known.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub max_num_batched_tokens: u32,
     /// The number, from 1, of the trial that measured it.
     pub trial: u32,
     /// Its measured effect against the current setting. Absent if that could not be measured.
     pub effect: Option<f64>,
+    /// The same in percentage points, as reports give it.
+    pub gain: Option<String>,
     /// Whether the study expects no candidate to be better by the margin.
     pub confident: bool,
     /// A JSON patch for the Deployment. Absent if nothing is to change, or if it would repeat a script, which may hold a key.

@@ -36,7 +36,7 @@ pub const DEFAULT_MARGIN: f64 = 0.02;
     printcolumn(name = "State", type_ = "string", json_path = ".status.conditions[?(@.type==\"Complete\")].reason"),
     printcolumn(name = "Seqs", type_ = "integer", json_path = ".status.recommendation.maxNumSeqs"),
     printcolumn(name = "Tokens", type_ = "integer", json_path = ".status.recommendation.maxNumBatchedTokens"),
-    printcolumn(name = "Gain", type_ = "number", json_path = ".status.recommendation.effect"),
+    printcolumn(name = "Gain", type_ = "string", json_path = ".status.recommendation['gain','effect']"),
     printcolumn(name = "Confident", type_ = "boolean", json_path = ".status.recommendation.confident"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
     printcolumn(name = "Message", type_ = "string", json_path = ".status.message", priority = 1)
@@ -47,7 +47,7 @@ pub const DEFAULT_MARGIN: f64 = 0.02;
 #[non_exhaustive]
 pub struct TuningStudySpec {
     pub deployment: Original,
-    /// The limits that the server runs with, for each flag that its arguments lack.
+    /// The limits that the server runs with, for each flag that its arguments lack. One that is not tuned may be left out.
     pub current: Option<CurrentLimits>,
     pub candidates: Candidates,
     /// The most trials, with that of the current setting and those that fail.
@@ -161,15 +161,21 @@ pub struct CurrentLimits {
     pub max_num_batched_tokens: Option<u32>,
 }
 
-/// The values to try, in any pair that has no fewer tokens than sequences.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+/// The values to try, in any pair that has no fewer tokens than sequences. A flag with no list stays as it is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
+#[x_kube(validation = rule(
+    "has(self.maxNumSeqs) || has(self.maxNumBatchedTokens)",
+    "set maxNumSeqs, maxNumBatchedTokens or both",
+))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Candidates {
     /// For `--max-num-seqs`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(min = 1, max = 16), inner(range(min = 1, max = 100_000_000)))]
     pub max_num_seqs: Vec<u32>,
     /// For `--max-num-batched-tokens`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(min = 1, max = 16), inner(range(min = 1, max = 100_000_000)))]
     pub max_num_batched_tokens: Vec<u32>,
 }
@@ -198,7 +204,7 @@ pub struct TrialLoad {
     pub max_send_lag: Option<Span>,
 }
 
-/// The model that picks the next trial.
+/// The model that picks the next trial where the engine does not fit the server.
 #[skip_serializing_none]
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]

@@ -4,7 +4,10 @@ use super::{
     chart::{Chart, Mark},
     page::{Mood, Page, decimals, or_dash, rounded_down},
 };
-use crate::api::{Outcome, TrialStatus, TuningStudyStatus};
+use crate::{
+    advisor::Setting,
+    api::{Outcome, TrialStatus, TuningStudyStatus},
+};
 
 impl Page {
     pub fn of_study(title: &str, status: &TuningStudyStatus) -> Self {
@@ -54,11 +57,12 @@ impl Page {
 
 fn row((number, trial): (u32, &TrialStatus)) -> Vec<String> {
     let points = |fraction: Option<f64>| decimals(fraction.map(|fraction| fraction * 100.0));
+    let limit = |value: u32| or_dash(Some(value).filter(|value| *value != Setting::UNKNOWN));
     let summary = trial.summary.clone().unwrap_or_default();
     vec![
         number.to_string(),
-        trial.max_num_seqs.to_string(),
-        trial.max_num_batched_tokens.to_string(),
+        limit(trial.max_num_seqs),
+        limit(trial.max_num_batched_tokens),
         trial.state.to_string(),
         decimals(trial.good_fraction.map(|fraction| rounded_down(fraction * 100.0))),
         or_dash(trial.against),

@@ -26,6 +26,8 @@ pub struct Blueprint {
     /// Its place among the containers.
     server: usize,
     port: u16,
+    /// Whether the study tunes each of the two flags. It leaves any other as it is written.
+    tunes: [bool; 2],
     pub current: Setting,
     pub hash: String,
 }
@@ -46,20 +48,23 @@ impl Blueprint {
             bail!("with {flag}, a copy would not work alone");
         }
         let stated = spec.current.unwrap_or_default();
-        let limit = |flag, stated: Option<u32>, field| match (line.number(flag)?, stated) {
-            (Some(found), Some(stated)) if found != stated => {
+        let tunes = [&spec.candidates.max_num_seqs, &spec.candidates.max_num_batched_tokens].map(|it| !it.is_empty());
+        let limit = |flag, is_tuned, stated: Option<u32>, field| match (line.number(flag), stated) {
+            (Err(error), _) if is_tuned => Err(error),
+            (Ok(Some(found)), Some(stated)) if found != stated => {
                 bail!("{flag} is {found}, and spec.current.{field} is {stated}")
             }
-            (found, _) => {
-                found.or(stated).with_context(|| format!("{flag} is absent; give its value in spec.current.{field}"))
-            }
+            (Ok(Some(value)), _) | (_, Some(value)) => Ok(value),
+            _ if is_tuned => bail!("{flag} is absent; give its value in spec.current.{field}"),
+            _ => Ok(Setting::UNKNOWN),
         };
         let current = Setting {
-            seqs: limit(SEQS, stated.max_num_seqs, "maxNumSeqs")?,
-            tokens: limit(TOKENS, stated.max_num_batched_tokens, "maxNumBatchedTokens")?,
+            seqs: limit(SEQS, tunes[0], stated.max_num_seqs, "maxNumSeqs")?,
+            tokens: limit(TOKENS, tunes[1], stated.max_num_batched_tokens, "maxNumBatchedTokens")?,
         };
         let port = spec.deployment.port.map_or_else(|| port_of(&pod.containers[server], &line), Ok)?;
-        let blueprint = Self { hash: short_hash(&(&pod, &annotations)), pod, annotations, server, port, current };
+        let blueprint =
+            Self { hash: short_hash(&(&pod, &annotations)), pod, annotations, server, port, tunes, current };
         blueprint.line_for(current).map(|_| blueprint)
     }
 
@@ -115,8 +120,8 @@ impl Blueprint {
 
     fn line_for(&self, setting: Setting) -> anyhow::Result<CommandLine> {
         let mut line = CommandLine::of(self.container());
-        line.set(SEQS, setting.seqs)?;
-        line.set(TOKENS, setting.tokens)?;
+        let flags = [(SEQS, setting.seqs), (TOKENS, setting.tokens)].into_iter().zip(self.tunes);
+        flags.filter(|(_, is_tuned)| *is_tuned).try_for_each(|((flag, value), _)| line.set(flag, value))?;
         Ok(line)
     }
 }

@@ -107,6 +107,10 @@ impl Pass<'_> {
     fn plan(&self, blueprint: &Blueprint) -> anyhow::Result<(Study, Next)> {
         let (spec, trials) = (&self.study.spec, &self.status.trials);
         crate::run::check(&spec.trial("http://copy", 0)?)?;
+        anyhow::ensure!(
+            blueprint.current.is_known() || (spec.output.is_none() && spec.history.is_empty()),
+            "a history holds both flags; give the one that is not tuned in spec.current"
+        );
         let as_trial = |trial: &TrialStatus| {
             let measured = Measured { outcome: trial.outcome_values.clone(), telemetry: trial.telemetry.clone() };
             Trial { setting: setting(trial), measured: (trial.state == TrialState::Measured).then_some(measured) }
@@ -226,6 +230,7 @@ impl Pass<'_> {
             max_num_batched_tokens: trial.max_num_batched_tokens,
             trial: chosen as u32 + 1,
             effect: gain(chosen),
+            gain: gain(chosen).map(|effect| format!("{:+.2}pt", effect * 100.0)),
             confident,
             patch,
         });

@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::SignedDuration;
 use k8s_openapi::api::core::v1::Pod;
@@ -15,7 +15,12 @@ use super::{
     status::{Ending, Progress},
     *,
 };
-use crate::{advisor::Setting, api::BenchmarkRun, operator::conditions::kstatus, testing::released_specs};
+use crate::{
+    advisor::{OUTCOME, Setting},
+    api::BenchmarkRun,
+    operator::conditions::kstatus,
+    testing::released_specs,
+};
 
 fn study(changes: Value) -> TuningStudy {
     let mut spec = json!({
@@ -124,8 +129,9 @@ fn copy(fate: Fate) -> Pod {
 fn run(study: &TuningStudy, url: &str, fate: Fate) -> BenchmarkRun {
     assert_eq!(url, "http://[fd00::1]:8000");
     let (outcome, good) = if let Fate::Good(good) = fate { ("SloMissed", good) } else { ("Inconclusive", 1.0) };
+    let values = BTreeMap::from(OUTCOME.map(|name| (name, good)));
     let summary = json!({"requests": {"sent": 1, "succeeded": 1, "failed": 0, "good": 1}});
-    let stage = json!({"summary": summary, "models": [], "outcomeValues": {"normalized_slo_goodput": good}});
+    let stage = json!({"summary": summary, "models": [], "outcomeValues": values});
     let status = from_value(json!({"run": 1, "outcome": outcome, "message": "late", "stages": [stage]})).unwrap();
     BenchmarkRun { status, ..BenchmarkRun::new("run", study.spec.trial(url, 1).unwrap()) }
 }
@@ -271,6 +277,44 @@ fn a_copy_has_the_setting_and_a_probe_but_none_of_the_originals_names() {
         Vec::from_iter(copy["spec"].as_object().unwrap().keys()),
         ["activeDeadlineSeconds", "containers", "restartPolicy"]
     );
+}
+
+#[test]
+fn a_study_of_one_flag_leaves_the_other_as_it_is_written_whether_or_not_its_value_is_known() {
+    for (other, tokens) in [
+        ("--max-num-batched-tokens=1K", json!(1024)),
+        ("--max-num-batched-tokens=$(N)", json!(null)),
+        ("m", json!(null)),
+    ] {
+        let changes = json!({"candidates": {"maxNumSeqs": [16, 32, 64, 128]}});
+        let pod = json!({"containers": [{"name": "vllm", "args": [other, "--max-num-seqs=8"]}]});
+        let blueprint = blueprint(pod, changes.clone()).unwrap();
+        let copy = blueprint.copy(Setting { seqs: 16, ..blueprint.current }, ObjectMeta::default(), 60).unwrap();
+        assert_eq!(json!(copy)["spec"]["containers"][0]["args"], json!([other, "--max-num-seqs=16"]));
+
+        let mut world = World::new(changes);
+        world.seen.blueprint = Some(Ok(blueprint));
+        let status = json!(world.finish(|seqs| Fate::Good(f64::from(seqs) / 160.0)));
+        let (found, patch) = (&status["recommendation"], status["recommendation"]["patch"].as_str().unwrap());
+        assert_eq!([&found["maxNumSeqs"], &found["maxNumBatchedTokens"]], [&json!(128), &tokens]);
+        assert!(patch.contains("--max-num-seqs=128") && !patch.contains("tokens"), "{patch}");
+        assert_eq!(status["message"].as_str().unwrap().contains("tokens"), !tokens.is_null());
+        assert_eq!((&found["effect"], &found["gain"]), (&json!(0.75), &json!("+75.00pt")));
+
+        world.study = study(json!({"candidates": {"maxNumSeqs": [16]}, "output": {"configMap": "trials"}}));
+        assert_eq!(world.pass(&|_| Fate::Crashes).message.unwrap().contains("a history holds both"), tokens.is_null());
+    }
+}
+
+#[test]
+fn a_study_needs_a_list_of_candidates_for_either_flag() {
+    for (candidates, is_valid) in
+        [(json!({"maxNumBatchedTokens": [64]}), true), (json!({"maxNumSeqs": []}), false), (json!({}), false)]
+    {
+        let mut manifest = json!(study(json!({})));
+        manifest["spec"]["candidates"] = candidates;
+        assert_eq!(crate::api::parse::<TuningStudy>(&manifest).is_ok(), is_valid, "{manifest}");
+    }
 }
 
 #[test]

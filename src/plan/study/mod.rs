@@ -35,6 +35,7 @@ pub struct Study {
     /// Sets its groups apart from those of other studies.
     pub name: String,
     pub current: Setting,
+    /// An empty list leaves that limit as it is.
     pub seqs: Vec<u32>,
     pub tokens: Vec<u32>,
     pub rate_per_gpu: f64,
@@ -113,8 +114,10 @@ impl Study {
 
     /// vLLM refuses fewer tokens than sequences.
     fn untried(&self) -> Vec<Setting> {
-        let grid = self.seqs.iter().flat_map(|&seqs| self.tokens.iter().map(move |&tokens| Setting { seqs, tokens }));
-        let mut untried: Vec<_> = grid.filter(|it| it.tokens >= it.seqs).collect();
+        let or_current = |values: &[u32], current| if values.is_empty() { vec![current] } else { values.to_vec() };
+        let (seqs, tokens) = (or_current(&self.seqs, self.current.seqs), or_current(&self.tokens, self.current.tokens));
+        let grid = seqs.iter().flat_map(|&seqs| tokens.iter().map(move |&tokens| Setting { seqs, tokens }));
+        let mut untried: Vec<_> = grid.filter(|it| it.tokens >= it.seqs || it.tokens == Setting::UNKNOWN).collect();
         untried.retain(|setting| self.trials.iter().all(|trial| trial.setting != *setting));
         untried.sort();
         untried.dedup();
