@@ -53,3 +53,14 @@ mod testing;
 
 #[doc(hidden)]
 pub use cli::main;
+
+/// What the benchmarks replay. It is no public interface.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::{
+        advisor::{Confidence, OUTCOME, Setting},
+        engine::{Recorder, Run, read_run},
+        measure::read_records,
+        plan::study::{Forecast, Goal, Measured, Next, Replica, Study, Trial},
+    };
+}

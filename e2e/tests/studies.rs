@@ -50,7 +50,9 @@ fn a_study_makes_no_copy_that_would_be_selected_and_deleting_it_leaves_none() {
     namespace.apply(&json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "greedy"}, "spec": greedy}));
     namespace.apply(&study(json!({"current": null})));
     namespace.await_message(STUDY, "give its value in spec.current.maxNumBatchedTokens");
-    namespace.apply(&study(json!({"load": {"rate": 1, "duration": "1h"}})));
+    namespace.apply(&study(
+        json!({"current": null, "candidates": {"maxNumSeqs": [2]}, "load": {"rate": 1, "duration": "1h"}}),
+    ));
     let refused = namespace.await_message(STUDY, "Service greedy would send requests to a copy");
     assert_eq!((condition(&refused, "Stalled").as_deref(), &*namespace.children()), (Some("True Refused"), ""));
 

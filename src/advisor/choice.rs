@@ -11,7 +11,7 @@ use super::{
     features::Features,
 };
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Confidence {
     /// How many standard deviations the bounds lie from the mean.
     pub z: f64,

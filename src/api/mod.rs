@@ -49,7 +49,7 @@ pub use report::{
     SampleCounts, ServerSide, StageModelReport, StageReport, TimelinePoint,
 };
 pub use span::{Span, TimeUnit};
-pub use study_status::{PredictedEffect, Recommendation, TrialState, TrialStatus, TuningStudyStatus};
+pub use study_status::{Chooser, PredictedEffect, Recommendation, TrialState, TrialStatus, TuningStudyStatus};
 pub use summary::{
     BlockFigures, Interval, Latency, LimitAttainment, Range, Rates, RepeatFigures, RequestCounts, Spread, Summary,
     TokenCounts,

@@ -39,6 +39,8 @@ pub struct TuningStudyStatus {
     /// In order. The first is of the current setting.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub trials: Vec<TrialStatus>,
+    /// How well the engine fitted the trials at the latest choice, or why it was left out.
+    pub engine: Option<String>,
     pub recommendation: Option<Recommendation>,
 }
 
@@ -61,6 +63,7 @@ pub struct TrialStatus {
     pub message: Option<String>,
     /// The number, from 1, of the best trial when this one was chosen. Its effects are against that.
     pub against: Option<u32>,
+    pub chosen_by: Option<Chooser>,
     pub predicted_effect: Option<PredictedEffect>,
     /// The effect that it had.
     pub measured_effect: Option<f64>,
@@ -97,15 +100,23 @@ impl TrialState {
     }
 }
 
-/// What the advisor expected. Absent while it had too few trials to learn from.
+/// What chose a trial's setting. Absent for the current setting, and for a second try.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[non_exhaustive]
+pub enum Chooser {
+    Engine,
+    Advisor,
+}
+
+/// What the engine or the advisor expected. Absent while the advisor had too few trials to learn from.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct PredictedEffect {
-    /// Over its ensemble.
+    /// Over the engine's simulations, or the advisor's ensemble.
     pub mean: f64,
-    /// The mean less `z` standard deviations.
+    /// The mean less `z` standard deviations, and less the engine's doubt of what no trial showed.
     pub lower: f64,
-    /// The mean plus `z` standard deviations.
+    /// The mean plus the same.
     pub upper: f64,
 }
 

@@ -5,6 +5,7 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
+use kube::{Resource, ResourceExt};
 use prometheus::{IntCounterVec, IntGauge, Opts, Registry, TextEncoder, proto};
 
 pub const INVALID: Metric = Metric::gauge("inferslo_invalid", &["kind"], "1 for a resource that cannot be acted on.");
@@ -83,6 +84,13 @@ pub struct Source {
     pub kind: String,
     pub namespace: String,
     pub name: String,
+}
+
+impl Source {
+    pub fn of<K: Resource<DynamicType = ()>>(resource: &K) -> Self {
+        let namespace = resource.namespace().unwrap_or_default();
+        Self { kind: K::kind(&()).into(), namespace, name: resource.name_any() }
+    }
 }
 
 pub struct Metrics {

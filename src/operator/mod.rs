@@ -1,5 +1,6 @@
 //! The controllers. Each pass observes the cluster, decides with no client and no clock, and applies the decision.
 
+mod background;
 mod benchmark_run;
 mod build;
 mod conditions;
@@ -87,6 +88,7 @@ pub async fn run(
         client,
         pods,
         runs_studies: tuning,
+        forecasts: Default::default(),
         queue: Default::default(),
         retries: Default::default(),
         metrics: Metrics::new()?,

@@ -10,6 +10,7 @@ use k8s_openapi::{
 use kube::{
     Api, Client, Resource, ResourceExt,
     api::{DeleteParams, ListParams, PostParams},
+    core::PartialObjectMeta,
 };
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -63,6 +64,11 @@ impl OwnedObjects {
         Ok(self.api::<K>().list(&params).await?.into_iter().filter(|child| self.owns(child)).collect())
     }
 
+    /// Their names, without reading them.
+    pub async fn names<K: Child>(&self) -> kube::Result<Vec<String>> {
+        Ok(self.metadata::<K>().await?.iter().map(ResourceExt::name_any).collect())
+    }
+
     /// The names of the Jobs that have children here, each with those children.
     pub async fn by_job(&self) -> kube::Result<BTreeMap<String, Vec<Leftover>>> {
         let mut by_job = BTreeMap::<_, Vec<_>>::new();
@@ -74,9 +80,13 @@ impl OwnedObjects {
     }
 
     async fn members<K: Child>(&self) -> kube::Result<Vec<(String, String)>> {
-        let params = ListParams::default().labels(&self.owner.selector());
-        let children = self.api::<K>().list_metadata(&params).await?.into_iter().filter(|child| self.owns(child));
+        let children = self.metadata::<K>().await?.into_iter();
         Ok(children.filter_map(|child| Some((child.labels().get(JOB_LABEL)?.clone(), child.name_any()))).collect())
+    }
+
+    async fn metadata<K: Child>(&self) -> kube::Result<Vec<PartialObjectMeta<K>>> {
+        let params = ListParams::default().labels(&self.owner.selector());
+        Ok(self.api::<K>().list_metadata(&params).await?.into_iter().filter(|child| self.owns(child)).collect())
     }
 
     /// Names are predictable, so a pass that is repeated creates nothing new.

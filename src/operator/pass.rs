@@ -69,11 +69,7 @@ pub async fn reconcile<K: Reconciled>(
     cached: Arc<PartialObjectMeta<K>>,
     context: Arc<Context>,
 ) -> Result<Action, Infallible> {
-    let source = Source {
-        kind: K::kind(&()).into(),
-        namespace: cached.namespace().unwrap_or_default(),
-        name: cached.name_any(),
-    };
+    let source = Source::of(&*cached);
     // Lines above the debug level name their resource themselves, and so do not depend on the filter.
     let span = tracing::debug_span!("pass", kind = %source.kind, namespace = %source.namespace, name = %source.name);
     let passed = tokio::time::timeout(PASS_TIMEOUT, pass::<K>(&source, &context)).instrument(span).await;

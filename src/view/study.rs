@@ -25,6 +25,7 @@ impl Page {
             "trial",
             "seqs",
             "tokens",
+            "chosen by",
             "state",
             "good %",
             "against",
@@ -50,6 +51,7 @@ impl Page {
         for (number, message) in trials().filter_map(|(number, trial)| Some((number, trial.message.as_ref()?))) {
             page.note(format!("Trial {number}: {message}"));
         }
+        status.engine.iter().for_each(|engine| page.note(format!("Engine: {engine}")));
         status.recommendation.iter().flat_map(|it| &it.patch).for_each(|patch| page.note(format!("Patch: {patch}")));
         page
     }
@@ -63,6 +65,7 @@ fn row((number, trial): (u32, &TrialStatus)) -> Vec<String> {
         number.to_string(),
         limit(trial.max_num_seqs),
         limit(trial.max_num_batched_tokens),
+        or_dash(trial.chosen_by),
         trial.state.to_string(),
         decimals(trial.good_fraction.map(|fraction| rounded_down(fraction * 100.0))),
         or_dash(trial.against),

@@ -30,7 +30,7 @@ released! {
     Trigger, Triggers, TuningStudy, TuningStudySpec, TuningStudyStatus, Variable, VariableName, VariableSource,
     WhenStale, Window, Workload, crds, parse,
     MaxTokensField, MetricsPage, Servers, ServiceRoute,
-    EngineErrors, EngineLimits, EngineStatus, Traffic,
+    Chooser, EngineErrors, EngineLimits, EngineStatus, Traffic,
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use anyhow::Context;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
@@ -16,11 +17,12 @@ use super::{
 use crate::{
     advisor::{Confidence, Setting},
     api::{
-        DEFAULT_MARGIN, DEFAULT_REGULARIZATION, DEFAULT_Z, PredictedEffect, Recommendation, TrialState, TrialStatus,
-        TuningStudy, TuningStudyStatus,
+        BenchmarkRunSpec, Chooser, DEFAULT_MARGIN, DEFAULT_REGULARIZATION, DEFAULT_Z, PredictedEffect, Recommendation,
+        TrialState, TrialStatus, TuningStudy, TuningStudyStatus,
     },
-    operator::decision::Decision,
-    plan::study::{Measured, Next, Study, Trial},
+    base::text::clip,
+    operator::{background::Work, decision::Decision},
+    plan::study::{Goal, Measured, Next, Study, Trial},
 };
 
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
@@ -28,7 +30,8 @@ const POLL_INTERVAL: Duration = Duration::from_secs(2);
 const MAX_UNMEASURED_TRIALS: usize = 3;
 
 pub fn decide(study: &TuningStudy, seen: &Seen, now: Timestamp) -> Decision<TuningStudyStatus, Action> {
-    let actions = seen.leftovers.iter().cloned().map(Action::Remove).collect();
+    let spent = seen.spent_requests.iter().cloned().map(Action::DropRequests);
+    let actions = seen.leftovers.iter().cloned().map(Action::Remove).chain(spent).collect();
     let mut pass = Pass { study, seen, now, status: study.status.clone().unwrap_or_default(), actions };
     if pass.status.completed_at.is_some() {
         status::restate(&mut pass.status, study);
@@ -77,7 +80,7 @@ impl Pass<'_> {
             return self.follow_trial(blueprint).or_else(|(ending, message)| match self.plan(blueprint) {
                 // What has been measured is worth having without the rest.
                 Ok((study, _)) if study.trials.iter().filter_map(Trial::goodput).count() > 1 => {
-                    self.take_step(blueprint, &study, Next::Stop { confident: false })
+                    self.take_step(blueprint, &study, Next::Stop { confident: false }, None)
                 }
                 _ => Err((ending, message)),
             });
@@ -88,8 +91,13 @@ impl Pass<'_> {
         if !seen.leftovers.is_empty() && waited.is_none_or(|waited| waited.unsigned_abs() < spec.start_timeout().0) {
             return Ok(State::InProgress(Progress::Running, "waiting for the last copy to stop".into()));
         }
-        match self.plan(blueprint) {
-            Ok((study, next)) => self.take_step(blueprint, &study, next),
+        let fitting = State::InProgress(Progress::Running, "fitting the engine to the trials".into());
+        if matches!(seen.forecast, Work::Running) {
+            return Ok(fitting);
+        }
+        match self.plan(blueprint).and_then(|(study, trial)| Ok((self.choose(&study, &trial)?, study))) {
+            Ok((Some((next, chooser)), study)) => self.take_step(blueprint, &study, next, chooser),
+            Ok((None, _)) => Ok(fitting),
             Err(error) => Ok(State::Stalled(Progress::Refused, format!("{error:#}"))),
         }
     }
@@ -97,6 +105,7 @@ impl Pass<'_> {
     fn follow_trial(&mut self, blueprint: &Blueprint) -> Result<State, (Ending, String)> {
         let mut open = self.status.trials.last().cloned().unwrap_or_default();
         self.actions.extend(trial::advance(&mut open, &self.study.spec, blueprint, self.seen, self.now)?);
+        self.actions.extend((open.state == TrialState::Measured).then_some(Action::KeepRequests));
         let against = open.against.and_then(|number| self.status.trials.get((number as usize).checked_sub(1)?));
         open.measured_effect = against.and_then(|against| effect(&open, against));
         self.status.trials.pop();
@@ -104,9 +113,10 @@ impl Pass<'_> {
         Ok(self.progress())
     }
 
-    fn plan(&self, blueprint: &Blueprint) -> anyhow::Result<(Study, Next)> {
+    fn plan(&self, blueprint: &Blueprint) -> anyhow::Result<(Study, BenchmarkRunSpec)> {
         let (spec, trials) = (&self.study.spec, &self.status.trials);
-        crate::run::check(&spec.trial("http://copy", 0)?)?;
+        let trial = spec.trial("http://copy", 0)?;
+        crate::run::check(&trial)?;
         anyhow::ensure!(
             blueprint.current.is_known() || (spec.output.is_none() && spec.history.is_empty()),
             "a history holds both flags; give the one that is not tuned in spec.current"
@@ -135,21 +145,59 @@ impl Pass<'_> {
             history,
             trials: trials.iter().map(as_trial).collect(),
         };
+        Ok((study, trial))
+    }
+
+    /// `None` while the engine is being fitted.
+    fn choose(&mut self, study: &Study, trial: &BenchmarkRunSpec) -> anyhow::Result<Option<(Next, Option<Chooser>)>> {
+        if let Some(next) = self.forced_step(study).or_else(|| study.plain_next()) {
+            return Ok(Some((next, None)));
+        }
+        let forecast = match (self.goal(trial), &self.seen.forecast) {
+            (Err(cause), _) => Err(cause.to_string()),
+            (_, Work::Done(forecast)) => forecast.as_ref().map_err(String::clone),
+            (Ok(goal), _) => {
+                self.actions.push(Action::Forecast(Box::new(study.clone()), goal));
+                return Ok(None);
+            }
+        };
+        let (chooser, account) = match &forecast {
+            Ok(forecast) => (Chooser::Engine, forecast.account.clone()),
+            Err(cause) => (Chooser::Advisor, format!("left out, so the advisor chose: {cause}")),
+        };
+        self.status.engine = Some(clip(&account, 600));
+        Ok(Some((study.next(forecast.ok())?, Some(chooser))))
+    }
+
+    fn goal(&self, trial: &BenchmarkRunSpec) -> anyhow::Result<Goal> {
+        let sent = self.status.trials.iter().filter_map(|trial| Some(trial.summary.as_ref()?.requests.sent));
+        let sent = sent.max().context("no trial has given a measurement")?;
+        Goal::of(trial, sent as usize)
+    }
+
+    /// What a trial that went wrong calls for.
+    fn forced_step(&self, study: &Study) -> Option<Next> {
+        let trials = &self.status.trials;
         // A setting that was not at fault gets a second chance.
         let is_first_try = |last: &&TrialStatus| trials.iter().filter(|it| setting(it) == setting(last)).count() == 1;
         let inconclusive = trials.last().filter(|last| last.state == TrialState::Inconclusive).filter(is_first_try);
         let has_room = trials.len() < study.budget;
-        let next = match (inconclusive.filter(|_| has_room), standing(trials, study.current)) {
-            (Some(inconclusive), _) => Next::Try(setting(inconclusive), None),
-            (None, Standing::Suspect) if has_room => Next::Try(study.current, None),
+        match (inconclusive.filter(|_| has_room), standing(trials, study.current)) {
+            (Some(inconclusive), _) => Some(Next::Try(setting(inconclusive), None)),
+            (None, Standing::Suspect) if has_room => Some(Next::Try(study.current, None)),
             // With nothing to compare with, no other trial would be of use.
-            (None, Standing::Unknown) => Next::Stop { confident: false },
-            (None, _) => study.next()?,
-        };
-        Ok((study, next))
+            (None, Standing::Unknown) => Some(Next::Stop { confident: false }),
+            (None, _) => None,
+        }
     }
 
-    fn take_step(&mut self, blueprint: &Blueprint, study: &Study, next: Next) -> Result<State, (Ending, String)> {
+    fn take_step(
+        &mut self,
+        blueprint: &Blueprint,
+        study: &Study,
+        next: Next,
+        chosen_by: Option<Chooser>,
+    ) -> Result<State, (Ending, String)> {
         let trials = &mut self.status.trials;
         match (next, study.best()) {
             (Next::Try(setting, forecast), best) if best.is_some() || trials.len() < MAX_UNMEASURED_TRIALS => {
@@ -158,8 +206,9 @@ impl Pass<'_> {
                     max_num_batched_tokens: setting.tokens,
                     since: Some(Time(self.now)),
                     against: best.map(|index| index as u32 + 1),
+                    chosen_by,
                     predicted_effect: forecast.map(|it| {
-                        let [mean, lower, upper] = [it.prediction.mean, it.lower, it.upper].map(rounded);
+                        let [mean, lower, upper] = [it.mean, it.lower, it.upper].map(rounded);
                         PredictedEffect { mean, lower, upper }
                     }),
                     ..TrialStatus::default()

@@ -6,6 +6,7 @@ mod blueprint;
 mod build;
 mod decide;
 mod flags;
+mod forecast;
 mod names;
 mod observe;
 mod seen;
@@ -39,14 +40,14 @@ impl Reconciled for TuningStudy {
             return Ok((status, Some(Duration::ZERO)));
         }
         let owned = OwnedObjects::of(self, &context.client)?;
-        let seen = observe::observe(self, &owned, context.runs_studies).await?;
+        let seen = observe::observe(self, &owned, context).await?;
         // Fitting a long history takes a second or two, which the Lease cannot wait for.
         let study = self.clone();
         let (mut decision, seen) =
             tokio::task::spawn_blocking(move || (decide::decide(&study, &seen, now), seen)).await?;
         decision.log();
         for action in &decision.actions {
-            apply::apply(action, self, &mut decision.status, &seen, &owned, now).await?;
+            apply::apply(action, self, &mut decision.status, &seen, &owned, context, now).await?;
         }
         Ok((decision.status, decision.wake))
     }

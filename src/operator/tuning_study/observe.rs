@@ -2,22 +2,27 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Context;
+use anyhow::Context as _;
 use k8s_openapi::api::{
     apps::v1::Deployment,
     core::v1::{ConfigMap, Pod, Service},
 };
 use kube::{ResourceExt, api::ListParams};
 
-use super::{blueprint::Blueprint, names::trial_name, seen::Seen};
+use super::{
+    blueprint::Blueprint,
+    names::{forecast_key, trial_name},
+    seen::Seen,
+};
 use crate::{
     advisor::Example,
     api::{BenchmarkRun, TrialState, TuningStudy},
     input::read_nested,
-    operator::{job, owned_objects::OwnedObjects, target},
+    operator::{context::Context, job, owned_objects::OwnedObjects, target},
 };
 
-pub async fn observe(study: &TuningStudy, owned: &OwnedObjects, is_enabled: bool) -> anyhow::Result<Seen> {
+pub async fn observe(study: &TuningStudy, owned: &OwnedObjects, context: &Context) -> anyhow::Result<Seen> {
+    let is_enabled = context.runs_studies;
     let status = study.status.clone().unwrap_or_default();
     let open = status.trials.last().filter(|trial| trial.state.is_open() && status.completed_at.is_none());
     let name = open.map(|_| trial_name(study, status.trials.len()));
@@ -25,7 +30,11 @@ pub async fn observe(study: &TuningStudy, owned: &OwnedObjects, is_enabled: bool
     // The run is read first, so that a server that died under it is never missed.
     let (runs, copies) = (owned.all::<BenchmarkRun>().await?, owned.all::<Pod>().await?);
     let names = runs.iter().map(ResourceExt::name_any).chain(copies.iter().map(ResourceExt::name_any));
+    let needed = (1..=status.trials.len()).filter(|_| status.completed_at.is_none());
+    let needed: BTreeSet<_> = needed.map(|number| trial_name(study, number)).collect();
     let mut seen = Seen {
+        spent_requests: owned.names::<ConfigMap>().await?.into_iter().filter(|name| !needed.contains(name)).collect(),
+        forecast: context.forecasts.get(&forecast_key(study)),
         is_enabled,
         leftovers: names.filter(|name| !is_open(name)).collect(),
         copy: copies.into_iter().find(|copy| is_open(&copy.name_any())),

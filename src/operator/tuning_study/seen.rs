@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use k8s_openapi::api::core::v1::Pod;
 
 use super::blueprint::Blueprint;
-use crate::{advisor::Example, api::BenchmarkRun};
+use crate::{advisor::Example, api::BenchmarkRun, operator::background::Work, plan::study::Forecast};
 
 #[derive(Debug)]
 pub struct Seen {
@@ -22,4 +22,8 @@ pub struct Seen {
     pub selected_by: Option<String>,
     /// The names of other trials' copies and runs.
     pub leftovers: BTreeSet<String>,
+    /// The names of the ConfigMaps of requests whose study has ended.
+    pub spent_requests: Vec<String>,
+    /// From the trials so far.
+    pub forecast: Work<Forecast>,
 }

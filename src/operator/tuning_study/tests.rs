@@ -17,8 +17,8 @@ use super::{
 };
 use crate::{
     advisor::{OUTCOME, Setting},
-    api::BenchmarkRun,
-    operator::conditions::kstatus,
+    api::{BenchmarkRun, Chooser},
+    operator::{background::Work, conditions::kstatus},
     testing::released_specs,
 };
 
@@ -50,6 +50,9 @@ struct World {
     seen: Seen,
     now: Timestamp,
     copies: Vec<u32>,
+    /// How many trials there were at each fit of the engine, and how many of them have kept their requests.
+    fits: Vec<usize>,
+    kept: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -74,15 +77,21 @@ impl World {
             blocker: None,
             selected_by: None,
             leftovers: BTreeSet::new(),
+            spent_requests: Vec::new(),
+            forecast: Work::NotBegun,
         };
         let mut study = study(changes);
         study.status = status::begin(&study, Timestamp::UNIX_EPOCH);
-        Self { study, seen, now: Timestamp::UNIX_EPOCH, copies: Vec::new() }
+        Self { study, seen, now: Timestamp::UNIX_EPOCH, copies: Vec::new(), fits: Vec::new(), kept: 0 }
     }
 
     fn pass(&mut self, fate: &impl Fn(u32) -> Fate) -> TuningStudyStatus {
         self.now += SignedDuration::from_mins(1);
         let decision = decide(&self.study, &self.seen, self.now);
+        self.seen.forecast = match self.seen.forecast {
+            Work::Running => Work::Done(Err("it is no vLLM".into())),
+            _ => Work::NotBegun,
+        };
         for action in decision.actions {
             match action {
                 Action::StartCopy(Setting { seqs, .. }) => {
@@ -94,7 +103,12 @@ impl World {
                     self.seen.run = Some(run(&self.study, &url, fate(self.copies[self.copies.len() - 1])))
                 }
                 Action::Remove(name) => _ = self.seen.leftovers.remove(&name),
-                Action::Export(_) => {}
+                Action::KeepRequests => self.kept += usize::from(self.seen.run.is_some()),
+                Action::Forecast(study, _) => {
+                    self.fits.push(study.trials.len());
+                    self.seen.forecast = Work::Running;
+                }
+                Action::DropRequests(_) | Action::Export(_) => {}
             }
         }
         if decision.status.trials.last().is_some_and(|it| !it.state.is_open()) && self.seen.copy.take().is_some() {
@@ -172,6 +186,19 @@ fn each_fate_of_the_settings_has_its_ending() {
         );
         assert_eq!(status.recommendation.is_some_and(|it| it.patch.is_some()), ending == "Recommended");
         assert_eq!(kstatus(&status.conditions), if recommended.is_some() { "Current" } else { "Failed" });
+    }
+}
+
+#[test]
+fn the_engine_is_fitted_once_for_each_choice_and_the_status_says_why_the_advisor_chose_instead() {
+    let own_limits = json!({"models": [{"name": "a"}, {"name": "b", "slo": {"ttft": "2s"}}]});
+    for (changes, fits, cause) in [(json!({}), &[1, 2][..], "no vLLM"), (own_limits, &[], "limits of their own")] {
+        let mut world = World::new(changes);
+        let status = world.finish(|_| Fate::Good(0.5));
+        let choosers = Vec::from_iter(status.trials.iter().map(|trial| trial.chosen_by));
+        assert_eq!(choosers, [None, Some(Chooser::Advisor), Some(Chooser::Advisor)]);
+        assert_eq!((&world.fits[..], world.kept), (fits, 3));
+        assert!(status.engine.unwrap().contains(cause));
     }
 }
 

@@ -1,6 +1,9 @@
+mod engine;
+
 use proptest::prelude::*;
 
 use super::*;
+use crate::advisor::{Confidence, Example, OUTCOME, Setting, Values};
 
 const GRID: [u32; 5] = [8, 16, 32, 64, 128];
 
@@ -23,7 +26,7 @@ fn study(seqs: u32, tokens: u32, budget: usize) -> Study {
 /// Runs it to its end, and says whether it was confident.
 fn finish(study: &mut Study, goodput: impl Fn(Setting) -> Option<f64>) -> bool {
     loop {
-        match study.next().unwrap() {
+        match study.next(None).unwrap() {
             Next::Stop { confident } => return confident,
             Next::Try(setting, _) => {
                 let outcome = |goodput| OUTCOME.iter().map(|name| (name.to_string(), goodput)).collect();
@@ -50,14 +53,14 @@ fn a_study_climbs_a_slope_and_stops_early_where_nothing_is_left_to_gain() {
 
 #[test]
 fn imported_history_gives_a_prediction_for_the_second_trial() {
-    let rows = include_str!("../../../tests/fixtures/advisor/history.jsonl").as_bytes();
+    let rows = include_str!("../../../../tests/fixtures/advisor/history.jsonl").as_bytes();
     let imported =
         serde_json::Deserializer::from_slice(rows).into_iter().map(|row| Example::parse(&row.unwrap()).unwrap());
     for (history, is_predicted) in [(Vec::new(), false), (imported.collect(), true)] {
         let mut study = Study { history, ..study(32, 256, 1) };
         finish(&mut study, |_| Some(0.5));
         study.budget = 2;
-        assert!(matches!(study.next().unwrap(), Next::Try(_, forecast) if forecast.is_some() == is_predicted));
+        assert!(matches!(study.next(None).unwrap(), Next::Try(_, forecast) if forecast.is_some() == is_predicted));
     }
 }
 
