@@ -59,7 +59,8 @@ pub use cli::main;
 pub mod internals {
     pub use crate::{
         advisor::{Confidence, OUTCOME, Setting},
-        engine::{Recorder, Run, read_run},
+        base::Seed,
+        engine::{EngineModel, Recorder, Run, read_load, read_run},
         measure::read_records,
         plan::study::{Forecast, Goal, Measured, Next, Replica, Study, Trial},
     };

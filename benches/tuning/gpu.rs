@@ -49,7 +49,7 @@ pub fn run() -> anyhow::Result<()> {
 fn read(data: &Path, seqs: u32, concurrency: u32) -> anyhow::Result<(Setting, Run)> {
     let path = data.join(format!("runs/rtx4090-qwen7b-gptq/mns{seqs}-c{concurrency:03}.csv"));
     let name = path.display().to_string();
-    let run = read_run(name.clone(), File::open(&path).context(name)?)?;
+    let run = read_run(name.clone(), File::open(&path).context(name)?, Default::default())?;
     let tokens = run.limits.max_num_batched_tokens.context("a run has no max_num_batched_tokens")?;
     Ok((Setting { seqs, tokens }, run))
 }

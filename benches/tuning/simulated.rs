@@ -172,6 +172,6 @@ fn read_trial(setting: Setting, folder: &Path) -> anyhow::Result<(Trial, Run)> {
     };
     let mut recorder = Recorder::default();
     read_records(File::open(folder.join("records.jsonl"))?, |record| recorder.add(&record, None))?;
-    let run = recorder.runs(&setting.to_string(), |_| false).pop().context("a trial has no requests")?;
+    let run = recorder.runs(&setting.to_string(), |_| false).next().context("a trial has no requests")??;
     Ok((Trial { setting, measured: Some(measured) }, run))
 }

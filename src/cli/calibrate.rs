@@ -13,13 +13,14 @@ use serde_json::json;
 
 use super::{
     exit::{CommandResult, Exit, aborted, print},
+    limits::LimitFlags,
     progress::{self, Frame},
 };
 use crate::{
     api::{self, EngineLimits, LatencyModel, LatencyModelSpec, MAX_SEED, MAX_TOKENS, Outcome, Protocol, Report, Span},
     base::gzip,
     client::{Access, Endpoint},
-    engine::{self, ENGINE_FILE, Run},
+    engine::{self, ENGINE_FILE, KnownLimits, Run},
     latency::{self, Guide, MODEL_FILE, Recipe},
     measure::Sample,
     plan::calibration::{ServerLimits, next_round},
@@ -71,23 +72,6 @@ pub struct Args {
     client_key: Option<PathBuf>,
     #[command(flatten)]
     limits: LimitFlags,
-}
-
-#[derive(clap::Args, Clone, Copy)]
-#[command(next_help_heading = "The server's limits, in place of what it says")]
-struct LimitFlags {
-    /// The most requests in a batch
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
-    max_num_seqs: Option<u32>,
-    /// The most tokens computed in a step
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
-    max_num_batched_tokens: Option<u32>,
-    /// The size of the KV cache
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(16..))]
-    kv_cache_tokens: Option<u32>,
-    /// Whether a step is planned while the one before it runs
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
-    async_scheduling: Option<bool>,
     /// The most tokens of a prompt and its reply together
     #[arg(long, alias = "context-tokens", value_name = "N", value_parser = value_parser!(u32).range(16..=100_000_000))]
     max_model_len: Option<u32>,
@@ -170,7 +154,7 @@ impl Args {
     fn as_model(&self) -> anyhow::Result<LatencyModelSpec> {
         let is_secure = self.url.starts_with("https:");
         ensure!(is_secure || (self.ca.is_none() && self.client_cert.is_none()), "--ca and --client-cert need https");
-        let target = json!({"url": self.url, "protocol": self.protocol, "contextTokens": self.limits.max_model_len});
+        let target = json!({"url": self.url, "protocol": self.protocol, "contextTokens": self.max_model_len});
         let spec = json!({"target": target, "sources": {"calibration": {"budget": self.budget}}});
         let manifest = json!(LatencyModel::new("calibration", serde_json::from_value(spec)?));
         let checked = api::parse::<LatencyModel>(&manifest);
@@ -180,7 +164,8 @@ impl Args {
             (calibration.max_input_tokens, calibration.max_output_tokens) =
                 (self.max_input_tokens, self.max_output_tokens);
         }
-        let LimitFlags { max_num_seqs, max_num_batched_tokens, kv_cache_tokens, async_scheduling, .. } = self.limits;
+        let KnownLimits { max_num_seqs, max_num_batched_tokens, kv_cache_tokens, async_scheduling } =
+            self.limits.into();
         spec.limits = Some(EngineLimits { max_num_seqs, max_num_batched_tokens, kv_cache_tokens, async_scheduling });
         Ok(spec)
     }

@@ -6,8 +6,11 @@ mod cluster;
 mod compare;
 mod crds;
 mod exit;
+mod files;
+mod fit;
 mod format;
 mod import;
+mod limits;
 mod listen;
 mod logging;
 mod manifest;
@@ -66,11 +69,13 @@ enum Command {
     Validate(validate::Args),
     /// Measures a server, and writes a model of its engine and a latency model
     Calibrate(calibrate::Args),
+    /// Fits a model of a server's engine to its runs, and prints its errors
+    Fit(fit::Args),
     /// Trains a latency model from samples, and prints its scores
     Train(train::Args),
     /// Prints a latency model's error and coverage on new samples
     Score(score::Args),
-    /// Predicts TTFT and TPOT for each row of a file
+    /// Predicts the latency of each row of a file, by a latency model or an engine
     Predict(predict::Args),
     /// Serves a latency model to the gateway's endpoint picker
     Serve(serve::Args),
@@ -101,6 +106,7 @@ pub fn main() -> ExitCode {
         Command::Calibrate(args) => block_on(Work::Streams, calibrate::run(args)),
         Command::Submit(args) => block_on(Work::Calls, submit::run(args)),
         Command::Validate(args) => validate::run(&args),
+        Command::Fit(args) => fit::run(&args),
         Command::Train(args) => block_on(Work::Calls, train::run(&args)),
         Command::Score(args) => score::run(&args),
         Command::Predict(args) => predict::run(&args),

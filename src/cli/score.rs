@@ -1,14 +1,8 @@
 use std::{path::PathBuf, process::ExitCode};
 
-use anyhow::Context;
-
 use super::{
     exit::{CommandResult, print},
-    train::read_samples,
-};
-use crate::{
-    input,
-    latency::{self, Model},
+    files::{read_model, read_samples},
 };
 
 #[derive(clap::Args)]
@@ -22,9 +16,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> CommandResult {
-    let file = latency::model_file(&args.model);
-    let model = Model::read(input::open(&file)?).with_context(|| file.display().to_string())?;
-    let assessment = model.assess(&read_samples(&args.files)?)?;
+    let assessment = read_model(&args.model)?.assess(&read_samples(&args.files)?)?;
     print(serde_saphyr::to_string(&assessment)?)?;
     assessment.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
     Ok(ExitCode::SUCCESS)

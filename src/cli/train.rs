@@ -9,21 +9,19 @@ use anyhow::{Context, anyhow};
 
 use super::{
     exit::{CommandResult, Exit, print},
+    files::{file_in, read_engine, read_samples, replace, spare_inputs},
     manifest::{input_path, read_run},
 };
 use crate::{
     api::{Algorithm, BenchmarkRunSpec, DEFAULT_QUANTILE, Gate, Objective, Target},
     base::gzip,
     engine::{ENGINE_FILE, EngineModel},
-    input,
     latency::{self, Guide, Recipe, Traffic},
     load::TrafficSpec,
-    measure::Sample,
-    run::{InputKind, RunInputs, Sources},
+    run::{InputKind, RunInputs, SAMPLES, Sources},
 };
 
 const FAILED_THE_GATE: u8 = 1;
-const SAMPLES_FILE: &str = "samples.jsonl";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -87,19 +85,11 @@ pub async fn run(args: &Args) -> CommandResult {
         )
         .into());
     }
-    let engine_file = args.engine.as_ref().map(|path| file_in(path, ENGINE_FILE));
-    let inputs = files.iter().map(|file| ("samples", file_in(file, SAMPLES_FILE)));
-    for (content, file) in inputs
-        .chain(engine_file.clone().map(|file| ("engine", file)))
-        .chain(args.traffic.clone().map(|file| ("traffic", file)))
-    {
-        if fs::canonicalize(&file).is_ok_and(|file| fs::canonicalize(output).is_ok_and(|output| output == file)) {
-            return Err(anyhow!("--output would overwrite the {content} in {}", file.display()).into());
-        }
-    }
+    let inputs = files.iter().map(|file| ("samples", file_in(file, SAMPLES)));
+    let inputs = inputs.chain(args.engine.iter().map(|path| ("engine", file_in(path, ENGINE_FILE))));
+    spare_inputs(output, inputs.chain(args.traffic.clone().map(|file| ("traffic", file))))?;
     let samples = read_samples(files)?;
-    let read = |file: PathBuf| EngineModel::read(input::open(&file)?).with_context(|| file.display().to_string());
-    let engine = engine_file.map(read).transpose()?;
+    let engine = args.engine.as_deref().map(read_engine).transpose()?;
     let traffic = match args.traffic.as_ref().zip(engine.as_ref()) {
         Some((manifest, engine)) => Some(rehearse(manifest, engine, args).await.context("--traffic")?),
         None => None,
@@ -153,34 +143,6 @@ async fn rehearse(manifest: &Path, engine: &EngineModel, args: &Args) -> anyhow:
     let RunInputs { workload_file: file, tokenizer, .. } = RunInputs::load(&spec, &sources).await?;
     let (name, pods) = (&manifest.display().to_string(), args.pods.unwrap_or(1).into());
     TrafficSpec { name, spec: &spec, pods, file, tokenizer }.rehearse(engine)
-}
-
-fn file_in(file_or_folder: &Path, name: &str) -> PathBuf {
-    if file_or_folder.is_dir() { file_or_folder.join(name) } else { file_or_folder.to_owned() }
-}
-
-pub(super) fn read_samples(files_or_folders: &[PathBuf]) -> anyhow::Result<Vec<Sample>> {
-    let mut samples = Vec::new();
-    for file in files_or_folders.iter().map(|path| file_in(path, SAMPLES_FILE)) {
-        samples.extend(latency::read_samples(input::open(&file)?).with_context(|| file.display().to_string())?);
-    }
-    Ok(samples)
-}
-
-/// Whoever is reading the old file never sees half of the new one.
-pub(super) fn replace(path: &Path, content: &[u8]) -> anyhow::Result<()> {
-    let write = || {
-        let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        // A device or a pipe is written to, and never renamed over.
-        if path.exists() && !path.is_file() {
-            return fs::write(path, content);
-        }
-        let partial = path.with_added_extension("partial");
-        fs::write(&partial, content)
-            .and_then(|()| fs::rename(&partial, path))
-            .inspect_err(|_| _ = fs::remove_file(&partial))
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// As in a manifest, or as flags are usually spelt.

@@ -15,6 +15,8 @@ mod sequence;
 mod simulation;
 mod summary;
 mod table;
+#[cfg(test)]
+mod tests;
 mod typical;
 
 pub use cost::StepCosts;
@@ -26,5 +28,8 @@ pub use recorder::Recorder;
 pub use run::{Latency, Run, Sent};
 pub use scheduler::Scheduler;
 pub use sequence::{CacheHit, Prefix, RequestId};
-pub use simulation::{Costs, Simulated};
+#[cfg(test)]
+pub use simulation::Costs;
+pub use simulation::Simulated;
+pub use summary::in_words;
 pub use table::{read_load, read_run};

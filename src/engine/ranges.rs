@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::run::{Run, Sent};
 
-/// How many times its longest prompt or largest batch an engine is trusted with.
+/// How many times its longest prompt, longest reply or largest batch an engine is trusted with.
 const SAFE_REACH: u32 = 2;
 
 /// The least and the most of each.
@@ -36,16 +36,21 @@ impl Ranges {
 
     /// In words, where `other` goes far past these.
     pub(super) fn exceeded_by(self, other: Self) -> impl Iterator<Item = String> {
-        [
+        let more = [
             ("tokens in a prompt", self.input_tokens, other.input_tokens),
             ("uncached tokens in a prompt", self.uncached_tokens, other.uncached_tokens),
+            ("tokens in a reply", self.output_tokens, other.output_tokens),
             ("requests in a batch", self.batch, other.batch),
-        ]
-        .into_iter()
-        .filter(|(_, seen, asked)| asked[1] > seen[1].saturating_mul(SAFE_REACH))
-        .map(|(what, seen, asked)| {
+        ];
+        let more = more.into_iter().filter(|(_, seen, asked)| asked[1] > seen[1].saturating_mul(SAFE_REACH));
+        // Under load, delays that are the same for every request cannot be told from those of the load.
+        let lighter = (other.batch[1].saturating_mul(SAFE_REACH) < self.batch[0]).then(|| {
+            format!("its batch is at most {}, and the engine has seen none under {}", other.batch[1], self.batch[0])
+        });
+        more.map(|(what, seen, asked)| {
             format!("it has up to {} {what}, and the engine has seen only {}", asked[1], seen[1])
         })
+        .chain(lighter)
     }
 }
 

@@ -1,12 +1,18 @@
 //! Runs from our own records.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use anyhow::{Context, ensure};
 
 use super::{
+    figures::median,
     limits::BLOCK_TOKENS,
     run::{Latency, MAX_TOKENS, Run, Sent},
 };
-use crate::measure::{FailureClass, Record, Sample, millis};
+use crate::measure::{DropReason, FailureClass, Record, Sample, millis};
 
 /// Of all runs together. Each keeps its first requests, since only a run's start finds the server idle.
 const MAX_REQUESTS: usize = 200_000;
@@ -27,6 +33,8 @@ struct Stream {
     cut_at_s: Option<f64>,
     timeout_ms: Option<f64>,
     has_sessions: bool,
+    /// The requests during which the server had others than ours.
+    among_others: usize,
     shows_cache_hits: bool,
     /// The prompts of the samples, by the gateway's count and by the server's.
     sampled_tokens: [f64; 2],
@@ -46,6 +54,7 @@ impl Recorder {
         self.requests += 1;
         stream.requests.push((sent, millis(record.ended())));
         stream.shows_cache_hits |= record.cached_tokens.is_some() || sample.is_some();
+        stream.among_others += usize::from(record.dropped_sample == Some(DropReason::ForeignLoad));
         stream.has_sessions |= record.turn > Some(1);
         if let (Some(FailureClass::Timeout), Some(after)) = (record.failure, record.failed_after) {
             stream.timeout_ms = Some(millis(after).max(stream.timeout_ms.unwrap_or(1.0)));
@@ -56,27 +65,37 @@ impl Recorder {
         }
     }
 
+    pub fn endpoints(&self) -> usize {
+        BTreeSet::from_iter(self.streams.keys().map(|(_, endpoint)| endpoint)).len()
+    }
+
     /// Times count from the start of the stage. The warm-up is left out, as its latencies are not the usual ones.
-    pub fn runs(&self, name: &str, is_closed_loop: impl Fn(usize) -> bool) -> Vec<Run> {
-        let is_one_server = self.streams.keys().map(|(_, endpoint)| endpoint).is_sorted_by(PartialEq::eq);
-        let run = |((stage, endpoint), stream): (&(usize, Arc<str>), &Stream)| {
+    pub fn runs(
+        &self,
+        name: &str,
+        is_closed_loop: impl Fn(usize) -> bool,
+    ) -> impl Iterator<Item = anyhow::Result<Run>> {
+        let is_one_server = self.endpoints() == 1;
+        let run = move |((stage, endpoint), stream): (&(usize, Arc<str>), &Stream)| {
             let endpoint = if is_one_server { String::new() } else { format!(", {endpoint}") };
-            stream.run(format!("{name}, stage {stage}{endpoint}"), is_closed_loop(*stage))
+            let name = format!("{name}, stage {stage}{endpoint}");
+            stream.run(name.clone(), is_closed_loop(*stage)).context(name)
         };
-        self.streams.iter().filter(|((stage, _), _)| *stage > 0).filter_map(run).collect()
+        self.streams.iter().filter(|((stage, _), _)| *stage > 0).map(run)
     }
 }
 
 impl Stream {
-    /// `None` if the lengths of its requests are not known.
-    fn run(&self, name: String, is_closed_loop: bool) -> Option<Run> {
+    fn run(&self, name: String, is_closed_loop: bool) -> anyhow::Result<Run> {
+        ensure!(self.among_others <= self.requests.len() / 2, DropReason::ForeignLoad);
         let mut requests = Vec::from_iter(self.requests.iter().map(|(sent, _)| *sent));
         requests.sort_by(|one, other| one.arrival_s.total_cmp(&other.arrival_s));
         let mean = |of: fn(&Sent) -> u32| {
             let known = || requests.iter().map(of).filter(|tokens| *tokens > 0);
             known().map(u64::from).sum::<u64>().checked_div(known().count() as u64).map(|mean| mean as u32)
         };
-        let (input, output) = (mean(|sent| sent.input_tokens)?, mean(|sent| sent.output_tokens)?);
+        let means = mean(|sent| sent.input_tokens).zip(mean(|sent| sent.output_tokens));
+        let (input, output) = means.context("the lengths of its requests are not known")?;
         for sent in requests.iter_mut().filter(|sent| sent.input_tokens == 0 || sent.output_tokens == 0) {
             let or = |tokens, mean| if tokens > 0 { tokens } else { mean };
             (sent.input_tokens, sent.output_tokens) = (or(sent.input_tokens, input), or(sent.output_tokens, output));
@@ -86,17 +105,20 @@ impl Stream {
         let timeout_ms =
             self.timeout_ms.filter(|ms| requests.iter().all(|it| it.latency.is_none_or(|it| it.e2e_ms <= *ms)));
         let [by_gateway, by_server] = self.sampled_tokens;
+        // A session's next turn waits for the user, so those are played at their times.
+        let concurrency = (is_closed_loop && !self.has_sessions).then(|| self.most_in_flight());
+        let opening = requests.get(..concurrency.unwrap_or(0) as usize).unwrap_or_default();
         let run = Run {
             name,
-            // A session's next turn waits for the user, so those are played at their times.
-            concurrency: (is_closed_loop && !self.has_sessions).then(|| self.most_in_flight()),
+            concurrency,
+            opening_gap_ms: median(opening.windows(2).map(|pair| (pair[1].arrival_s - pair[0].arrival_s) * 1000.0)),
             timeout_ms,
             bytes_per_token: (by_gateway > 0.0).then(|| GATEWAY_BYTES_PER_TOKEN * by_gateway / by_server),
             hides_cache_hits: !self.shows_cache_hits,
             requests,
             ..Run::default()
         };
-        Some(run.before(self.cut_at_s.unwrap_or(f64::INFINITY)))
+        Ok(run.before(self.cut_at_s.unwrap_or(f64::INFINITY)))
     }
 
     /// A closed loop gives each endpoint an even share of its concurrency.

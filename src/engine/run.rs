@@ -20,6 +20,8 @@ pub struct Run {
     pub limits: KnownLimits,
     /// Makes it a closed loop, in which the end of one request sends the next.
     pub concurrency: Option<u32>,
+    /// Between the sends that open a closed loop. Without it they go at once.
+    pub opening_gap_ms: Option<f64>,
     /// When the client gives up on a request.
     pub timeout_ms: Option<f64>,
     /// Of its prompts.
@@ -104,6 +106,7 @@ impl Run {
         limits.check()?;
         ensure!(self.concurrency != Some(0), "concurrency is 0");
         ensure!(self.timeout_ms.is_none_or(|timeout| timeout > 0.0), "the timeout is not above 0");
+        ensure!(self.opening_gap_ms.is_none_or(|gap| (0.0..MAX_MILLIS).contains(&gap)), "the opening gap is no time");
         let check = |(index, sent): (usize, &Sent)| {
             sent.check(limits.kv_cache_tokens).with_context(|| format!("request {}", index + 1))
         };

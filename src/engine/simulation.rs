@@ -79,8 +79,11 @@ struct Flight {
 /// In the order of the run's requests, which have passed their check.
 pub(super) fn simulate(run: &Run, limits: Limits, costs: Costs, seed: Seed) -> Vec<Simulated> {
     let mut order = Vec::from_iter(0..run.requests.len());
-    let sends = match run.concurrency {
-        Some(concurrency) => vec![Reverse(0); order.len().min(concurrency as usize)],
+    let sends: Vec<_> = match run.concurrency {
+        Some(concurrency) => {
+            let opens = |slot: u32| Reverse((f64::from(slot) * run.opening_gap_ms.unwrap_or(0.0).abs()).to_bits());
+            (0..concurrency).take(order.len()).map(opens).collect()
+        }
         None => {
             order.sort_by(|one, other| run.requests[*one].arrival_s.total_cmp(&run.requests[*other].arrival_s));
             let start_s = order.first().map_or(0.0, |first| run.requests[*first].arrival_s);

@@ -1,13 +1,15 @@
-//! An engine in words, as `inferslo fit` prints it.
+//! An engine and its predictions in words, as `inferslo fit` and `predict` print them.
 
 use std::{fmt, iter::zip};
 
 use super::{
-    figures::Errors,
+    figures::{Errors, Figures},
     fit::FOLDS,
     limits::KnownLimits,
     model::{EngineModel, FitErrors},
     ranges::Ranges,
+    run::Run,
+    simulation::Simulated,
 };
 
 const MEANINGS: [&str; 11] = [
@@ -79,6 +81,20 @@ impl EngineModel {
             Ok(())
         }
     }
+}
+
+/// The headline figures of a prediction, beside any that were measured.
+pub fn in_words(run: &Run, predicted: &[Simulated]) -> String {
+    let is_measured = run.requests.iter().all(|sent| sent.latency.is_some());
+    let measured = if is_measured { Figures::measured(run).headline() } else { Default::default() };
+    let predicted = Figures::simulated(run, predicted, |_| true).headline();
+    let figure = |index: usize| {
+        let throughput = (index == predicted.len() - 1).then_some((run.requests.len() as f64 * 1000.0, "req/s"));
+        let (scale, unit) = throughput.unwrap_or((1.0, "ms"));
+        let beside = measured[index].map(|it| format!(" (measured {})", three_digits(it * scale))).unwrap_or_default();
+        Some(format!("{} {} {unit}{beside}", Errors::NAMES[index], three_digits(predicted[index]? * scale)))
+    };
+    Vec::from_iter((0..predicted.len()).filter_map(figure)).join(", ")
 }
 
 fn three_digits(number: f64) -> String {

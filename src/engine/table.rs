@@ -12,14 +12,14 @@ use crate::input::{Row, read_rows};
 
 const KEY_COLUMN: &str = "input_tokens";
 
-/// A run as it was measured.
-pub fn read_run(name: String, source: impl Read) -> anyhow::Result<Run> {
-    read(name, source, None)
+/// A run as it was measured. The limits that are `given` come before its own.
+pub fn read_run(name: String, source: impl Read, given: KnownLimits) -> anyhow::Result<Run> {
+    read(name, source, given, None)
 }
 
-/// A run that is to be predicted by an engine with these limits. Latencies are not read, nor a closed loop's times.
-pub fn read_load(name: String, source: impl Read, limits: Limits) -> anyhow::Result<Run> {
-    read(name, source, Some(limits))
+/// A run that an engine with the limits `fitted` is to predict. Latencies are not read, nor a closed loop's times.
+pub fn read_load(name: String, source: impl Read, given: KnownLimits, fitted: Limits) -> anyhow::Result<Run> {
+    read(name, source, given, Some(fitted))
 }
 
 /// The columns that speak of the whole run. Any row may fill them in.
@@ -30,9 +30,10 @@ struct Settings {
     shared_prefix_tokens: Option<u32>,
 }
 
-fn read(name: String, source: impl Read, to_predict: Option<Limits>) -> anyhow::Result<Run> {
+fn read(name: String, source: impl Read, given: KnownLimits, to_predict: Option<Limits>) -> anyhow::Result<Run> {
     let (mut settings, mut rows, mut hides_cache_hits) = (Settings::default(), Vec::new(), true);
     read_rows(source, &[KEY_COLUMN], |row| {
+        ensure!(!row.has("schemaVersion"), "it is a run's record, which needs its report; give the run's folder");
         settings.add(&row)?;
         hides_cache_hits &= row.get("cached_tokens").is_none();
         let count = |name| row.count(name)?.with_context(|| format!("{name} is missing"));
@@ -48,6 +49,7 @@ fn read(name: String, source: impl Read, to_predict: Option<Limits>) -> anyhow::
     })?;
     ensure!(!rows.is_empty(), "it has no rows");
     let Settings { concurrency, limits, shared_prefix_tokens } = settings;
+    let limits = given.or(limits);
     let room = to_predict.unwrap_or(Limits::VLLM_DEFAULTS).with(limits).kv_cache_tokens;
     let complete = |sent: Sent, arrival_s: anyhow::Result<Option<f64>>| {
         let arrival_s = match (to_predict, concurrency) {

@@ -13,6 +13,10 @@ use crate::{
     plan::{self, Next},
 };
 
+/// Readers of stored reports look for these words.
+pub(super) const CUT_SHORT: &str =
+    "was cut short, and lacks the requests that were in flight, which tend to be the slowest";
+
 /// How far a step has come. A warm-up's requests are not counted.
 #[derive(Clone, Copy)]
 pub struct Progress {
@@ -120,9 +124,7 @@ impl LocalRun {
         so_far.cut_short();
         cut_short.into_iter().for_each(|step| ledger.add(load, step, &so_far));
         let mut report = ledger.report(seed, Some(verdict));
-        report.warnings.extend(cut_short.map(|step| {
-            format!("{step} was cut short, and lacks the requests that were in flight, which tend to be the slowest")
-        }));
+        report.warnings.extend(cut_short.map(|step| format!("{step} {CUT_SHORT}")));
         Ended { report, journal }
     }
 }

@@ -14,7 +14,7 @@ use crate::api::{BenchmarkRunSpec, Report};
 pub const REPORT: &str = "report.json";
 pub const RECORDS: &str = "records.jsonl";
 const PAGE: &str = "report.html";
-const SAMPLES: &str = "samples.jsonl";
+pub const SAMPLES: &str = "samples.jsonl";
 /// The verdict goes first, and comes back last.
 const FILES: [&str; 4] = [REPORT, PAGE, RECORDS, SAMPLES];
 const LAST_PASS: &str = "last-pass.json";

@@ -25,9 +25,21 @@ impl Recording {
         self.recorder.add(record, sample.as_ref());
     }
 
+    pub fn endpoints(&self) -> usize {
+        self.recorder.endpoints()
+    }
+
+    /// Those that an engine can use.
     pub fn runs(&self, name: &str, load: &Load) -> Vec<Run> {
-        let is_closed_loop = |stage: usize| Step::Stage(stage.saturating_sub(1)).stage(load).concurrency.is_some();
-        let runs = self.recorder.runs(name, is_closed_loop).into_iter();
-        runs.map(|run| Run { limits: self.limits.engine, ..run }).collect()
+        self.each_run(name, |stage| Step::Stage(stage - 1).stage(load).concurrency.is_some()).flatten().collect()
+    }
+
+    /// Stages count from 1.
+    pub fn each_run(
+        &self,
+        name: &str,
+        is_closed_loop: impl Fn(usize) -> bool,
+    ) -> impl Iterator<Item = anyhow::Result<Run>> {
+        self.recorder.runs(name, is_closed_loop).map(|run| Ok(Run { limits: self.limits.engine, ..run? }))
     }
 }

@@ -22,6 +22,7 @@ mod manual;
 mod metrics_pages;
 mod models;
 mod output;
+mod predictions;
 mod protocols;
 mod records;
 mod reports;

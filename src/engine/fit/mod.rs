@@ -23,6 +23,7 @@ use super::{
 };
 
 const FEWEST_REQUESTS: usize = 10;
+const FEWEST_FOR_PERCENTILES: usize = 5;
 /// Of all runs together. More would cost time and add little, so the longest runs lose their ends.
 const MAX_REQUESTS: usize = 8000;
 /// Up to so many runs are left out one by one, and more in so many groups.
@@ -74,15 +75,23 @@ fn fit_with(runs: &[Run], folds: usize) -> anyhow::Result<EngineModel> {
         given_limits: given,
         ranges: Ranges::of(&runs),
         bytes_per_token: median(runs.iter().filter_map(|run| run.bytes_per_token)),
-        errors: FitErrors {
-            fitted: Errors::median(by_run.iter().map(|run| run.errors.fitted)),
-            held_out: (folds > 0).then(|| Errors::median(by_run.iter().filter_map(|run| run.errors.held_out))),
-        },
+        errors: overall(&by_run),
         runs: by_run,
         blind_spots: Vec::new(),
     };
     engine.check().context("the runs gave no usable engine")?;
     Ok(EngineModel { blind_spots: blind_spots::blind_spots(&engine, &runs, inferred), ..engine })
+}
+
+/// The medians over the runs, leaving out those whose percentiles are chance if there are others.
+fn overall(runs: &[RunErrors]) -> FitErrors {
+    let least = runs.iter().map(|run| run.requests).max().unwrap_or(0).min(FEWEST_FOR_PERCENTILES);
+    let errors = runs.iter().filter(|run| run.requests >= least).map(|run| run.errors);
+    let held_out = errors.clone().map(|it| it.held_out).collect::<Option<Vec<_>>>();
+    FitErrors {
+        fitted: Errors::median(errors.map(|it| it.fitted)),
+        held_out: held_out.map(|all| Errors::median(all.into_iter())),
+    }
 }
 
 /// Each in the order of sending, and with an even share of `MAX_REQUESTS` unless it needs less.

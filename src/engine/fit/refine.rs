@@ -34,10 +34,13 @@ pub struct Problem<'a> {
     pub subjects: Vec<&'a Subject<'a>>,
     pub limits: Limits,
     units: Parts,
-    start: Parts,
+    /// The regression's.
+    pub start: Parts,
     /// The parts that are varied.
     free: Vec<usize>,
     prior: LeastSquares,
+    /// Of the residuals.
+    weights: Vec<f64>,
     seeds: u64,
 }
 
@@ -64,7 +67,8 @@ impl<'a> Problem<'a> {
         }
         let requests: usize = subjects.iter().map(|subject| subject.run.requests.len()).sum();
         let seeds = (ENOUGH_REQUESTS / requests).clamp(1, MAX_SEEDS) as u64;
-        Self { subjects, limits, units, start, free, prior, seeds }
+        let weights = subjects.iter().flat_map(|subject| weights(subject)).collect();
+        Self { subjects, limits, units, start, free, prior, weights, seeds }
     }
 
     pub fn solve(&self) -> Solution {
@@ -74,6 +78,10 @@ impl<'a> Problem<'a> {
         let other_start = front.flat_map(|part| FRONT_SIZES.map(|size| with(*part, size))).reduce(better);
         let first = self.descend(self.start, ROUNDS);
         other_start.into_iter().map(|start| self.descend(start.parts, ROUNDS)).fold(first, better)
+    }
+
+    pub fn best_of(&self, [one, other]: [Parts; 2]) -> Parts {
+        better(self.at(one), self.at(other)).parts
     }
 
     pub fn descend(&self, start: Parts, rounds: usize) -> Solution {
@@ -101,7 +109,7 @@ impl<'a> Problem<'a> {
         let of_run = |subject: &&Subject| residuals(subject, self.limits, parts::costs(&parts), self.seeds);
         let residuals = Vec::from_iter(self.subjects.iter().flat_map(of_run));
         let huber = |size: f64| if size < OUTLIER { size * size } else { OUTLIER * (2.0 * size - OUTLIER) };
-        let misfit = zip(&residuals, weights()).map(|(residual, weight)| huber(residual.abs()) * weight).sum();
+        let misfit = zip(&residuals, &self.weights).map(|(residual, weight)| huber(residual.abs()) * weight).sum();
         Solution { parts, misfit, loss: misfit + self.prior.loss(&parts), residuals }
     }
 
@@ -117,7 +125,7 @@ impl<'a> Problem<'a> {
                 .for_each(|(row, (below, above))| row[part] = (above - below) / (high - low));
         }
         let mut squares = self.prior.clone();
-        for (row, (residual, weight)) in zip(&slopes, zip(residuals, weights())) {
+        for (row, (residual, weight)) in zip(&slopes, zip(residuals, &self.weights)) {
             squares.add(row, dot(row, parts) - residual, weight * (OUTLIER / residual.abs()).min(1.0));
         }
         squares

@@ -19,7 +19,7 @@ const SPREAD_MUST_LEAVE: f64 = 0.75;
 pub struct Regression {
     pub parts: Parts,
     pub has_spread: bool,
-    /// The rows, with all runs counting alike.
+    /// The rows, weighted so that a long run counts little more than a short one.
     pub squares: LeastSquares,
     error: f64,
 }
@@ -30,18 +30,19 @@ pub fn regress(subjects: &[&Subject], units: &Parts) -> Regression {
 }
 
 fn solve(subjects: &[&Subject], units: &Parts, has_spread: bool) -> Regression {
-    let mut rows =
-        Vec::from_iter(subjects.iter().flat_map(|it| it.rows.iter().map(|row| (*row, it.rows.len() as f64))));
+    let mut rows = Vec::from_iter(
+        subjects.iter().flat_map(|it| it.rows.iter().map(|row| (*row, it.weight / it.rows.len() as f64))),
+    );
     rows.iter_mut().for_each(|(row, _)| row[SPREAD] *= f64::from(has_spread));
     let mut errors = vec![0.0; rows.len()];
     let (mut parts, mut squares) = ([0.0; PARTS], LeastSquares::new(PARTS));
     for _ in 0..ROUNDS {
         squares = LeastSquares::new(PARTS);
         zip(&rows, &errors)
-            .for_each(|((row, count), error)| squares.add(row, 1.0, f64::min(OUTLIER / error, 1.0) / count));
+            .for_each(|((row, weight), error)| squares.add(row, 1.0, f64::min(OUTLIER / error, 1.0) * weight));
         (1..FINISH).for_each(|part| squares.pull(part, 0.0, RIDGE / units[part].powi(2)));
         squares.solve(&mut parts);
         errors = rows.iter().map(|(row, _)| (dot(row, &parts) - 1.0).abs()).collect();
     }
-    Regression { parts, has_spread, squares, error: zip(rows, errors).map(|((_, count), error)| error / count).sum() }
+    Regression { parts, has_spread, squares, error: zip(rows, errors).map(|((_, weight), error)| error * weight).sum() }
 }

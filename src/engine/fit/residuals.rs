@@ -39,9 +39,9 @@ pub fn residuals(subject: &Subject, limits: Limits, costs: Costs, seeds: u64) ->
     means
 }
 
-/// For one run after another. Its TTFT, its first wave, its TPOT and its length count alike.
-pub fn weights() -> impl Iterator<Item = f64> {
-    [1.0 / SHARES.len() as f64; 3 * SHARES.len()].into_iter().chain([1.0]).cycle()
+/// Its TTFT, its first wave, its TPOT and its length count alike.
+pub fn weights(subject: &Subject) -> impl Iterator<Item = f64> {
+    [subject.weight / SHARES.len() as f64; 3 * SHARES.len()].into_iter().chain([subject.weight])
 }
 
 fn off(simulated: &[f64], measured: &[f64], scale: f64) -> [f64; SHARES.len()] {

@@ -14,10 +14,14 @@ use crate::engine::{
 
 /// Times in a file are rounded, so an end may seem to follow the send that it caused.
 const ROUNDING_S: f64 = 1e-3;
+/// A run of so many requests counts half, since its figures are largely chance.
+const HALF_A_RUN: f64 = 5.0;
 
 pub struct Subject<'a> {
     pub run: &'a Run,
     pub measured: Figures,
+    /// Up to 1.
+    pub weight: f64,
     /// The TTFTs of [`first_wave`].
     pub first_wave: Vec<f64>,
     /// In a closed loop, the client's time from a last token to its next request.
@@ -50,7 +54,8 @@ impl<'a> Subject<'a> {
         units[LATENCY..PARTS].copy_from_slice(&[ttft, ttft / f64::from(run.peak_batch()), request, request]);
         rows.extend(zip(first_tokens, had_the_server_alone(run)).filter_map(|(row, alone)| alone.then_some(row)));
         let first_wave = first_wave(run, run.requests.iter().map(|sent| sent.latency));
-        Self { run, measured, first_wave, pause_ms: pause_ms(run), rows, units }
+        let weight = 1.0 / (1.0 + HALF_A_RUN / measured.ttft.len() as f64);
+        Self { run, measured, weight, first_wave, pause_ms: pause_ms(run), rows, units }
     }
 }
 
