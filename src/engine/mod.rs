@@ -7,6 +7,7 @@ mod fit;
 mod front_end;
 mod limits;
 mod model;
+mod quantiles;
 mod ranges;
 mod recorder;
 mod run;

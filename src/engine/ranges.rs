@@ -14,7 +14,7 @@ pub struct Ranges {
     pub input_tokens: [u32; 2],
     pub uncached_tokens: [u32; 2],
     pub output_tokens: [u32; 2],
-    /// Of each run, the most requests that decoded at once.
+    /// The requests that decoded at once, in the quietest spells and at the most.
     pub batch: [u32; 2],
     /// Of each run, about the most tokens that those had.
     #[serde(default)]
@@ -29,7 +29,7 @@ impl Ranges {
             input_tokens: tokens(|sent| sent.input_tokens),
             uncached_tokens: tokens(Sent::uncached_tokens),
             output_tokens: tokens(|sent| sent.output_tokens),
-            batch: ends(runs.iter().map(Run::peak_batch)),
+            batch: ends(runs.iter().flat_map(|run| [run.light_batch(), run.peak_batch()])),
             held_tokens: ends(runs.iter().map(|run| run.peak(|sent| sent.input_tokens + sent.output_tokens / 2))),
         }
     }

@@ -8,8 +8,8 @@ use std::{
 use anyhow::{Context, ensure};
 
 use super::{
-    figures::median,
     limits::BLOCK_TOKENS,
+    quantiles::median,
     run::{Latency, MAX_TOKENS, Run, Sent},
 };
 use crate::measure::{DropReason, FailureClass, Record, Sample, millis};

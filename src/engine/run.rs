@@ -4,7 +4,10 @@ use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::limits::{KnownLimits, Limits};
+use super::{
+    limits::{KnownLimits, Limits},
+    quantiles::{quantile, sorted},
+};
 
 /// Ten times the longest context of any model.
 pub const MAX_TOKENS: u32 = 100_000_000;
@@ -129,6 +132,19 @@ impl Run {
     /// The most requests that were seen to decode at once.
     pub fn peak_batch(&self) -> u32 {
         self.peak(|_| 1).max(1)
+    }
+
+    /// The batch of its quiet spells: a tenth of first tokens came with no more requests in flight.
+    pub(super) fn light_batch(&self) -> u32 {
+        let in_flight = self.in_flight();
+        let counts = sorted(self.scored().map(|(sent, it)| in_flight(sent.arrival_s + it.ttft_ms / 1000.0) as f64));
+        (quantile(&counts, 0.1).unwrap_or(0.0) as u32).clamp(1, self.peak_batch())
+    }
+
+    fn in_flight(&self) -> impl Fn(f64) -> usize {
+        let sends = sorted(self.scored().map(|(sent, _)| sent.arrival_s));
+        let ends = sorted(self.scored().map(|(sent, it)| sent.arrival_s + it.e2e_ms / 1000.0));
+        move |time| sends.partition_point(|send| *send <= time) - ends.partition_point(|end| *end < time)
     }
 
     /// The highest sum of `size` over the requests that were decoding.

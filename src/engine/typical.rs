@@ -3,8 +3,9 @@
 use std::iter::zip;
 
 use super::{
-    figures::{Figures, median},
+    figures::Figures,
     limits::Limits,
+    quantiles::median,
     run::Run,
     simulation::{Costs, Simulated, simulate},
 };

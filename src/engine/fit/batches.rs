@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, iter::zip};
 
 use crate::engine::{
     cost::{STEP_TERMS, Work},
-    figures::median,
+    quantiles::median,
     run::{Latency, Run, Sent},
 };
 

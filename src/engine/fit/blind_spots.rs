@@ -51,7 +51,7 @@ fn of_batches(engine: &EngineModel, runs: &[Run]) -> Vec<Option<String>> {
     let decoding =
         (engine.ranges.output_tokens[1] < 2).then(|| "no reply of over one token, so nothing of decoding".into());
     let light = (most > 1 && are_alike([least, most]))
-        .then(|| format!("no light load: each run had a batch of {least} or more"));
+        .then(|| format!("no light load: nearly all batches had {least} requests or more"));
     let heavy = (most < limit / 2)
         .then(|| format!("no full batch: at most {most} requests decoded at once, and the limit is {limit}"));
     let fills = |run: &Run| {

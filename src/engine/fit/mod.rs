@@ -13,9 +13,10 @@ use anyhow::{Context, ensure};
 
 use self::{refine::Problem, subject::Subject};
 use super::{
-    figures::{Errors, Figures, median},
+    figures::{Errors, Figures},
     limits::{KnownLimits, Limits},
     model::{EngineModel, FORMAT_VERSION, FitErrors, RunErrors},
+    quantiles::median,
     ranges::Ranges,
     run::Run,
     simulation::Costs,

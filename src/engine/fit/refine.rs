@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     base::{LeastSquares, dot},
-    engine::{figures::median, limits::Limits},
+    engine::{limits::Limits, quantiles::median},
 };
 
 /// A residual past this counts only by its size.

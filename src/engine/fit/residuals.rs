@@ -6,8 +6,9 @@ use super::subject::{Subject, first_wave};
 use crate::{
     base::Seed,
     engine::{
-        figures::{Figures, quantile},
+        figures::Figures,
         limits::Limits,
+        quantiles::quantile,
         simulation::{Costs, simulate},
     },
 };

@@ -7,8 +7,9 @@ use super::{
     parts::{self, FINISH, LATENCY, PARTS, Parts},
 };
 use crate::engine::{
-    figures::{Figures, median, quantile, sorted},
+    figures::Figures,
     limits::Limits,
+    quantiles::{median, quantile, sorted},
     run::{Latency, Run, Sent},
 };
 

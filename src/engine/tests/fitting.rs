@@ -31,7 +31,7 @@ fn a_fit_is_repeatable_and_predicts_other_loads_lengths_and_limits() {
     let engine = fit(&runs).unwrap();
     let limits = KnownLimits { max_num_seqs: Some(4), ..KnownLimits::default() };
     for run in
-        [closed_loop(1, 9, 4000, 5), closed_loop(32, 200, 300, 60), Run { limits, ..closed_loop(16, 99, 200, 40) }]
+        [closed_loop(1, 9, 2000, 5), closed_loop(32, 200, 300, 60), Run { limits, ..closed_loop(16, 99, 200, 40) }]
     {
         assert_predicts(&engine, &server, &run);
     }
@@ -83,6 +83,11 @@ fn what_the_runs_lack_is_named() {
     let roomy = Limits { kv_cache_tokens: Some(100_000), ..ROOMY };
     let spots = ["no cold prompt:", "no light load", "no full batch", "no full KV cache", "nothing of decoding"];
     for (limits, run, expected) in [
+        (
+            roomy,
+            Run { requests: (0..12).map(|at| sent(f64::from(at.min(5)), 500, 9)).collect(), ..Run::default() },
+            [false, false, true, true, false],
+        ),
         (roomy, cached(closed_loop(4, 12, 500, 9)), [true, true, true, true, false]),
         (
             Limits { max_num_seqs: 8, kv_cache_tokens: Some(1500), ..ROOMY },

@@ -52,16 +52,18 @@ fn next(study: &Study, replica: &Replica, goal: Goal) -> Next {
 #[test]
 fn one_poor_trial_leads_to_the_best_setting_and_a_few_more_end_the_study() {
     let goal = goal(1500.0, 40.0);
-    let (mut study, replica) = begun(4, 2048, goal);
+    let (mut study, mut replica) = begun(4, 2048, goal);
     let goodput = |setting| goal.goodput(&measure(setting, REQUESTS));
     let all: Vec<_> = study.untried().into_iter().map(goodput).collect();
     let enough = 0.95 * all.iter().copied().fold(0.0, f64::max);
     assert!(all.iter().filter(|it| **it >= enough).count() <= 4 && goodput(study.current) < enough, "{all:?}");
     while let Next::Try(setting, _) = next(&study, &replica, goal) {
         study.trials.push(trial(setting, goodput(setting)));
+        let sources = Replica::sources(&study).into_iter().map(|index| study.trials[index].setting);
+        replica = Replica::fit(sources.map(|it| (it, measure(it, REQUESTS))).collect()).unwrap();
     }
     assert!(study.trials[..3].iter().any(|trial| trial.goodput() >= Some(enough)), "{:?}", study.trials);
-    assert_eq!(next(&study, &replica, goal), Next::Stop { confident: true });
+    assert_eq!(next(&study, &replica, goal), Next::Stop { confident: true }, "{:?}", study.trials);
 
     let partial = Forecast::of(&study, &replica, Goal { sent: 2 * REQUESTS, ..goal }).unwrap();
     assert!(partial.account.contains("only 60 of 120") && matches!(study.next(Some(&partial)), Ok(Next::Try(..))));
