@@ -5320,7 +5320,7 @@ spec:
               advisor:
                 default:
                   telemetry: true
-                description: The model that picks the next trial.
+                description: The model that picks the next trial where the engine does not fit the server.
                 properties:
                   margin:
                     description: "The least gain that is worth a change, as a fraction of the requests offered. Default: 0.02."
@@ -5374,7 +5374,9 @@ spec:
                 - secretKeyRef
                 type: object
               candidates:
-                description: The values to try, in any pair that has no fewer tokens than sequences.
+                description: >-
+                  The values to try, in any pair that has no fewer tokens than sequences. A flag
+                  with no list stays as it is.
                 properties:
                   maxNumBatchedTokens:
                     description: For `--max-num-batched-tokens`.
@@ -5394,15 +5396,17 @@ spec:
                     maxItems: 16
                     minItems: 1
                     type: array
-                required:
-                - maxNumBatchedTokens
-                - maxNumSeqs
                 type: object
+                x-kubernetes-validations:
+                - message: set maxNumSeqs, maxNumBatchedTokens or both
+                  rule: has(self.maxNumSeqs) || has(self.maxNumBatchedTokens)
               chat:
                 description: "Calls the chat API in place of completions. Default: false."
                 type: boolean
               current:
-                description: The limits that the server runs with, for each flag that its arguments lack.
+                description: >-
+                  The limits that the server runs with, for each flag that its arguments lack.
+                  One that is not tuned may be left out.
                 properties:
                   maxNumBatchedTokens:
                     description: The most tokens in a step.
@@ -6443,6 +6447,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              engine:
+                description: >-
+                  How well the engine fitted the trials at the latest choice, or why it was left
+                  out.
+                type: string
               message:
                 description: What it is doing, or what it found.
                 type: string
@@ -6466,11 +6475,13 @@ spec:
                       measured.
                     type: number
                   maxNumBatchedTokens:
-                    description: For `--max-num-batched-tokens`.
+                    description: >-
+                      For `--max-num-batched-tokens`. Absent (0 in Rust) if it is neither tuned nor
+                      known.
                     minimum: 0.0
                     type: integer
                   maxNumSeqs:
-                    description: For `--max-num-seqs`.
+                    description: For `--max-num-seqs`. Absent (0 in Rust) if it is neither tuned nor known.
                     minimum: 0.0
                     type: integer
                   patch:
@@ -6484,8 +6495,6 @@ spec:
                     type: integer
                 required:
                 - confident
-                - maxNumBatchedTokens
-                - maxNumSeqs
                 - trial
                 type: object
               seed:
@@ -6514,17 +6523,28 @@ spec:
                         against that.
                       minimum: 0.0
                       type: integer
+                    chosenBy:
+                      description: >-
+                        What chose a trial's setting. Absent for the current setting, and for a second
+                        try.
+                      enum:
+                      - Engine
+                      - Advisor
+                      - null
+                      type: string
                     goodFraction:
                       description: >-
                         The requests that had ended well when the schedule did, as a fraction of those
                         offered.
                       type: number
                     maxNumBatchedTokens:
-                      description: The most tokens in a step.
+                      description: The most tokens in a step. Absent (0 in Rust) if it is neither tuned nor known.
                       minimum: 0.0
                       type: integer
                     maxNumSeqs:
-                      description: The most requests in a batch.
+                      description: >-
+                        The most requests in a batch. Absent (0 in Rust) if it is neither tuned nor
+                        known.
                       minimum: 0.0
                       type: integer
                     measuredEffect:
@@ -6550,16 +6570,20 @@ spec:
                       description: As in a BenchmarkRun's stage.
                       type: object
                     predictedEffect:
-                      description: What the advisor expected. Absent while it had too few trials to learn from.
+                      description: >-
+                        What the engine or the advisor expected. Absent while the advisor had too few
+                        trials to learn from.
                       properties:
                         lower:
-                          description: The mean less `z` standard deviations.
+                          description: >-
+                            The mean less `z` standard deviations, and less the engine's doubt of what no
+                            trial showed.
                           type: number
                         mean:
-                          description: Over its ensemble.
+                          description: Over the engine's simulations, or the advisor's ensemble.
                           type: number
                         upper:
-                          description: The mean plus `z` standard deviations.
+                          description: The mean plus the same.
                           type: number
                       required:
                       - lower
@@ -7010,8 +7034,6 @@ spec:
                       description: As in a BenchmarkRun's stage.
                       type: object
                   required:
-                  - maxNumBatchedTokens
-                  - maxNumSeqs
                   - state
                   type: object
                 type: array

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Basis, BlockFigures, Comparison, RepeatFigures, Spread, Summary, is_default};
+use super::{Basis, BlockFigures, Comparison, EngineLimits, RepeatFigures, Spread, Summary, is_default};
 
 /// The version of the [`Report`] format that this build writes.
 pub const REPORT_SCHEMA_VERSION: u32 = 1;
@@ -63,6 +63,9 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// The samples that the run gave for latency models.
     pub samples: Option<SampleCounts>,
+    /// Only in the report of `inferslo calibrate`.
+    #[schemars(skip)]
+    pub server_limits: Option<EngineLimits>,
 }
 
 /// A run's verdict.

@@ -136,8 +136,6 @@ pub struct Recommendation {
     pub trial: u32,
     /// Its measured effect against the current setting. Absent if that could not be measured.
     pub effect: Option<f64>,
-    /// The same in percentage points, as reports give it.
-    pub gain: Option<String>,
     /// Whether the study expects no candidate to be better by the margin.
     pub confident: bool,
     /// A JSON patch for the Deployment. Absent if nothing is to change, or if it would repeat a script, which may hold a key.

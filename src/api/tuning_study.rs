@@ -36,7 +36,7 @@ pub const DEFAULT_MARGIN: f64 = 0.02;
     printcolumn(name = "State", type_ = "string", json_path = ".status.conditions[?(@.type==\"Complete\")].reason"),
     printcolumn(name = "Seqs", type_ = "integer", json_path = ".status.recommendation.maxNumSeqs"),
     printcolumn(name = "Tokens", type_ = "integer", json_path = ".status.recommendation.maxNumBatchedTokens"),
-    printcolumn(name = "Gain", type_ = "string", json_path = ".status.recommendation['gain','effect']"),
+    printcolumn(name = "Gain", type_ = "number", json_path = ".status.recommendation.effect"),
     printcolumn(name = "Confident", type_ = "boolean", json_path = ".status.recommendation.confident"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
     printcolumn(name = "Message", type_ = "string", json_path = ".status.message", priority = 1)

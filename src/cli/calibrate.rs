@@ -17,7 +17,7 @@ use super::{
     progress::{self, Frame},
 };
 use crate::{
-    api::{self, EngineLimits, LatencyModel, LatencyModelSpec, MAX_SEED, MAX_TOKENS, Outcome, Protocol, Report, Span},
+    api::{self, LatencyModel, LatencyModelSpec, MAX_SEED, MAX_TOKENS, Outcome, Protocol, Report, Span},
     base::gzip,
     client::{Access, Endpoint},
     engine::{self, ENGINE_FILE, KnownLimits, Run},
@@ -164,9 +164,7 @@ impl Args {
             (calibration.max_input_tokens, calibration.max_output_tokens) =
                 (self.max_input_tokens, self.max_output_tokens);
         }
-        let KnownLimits { max_num_seqs, max_num_batched_tokens, kv_cache_tokens, async_scheduling } =
-            self.limits.into();
-        spec.limits = Some(EngineLimits { max_num_seqs, max_num_batched_tokens, kv_cache_tokens, async_scheduling });
+        spec.limits = Some(KnownLimits::from(self.limits).into());
         Ok(spec)
     }
 
@@ -211,7 +209,7 @@ fn tell_limits(given: ServerLimits, known: ServerLimits) {
     if !unknown.is_empty() {
         let flags = Vec::from_iter(unknown.iter().map(|(flag, _)| *flag)).join(", ");
         tracing::warn!(
-            "neither the server nor a flag gives {flags}; each is inferred if the requests show it, and otherwise assumed to be vLLM's default"
+            "neither the server nor a flag gives {flags}; each is inferred if the requests show it, and the fit says what it assumed for the rest"
         );
     }
 }

@@ -4,6 +4,8 @@ use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
+use crate::api::EngineLimits;
+
 pub const BLOCK_TOKENS: u32 = 16;
 
 #[skip_serializing_none]
@@ -80,5 +82,19 @@ impl From<Limits> for KnownLimits {
             kv_cache_tokens: limits.kv_cache_tokens,
             async_scheduling: Some(limits.async_scheduling),
         }
+    }
+}
+
+impl From<EngineLimits> for KnownLimits {
+    fn from(limits: EngineLimits) -> Self {
+        let EngineLimits { max_num_seqs, max_num_batched_tokens, kv_cache_tokens, async_scheduling } = limits;
+        Self { max_num_seqs, max_num_batched_tokens, kv_cache_tokens, async_scheduling }
+    }
+}
+
+impl From<KnownLimits> for EngineLimits {
+    fn from(limits: KnownLimits) -> Self {
+        let KnownLimits { max_num_seqs, max_num_batched_tokens, kv_cache_tokens, async_scheduling } = limits;
+        Self { max_num_seqs, max_num_batched_tokens, kv_cache_tokens, async_scheduling }
     }
 }

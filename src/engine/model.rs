@@ -8,7 +8,7 @@ use serde_with::skip_serializing_none;
 
 use super::{
     figures::Errors,
-    limits::{KnownLimits, Limits},
+    limits::Limits,
     ranges::Ranges,
     run::{MAX_MILLIS, Run, Sent},
     simulation::{Costs, Simulated, simulate},
@@ -31,12 +31,11 @@ pub struct EngineModel {
     #[serde(rename = "coefficients")]
     pub(super) costs: Costs,
     pub limits: Limits,
-    /// Those of the limits that were neither inferred nor assumed.
-    #[serde(default)]
-    pub given_limits: KnownLimits,
     pub ranges: Ranges,
     /// Of the prompts, where the runs show it. The gateway takes it to be 4.
     pub bytes_per_token: Option<f64>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_prefix_cache: bool,
     pub(super) errors: FitErrors,
     pub(super) runs: Vec<RunErrors>,
     /// What the runs could not show, and which limits were inferred or assumed.
@@ -147,14 +146,14 @@ impl EngineModel {
         let all = [1, super::run::MAX_TOKENS];
         let ranges =
             Ranges { input_tokens: all, uncached_tokens: all, output_tokens: all, batch: all, held_tokens: all };
-        let (given_limits, bytes_per_token, errors, runs, blind_spots) = Default::default();
+        let (bytes_per_token, lacks_prefix_cache, errors, runs, blind_spots) = Default::default();
         Self {
             format_version: FORMAT_VERSION,
             costs,
             limits,
-            given_limits,
             ranges,
             bytes_per_token,
+            lacks_prefix_cache,
             errors,
             runs,
             blind_spots,

@@ -46,8 +46,9 @@ impl Recorder {
         let Some(endpoint) = record.endpoint.clone().filter(|_| record.failure.is_none() || record.abandoned) else {
             return;
         };
+        let is_full = self.is_full();
         let (stream, sent) = (self.streams.entry((record.stage, endpoint)).or_default(), sent(record, sample));
-        if self.requests == MAX_REQUESTS {
+        if is_full {
             stream.cut_at_s = Some(sent.arrival_s.min(stream.cut_at_s.unwrap_or(f64::INFINITY)));
             return;
         }
@@ -63,6 +64,10 @@ impl Recorder {
             stream.sampled_tokens[0] += f64::from(sample.situation.input_token_length);
             stream.sampled_tokens[1] += f64::from(sent.input_tokens);
         }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.requests == MAX_REQUESTS
     }
 
     pub fn endpoints(&self) -> usize {
@@ -81,7 +86,7 @@ impl Recorder {
             let name = format!("{name}, stage {stage}{endpoint}");
             stream.run(name.clone(), is_closed_loop(*stage)).context(name)
         };
-        self.streams.iter().filter(|((stage, _), _)| *stage > 0).map(run)
+        self.streams.iter().filter(|((stage, _), stream)| *stage > 0 && !stream.requests.is_empty()).map(run)
     }
 }
 
@@ -143,6 +148,7 @@ fn sent(record: &Record, sample: Option<&Sample>) -> Sent {
         cached_tokens,
         // What a later turn finds in the cache is its own session's.
         shared_tokens: if record.turn > Some(1) { 0 } else { cached_tokens },
+        group: record.group.unwrap_or(0),
         latency: latency.filter(|it| record.unseen.is_none() && it.ttft_ms > 0.0 && it.ttft_ms <= it.e2e_ms),
     }
 }

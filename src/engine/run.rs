@@ -7,10 +7,13 @@ use serde_with::skip_serializing_none;
 use super::{
     limits::{KnownLimits, Limits},
     quantiles::{quantile, sorted},
+    sequence::Prefix,
 };
 
 /// Ten times the longest context of any model.
 pub const MAX_TOKENS: u32 = 100_000_000;
+/// Each is simulated by itself.
+const MAX_PREFILL_STEPS: u32 = 50_000;
 /// A day. Anything longer is a mistake of units.
 pub(super) const MAX_MILLIS: f64 = 86_400_000.0;
 
@@ -25,6 +28,9 @@ pub struct Run {
     pub concurrency: Option<u32>,
     /// Between the sends that open a closed loop. Without it they go at once.
     pub opening_gap_ms: Option<f64>,
+    /// How long a closed loop waits between a reply and the next send, with nothing else held up.
+    #[serde(skip)]
+    pub think_ms: f64,
     /// When the client gives up on a request.
     pub timeout_ms: Option<f64>,
     /// Of its prompts.
@@ -32,6 +38,8 @@ pub struct Run {
     /// Whether nothing says what the prefix cache held, so that all prompts are taken as cold.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub hides_cache_hits: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_prefix_cache: bool,
     pub requests: Vec<Sent>,
 }
 
@@ -42,8 +50,9 @@ pub struct Sent {
     pub input_tokens: u32,
     pub output_tokens: u32,
     pub cached_tokens: u32,
-    /// The start of its prompt that others have too. Prefixes of equal length are taken to be the same.
+    /// The start of its prompt that others have too. Prefixes of one length and group are taken to be the same.
     pub shared_tokens: u32,
+    pub group: u32,
     /// Without it, the request loads the server but is not scored.
     pub latency: Option<Latency>,
 }
@@ -55,19 +64,27 @@ pub struct Latency {
 }
 
 /// A stored request has no names, so that a ConfigMap holds many.
-type Columns = (f64, u32, u32, u32, u32, Option<(f64, f64)>);
+type Columns = (f64, u32, u32, u32, u32, u32, Option<(f64, f64)>);
 
 impl From<Columns> for Sent {
-    fn from((arrival_s, input_tokens, output_tokens, cached_tokens, shared_tokens, latency): Columns) -> Self {
+    fn from((arrival_s, input_tokens, output_tokens, cached_tokens, shared_tokens, group, latency): Columns) -> Self {
         let latency = latency.map(|(ttft_ms, e2e_ms)| Latency { ttft_ms, e2e_ms });
-        Self { arrival_s, input_tokens, output_tokens, cached_tokens, shared_tokens, latency }
+        Self { arrival_s, input_tokens, output_tokens, cached_tokens, shared_tokens, group, latency }
     }
 }
 
 impl From<Sent> for Columns {
     fn from(sent: Sent) -> Self {
         let latency = sent.latency.map(|it| (it.ttft_ms, it.e2e_ms));
-        (sent.arrival_s, sent.input_tokens, sent.output_tokens, sent.cached_tokens, sent.shared_tokens, latency)
+        (
+            sent.arrival_s,
+            sent.input_tokens,
+            sent.output_tokens,
+            sent.cached_tokens,
+            sent.shared_tokens,
+            sent.group,
+            latency,
+        )
     }
 }
 
@@ -83,15 +100,21 @@ impl Sent {
         self.input_tokens.saturating_sub(self.cached_tokens).max(1)
     }
 
-    pub(super) fn check(&self, kv_cache_tokens: Option<u32>) -> anyhow::Result<()> {
+    pub(super) fn shared(&self) -> Prefix {
+        Prefix { key: self.group.into(), tokens: self.shared_tokens.min(self.input_tokens - 1) }
+    }
+
+    pub(super) fn check(&self, limits: Limits) -> anyhow::Result<()> {
         let Self { arrival_s, input_tokens, output_tokens, cached_tokens, .. } = *self;
         for (name, tokens) in [("input_tokens", input_tokens), ("output_tokens", output_tokens)] {
             ensure!((1..=MAX_TOKENS).contains(&tokens), "{name} is {tokens}, outside 1 to {MAX_TOKENS}");
         }
         ensure!(cached_tokens <= input_tokens, "cached_tokens is {cached_tokens}, of only {input_tokens} input_tokens");
         ensure!((0.0..1e10).contains(&arrival_s), "arrival_s is {arrival_s}, which is no time in seconds");
-        let (tokens, room) = (input_tokens + output_tokens, kv_cache_tokens.unwrap_or(u32::MAX));
+        let (tokens, room) = (input_tokens + output_tokens, limits.kv_cache_tokens.unwrap_or(u32::MAX));
         ensure!(tokens <= room, "its {tokens} tokens do not fit in a KV cache of {room}");
+        let steps = self.uncached_tokens() / limits.max_num_batched_tokens;
+        ensure!(steps <= MAX_PREFILL_STEPS, "its prompt would take {steps} steps; raise max_num_batched_tokens");
         if let Some(Latency { ttft_ms, e2e_ms }) = self.latency {
             ensure!(ttft_ms > 0.0, "ttft_ms is {ttft_ms}; leave both latencies blank if the request failed");
             ensure!(
@@ -110,9 +133,8 @@ impl Run {
         ensure!(self.concurrency != Some(0), "concurrency is 0");
         ensure!(self.timeout_ms.is_none_or(|timeout| timeout > 0.0), "the timeout is not above 0");
         ensure!(self.opening_gap_ms.is_none_or(|gap| (0.0..MAX_MILLIS).contains(&gap)), "the opening gap is no time");
-        let check = |(index, sent): (usize, &Sent)| {
-            sent.check(limits.kv_cache_tokens).with_context(|| format!("request {}", index + 1))
-        };
+        let check =
+            |(index, sent): (usize, &Sent)| sent.check(limits).with_context(|| format!("request {}", index + 1));
         self.requests.iter().enumerate().try_for_each(check)
     }
 

@@ -12,7 +12,7 @@ use super::{
     limits::Limits,
     run::{Latency, Run, Sent},
     scheduler::Scheduler,
-    sequence::{CacheHit, Prefix, RequestId},
+    sequence::{CacheHit, RequestId},
 };
 use crate::base::Seed;
 
@@ -184,7 +184,7 @@ impl Simulation<'_> {
             let seen = self.front_end.deliver(self.now, tokens);
             self.flights[id.0].ended = Some(seen);
             let pause = self.front_end.wind_up(self.now, jitter(&mut self.rng, FRONT_JITTER));
-            self.send_another(seen + pause);
+            self.send_another(seen + pause + self.run.think_ms);
         }
         true
     }
@@ -223,8 +223,7 @@ impl Simulation<'_> {
 }
 
 fn cache_hit(sent: &Sent) -> CacheHit {
-    let shared = Prefix { key: 0, tokens: sent.shared_tokens.min(sent.input_tokens - 1) };
-    CacheHit { cached_tokens: sent.input_tokens - sent.uncached_tokens(), shared }
+    CacheHit { cached_tokens: sent.input_tokens - sent.uncached_tokens(), shared: sent.shared() }
 }
 
 fn jitter(rng: &mut ChaCha8Rng, most: f64) -> f64 {

@@ -8,7 +8,7 @@ use super::{
     limits::KnownLimits,
     model::{EngineModel, FitErrors},
     ranges::Ranges,
-    run::Run,
+    run::{Run, Sent},
     simulation::Simulated,
 };
 
@@ -83,18 +83,29 @@ impl EngineModel {
     }
 }
 
-/// The headline figures of a prediction, beside any that were measured.
+/// The headline figures of a prediction. If any requests were measured, it is of those, and their figures stand beside it.
 pub fn in_words(run: &Run, predicted: &[Simulated]) -> String {
-    let is_measured = run.requests.iter().all(|sent| sent.latency.is_some());
-    let measured = if is_measured { Figures::measured(run).headline() } else { Default::default() };
-    let predicted = Figures::simulated(run, predicted, |_| true).headline();
+    let scored = run.scored().count();
+    let chosen: fn(&Sent) -> bool = if scored > 0 { |sent| sent.latency.is_some() } else { |_| true };
+    let answered = zip(&run.requests, predicted).filter(|(sent, it)| chosen(sent) && it.latency.is_some()).count();
+    let measured = Figures::measured(run).headline();
+    let headline = Figures::simulated(run, predicted, chosen).headline();
     let figure = |index: usize| {
-        let throughput = (index == predicted.len() - 1).then_some((run.requests.len() as f64 * 1000.0, "req/s"));
-        let (scale, unit) = throughput.unwrap_or((1.0, "ms"));
-        let beside = measured[index].map(|it| format!(" (measured {})", three_digits(it * scale))).unwrap_or_default();
-        Some(format!("{} {} {unit}{beside}", Errors::NAMES[index], three_digits(predicted[index]? * scale)))
+        let is_throughput = index == headline.len() - 1;
+        let number =
+            |it: f64, requests: usize| three_digits(if is_throughput { it * requests as f64 * 1e3 } else { it });
+        let beside = measured[index].filter(|_| scored > 0).map(|it| format!(" (measured {})", number(it, scored)));
+        let unit = if is_throughput { "req/s" } else { "ms" };
+        Some(format!(
+            "{} {} {unit}{}",
+            Errors::NAMES[index],
+            number(headline[index]?, answered),
+            beside.unwrap_or_default()
+        ))
     };
-    Vec::from_iter((0..predicted.len()).filter_map(figure)).join(", ")
+    let timeouts = predicted.iter().filter(|it| it.latency.is_none()).count();
+    let timeouts = (timeouts > 0).then(|| format!("{timeouts} of {} requests time out", predicted.len()));
+    Vec::from_iter((0..headline.len()).filter_map(figure).chain(timeouts)).join(", ")
 }
 
 fn three_digits(number: f64) -> String {

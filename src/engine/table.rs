@@ -50,7 +50,7 @@ fn read(name: String, source: impl Read, given: KnownLimits, to_predict: Option<
     ensure!(!rows.is_empty(), "it has no rows");
     let Settings { concurrency, limits, shared_prefix_tokens } = settings;
     let limits = given.or(limits);
-    let room = to_predict.unwrap_or(Limits::VLLM_DEFAULTS).with(limits).kv_cache_tokens;
+    let all_limits = to_predict.unwrap_or(Limits::VLLM_DEFAULTS).with(limits);
     let complete = |sent: Sent, arrival_s: anyhow::Result<Option<f64>>| {
         let arrival_s = match (to_predict, concurrency) {
             (Some(_), Some(_)) => 0.0,
@@ -58,7 +58,7 @@ fn read(name: String, source: impl Read, given: KnownLimits, to_predict: Option<
             (None, _) => arrival_s?.context("arrival_s is missing")?,
         };
         let sent = Sent { arrival_s, shared_tokens: shared_prefix_tokens.unwrap_or(0), ..sent };
-        sent.check(room).map(|()| sent)
+        sent.check(all_limits).map(|()| sent)
     };
     let requests = rows.into_iter().map(|(line, sent, at)| complete(sent, at).with_context(|| format!("line {line}")));
     Ok(Run {

@@ -32,6 +32,7 @@ impl Ledger {
             baseline: BTreeMap::new(),
             curve: if self.stages.len() > 1 { self.curve() } else { Vec::new() },
             rows: self.rows.clone(),
+            server_limits: None,
             failure_examples: totals
                 .failure_examples
                 .iter()

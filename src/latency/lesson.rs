@@ -32,6 +32,8 @@ const SURVEY_MARGIN: f64 = 1.3;
 const MEASURED_WEIGHT: f64 = 6000.0;
 const TRAFFIC_WEIGHT: f64 = 30_000.0;
 const MOST_WEIGHT_OF_A_SAMPLE: f64 = 4.0;
+/// A larger held-out error says that the runs were too few to leave one out, and not that the engine is so far off.
+const MOST_DOUBT: f64 = 0.3;
 /// Neighbouring requests share their load, so the traffic is split into stretches of this many. It is a prime, so
 /// that they do not fall in step with the stages.
 const STRETCH: usize = 53;
@@ -97,7 +99,8 @@ impl Guide<'_> {
         let lesson = |(&metric, witnesses): (&Metric, Witnesses)| {
             let rng = &mut Seed(0).named("noise").rng();
             // Under load the engine is off by more than its witnesses show.
-            let doubt = [errors.ttft_p50, errors.tpot_p50][metric as usize].unwrap_or_default().abs() / 100.0;
+            let error = [errors.ttft_p50, errors.tpot_p50][metric as usize].unwrap_or_default();
+            let doubt = (error.abs() / 100.0).min(MOST_DOUBT);
             let mut as_measured = |sample: &Sample, weight| {
                 let Example { situation, millis, .. } = metric.example(sample)?;
                 let millis = witnesses.as_measured(millis, rng) * (doubt * rng.sample::<f64, _>(StandardNormal)).exp();

@@ -29,28 +29,34 @@ impl EngineModel {
 
     /// The request that the gateway would describe so.
     pub(super) fn request(&self, length: u32, score: f64, output_tokens: u32) -> (Sent, PromptMatch) {
-        let input_tokens = ((f64::from(length) / self.gateway_unit()).round() as u32).max(1);
-        let cached_tokens = ((f64::from(input_tokens) * score) as u32).min(input_tokens - 1);
         let blocks = f64::from(length.div_ceil(GATEWAY_BLOCK));
         let uncached_tokens = (((1.0 - score) * blocks).round() as u32).saturating_mul(GATEWAY_BLOCK);
-        (
-            Sent { input_tokens, output_tokens, cached_tokens, ..Sent::default() },
-            PromptMatch { tokens: length, score, uncached_tokens },
-        )
+        (self.sent(length, self.hit(score), output_tokens), PromptMatch { tokens: length, score, uncached_tokens })
+    }
+
+    /// The share of a prompt that is cached, if so much of it has been sent before.
+    pub fn hit(&self, score: f64) -> f64 {
+        if self.lacks_prefix_cache { 0.0 } else { score }
+    }
+
+    fn sent(&self, length: u32, hit: f64, output_tokens: u32) -> Sent {
+        let input_tokens = ((f64::from(length) / self.gateway_unit()).round() as u32).max(1);
+        let cached_tokens = ((f64::from(input_tokens) * hit) as u32).min(input_tokens - 1);
+        Sent { input_tokens, output_tokens, cached_tokens, ..Sent::default() }
     }
 
     /// TTFT and TPOT where nothing waits, and the running requests are like this one and only decode.
     pub(super) fn undisturbed(&self, situation: &Situation) -> anyhow::Result<[f64; 2]> {
         let Situation { input_token_length: length, prefix_cache_score, num_request_running: others, .. } = *situation;
-        let last_of = |score, count: u32| {
+        let last_of = |hit, count: u32| {
             // A prompt that the server would have refused is still asked about.
             let limits = KnownLimits { kv_cache_tokens: Some(ROOMY_CACHE), ..KnownLimits::default() };
-            let requests = vec![self.request(length, score, PROBE_REPLY).0; count as usize];
+            let requests = vec![self.sent(length, hit, PROBE_REPLY); count as usize];
             let simulated = self.simulate(&Run { limits, requests, ..Run::default() }, Seed(length.into()))?;
             let latency = simulated.last().and_then(|it| it.latency).context("the engine gave no latency")?;
             anyhow::Ok([latency.ttft_ms, latency.tpot_ms(PROBE_REPLY).unwrap_or_default()])
         };
-        let [ttft, tpot] = last_of(prefix_cache_score, 1)?;
+        let [ttft, tpot] = last_of(self.hit(prefix_cache_score), 1)?;
         if others == 0 {
             return Ok([ttft, tpot]);
         }
@@ -74,8 +80,10 @@ impl EngineModel {
             let margin = (1.0 + error.unwrap_or_default().abs() / 100.0).max(LEAST_MARGIN);
             Growth { from, ahead_from, margin, ..Growth::default() }
         };
+        // With no cache, a token costs the same whatever the score.
+        let (uncached_ms, context_ms) = if self.lacks_prefix_cache { (0.0, uncached_ms) } else { (uncached_ms, 0.0) };
         Ok([
-            Growth { uncached_ms, attention_ms, ..flat(errors.ttft_p90) },
+            Growth { uncached_ms, attention_ms, context_ms, ..flat(errors.ttft_p90) },
             Growth { context_ms: slope(far, 1).max(0.0), ..flat(errors.tpot_p90) },
         ])
     }

@@ -160,6 +160,7 @@ impl Sender {
             position: request.position,
             session: request.turn.map(|it| it.session),
             turn: request.turn.map(|it| it.turn),
+            group: request.content.group,
             model: self.models[request.content.model].name.as_str().into(),
             due: whole_micros(due),
             sent: whole_micros(sent - clock.start),

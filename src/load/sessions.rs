@@ -71,8 +71,14 @@ impl Sessions {
             return None;
         }
         messages.push(Message::user(question.text.clone()));
-        let content =
-            RequestContent { model, messages, input_tokens: Some(input), output: opener.output, question: None };
+        let content = RequestContent {
+            model,
+            messages,
+            input_tokens: Some(input),
+            output: opener.output,
+            group: None,
+            question: None,
+        };
         Some((content, SessionTurn { turn: last.turn + 1, ..last }))
     }
 }
@@ -98,6 +104,7 @@ mod tests {
         let mut resume = |model, endpoint, now| {
             let question = Some(Question { text: " next".into(), tokens: 1 });
             let opener = RequestContent {
+                group: None,
                 model,
                 messages: Vec::new(),
                 input_tokens: None,

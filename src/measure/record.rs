@@ -32,6 +32,8 @@ pub struct Record {
     pub session: Option<u64>,
     /// From 1.
     pub turn: Option<u32>,
+    /// Which of the workload's shared prefixes it starts with, from 0.
+    pub group: Option<u32>,
     pub model: Arc<str>,
     pub endpoint: Option<Arc<str>>,
 

@@ -25,9 +25,14 @@ pub struct PlannedTraffic {
     file: Option<WorkloadFile>,
 }
 
+pub fn simulated_target() -> Target {
+    Target::at("http://simulated")
+}
+
 impl PlannedTraffic {
-    pub async fn load(Traffic { workload, load, pods }: Traffic) -> anyhow::Result<Self> {
-        let spec = BenchmarkRunSpec { load, ..BenchmarkRunSpec::new(Target::at("http://simulated"), workload) };
+    pub async fn load(Traffic { workload, load, pods }: Traffic, target: Option<Target>) -> anyhow::Result<Self> {
+        let spec =
+            BenchmarkRunSpec { load, ..BenchmarkRunSpec::new(target.unwrap_or_else(simulated_target), workload) };
         let file = RunInputs::load(&spec, &mounts::sources(&spec)).await.context("spec.traffic")?.workload_file;
         Ok(Self { spec, pods: pods.unwrap_or(1) as usize, file })
     }
@@ -124,7 +129,7 @@ mod tests {
             [(&[][..], false, None), (&[], true, Some(NO_RUNS)), (&backwards, true, Some("may schedule otherwise"))]
         {
             let traffic = Traffic { workload: spec.workload.clone(), load: spec.load.clone(), pods: None };
-            let traffic = Some(PlannedTraffic::load(traffic).await.unwrap()).filter(|_| has_traffic);
+            let traffic = Some(PlannedTraffic::load(traffic, None).await.unwrap()).filter(|_| has_traffic);
             let samples = ((10..60).map(sample).collect(), Vec::new());
             let (candidate, fitted) = train_with_engine(&order, samples, runs.to_vec(), traffic).unwrap();
             assert_eq!((candidate.card.samples, fitted.is_some()), (50, cause.is_some()));

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ConfigMapValue;
 use crate::{
-    api::{EngineStatus, FileSource, Gate, Report, RowCounts, Traffic},
+    api::{EngineStatus, FileSource, Gate, Report, RowCounts, Target, Traffic},
     engine::{EngineModel, KnownLimits},
     judge::{BaselineFigures, Ledger},
     latency::{Card, Model, Recipe},
@@ -131,6 +131,8 @@ pub struct TrainingOrder {
     pub rerun: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub traffic: Option<Traffic>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traffic_target: Option<Target>,
     /// They come before those of the runs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limits: Option<KnownLimits>,

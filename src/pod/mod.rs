@@ -14,6 +14,7 @@ mod worker;
 
 pub use config_map_client::ConfigMapClient;
 pub use config_map_value::{ConfigMapValue, file, last_written, put_file};
+pub use engine::simulated_target;
 pub use messages::{
     Command, Drift, FittedEngine, JobNames, LOG_FORMAT_VARIABLE, Phase, SAMPLES_KEY, SampleSource, TrainingOrder,
     TrainingResult, UploadRequest, WITHHELD_ANNOTATION, WorkerState,

@@ -75,7 +75,8 @@ async fn attempt(client: &ConfigMapClient, names: &JobNames, order: TrainingOrde
     let samples = [from_files, measured].concat();
     let runs_until = order.discard_until.max(drift.as_ref().map(|drift| drift.since));
     let runs = runs_since.into_iter().filter(|(start, _)| *start > runs_until).flat_map(|(_, runs)| runs).collect();
-    let traffic = OptionFuture::from(order.traffic.clone().map(PlannedTraffic::load)).await.transpose()?;
+    let load = |traffic| PlannedTraffic::load(traffic, order.traffic_target.clone());
+    let traffic = OptionFuture::from(order.traffic.clone().map(load)).await.transpose()?;
     let judge = move || {
         if let Some(message) = order.gate.lack(&samples, order.needs_both_latencies) {
             return anyhow::Ok(TrainingResult::TooFewSamples { message });

@@ -98,9 +98,11 @@ impl Calibrator {
             },
             () = interrupt => Reason::Interrupted.because("interrupted by a signal"),
         };
+        let limits = self.limits().engine;
         let mut ended = self.run.end(&self.load, self.seed, &verdict);
         // No one workload describes it, so it is no baseline for a run.
         ended.report.basis = None;
+        ended.report.server_limits = Some(limits.into());
         let are_trusted = ended.report.samples.iter().any(|counts| counts.taken > 0);
         let samples = if are_trusted { self.samples.into_inner().samples() } else { Vec::new() };
         Ok(Calibrated { ended, samples, runs: self.runs })

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     api::Report,
-    engine::{ENGINE_FILE, EngineModel, KnownLimits, Run},
+    engine::{KnownLimits, Run},
     input,
     judge::read_report,
     latency::read_samples,
@@ -22,15 +22,15 @@ use crate::{
 /// A run for each stage and endpoint. The limits that are `given` come before those of a calibration.
 pub fn runs_in_folder(folder: &Path, given: KnownLimits) -> anyhow::Result<Vec<Run>> {
     let report = read(folder, REPORT, |file| read_report(&serde_json::from_reader(input::text(file)?)?))?;
-    let calibrated = read_if_there(folder, ENGINE_FILE, EngineModel::read)?.map(|engine| engine.given_limits);
+    let samples = read_samples_in(folder)?;
     let hits = report.stages.iter().filter_map(|stage| stage.server?.cache_hit_percent).reduce(f64::max);
+    let expected_hits = samples.iter().any(|sample| sample.situation.prefix_cache_score > 0.5);
     let mut recording = Recording::new(ServerLimits {
-        engine: given.or(calibrated.unwrap_or_default()),
+        engine: given.or(report.server_limits.unwrap_or_default().into()),
         context_tokens: None,
-        caches_prefixes: hits.map(|percent| percent > 0.0),
+        caches_prefixes: hits.filter(|_| expected_hits).map(|percent| percent > 0.0),
     });
 
-    let samples = read_if_there(folder, SAMPLES, read_samples)?.unwrap_or_default();
     let by_send = |sample: Sample| Some((sample.timestamp?.as_microsecond(), sample));
     let samples: HashMap<_, _> = samples.into_iter().filter_map(by_send).collect();
     let (mut count, whole_stages) = (0, whole_stages(&report, folder));
@@ -51,6 +51,9 @@ pub fn runs_in_folder(folder: &Path, given: KnownLimits) -> anyhow::Result<Vec<R
     let is_closed_loop = |stage: usize| report.stages.get(stage - 1).is_some_and(|it| it.concurrency.is_some());
     let usable = |run: anyhow::Result<Run>| run.inspect_err(|error| tracing::warn!("left out: {error:#}")).ok();
     let runs = Vec::from_iter(recording.each_run(&name, is_closed_loop).filter_map(usable));
+    if recording.is_full() {
+        tracing::warn!("{name}: it has more requests than an engine takes, so the later ones are left out");
+    }
     ensure!(!runs.is_empty(), "{name}: it has no stage that an engine can use");
     Ok(runs)
 }
@@ -71,11 +74,8 @@ fn read<T>(folder: &Path, name: &str, parse: impl FnOnce(Box<dyn Read>) -> anyho
     parse(input::open(&file)?).with_context(|| file.display().to_string())
 }
 
-fn read_if_there<T>(
-    folder: &Path,
-    name: &str,
-    parse: impl FnOnce(Box<dyn Read>) -> anyhow::Result<T>,
-) -> anyhow::Result<Option<T>> {
-    let has_content = folder.join(name).metadata().is_ok_and(|file| file.len() > 0);
-    has_content.then(|| read(folder, name, parse)).transpose()
+/// They tell of cache hits where the server's replies do not.
+fn read_samples_in(folder: &Path) -> anyhow::Result<Vec<Sample>> {
+    let has_any = folder.join(SAMPLES).metadata().is_ok_and(|file| file.len() > 0);
+    if has_any { read(folder, SAMPLES, read_samples) } else { Ok(Vec::new()) }
 }

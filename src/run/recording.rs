@@ -29,6 +29,10 @@ impl Recording {
         self.recorder.endpoints()
     }
 
+    pub fn is_full(&self) -> bool {
+        self.recorder.is_full()
+    }
+
     /// Those that an engine can use.
     pub fn runs(&self, name: &str, load: &Load) -> Vec<Run> {
         self.each_run(name, |stage| Step::Stage(stage - 1).stage(load).concurrency.is_some()).flatten().collect()
@@ -40,6 +44,7 @@ impl Recording {
         name: &str,
         is_closed_loop: impl Fn(usize) -> bool,
     ) -> impl Iterator<Item = anyhow::Result<Run>> {
-        self.recorder.runs(name, is_closed_loop).map(|run| Ok(Run { limits: self.limits.engine, ..run? }))
+        let (limits, lacks_prefix_cache) = (self.limits.engine, self.limits.caches_prefixes == Some(false));
+        self.recorder.runs(name, is_closed_loop).map(move |run| Ok(Run { limits, lacks_prefix_cache, ..run? }))
     }
 }

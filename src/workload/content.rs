@@ -11,6 +11,8 @@ pub struct RequestContent {
     /// Exact with a tokenizer. Without one, it is an estimate for made-up text and unknown for a dataset's.
     pub input_tokens: Option<u32>,
     pub output: OutputLength,
+    /// Which of a workload's shared prefixes it starts with.
+    pub group: Option<u32>,
     /// The end of the prompt, which can go on a session in place of the whole.
     pub question: Option<Question>,
 }

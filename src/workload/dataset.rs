@@ -126,7 +126,14 @@ impl Dataset {
         let row = &self.chosen[position.checked_rem(size).context("the dataset has no rows")? as usize];
         let exchange = self.exchanges.get(row.index as usize)?;
         let messages = tagged(exchange.messages, words, stage.nth(position / size), self.has_roles);
-        Ok(RequestContent { model: 0, messages, input_tokens: row.input_tokens, output: row.output, question: None })
+        Ok(RequestContent {
+            model: 0,
+            messages,
+            input_tokens: row.input_tokens,
+            output: row.output,
+            group: None,
+            question: None,
+        })
     }
 }
 

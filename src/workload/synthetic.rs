@@ -63,13 +63,16 @@ impl Synthetic {
             input_tokens += count;
             (start, count)
         };
-        if let Some(prefixes) = &self.prefixes {
-            append(&prefixes.tokens, prefixes.seed.nth((groups.card(position) % prefixes.groups) as u64));
-        }
+        let group = self.prefixes.as_ref().map(|prefixes| {
+            let group = (groups.card(position) % prefixes.groups) as u32;
+            append(&prefixes.tokens, prefixes.seed.nth(group.into()));
+            group
+        });
         let own = stage.nth(position);
         let (start, tokens) = append(&self.fresh_tokens, own);
         RequestContent {
             model: 0,
+            group,
             question: self.has_sessions.then(|| Question { text: prompt[start..].to_owned(), tokens }),
             messages: vec![Message::user(prompt)],
             input_tokens: Some(input_tokens),

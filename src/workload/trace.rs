@@ -177,6 +177,6 @@ impl Trace {
         }
         fill(input, stage.nth(position));
         let (messages, output) = (vec![Message::user(prompt)], OutputLength::Exactly(output));
-        Ok(RequestContent { model: 0, messages, input_tokens: Some(tokens), output, question: None })
+        Ok(RequestContent { model: 0, messages, input_tokens: Some(tokens), output, group: None, question: None })
     }
 }

@@ -67,6 +67,7 @@ fn a_calibration_keeps_within_a_small_context_and_leaves_a_folder_that_other_com
     assert_eq!((&report["summary"]["requests"]["failed"], &report["stages"][3]["concurrency"]), (&json!(0), &json!(1)));
     let limits = engine(folder.path())["limits"].take();
     assert_eq!((&limits["kvCacheTokens"], &limits["maxNumBatchedTokens"]), (&json!(2048), &json!(1000)));
+    assert_eq!(report["serverLimits"], json!({"kvCacheTokens": 2048, "maxNumBatchedTokens": 1000}));
     let [model, engine] = ["model.json.gz", "engine.json"].map(|name| folder.path().join(name));
     finish(inferslo().arg("score").arg("--model").arg(model).arg(folder.path()), "").succeeded();
     let rows = finish(inferslo().arg("predict").arg("--engine").arg(engine).arg(folder.path()), "").succeeded();

@@ -53,6 +53,19 @@ fn a_stored_model_predicts_what_it_did() {
 }
 
 #[test]
+fn a_stored_engine_predicts_what_it_did() {
+    let predict = ["predict", "--engine", "tests/fixtures/v1/engine/engine.json", "tests/fixtures/v1/engine/load.csv"];
+    let figures = |lines: &str| {
+        let row = |line| serde_json::from_str::<Value>(line).unwrap();
+        Vec::from_iter(lines.lines().map(row).flat_map(|row| ["ttft_ms", "e2e_ms"].map(|it| row[it].as_f64().unwrap())))
+    };
+    let (new, old) = (finish(inferslo().args(predict), "").succeeded(), stored("engine/predictions.jsonl"));
+    // A later release may draw its noise otherwise.
+    let is_near = |(new, old): (f64, f64)| (new / old - 1.0).abs() < 0.05;
+    assert!(new.lines().count() == 4 && figures(&new).into_iter().zip(figures(&old)).all(is_near), "{new}");
+}
+
+#[test]
 fn stored_trials_all_advise() {
     let ensemble = tempfile::NamedTempFile::new().unwrap();
     let history = stored("../v2/history.jsonl");

@@ -49,7 +49,6 @@ fn a_study_outlasts_a_restart_spares_the_original_and_recommends_what_a_fresh_ru
     );
     let is_engines = |it: &Value| it["chosenBy"] == "Engine" && it["predictedEffect"].is_object();
     assert!(trials.iter().any(|trial| is_engines(trial) && trial["measuredEffect"].is_number()), "{status}");
-    assert!(namespace.kubectl(&format!("get {STUDY}")).contains(recommendation["gain"].as_str().unwrap()));
     assert_eq!((namespace.get("deployment/llama")["metadata"].take(), namespace.total_answered()), (original, 0));
     let own = "get pods,benchmarkruns,configmaps -oname -l inferslo.dev/owner-uid,!inferslo.dev/job";
     eventually("the trials' requests to go", || namespace.kubectl(own).is_empty().then_some(()));

@@ -6,13 +6,17 @@ use std::{collections::BTreeMap, iter::zip};
 
 use crate::engine::{
     cost::{STEP_TERMS, Work},
-    quantiles::median,
+    figures::Figures,
+    quantiles::{median, quantile},
     run::{Latency, Run, Sent},
+    sequence::Prefix,
 };
 
 const ROUNDS: usize = 30;
 /// First tokens that are closer than this part of a TPOT came from one step.
 const SAME_STEP: f64 = 0.25;
+/// Tokens that came this part as far apart as the quickest tenth's were held back on their way.
+const HELD_BACK: f64 = 0.3;
 
 pub type Terms = [f64; STEP_TERMS];
 
@@ -28,9 +32,10 @@ pub fn decodes(run: &Run, budget: u32) -> Vec<(f64, Terms)> {
     let (moments, spans) = spans(run);
     let steps = count_steps(&moments, &spans);
     let totals = running_terms(&steps, &spans, budget);
+    let least_tpot = quantile(&Figures::measured(run).tpot, 0.1).unwrap_or(0.0) * HELD_BACK;
     let decode = |Span { sent, first, last }: &Span| {
-        let millis =
-            sent.latency.map(|it| it.e2e_ms - it.ttft_ms).filter(|ms| *ms > 0.0 && steps[*last] > steps[*first])?;
+        let is_paced = |ms: &f64| *ms > least_tpot * f64::from(sent.output_tokens - 1) && steps[*last] > steps[*first];
+        let millis = sent.latency.map(|it| it.e2e_ms - it.ttft_ms).filter(is_paced)?;
         Some((millis, std::array::from_fn(|term| totals[*last][term] - totals[*first][term])))
     };
     spans.iter().filter_map(decode).collect()
@@ -56,18 +61,28 @@ fn prefill_terms(work: Work, budget: u32) -> Terms {
     chunk.terms().map(|term| term * steps)
 }
 
-fn spans(run: &Run) -> (Vec<f64>, Vec<Span>) {
-    let tpot = median(run.scored().filter_map(|(sent, it)| it.tpot_ms(sent.output_tokens))).unwrap_or(0.0);
-    // A request that is not scored is taken to have fared like the one before it.
-    let mut ttft_ms = run.scored().next().map_or(0.0, |(_, it)| it.ttft_ms);
-    let times = |sent: &Sent| {
+/// Of every request. One that is not scored is taken to have fared like the one before it.
+pub fn likely_latencies(run: &Run) -> Vec<Latency> {
+    let (tpot, mut ttft_ms) = (usual_tpot(run), run.scored().next().map_or(0.0, |(_, it)| it.ttft_ms));
+    let likely = |sent: &Sent| {
         let e2e_ms = (ttft_ms + tpot * f64::from(sent.output_tokens - 1)).min(run.timeout_ms.unwrap_or(f64::MAX));
         let latency = sent.latency.unwrap_or(Latency { ttft_ms, e2e_ms: e2e_ms.max(ttft_ms) });
         ttft_ms = latency.ttft_ms;
+        latency
+    };
+    run.requests.iter().map(likely).collect()
+}
+
+fn usual_tpot(run: &Run) -> f64 {
+    median(run.scored().filter_map(|(sent, it)| it.tpot_ms(sent.output_tokens))).unwrap_or(0.0)
+}
+
+fn spans(run: &Run) -> (Vec<f64>, Vec<Span>) {
+    let times = |(sent, latency): (&Sent, Latency)| {
         let start = (sent.arrival_s - run.requests[0].arrival_s) * 1000.0;
         (*sent, start + latency.ttft_ms, start + latency.e2e_ms)
     };
-    let mut requests = Vec::from_iter(run.requests.iter().map(times));
+    let (tpot, mut requests) = (usual_tpot(run), Vec::from_iter(zip(&run.requests, likely_latencies(run)).map(times)));
     requests.sort_by(|one, other| one.1.total_cmp(&other.1));
     let mut step_end = f64::NEG_INFINITY;
     for (_, first, _) in &mut requests {
@@ -104,12 +119,12 @@ fn count_steps(moments: &[f64], spans: &[Span]) -> Vec<f64> {
 fn decoding_works(steps: &[f64], spans: &[Span]) -> Vec<Work> {
     let decoding = sum_over(spans, steps.len(), |_| 1.0);
     let context_at_0 = sum_over(spans, steps.len(), |span| f64::from(span.sent.input_tokens) - steps[span.first]);
-    let mut sharing = BTreeMap::<u32, Vec<&Span>>::new();
-    spans
-        .iter()
-        .for_each(|span| sharing.entry(span.sent.shared_tokens.min(span.sent.input_tokens)).or_default().push(span));
+    let mut sharing = BTreeMap::<Prefix, Vec<&Span>>::new();
+    spans.iter().for_each(|span| sharing.entry(span.sent.shared()).or_default().push(span));
     let mut repeated = vec![0.0; steps.len()];
-    for (tokens, spans) in sharing.into_iter().filter(|(tokens, spans)| *tokens > 0 && spans.len() > 1) {
+    for (Prefix { tokens, .. }, spans) in
+        sharing.into_iter().filter(|(prefix, spans)| prefix.tokens > 0 && spans.len() > 1)
+    {
         let sharers = sum_over(spans, steps.len(), |_| 1.0);
         zip(&mut repeated, sharers).for_each(|(sum, sharers)| *sum += f64::from(tokens) * (sharers - 1.0).max(0.0));
     }

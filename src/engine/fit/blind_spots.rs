@@ -18,8 +18,9 @@ const LONG_TOKENS: u32 = 8000;
 const ALIKE: f64 = 1.5;
 const FULL_KV_USAGE: f64 = 0.95;
 
-pub fn blind_spots(engine: &EngineModel, runs: &[Run], inferred: KnownLimits) -> Vec<String> {
-    let spots = [of_prompts(engine, runs), of_batches(engine, runs), of_limits(engine, runs, inferred)];
+/// `known` is the limits that were given, and those that were inferred.
+pub fn blind_spots(engine: &EngineModel, runs: &[Run], known: [KnownLimits; 2]) -> Vec<String> {
+    let spots = [of_prompts(engine, runs), of_batches(engine, runs), of_limits(engine, runs, known)];
     spots.into_iter().flatten().flatten().collect()
 }
 
@@ -70,8 +71,8 @@ fn of_batches(engine: &EngineModel, runs: &[Run]) -> Vec<Option<String>> {
     vec![decoding, light, heavy, kv_cache]
 }
 
-fn of_limits(engine: &EngineModel, runs: &[Run], inferred: KnownLimits) -> Vec<Option<String>> {
-    let [used, given, inferred] = [engine.limits.into(), engine.given_limits, inferred].map(KnownLimits::named);
+fn of_limits(engine: &EngineModel, runs: &[Run], [given, inferred]: [KnownLimits; 2]) -> Vec<Option<String>> {
+    let [used, given, inferred] = [engine.limits.into(), given, inferred].map(KnownLimits::named);
     let of_limit = |index: usize| {
         let (name, value) = (used[index].0, used[index].1.as_ref()?);
         let differs = |run: &Run| run.limits.named()[index].1.as_ref().is_some_and(|other| other != value);

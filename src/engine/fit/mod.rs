@@ -4,12 +4,13 @@ mod batches;
 mod blind_spots;
 mod infer;
 mod parts;
+mod prepare;
 mod refine;
 mod regress;
 mod residuals;
 mod subject;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 
 use self::{refine::Problem, subject::Subject};
 use super::{
@@ -23,10 +24,7 @@ use super::{
     typical::typical,
 };
 
-const FEWEST_REQUESTS: usize = 10;
 const FEWEST_FOR_PERCENTILES: usize = 5;
-/// Of all runs together. More would cost time and add little, so the longest runs lose their ends.
-const MAX_REQUESTS: usize = 8000;
 /// Up to so many runs are left out one by one, and more in so many groups.
 pub(super) const FOLDS: usize = 5;
 
@@ -42,12 +40,7 @@ pub fn fit_unchecked(runs: &[Run]) -> anyhow::Result<EngineModel> {
 
 fn fit_with(runs: &[Run], folds: usize) -> anyhow::Result<EngineModel> {
     let given = runs.iter().fold(KnownLimits::default(), |known, run| run.limits.or(known));
-    runs.iter()
-        .try_for_each(|run| run.check(Limits::VLLM_DEFAULTS.with(run.limits)).with_context(|| run.name.clone()))?;
-    let runs = shortened(runs.iter().filter(|run| run.scored().next().is_some()).collect());
-    let scored = runs.iter().flat_map(Run::scored).count();
-    ensure!(scored >= FEWEST_REQUESTS, "a fit needs {FEWEST_REQUESTS} requests with latencies, and there are {scored}");
-
+    let runs = prepare::prepared(runs)?;
     let assumed = infer::assumed(&runs, given);
     let subjects = Vec::from_iter(runs.iter().map(|run| Subject::new(run, assumed)));
     let mut problem = Problem::new(subjects.iter().collect(), assumed);
@@ -73,15 +66,15 @@ fn fit_with(runs: &[Run], folds: usize) -> anyhow::Result<EngineModel> {
         format_version: FORMAT_VERSION,
         costs,
         limits,
-        given_limits: given,
         ranges: Ranges::of(&runs),
         bytes_per_token: median(runs.iter().filter_map(|run| run.bytes_per_token)),
+        lacks_prefix_cache: runs.iter().any(|run| run.lacks_prefix_cache),
         errors: overall(&by_run),
         runs: by_run,
         blind_spots: Vec::new(),
     };
     engine.check().context("the runs gave no usable engine")?;
-    Ok(EngineModel { blind_spots: blind_spots::blind_spots(&engine, &runs, inferred), ..engine })
+    Ok(EngineModel { blind_spots: blind_spots::blind_spots(&engine, &runs, [given, inferred]), ..engine })
 }
 
 /// The medians over the runs, leaving out those whose percentiles are chance if there are others.
@@ -93,21 +86,6 @@ fn overall(runs: &[RunErrors]) -> FitErrors {
         fitted: Errors::median(errors.map(|it| it.fitted)),
         held_out: held_out.map(|all| Errors::median(all.into_iter())),
     }
-}
-
-/// Each in the order of sending, and with an even share of `MAX_REQUESTS` unless it needs less.
-fn shortened(runs: Vec<&Run>) -> Vec<Run> {
-    let total = |share: usize| runs.iter().map(|run| run.requests.len().min(share)).sum::<usize>();
-    let share =
-        (FEWEST_REQUESTS..=MAX_REQUESTS).rfind(|share| total(*share) <= MAX_REQUESTS).unwrap_or(FEWEST_REQUESTS);
-    let shorten = |run: &&Run| {
-        let mut run = Run::clone(run);
-        run.requests.sort_by(|one, other| one.arrival_s.total_cmp(&other.arrival_s));
-        let ends = run.scored().take(share).map(|(sent, latency)| sent.arrival_s + latency.e2e_ms / 1000.0);
-        let end_s = ends.fold(0.0, f64::max);
-        if run.requests.len() > share { run.before(end_s.next_up()) } else { run }
-    };
-    runs.iter().map(shorten).collect()
 }
 
 fn errors(Subject { run, measured, .. }: &Subject, limits: Limits, costs: Costs) -> Errors {

@@ -3,7 +3,7 @@
 use std::iter::zip;
 
 use super::{
-    batches::{decodes, lone_prefill},
+    batches::{decodes, likely_latencies, lone_prefill},
     parts::{self, FINISH, LATENCY, PARTS, Parts},
 };
 use crate::engine::{
@@ -17,6 +17,7 @@ use crate::engine::{
 const ROUNDING_S: f64 = 1e-3;
 /// A run of so many requests counts half, since its figures are largely chance.
 const HALF_A_RUN: f64 = 5.0;
+const NEIGHBOURS: usize = 8;
 
 pub struct Subject<'a> {
     pub run: &'a Run,
@@ -53,7 +54,7 @@ impl<'a> Subject<'a> {
             [&measured.ttft, &measured.tpot].map(|sorted| quantile(sorted, 0.5).unwrap_or(f64::INFINITY));
         let request = tpot.min(ttft);
         units[LATENCY..PARTS].copy_from_slice(&[ttft, ttft / f64::from(run.peak_batch()), request, request]);
-        rows.extend(zip(first_tokens, had_the_server_alone(run)).filter_map(|(row, alone)| alone.then_some(row)));
+        rows.extend(without_hidden_hits(alone(run)).into_iter().map(|(sent, ttft_ms)| first_token(sent, ttft_ms)));
         let first_wave = first_wave(run, run.requests.iter().map(|sent| sent.latency));
         let weight = 1.0 / (1.0 + HALF_A_RUN / measured.ttft.len() as f64);
         Self { run, measured, weight, first_wave, pause_ms: pause_ms(run), rows, units }
@@ -66,19 +67,31 @@ pub fn first_wave(run: &Run, latencies: impl Iterator<Item = Option<Latency>>) -
     sorted(wave.filter_map(|(sent, latency)| Some(sent.latency.and(latency)?.ttft_ms)))
 }
 
-/// Each end sends the next request, so it takes all ends to tell which send is whose.
-fn pause_ms(run: &Run) -> Option<f64> {
+/// Beyond its think time. Each end sends the next request, so it takes all ends to tell which send is whose.
+pub fn pause_ms(run: &Run) -> Option<f64> {
     let ends = sorted(run.scored().map(|(sent, latency)| sent.arrival_s * 1000.0 + latency.e2e_ms));
     let later_sends = run.requests.get(run.concurrency? as usize..).filter(|_| ends.len() == run.requests.len())?;
-    median(zip(later_sends, ends).map(|(sent, end)| (sent.arrival_s * 1000.0 - end).max(0.0)))
+    median(zip(later_sends, ends).map(|(sent, end)| (sent.arrival_s * 1000.0 - end - run.think_ms).max(0.0)))
 }
 
-/// For each scored request, whether no other was under way from its send to its first token.
-fn had_the_server_alone(run: &Run) -> Vec<bool> {
-    let end = |sent: &Sent| sent.arrival_s + sent.latency.map_or(f64::INFINITY, |it| it.e2e_ms / 1000.0);
+/// The requests that had the server to themselves from their send to their first token, with their TTFTs.
+fn alone(run: &Run) -> Vec<(&Sent, f64)> {
     let sends = sorted(run.requests.iter().map(|sent| sent.arrival_s));
-    let ends = sorted(run.requests.iter().map(end));
+    let ends = sorted(zip(&run.requests, likely_latencies(run)).map(|(sent, it)| sent.arrival_s + it.e2e_ms / 1000.0));
     let up_to = |times: &[f64], time: f64| times.partition_point(|other| *other <= time);
-    let is_alone = |sent: f64, first_token: f64| up_to(&sends, first_token) <= up_to(&ends, sent + ROUNDING_S) + 1;
-    run.scored().map(|(sent, it)| is_alone(sent.arrival_s, sent.arrival_s + it.ttft_ms / 1000.0)).collect()
+    let is_alone = |(sent, ttft_ms): &(&Sent, f64)| {
+        up_to(&sends, sent.arrival_s + ttft_ms / 1000.0) <= up_to(&ends, sent.arrival_s + ROUNDING_S) + 1
+    };
+    run.scored().map(|(sent, it)| (sent, it.ttft_ms)).filter(is_alone).collect()
+}
+
+/// A prompt that took under half as long as shorter ones did was in the cache, whatever its record says. Errors are
+/// relative, so one such row could outweigh all others.
+fn without_hidden_hits(mut alone: Vec<(&Sent, f64)>) -> Vec<(&Sent, f64)> {
+    alone.sort_by_key(|(sent, _)| sent.uncached_tokens());
+    let is_honest = |index: &usize| {
+        let shorter = alone[index.saturating_sub(NEIGHBOURS)..=*index].iter().map(|(_, ttft_ms)| *ttft_ms);
+        median(shorter).is_some_and(|usual| alone[*index].1 >= usual / 2.0)
+    };
+    (0..alone.len()).filter(is_honest).map(|index| alone[index]).collect()
 }

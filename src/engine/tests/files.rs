@@ -56,6 +56,10 @@ fn a_load_needs_times_only_if_it_is_no_closed_loop_and_its_latencies_are_never_r
         ("input_tokens,output_tokens\n10,5", "line 2: it has neither arrival_s nor concurrency"),
         ("arrival_s,input_tokens,output_tokens\n0,500,5", "line 2: its 505 tokens do not fit"),
         ("arrival_s,input_tokens,output_tokens\n", "no rows"),
+        (
+            "concurrency,input_tokens,output_tokens,kv_cache_tokens,max_num_batched_tokens\n1,1e6,5,2e6,1",
+            "1000000 steps",
+        ),
         (r#"{"schemaVersion": 1, "inputTokens": 5}"#, "give the run's folder"),
     ] {
         let error = format!("{:#}", read(table).unwrap_err());

@@ -61,6 +61,29 @@ fn rows_with_no_latency_load_the_server() {
 }
 
 #[test]
+fn one_odd_row_or_a_client_that_thinks_leaves_the_fit_as_it_was() {
+    let server = server(ROOMY);
+    let lone = || measured(&server, closed_loop(1, 30, 2000, 10), ROOMY.into());
+    let with = |index: usize, change: fn(&mut Sent)| {
+        let mut run = lone();
+        change(&mut run.requests[index]);
+        run
+    };
+    let load =
+        Run { requests: (0..20).map(|at| sent(f64::from(at) * 0.5, 1200 + at * 80, 10)).collect(), ..Run::default() };
+    for run in [
+        with(0, |sent| sent.latency = None),
+        with(9, |sent| (sent.input_tokens, sent.latency) = (9000, Some(Latency { ttft_ms: 1.0, e2e_ms: 50.0 }))),
+        with(9, |sent| sent.latency = sent.latency.map(|it| Latency { e2e_ms: it.ttft_ms + 0.01, ..it })),
+        Run { think_ms: 0.0, ..measured(&server, Run { think_ms: 1000.0, ..lone() }, ROOMY.into()) },
+    ] {
+        let engine = fit_unchecked(&[run]).unwrap();
+        assert_predicts(&engine, &server, &load);
+        assert_near(engine.costs.step.prefill_token, 0.04, 0.25);
+    }
+}
+
+#[test]
 fn a_limit_that_binds_is_inferred_and_one_that_does_not_is_said_to_be_assumed() {
     let told = KnownLimits { max_num_batched_tokens: Some(2048), async_scheduling: Some(false), ..Default::default() };
     let fitted = |limits| fit_unchecked(&calibration(&server(limits), told)).unwrap();
@@ -131,9 +154,16 @@ fn a_server_that_batches_statically_is_a_misfit() {
 }
 
 #[test]
-fn too_few_requests_are_refused() {
-    let run = measured(&server(ROOMY), closed_loop(2, 9, 50, 5), ROOMY.into());
-    assert_eq!(fit(&[run]).unwrap_err().to_string(), "a fit needs 10 requests with latencies, and there are 9");
+fn runs_that_show_too_little_or_hold_too_much_are_refused() {
+    for (count, e2e_ms, cause) in [
+        (9, 20.0, "a fit needs 10 requests with latencies, and there are 9"),
+        (20, 10.0, "they were not streamed"),
+        (60_000, 20.0, "a fit takes 50000"),
+    ] {
+        let requests = vec![Sent { latency: Some(Latency { ttft_ms: 10.0, e2e_ms }), ..sent(0.0, 50, 5) }; count];
+        let error = format!("{:#}", fit(&[Run { requests, ..Run::default() }]).unwrap_err());
+        assert!(error.contains(cause), "{error}");
+    }
 }
 
 proptest! {
@@ -152,7 +182,10 @@ proptest! {
         };
         match fit(&[Run { concurrency, requests: rows.into_iter().map(request).collect(), ..Run::default() }]) {
             Ok(engine) => prop_assert_eq!(EngineModel::read(engine.to_json().unwrap().as_bytes()).unwrap(), engine),
-            Err(error) => prop_assert_eq!(error.to_string(), "the runs gave no usable engine"),
+            Err(error) => {
+                let error = format!("{error:#}");
+                prop_assert!(error.contains("no usable engine") || error.contains("not streamed"), "{error}");
+            }
         }
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{assert_near, closed_loop, sent};
 use crate::{
     base::Seed,
-    engine::{KnownLimits, Latency, Run, Sent, Simulated},
+    engine::{KnownLimits, Latency, Run, Sent, Simulated, in_words},
     testing::engine,
 };
 
@@ -68,6 +68,9 @@ fn a_client_that_gives_up_frees_its_seat() {
     let run = Run { limits, timeout_ms: Some(100.0), ..open_loop([sent(0.0, 10, 1000), sent(0.09, 10, 2)]) };
     let [first, second] = engine(json!({})).predict(&run).unwrap()[..] else { panic!() };
     assert!(first.latency.is_none() && (17.0..24.0).contains(&second.latency.unwrap().ttft_ms), "{second:?}");
+    // One reply, in about 115 ms.
+    let words = in_words(&run, &[first, second]);
+    assert!(words.contains("throughput 8.") && words.ends_with("1 of 2 requests time out"), "{words}");
 }
 
 #[test]

@@ -77,6 +77,17 @@ fn prompts_far_past_the_samples_are_predicted_within_a_fifth() {
 }
 
 #[test]
+fn with_no_prefix_cache_a_score_saves_nothing() {
+    let mut engine = server();
+    engine.lacks_prefix_cache = true;
+    let long = |prefix_cache_score| Situation { input_token_length: 9000, prefix_cache_score, ..Situation::default() };
+    assert_eq!(engine.undisturbed(&long(0.9)).unwrap(), engine.undisturbed(&long(0.0)).unwrap());
+    let [growth, _] = engine.growths(4096, 4096).unwrap();
+    let [warm, cold] = [0.9, 0.0].map(|score| growth.beyond(&growth.within_reach(&long(score)), &long(score)).median);
+    assert!(warm > 0.8 * cold && cold > 100.0, "{warm} {cold}");
+}
+
+#[test]
 fn loads_past_the_samples_are_predicted_better_than_without_the_engine() {
     let trees = Recipe { algorithm: Algorithm::BoostedTrees, ..Recipe::default() };
     let plain = train(calibration(&server()), trees, Vec::new(), None).unwrap().model;

@@ -26,6 +26,8 @@ use crate::{
 const REQUESTS: usize = 10_000;
 const TOKENS: usize = 20_000_000;
 const FEWEST_REQUESTS: usize = 1000;
+/// It ends in any case at so many times the first two, since a warm-up gives no samples.
+const MOST_EFFORT: usize = 5;
 /// Each draw has prefixes of other lengths, so a long run is cut short to leave room for several.
 const FEWEST_DRAWS: usize = 4;
 /// Where sends depend on replies, their times have about settled after so many passes.
@@ -47,22 +49,27 @@ impl TrafficSpec<'_> {
         let has_sessions = spec.workload.shared_prefix.iter().any(|shared| shared.turns > Some(1));
         let has_timed_loop = spec.load.stages.iter().any(|stage| stage.concurrency.and(stage.duration).is_some());
         let (mut workload, mut played) = (self.workload(&pod, 0)?, Vec::<PlayedStep>::new());
-        let (mut samples, mut tokens) = (Vec::new(), 0);
+        let (mut samples, mut requests, mut tokens) = (Vec::new(), 0, 0);
         for draw in 0..REQUESTS {
             if workload.rows().is_none() {
                 workload = self.workload(&pod, draw)?;
             }
-            for _ in 0..if has_sessions || (has_timed_loop && draw == 0) { PASSES } else { 1 } {
+            for _ in 0..PASSES {
                 played = pod.play(&workload, draw, &played)?;
+                let is_unsettled = has_timed_loop || played.iter().any(PlayedStep::has_too_few_laps);
+                if !(has_sessions || (is_unsettled && draw == 0)) {
+                    break;
+                }
             }
-            for step in played.iter().filter(|step| step.weight > 0.0) {
-                samples.extend(step.requests.iter().map(|it| (it.sample, step.weight)));
-            }
+            samples.extend(played.iter().flat_map(PlayedStep::samples));
             tokens += played.iter().map(|step| step.tokens).sum::<usize>();
-            if samples.len() >= REQUESTS || (tokens >= TOKENS && samples.len() >= FEWEST_REQUESTS) {
+            requests += played.iter().map(|step| step.requests.len()).sum::<usize>();
+            let is_enough = samples.len() >= REQUESTS || (tokens >= TOKENS && samples.len() >= FEWEST_REQUESTS);
+            if is_enough || tokens >= MOST_EFFORT * TOKENS || requests >= MOST_EFFORT * REQUESTS {
                 break;
             }
         }
+        ensure!(samples.len() >= FEWEST_REQUESTS / 10, "its stages give a pod too few requests; make them longer");
         let mut name = self.name.to_owned();
         if let Some(step) = played.last().filter(|step| spec.workload.trace.is_some() && step.weight > 1.0) {
             name += &format!(", as far as a pod's first {} requests", step.requests.len());

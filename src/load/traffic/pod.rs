@@ -16,13 +16,18 @@ use crate::{
         sessions::Sessions,
         stage_load::{Extent, Pace, StageLoad},
     },
-    measure::Step,
+    measure::{Sample, Step},
     telemetry::PrefixIndex,
     workload::{ContextLimit, RequestContent, Workload},
 };
 
-/// Fewer requests for each slot of a closed loop would show only its start.
+/// A lap is as many requests as are in flight. Fewer laps would show only how the load starts and ends.
 const FEWEST_LAPS: usize = 4;
+/// No step goes past either, however few its laps.
+const MAX_REQUESTS: usize = 20_000;
+const MAX_TOKENS: usize = 40_000_000;
+/// The weight past which a step's start and end would count for too much.
+const MOSTLY_UNPLAYED: f64 = 2.0;
 
 pub struct Pod<'a> {
     pub spec: &'a BenchmarkRunSpec,
@@ -41,6 +46,30 @@ pub struct PlayedStep {
     pub tokens: usize,
     /// How many times as long the whole step is. A warm-up counts for nothing.
     pub weight: f64,
+}
+
+impl PlayedStep {
+    /// Each with the number of the whole step's requests that it stands for.
+    pub fn samples(&self) -> impl Iterator<Item = (Sample, f64)> {
+        let kept = if self.weight > MOSTLY_UNPLAYED { steady(&self.requests) } else { &self.requests };
+        let weight = self.weight * self.requests.len() as f64 / kept.len() as f64;
+        kept.iter().map(move |it| (it.sample, weight)).filter(|(_, weight)| *weight > 0.0)
+    }
+
+    pub fn has_too_few_laps(&self) -> bool {
+        self.weight > 1.0 && self.requests.len() < FEWEST_LAPS * most_in_flight(&self.requests)
+    }
+}
+
+/// Without those that were under way at the last send, and so ended on an emptying server, and as many at the start.
+fn steady(requests: &[Played]) -> &[Played] {
+    let last_send = requests.last().map_or(0.0, |last| last.sent_s);
+    let end = requests.iter().position(|it| it.ended_s > last_send).unwrap_or(0);
+    requests.get(requests.len() - end..end).filter(|middle| !middle.is_empty()).unwrap_or(requests)
+}
+
+fn most_in_flight(requests: &[Played]) -> usize {
+    requests.iter().map(|it| it.sample.situation.num_request_running as usize).max().unwrap_or(0)
 }
 
 /// What the gateway takes the pod to have cached, and what it has.
@@ -81,7 +110,8 @@ impl Pod<'_> {
         before: &[Played],
     ) -> anyhow::Result<PlayedStep> {
         let concurrency = if let Pace::Concurrency(all) = load.pace { Some(self.shard.slots(all).len()) } else { None };
-        let fewest = FEWEST_LAPS * concurrency.unwrap_or(0);
+        // One lap more than before, since a load that was still building up has more in flight this time.
+        let fewest = concurrency.map_or((FEWEST_LAPS + 1) * most_in_flight(before), |slots| FEWEST_LAPS * slots);
         let end_s = if let Extent::For(time) = load.extent { time.as_secs_f64() } else { f64::INFINITY };
         // How many requests a closed loop gets through in its time shows only once it has been played.
         let planned = match before.last() {
@@ -95,7 +125,10 @@ impl Pod<'_> {
         let mut stream = workload.stream(load.seed, draw);
         let mut conversations = Conversations::new(Sessions::of(&self.spec.workload, self.context));
         let mut schedule = self.shard.schedule(load.clone()).take(planned.max(fewest)).enumerate().peekable();
-        let has_room = |index, tokens| index < fewest || (index < self.most_requests && tokens < self.most_tokens);
+        let has_room = |index, tokens| match index < fewest {
+            true => index < MAX_REQUESTS && tokens < MAX_TOKENS,
+            false => index < self.most_requests && tokens < self.most_tokens,
+        };
         while let Some((index, scheduled)) = schedule.next_if(|(index, _)| has_room(*index, tokens)) {
             let (content, turn) =
                 conversations.go_on(stream.at(scheduled.position)?, scheduled.position, before.get(index));
@@ -106,6 +139,12 @@ impl Pod<'_> {
             rehearsal.run.requests.push(Sent { arrival_s, shared_tokens, ..sent });
             rehearsal.prompts.push(prompt);
             tokens += sent.input_tokens as usize;
+        }
+        if let Some(slots) = concurrency.filter(|_| schedule.peek().is_some()) {
+            ensure!(
+                rehearsal.prompts.len() >= 2 * slots,
+                "a concurrency of {slots} for one pod is too high to simulate"
+            );
         }
         let mut requests = rehearsal.play(self.engine, load.seed)?;
         requests.retain(|it| it.sent_s < end_s);
@@ -133,10 +172,11 @@ impl Pod<'_> {
             "{input_tokens} input and {output_tokens} output tokens do not fit in the server"
         );
         // Requests with one prefix must get one length for it, so that is not scaled by each request's own text.
-        let matched = (actual.score * f64::from(actual.tokens.next_multiple_of(BLOCK_TOKENS))).round();
-        let [cached_tokens, shared_tokens] =
-            [actual.score * f64::from(input_tokens), matched / self.engine.gateway_unit()]
-                .map(|tokens| (tokens as u32).min(input_tokens - 1));
-        Ok((Sent { input_tokens, output_tokens, cached_tokens, shared_tokens, ..Sent::default() }, guessed))
+        let hit = self.engine.hit(actual.score);
+        let matched = (hit * f64::from(actual.tokens.next_multiple_of(BLOCK_TOKENS))).round();
+        let [cached_tokens, shared_tokens] = [hit * f64::from(input_tokens), matched / self.engine.gateway_unit()]
+            .map(|tokens| (tokens as u32).min(input_tokens - 1));
+        let group = content.group.unwrap_or(0);
+        Ok((Sent { input_tokens, output_tokens, cached_tokens, shared_tokens, group, ..Sent::default() }, guessed))
     }
 }

@@ -46,6 +46,34 @@ fn a_pod_gets_its_share_of_each_stage_and_the_warm_up_is_not_counted() {
 }
 
 #[test]
+fn a_long_stage_that_is_cut_short_still_has_its_steady_load() {
+    // A step takes 5 ms, and 0.1 ms more for each of the 50 requests that this rate then keeps in flight.
+    let workload = json!({"random": {"inputTokens": {"mean": 10}, "outputTokens": {"mean": 5000}}});
+    let load = json!({"stages": vec![json!({"rate": 1, "duration": "1h"}); 20], "requestTimeout": "1h"});
+    let traffic = rehearsed(json!({"load": load, "workload": workload}), 1, "").unwrap();
+    let running = mean(&traffic, |it| it.num_request_running.into());
+    assert!((45.0..53.0).contains(&running), "{running}");
+}
+
+#[test]
+fn each_group_s_prefix_takes_its_own_room_and_without_a_cache_none_is_shared() {
+    let stored = |groups: u32, lacks_prefix_cache| {
+        let lengths = [256, 2, 20].map(|mean| json!({"mean": mean}));
+        let shared = json!({"groups": groups, "prefixTokens": lengths[0], "questionTokens": lengths[1], "outputTokens": lengths[2]});
+        let load = json!({"stages": [{"concurrency": 33, "requests": 200}]});
+        let (spec, mut engine) =
+            (&spec(json!({"workload": {"sharedPrefix": shared}, "load": load})), engine(json!({})));
+        engine.lacks_prefix_cache = lacks_prefix_cache;
+        let mut traffic = TrafficSpec { name: "", spec, pods: 1, file: None, tokenizer: None };
+        let pod = traffic.pod(&engine).unwrap();
+        let played = pod.play(&traffic.workload(&pod, 0).unwrap(), 0, &[]).unwrap();
+        played[0].requests[100..].iter().map(|it| it.sample.situation.kv_cache_percentage).fold(0.0, f64::max)
+    };
+    let [one, eight, uncached] = [stored(1, false), stored(8, false), stored(1, true)];
+    assert!(one * 1.4 < eight && eight * 2.0 < uncached, "{one} {eight} {uncached}");
+}
+
+#[test]
 fn a_cached_prefix_and_a_session_s_history_are_hits_for_the_gateway_and_for_the_engine() {
     let shared = |groups: u32, turns: u32| {
         let lengths = [256, 2, 2].map(|mean| json!({"mean": mean}));
@@ -90,6 +118,8 @@ fn what_cannot_be_simulated_is_refused_by_name() {
     let stages = json!([{"rate": 200, "requests": 1000}]);
     for (changes, rows, cause) in [
         (json!({"load": {"search": {"minRate": 1, "maxRate": 2}}}), "", "load.search"),
+        (json!({"load": {"stages": [{"concurrency": 100_000, "duration": "1m"}]}}), "", "too high to simulate"),
+        (json!({"load": {"stages": [{"rate": 50, "requests": 1}], "warmup": "10m"}}), "", "too few requests"),
         (json!({"load": {"stages": stages, "maxInFlight": 4}}), "", "load.maxInFlight"),
         (json!({"load": {"stages": stages, "requestTimeout": "1ms"}}), "", "load.requestTimeout"),
         (

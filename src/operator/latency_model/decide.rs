@@ -17,12 +17,12 @@ use super::{
     warnings,
 };
 use crate::{
-    api::{KeptModel, LatencyModel, LatencyModelStatus, RERUN_ANNOTATION, Subject, Traffic, WhenStale},
+    api::{KeptModel, LatencyModel, LatencyModelStatus, RERUN_ANNOTATION, Subject, Target, Traffic, WhenStale},
     base::hash::short_hash,
     latency::Recipe,
     operator::{decision::Decision, job::JobState, owned_objects::Leftover, owner},
     plan::calibration::ServerLimits,
-    pod::{SampleSource, TrainingOrder, TrainingResult},
+    pod::{SampleSource, TrainingOrder, TrainingResult, simulated_target},
 };
 
 /// For what is not watched: targets, files, predictors, pods that cannot start, and a ConfigMap that is somebody else's.
@@ -146,6 +146,10 @@ impl Pass<'_> {
         let shares_traffic = self.model.spec.traffic.iter().any(|traffic| traffic.pods.is_none());
         let sources = match &seen.target {
             Some(Err(obstacle)) if shares_traffic => &Err(format!("spec.traffic needs the number of pods: {obstacle}")),
+            Some(Ok(server)) if shares_traffic && server.endpoints == 0 => {
+                &Err("spec.traffic needs the number of pods, and the target does not show its own; set traffic.pods"
+                    .into())
+            }
             _ => &seen.sources,
         };
         match (state, sources) {
@@ -193,7 +197,7 @@ impl Pass<'_> {
         let server_since = subject.server_since.as_ref().map(|time| time.0);
         // The status keeps whole seconds.
         let drifted_at = subject.drifted_at.as_ref().map(|time| time.0 + Duration::from_secs(1));
-        let pods = self.seen.target.iter().flatten().next().map(|server| server.endpoints.max(1) as u32);
+        let pods = self.seen.target.iter().flatten().next().map(|server| server.endpoints as u32);
         TrainingOrder {
             generation: self.generation,
             recipe: Recipe {
@@ -218,6 +222,7 @@ impl Pass<'_> {
             needs_both_latencies: spec.predictor.is_some() || spec.publish.llmd_joblib,
             rerun: self.model.annotations().get(RERUN_ANNOTATION).cloned(),
             traffic: spec.traffic.clone().map(|traffic| Traffic { pods: traffic.pods.or(pods), ..traffic }),
+            traffic_target: spec.traffic.as_ref().and(spec.target.as_ref()).map(as_simulated),
             limits: spec.limits.map(|_| ServerLimits::given_in(spec).engine),
         }
     }
@@ -296,4 +301,14 @@ impl Pass<'_> {
 
 fn training_message(order: &TrainingOrder) -> String {
     format!("training on {}", order.sources.iter().map(|source| &*source.title).collect::<Vec<_>>().join("; "))
+}
+
+/// Only what shapes its prompts, since a trainer has no use for addresses or keys.
+fn as_simulated(Target { protocol, context_tokens, extra_body, .. }: &Target) -> Target {
+    Target {
+        protocol: *protocol,
+        context_tokens: *context_tokens,
+        extra_body: extra_body.clone(),
+        ..simulated_target()
+    }
 }

@@ -279,7 +279,6 @@ impl Pass<'_> {
             max_num_batched_tokens: trial.max_num_batched_tokens,
             trial: chosen as u32 + 1,
             effect: gain(chosen),
-            gain: gain(chosen).map(|effect| format!("{:+.2}pt", effect * 100.0)),
             confident,
             patch,
         });

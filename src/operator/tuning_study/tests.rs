@@ -326,7 +326,7 @@ fn a_study_of_one_flag_leaves_the_other_as_it_is_written_whether_or_not_its_valu
         assert_eq!([&found["maxNumSeqs"], &found["maxNumBatchedTokens"]], [&json!(128), &tokens]);
         assert!(patch.contains("--max-num-seqs=128") && !patch.contains("tokens"), "{patch}");
         assert_eq!(status["message"].as_str().unwrap().contains("tokens"), !tokens.is_null());
-        assert_eq!((&found["effect"], &found["gain"]), (&json!(0.75), &json!("+75.00pt")));
+        assert_eq!(found["effect"], 0.75);
 
         world.study = study(json!({"candidates": {"maxNumSeqs": [16]}, "output": {"configMap": "trials"}}));
         assert_eq!(world.pass(&|_| Fate::Crashes).message.unwrap().contains("a history holds both"), tokens.is_null());

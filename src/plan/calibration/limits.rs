@@ -3,10 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::{
-    api::{EngineLimits, LatencyModelSpec},
-    engine::KnownLimits,
-};
+use crate::{api::LatencyModelSpec, engine::KnownLimits};
 
 #[skip_serializing_none]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,10 +17,8 @@ pub struct ServerLimits {
 
 impl ServerLimits {
     pub fn given_in(spec: &LatencyModelSpec) -> Self {
-        let EngineLimits { max_num_seqs, max_num_batched_tokens, kv_cache_tokens, async_scheduling } =
-            spec.limits.unwrap_or_default();
         Self {
-            engine: KnownLimits { max_num_seqs, max_num_batched_tokens, kv_cache_tokens, async_scheduling },
+            engine: spec.limits.unwrap_or_default().into(),
             context_tokens: spec.target.as_ref().and_then(|target| target.context_tokens),
             caches_prefixes: None,
         }

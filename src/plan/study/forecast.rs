@@ -66,7 +66,10 @@ impl Forecast {
             worst = worst.max((mean(&draws) - measured).abs());
         }
 
-        let best = draws(study.trials[study.best().context("no trial has given a measurement")?].setting)?;
+        let best = &study.trials[study.best().context("no trial has given a measurement")?];
+        let (best, measured_best) = (draws(best.setting)?, best.goodput().unwrap_or_default());
+        // What the engine makes good and the server did not, another setting may yet.
+        let unexplained = if is_whole { (mean(&best) - measured_best).max(0.0) } else { 0.0 };
         let outlook = |setting| {
             let gains: Vec<_> = draws(setting)?.iter().zip(&best).map(|(own, best)| own - best).collect();
             let (mean, typical) = (mean(&gains), simulate(setting, 1.0)?);
@@ -76,7 +79,7 @@ impl Forecast {
             let effect = PredictedEffect {
                 mean,
                 lower: (mean - noise + shift(1.0 + doubt)?.min(0.0)).max(-1.0),
-                upper: (mean + noise + shift(1.0 - doubt)?.max(0.0)).min(1.0),
+                upper: (mean + noise + unexplained + shift(1.0 - doubt)?.max(0.0)).min(1.0),
             };
             Ok(Outlook { setting, effect, room: goal.ease(&simulate(setting, STRESS)?) })
         };

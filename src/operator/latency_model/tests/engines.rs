@@ -10,7 +10,8 @@ fn traffic(rate: u32) -> Value {
 #[test]
 fn new_traffic_or_limits_train_again_with_the_targets_pods_and_send_nothing() {
     let sources = json!({"calibration": {"budget": "200s"}});
-    let mut world = World::with(json!({"target": {"inferencePool": {"name": "p"}}, "sources": sources}));
+    let mut world =
+        World::with(json!({"target": {"inferencePool": {"name": "p"}, "contextTokens": 8192}, "sources": sources}));
     world.target("f");
     world.calibrate();
     world.publish();
@@ -23,9 +24,22 @@ fn new_traffic_or_limits_train_again_with_the_targets_pods_and_send_nothing() {
     world.target("f");
     assert_eq!((&*world.settle().0, world.launches, world.seen.rounds.len()), ("Training", 2, 3));
     let order = &world.seen.training.as_ref().unwrap().order;
+    assert_eq!(order.traffic_target.as_ref().unwrap().context_tokens, Some(8192));
     let Some((traffic, limits)) = order.traffic.as_ref().zip(order.limits) else { panic!("{order:?}") };
     assert_eq!((traffic.load.stages[0].rate, traffic.pods, limits.max_num_seqs), (Some(7.0), Some(2), Some(9)));
     assert_eq!((&world.status().calibration, world.stale().0), (&calibration, "Current".into()));
+}
+
+#[test]
+fn traffic_waits_for_the_number_of_pods_if_the_target_hides_them() {
+    let target = json!({"inferencePool": {"name": "p"}});
+    let mut world = World::with(json!({"target": target, "sources": {"runs": {}}, "traffic": traffic(7)}));
+    world.target("f");
+    world.runs(&["a"]);
+    world.server().endpoints = 0;
+    assert_eq!((&*world.settle().0, world.launches), ("WaitingForSamples", 0));
+    world.model.spec.traffic.as_mut().unwrap().pods = Some(3);
+    assert_eq!((&*world.settle().0, world.launches), ("Training", 1));
 }
 
 #[test]

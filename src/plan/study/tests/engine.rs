@@ -83,6 +83,14 @@ fn on_a_plateau_it_takes_a_setting_with_room_to_spare_unless_that_lies_past_a_fa
 }
 
 #[test]
+fn an_engine_that_makes_more_requests_good_than_the_server_did_does_not_end_the_study() {
+    let goal = Goal { closes_s: f64::INFINITY, ..goal(3000.0, 200.0) };
+    let (mut study, replica) = begun(32, 1024, goal);
+    study.trials = Vec::from([32, 64, 128].map(|seqs| trial(Setting { seqs, tokens: 1024 }, 0.93)));
+    assert!(matches!(next(&study, &replica, goal), Next::Try(..)));
+}
+
+#[test]
 fn a_batch_that_no_trial_has_seen_is_in_doubt() {
     let (study, replica) = begun(2, 1024, goal(600.0, 55.0));
     let doubt = |seqs| {
