@@ -14,6 +14,22 @@ tests:
             exp_annotations: {summary: "BenchmarkRun llm/chat ended SloMissed."}
       - {eval_time: 7m, alertname: InfersloSloMissed}
 
+  - name: a miss names its cause, and the pod if it has one
+    interval: 1m
+    input_series:
+      - {series: 'inferslo_run_outcome{namespace="llm", name="chat", outcome="SloMissed"}', values: 1x1}
+      - {series: 'inferslo_run_cause{namespace="llm", name="chat", cause="SlowPod", culprit="llama-2"}', values: 1x1}
+      - {series: 'inferslo_run_outcome{namespace="llm", name="code", outcome="SloMissed"}', values: 1x1}
+      - {series: 'inferslo_run_cause{namespace="llm", name="code", cause="BatchLimit"}', values: 1x1}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: InfersloSloMissed
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: llm, name: chat, outcome: SloMissed, cause: SlowPod, culprit: llama-2}
+            exp_annotations: {summary: "BenchmarkRun llm/chat ended SloMissed. The likeliest cause is SlowPod, on pod llama-2."}
+          - exp_labels: {severity: warning, namespace: llm, name: code, outcome: SloMissed, cause: BatchLimit}
+            exp_annotations: {summary: "BenchmarkRun llm/code ended SloMissed. The likeliest cause is BatchLimit."}
+
   - name: runs that keep failing to measure fire, through a change of leader
     interval: 1m
     input_series:

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::{
-    Baseline, Load, Mode, OBJECT_NAME, Output, PastRun, PodOptions, Report, Span, Target, TargetStatus, Timeouts,
-    TokenizerSource, Trigger, Triggers, Workload, is_default, longer_than_zero, never_observed, rule, yes,
+    Baseline, LastMiss, Load, Mode, OBJECT_NAME, Output, PastRun, PodOptions, Report, Span, Target, TargetStatus,
+    Timeouts, TokenizerSource, Trigger, Triggers, Workload, is_default, longer_than_zero, never_observed, rule, yes,
 };
 
 /// Changing this annotation's value runs the benchmark again.
@@ -244,6 +244,7 @@ pub struct BenchmarkRunStatus {
     /// The runs that have ended, newest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<PastRun>,
+    pub last_miss: Option<LastMiss>,
     #[serde(flatten)]
     pub report: Report,
 }

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Outcome, Span, is_default, longer_than_zero};
+use super::{Cause, Diagnosis, Outcome, PodsReport, ServerSide, Span, is_default, longer_than_zero};
 
 /// What the condition `Ready` says.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -103,6 +103,7 @@ pub struct PastRun {
     pub outcome: Outcome,
     /// That of its conditions.
     pub reason: String,
+    pub cause: Option<Cause>,
     /// That of the target's pods.
     pub fingerprint: Option<String>,
     /// Good requests as a percentage of those sent.
@@ -113,4 +114,23 @@ pub struct PastRun {
     pub ttft_p99_ms: Option<f64>,
     /// The 99th percentile of the time for each later token.
     pub tpot_p99_ms: Option<f64>,
+}
+
+/// The details of the latest earlier run that missed its SLO.
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct LastMiss {
+    /// Its number.
+    pub run: u32,
+    /// When it ended.
+    pub completed_at: Time,
+    /// That of its verdict.
+    pub message: Option<String>,
+    /// Its causes, likeliest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub diagnosis: Vec<Diagnosis>,
+    pub server: Option<ServerSide>,
+    pub pods: Option<PodsReport>,
 }

@@ -3,10 +3,13 @@
 //! Every default and every rule is declared once, on these types. It reaches the API server through
 //! [`crds`], and [`parse`] applies the same schema without a cluster.
 
+mod about;
 mod baseline;
 mod benchmark_run;
 mod crd;
+mod diagnosis;
 mod file;
+mod forecast;
 mod latency_model;
 mod length;
 mod lifecycle;
@@ -27,16 +30,19 @@ mod validate;
 mod workload;
 
 // By name, so that nothing is released by accident.
+pub use about::{About, Cost};
 pub use baseline::{Baseline, Basis, Comparison, RegressionLimits};
 pub use benchmark_run::{BenchmarkRun, BenchmarkRunSpec, BenchmarkRunStatus, ModelShare, RERUN_ANNOTATION, Slo};
 pub use crd::crds;
+pub use diagnosis::{Cause, Diagnosis, PodFigures, PodsReport};
 pub use file::{ClaimFile, FileSource, HubRepo, KeyRef, TokenizerSource};
+pub use forecast::{BandEdge, Forecast, HourPlan, ReplicaPlan, Routing, ScaleThreshold};
 pub use latency_model::{
     Algorithm, Calibration, DEFAULT_QUANTILE, EndpointPicker, Gate, LatencyModel, LatencyModelSpec, Objective,
     Predictor, Publish, RunSelector, Sources, WhenStale,
 };
 pub use length::{Distribution, Length, MAX_TOKENS};
-pub use lifecycle::{Mode, PastRun, Timeouts, Trigger, Triggers};
+pub use lifecycle::{LastMiss, Mode, PastRun, Timeouts, Trigger, Triggers};
 pub use load::{AbortOn, Arrival, Load, Search, Stage};
 pub use model_engine::{EngineErrors, EngineLimits, EngineStatus, Traffic};
 pub use model_status::{CalibrationStatus, KeptModel, LatencyModelStatus, Score, Scores, Subject};

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{FileSource, Load, Workload, rule};
+use super::{FileSource, Load, Routing, Slo, Workload, rule};
 
 /// The traffic to fit the quantile to, as in a BenchmarkRun. It is simulated, and never sent.
 #[skip_serializing_none]
@@ -15,6 +15,10 @@ use super::{FileSource, Load, Workload, rule};
     "!has(self.load.search) && has(self.load.stages) != has(self.workload.trace)",
     "set exactly one of load.stages and workload.trace, and no load.search",
 ))]
+#[x_kube(validation = rule(
+    "has(self.slo) || !(has(self.pricePerHour) || has(self.routing))",
+    "pricePerHour and routing are for a plan, which needs slo",
+))]
 #[non_exhaustive]
 pub struct Traffic {
     pub workload: Workload,
@@ -23,6 +27,13 @@ pub struct Traffic {
     /// How many pods share the load. Default: as many as the target has at each training, or 1 without a target.
     #[schemars(range(min = 1, max = 10_000))]
     pub pods: Option<u32>,
+    /// With it, `status.plan` has the replicas that the traffic needs.
+    pub slo: Option<Slo>,
+    /// Of one replica, for the plan's costs.
+    #[schemars(range(min = 0, max = 1_000_000_000))]
+    pub price_per_hour: Option<f64>,
+    /// How the plan's requests are spread over replicas. Default: `Random`, as behind a Service.
+    pub routing: Option<Routing>,
 }
 
 impl Traffic {

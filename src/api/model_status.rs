@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{EngineStatus, is_default, never_observed};
+use super::{EngineStatus, ReplicaPlan, is_default, never_observed};
 
 /// The published model, and the state of training.
 #[skip_serializing_none]
@@ -29,6 +29,7 @@ pub struct LatencyModelStatus {
     pub samples: Option<u64>,
     pub scores: Option<Scores>,
     pub engine: Option<EngineStatus>,
+    pub plan: Option<ReplicaPlan>,
     /// The ConfigMap that holds it.
     pub config_map: Option<String>,
     /// Its number in `history`.

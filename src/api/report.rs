@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Basis, BlockFigures, Comparison, EngineLimits, RepeatFigures, Spread, Summary, is_default};
+use super::{
+    About, Basis, BlockFigures, Comparison, Cost, Diagnosis, EngineLimits, Forecast, PodsReport, RepeatFigures, Spread,
+    Summary, is_default,
+};
 
 /// The version of the [`Report`] format that this build writes.
 pub const REPORT_SCHEMA_VERSION: u32 = 1;
@@ -23,6 +26,13 @@ pub struct Report {
     pub outcome: Option<Outcome>,
     /// Why the run has that outcome, or what it is doing.
     pub message: Option<String>,
+    /// Only in the report of `inferslo forecast`.
+    #[schemars(skip)]
+    pub forecast: Option<Forecast>,
+    /// The causes of a miss, or of a search's going no higher, likeliest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub diagnosis: Vec<Diagnosis>,
+    pub about: Option<About>,
     /// The seed of the prompts and the schedule. As `workload.seed`, it repeats them. Under a baseline, the text is fresh even so.
     pub seed: Option<u64>,
     /// All stages and models together; of a search, its highest step that passed.
@@ -52,6 +62,7 @@ pub struct Report {
     /// Each stage, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stages: Vec<StageReport>,
+    pub pods: Option<PodsReport>,
     /// Each model, over the stages of `summary`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub models: Vec<ModelReport>,
@@ -63,7 +74,10 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// The samples that the run gave for latency models.
     pub samples: Option<SampleCounts>,
-    /// Only in the report of `inferslo calibrate`.
+    /// Only where a command was given a price.
+    #[schemars(skip)]
+    pub cost: Option<Cost>,
+    /// Only where a command asked the server for them.
     #[schemars(skip)]
     pub server_limits: Option<EngineLimits>,
 }

@@ -3,18 +3,18 @@ use std::{
     path::{Path, PathBuf},
     pin::pin,
     process::ExitCode,
-    time::Duration,
 };
 
 use anyhow::{Context, anyhow, ensure};
 use clap::value_parser;
-use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::{
-    exit::{CommandResult, Exit, aborted, print},
+    exit::{CommandResult, aborted, print},
+    first_run::not_ready,
     limits::LimitFlags,
     progress::{self, Frame},
+    values::{as_in_a_manifest, budget},
 };
 use crate::{
     api::{self, LatencyModel, LatencyModelSpec, MAX_SEED, MAX_TOKENS, Outcome, Protocol, Report, Span},
@@ -25,12 +25,11 @@ use crate::{
     measure::Sample,
     plan::calibration::{ServerLimits, next_round},
     process::stop_requested,
-    run::{Calibrated, Calibrator, InputKind, Output, RoundProgress, RunConfig, RunInputs, Sources, listed_no_models},
+    run::{Calibrated, Calibrator, InputKind, Output, RoundProgress, RunConfig, RunInputs, Sources},
     view::Page,
 };
 
 const INTERRUPTED: &str = "interrupted by a signal";
-const LEAST_BUDGET: Span = Span(Duration::from_secs(5));
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -178,17 +177,6 @@ impl Args {
     }
 }
 
-/// There is no manifest, so the error names none of its fields.
-fn not_ready(url: &str, error: anyhow::Error) -> Exit {
-    aborted(match listed_no_models(&error.to_string()) {
-        true => anyhow!(
-            "the models of {url} could not be listed: {}; check --url and the key, or give --model",
-            error.root_cause()
-        ),
-        false => error.context(url.to_owned()),
-    })
-}
-
 /// Before the load, so that whoever knows better can start again at once.
 fn tell_limits(given: ServerLimits, known: ServerLimits) {
     let by_flag = |ServerLimits { engine, context_tokens, .. }| {
@@ -233,13 +221,4 @@ fn tell_troubles(report: &Report) {
 fn frame(RoundProgress { since, round, purpose, ended }: RoundProgress, budget: Span) -> Frame {
     let done = since.elapsed().div_duration_f64(budget.0);
     Frame { label: format!("round {round}"), done, figures: format!("{ended} ended; {purpose}") }
-}
-
-fn budget(text: &str) -> Result<Span, String> {
-    let budget: Span = as_in_a_manifest(text)?;
-    if budget.0 < LEAST_BUDGET.0 { Err(format!("it must be at least {LEAST_BUDGET}")) } else { Ok(budget) }
-}
-
-fn as_in_a_manifest<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    serde_json::from_value(text.into()).map_err(|error| error.to_string())
 }

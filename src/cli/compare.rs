@@ -32,13 +32,13 @@ pub async fn run(args: Args) -> CommandResult {
         return Err(anyhow!("--max-regression must be finite, and not negative").into());
     }
     let report = async |name: &str| match Stored::find(name, &args.cluster).await? {
-        Stored::Run(report, _) => Ok(report),
+        Stored::Run(status, _) => Ok(status.report),
         _ => Err(Exit::from(anyhow!("{name} is not a BenchmarkRun's result"))),
     };
     let (before, after) = (report(&args.before).await?, report(&args.after).await?);
-    let Compared { page, outcome, warnings } =
+    let Compared { page, outcome, warnings, servers: [a, b] } =
         Page::of_two([&args.before, &args.after], [&before, &after], args.max_regression);
     args.format
-        .print(&page, &json!({"outcome": outcome, "message": page.cause(), "warnings": warnings, "a": before.summary, "b": after.summary}))?;
+        .print(&page, &json!({"outcome": outcome, "message": page.cause(), "warnings": warnings, "a": before.summary, "b": after.summary, "servers": {"a": a, "b": b}}))?;
     Ok(outcome.exit_code().into())
 }

@@ -5,14 +5,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 
 use crate::{
     engine::{ENGINE_FILE, EngineModel},
     input,
     latency::{self, Model},
     measure::Sample,
-    run::SAMPLES,
+    run::{SAMPLES, report_in},
 };
 
 pub fn file_in(file_or_folder: &Path, name: &str) -> PathBuf {
@@ -30,6 +30,10 @@ pub fn read_model(file_or_folder: &Path) -> anyhow::Result<Model> {
 }
 
 pub fn read_samples(files_or_folders: &[PathBuf]) -> anyhow::Result<Vec<Sample>> {
+    let is_forecast = |path: &&PathBuf| report_in(path).is_ok_and(|report| report.forecast.is_some());
+    if let Some(folder) = files_or_folders.iter().find(is_forecast) {
+        bail!("{}: it is a forecast, and no measurement", folder.display());
+    }
     let mut samples = Vec::new();
     for file in files_or_folders.iter().map(|path| file_in(path, SAMPLES)) {
         samples.extend(latency::read_samples(input::open(&file)?).with_context(|| file.display().to_string())?);

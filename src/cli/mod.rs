@@ -7,7 +7,9 @@ mod compare;
 mod crds;
 mod exit;
 mod files;
+mod first_run;
 mod fit;
+mod forecast;
 mod format;
 mod import;
 mod limits;
@@ -15,6 +17,7 @@ mod listen;
 mod logging;
 mod manifest;
 mod operator;
+mod plan;
 mod pods;
 mod predict;
 mod progress;
@@ -28,7 +31,9 @@ mod sim;
 mod stored;
 mod submit;
 mod train;
+mod unsent;
 mod validate;
+mod values;
 
 use std::process::ExitCode;
 
@@ -57,8 +62,8 @@ enum Command {
     Init,
     /// Turns a configuration of inference-perf into a BenchmarkRun
     Import(import::Args),
-    /// Runs a BenchmarkRun manifest with no cluster
-    Run(run::Args),
+    /// Measures the server at --url, or runs a BenchmarkRun manifest, with no cluster
+    Run(Box<run::Args>),
     /// Runs a BenchmarkRun afresh on the cluster, follows it, and exits with its verdict
     Submit(submit::Args),
     /// Shows the result of a run, a latency model or a study
@@ -71,6 +76,10 @@ enum Command {
     Calibrate(calibrate::Args),
     /// Fits a model of a server's engine to its runs, and prints its errors
     Fit(fit::Args),
+    /// Runs a BenchmarkRun on an engine in virtual time, and sends nothing
+    Forecast(forecast::Args),
+    /// Finds the fewest replicas that meet a BenchmarkRun's SLO, and what they cost
+    Plan(plan::Args),
     /// Trains a latency model from samples, and prints its scores
     Train(train::Args),
     /// Prints a latency model's error and coverage on new samples
@@ -102,11 +111,13 @@ pub fn main() -> ExitCode {
     // A bar says what the lines of progress would.
     log_format.start(matches!(command, Command::Run(_) | Command::Calibrate(_)) && progress::is_drawn());
     let ending = match command {
-        Command::Run(args) => block_on(Work::Streams, run::run(args)),
+        Command::Run(args) => block_on(Work::Streams, run::run(*args)),
         Command::Calibrate(args) => block_on(Work::Streams, calibrate::run(args)),
         Command::Submit(args) => block_on(Work::Calls, submit::run(args)),
         Command::Validate(args) => validate::run(&args),
         Command::Fit(args) => fit::run(&args),
+        Command::Forecast(args) => block_on(Work::Calls, forecast::run(args)),
+        Command::Plan(args) => block_on(Work::Calls, plan::run(args)),
         Command::Train(args) => block_on(Work::Calls, train::run(&args)),
         Command::Score(args) => score::run(&args),
         Command::Predict(args) => predict::run(&args),

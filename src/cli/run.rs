@@ -1,4 +1,7 @@
-use std::{cell::Cell, path::PathBuf};
+use std::{
+    cell::Cell,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use jiff::Timestamp;
@@ -6,15 +9,17 @@ use serde_json::json;
 use tokio::net::TcpListener;
 
 use super::{
-    exit::{ABORTED, CommandResult, Exit, REFUSED, aborted},
+    exit::{ABORTED, CommandResult, Exit, REFUSED, aborted, print},
+    first_run::{self, FirstRun},
     format::Format,
     manifest::{input_path, read_run},
     progress,
+    values::price,
 };
 use crate::{
-    api::{self, BenchmarkRun, BenchmarkRunSpec, Bucket, MAX_SEED, Outcome, Protocol},
+    api::{self, BenchmarkRun, BenchmarkRunSpec, Bucket, Cost, MAX_SEED, Outcome, Protocol, Target},
     base::text::clip,
-    client::{Access, Credentials, Endpoint},
+    client::{Access, Credentials, Endpoint, root},
     http::DownloadError,
     process::stop_requested,
     run::{InputKind, Output, RunConfig, RunInputs, Sources, lasting_baseline, run_locally},
@@ -22,11 +27,15 @@ use crate::{
     view::Page,
 };
 
+/// Where `inferslo sim` listens, for a manifest that is kept.
+const SIMULATOR_URL: &str = "http://127.0.0.1:8000";
+
 #[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("limits").multiple(true)))]
 pub struct Args {
-    /// A file with one BenchmarkRun, or - for the standard input
-    #[arg(short, long = "filename", value_name = "FILE")]
-    file: PathBuf,
+    /// A file with one BenchmarkRun, or - for the standard input. Without it, the load climbs until the server is full
+    #[arg(short, long = "filename", value_name = "FILE", required_unless_present_any = ["url", "sim"])]
+    file: Option<PathBuf>,
     /// The directory to write report.html, report.json, records.jsonl and samples.jsonl to
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
@@ -39,6 +48,12 @@ pub struct Args {
     /// The server to load, in place of the manifest's target
     #[arg(long)]
     url: Option<String>,
+    /// One of the servers behind the URL, whose metrics are read; repeat it for each
+    #[arg(long = "pod", value_name = "URL", conflicts_with = "sim")]
+    pods: Vec<String>,
+    /// The price of one replica, to add what a million good tokens cost
+    #[arg(long, value_name = "PRICE", value_parser = price)]
+    price_per_hour: Option<f64>,
     /// Load a built-in simulator, in place of the manifest's target
     #[arg(long, conflicts_with = "url")]
     sim: bool,
@@ -63,10 +78,15 @@ pub struct Args {
     /// Its key
     #[arg(long, value_name = "FILE", requires = "client_cert")]
     client_key: Option<PathBuf>,
+    #[command(flatten)]
+    first_run: FirstRun,
 }
 
 pub async fn run(args: Args) -> CommandResult {
-    let BenchmarkRun { metadata, mut spec, .. } = read_run(&args.file)?.0;
+    let BenchmarkRun { metadata, mut spec, .. } = match &args.file {
+        Some(file) => read_run(file)?.0,
+        None => args.first_run.manifest(args.url.as_deref().unwrap_or(SIMULATOR_URL))?,
+    };
     if args.token_gaps {
         spec.output.get_or_insert_default().token_gaps = true;
     }
@@ -81,22 +101,33 @@ pub async fn run(args: Args) -> CommandResult {
     let scratch = bucket.as_ref().map(|_| tempfile::tempdir()).transpose().map_err(aborted)?;
     let output =
         args.output.as_deref().or(scratch.as_ref().map(|scratch| scratch.path())).map(Output::create).transpose()?;
-    let (fresh_seed, access) = (rand::random_range(0..=MAX_SEED), Access::single(Endpoint::server(&url)));
+    let (fresh_seed, access) = (rand::random_range(0..=MAX_SEED), access(&url, &args.pods, &spec)?);
     let (seed, workers) = (spec.workload.seed.unwrap_or(fresh_seed), spec.load.workers as usize);
     let config = RunConfig { spec, seed, fresh_seed: Some(fresh_seed), folder: None, access, workers };
 
     let (progress, stop) = (Cell::new(None), stop_requested().map_err(aborted)?);
-    let ended = tokio::select! {
-        ended = run_locally(&config, inputs, output.as_ref(), &progress, stop) => ended?,
-        never = progress::draw(|| Some(progress::of_stage(progress.get()?, &config.spec.load))) => never,
+    let measured = async {
+        match args.file {
+            Some(_) => Ok((run_locally(&config, inputs, output.as_ref(), &progress, stop).await?, None)),
+            None => match args.first_run.climb().run(&config, inputs, output.as_ref(), &progress, stop).await {
+                Ok((ended, spec)) => Ok((ended, Some(spec))),
+                Err(error) => Err(first_run::not_ready(&url, error)),
+            },
+        }
+    };
+    let (ended, climbed) = tokio::select! {
+        measured = measured => measured?,
+        never = progress::draw(|| progress.get().map(progress::of_stage)) => never,
     };
     let mut report = ended.report;
     report.warnings.extend(args.sim.then(|| "these figures are the simulator's".into()));
+    report.cost = args.price_per_hour.map(|price| Cost::of(&report, price, None));
     let name = metadata.name.as_deref().unwrap_or("run");
     // An earlier run's files, which a run that sent nothing leaves in place, must not be uploaded as this one's.
     let owns_files = ended.journal.is_some() || output.iter().all(Output::is_empty);
     let page = |report: &_| args.output.as_ref().map(|_| Page::of_run(name, report).html());
     let written = output.as_ref().map_or(Ok(()), |output| output.finish(&mut report, page, ended.journal));
+    let kept = climbed.filter(|spec| !spec.load.stages.is_empty()).map_or(Ok(()), |spec| keep_manifest(&spec, &args));
     let printed = args.format.print(&Page::of_run(name, &report), &report);
     if let (Some(bucket), Some(output), true) = (bucket, output, owns_files) {
         // The exit code stays the verdict's.
@@ -105,8 +136,34 @@ pub async fn run(args: Args) -> CommandResult {
             Err(error) => tracing::error!("spec.output.bucket: {}", clip(&format!("{error:#}"), 800)),
         }
     }
-    written.map_err(aborted).and(printed)?;
+    written.map_err(aborted).and(kept).and(printed)?;
     Ok(report.outcome.map_or(ABORTED, Outcome::exit_code).into())
+}
+
+/// With no folder to keep it in, it comes before a result that people read.
+fn keep_manifest(spec: &BenchmarkRunSpec, args: &Args) -> Result<(), Exit> {
+    let yaml = first_run::to_yaml(spec).map_err(aborted)?;
+    match &args.output {
+        Some(directory) => first_run::keep(&yaml, directory).map_err(aborted),
+        None if args.format == Format::Text => print(format_args!("{yaml}\n")),
+        None => {
+            tracing::info!("give --output to keep the manifest of such a run");
+            Ok(())
+        }
+    }
+}
+
+fn access(url: &str, pods: &[String], spec: &BenchmarkRunSpec) -> anyhow::Result<Access> {
+    let spec = BenchmarkRunSpec { target: Target { tls: None, ..spec.target.clone() }, ..spec.clone() };
+    let mut servers = Vec::new();
+    for pod in pods {
+        let url = checked_url(pod, &spec)
+            .map_err(|_| anyhow!("--pod must be like http://host:8000, with no credentials or query"))?;
+        ensure!(servers.iter().all(|it: &Endpoint| root(&it.url) != root(&url)), "--pod {url} is given twice");
+        servers.push(Endpoint::server(&url));
+    }
+    let endpoint = if pods.is_empty() { Endpoint::server(url) } else { Endpoint::server(url).unwatched() };
+    Ok(Access { pods: servers, ..Access::single(endpoint) })
 }
 
 /// A URL from a flag is held to the rules for one in a manifest.
@@ -140,7 +197,7 @@ fn sources(spec: &BenchmarkRunSpec, args: &Args) -> anyhow::Result<Sources> {
     ];
     let mut files = Vec::new();
     for (kind, flag, given) in flags {
-        let path = input_path(&args.file, spec, kind, flag, given)?;
+        let path = input_path(args.file.as_deref().unwrap_or(Path::new("")), spec, kind, flag, given)?;
         let path = match (path, &args.output) {
             (Some(path), Some(output)) if kind == InputKind::Baseline => {
                 Some(lasting_baseline(path, output).with_context(|| format!("cannot write to {}", output.display()))?)

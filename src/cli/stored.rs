@@ -16,7 +16,7 @@ use super::{
     exit::{Exit, aborted},
 };
 use crate::{
-    api::{BenchmarkRun, LatencyModel, Report, TuningStudy},
+    api::{BenchmarkRun, BenchmarkRunStatus, LatencyModel, TuningStudy},
     base::text::with_causes,
     input::read_manifests,
     judge::read_report,
@@ -28,8 +28,8 @@ use crate::{
 };
 
 pub enum Stored {
-    /// With its folder, if it has one.
-    Run(Box<Report>, Option<PathBuf>),
+    /// A report, with the history of its resource or with its folder.
+    Run(Box<BenchmarkRunStatus>, Option<PathBuf>),
     Model(Box<LatencyModel>, Option<Box<Model>>, Vec<Sample>),
     Study(Box<TuningStudy>),
 }
@@ -74,7 +74,7 @@ impl Stored {
         Ok(match object["kind"].as_str() {
             Some("LatencyModel") => Self::Model(Box::deserialize(object)?, None, Vec::new()),
             Some("TuningStudy") => Self::Study(Box::deserialize(object)?),
-            _ => Self::Run(read_report(object)?.into(), folder),
+            _ => Self::Run(status_in(object)?, folder),
         })
     }
 
@@ -82,7 +82,7 @@ impl Stored {
         Ok(match kind {
             Kind::Run => {
                 let run: BenchmarkRun = get_current(client, name).await?;
-                Self::Run(read_report(&json!(run))?.into(), None)
+                Self::Run(status_in(&json!(run))?, None)
             }
             Kind::Model => {
                 let resource: LatencyModel = get_current(client.clone(), name).await?;
@@ -98,6 +98,14 @@ impl Stored {
             Kind::Study => Self::Study(Box::new(get_current(client, name).await?)),
         })
     }
+}
+
+/// A report alone has nothing else of a status.
+fn status_in(object: &Value) -> anyhow::Result<Box<BenchmarkRunStatus>> {
+    let report = read_report(object)?;
+    let status =
+        Option::<BenchmarkRunStatus>::deserialize(&object["status"]).context("it is a damaged BenchmarkRun")?;
+    Ok(BenchmarkRunStatus { report, ..status.unwrap_or_default() }.into())
 }
 
 async fn get_current<K>(client: Client, name: &str) -> anyhow::Result<K>

@@ -2,7 +2,6 @@ use std::{
     fs,
     path::{Path, PathBuf},
     process::ExitCode,
-    str::FromStr,
 };
 
 use anyhow::{Context, anyhow};
@@ -10,15 +9,16 @@ use anyhow::{Context, anyhow};
 use super::{
     exit::{CommandResult, Exit, print},
     files::{file_in, read_engine, read_samples, replace, spare_inputs},
-    manifest::{input_path, read_run},
+    unsent::Unsent,
+    values::named,
 };
 use crate::{
-    api::{Algorithm, BenchmarkRunSpec, DEFAULT_QUANTILE, Gate, Objective, Target},
+    api::{Algorithm, DEFAULT_QUANTILE, Gate, Objective},
     base::gzip,
     engine::{ENGINE_FILE, EngineModel},
     latency::{self, Guide, Recipe, Traffic},
     load::TrafficSpec,
-    run::{InputKind, RunInputs, SAMPLES, Sources},
+    run::{RunInputs, SAMPLES},
 };
 
 const FAILED_THE_GATE: u8 = 1;
@@ -128,24 +128,12 @@ pub async fn run(args: &Args) -> CommandResult {
 }
 
 async fn rehearse(manifest: &Path, engine: &EngineModel, args: &Args) -> anyhow::Result<Traffic> {
-    let spec = read_run(manifest)?.0.spec;
-    // No server is called, so its keys are not needed.
-    let spec = BenchmarkRunSpec { target: Target { api_key: None, tls: None, ..spec.target }, baseline: None, ..spec };
-    let mut sources = Sources::default();
-    for (kind, flag, given) in
-        [(InputKind::Tokenizer, "--tokenizer", &args.tokenizer), (InputKind::Workload, "--data", &args.data)]
-    {
-        sources.files.extend(input_path(manifest, &spec, kind, flag, given)?.map(|path| (kind, path)));
-    }
+    let unsent = Unsent::read(manifest, &args.data, &args.tokenizer)?;
+    let spec = &unsent.spec;
     if args.pods.is_none() && spec.target.url.is_none() {
         tracing::warn!("the traffic's whole load is taken to go to one pod; give --pods if several share it");
     }
-    let RunInputs { workload_file: file, tokenizer, .. } = RunInputs::load(&spec, &sources).await?;
+    let RunInputs { workload_file: file, tokenizer, .. } = unsent.inputs().await?;
     let (name, pods) = (&manifest.display().to_string(), args.pods.unwrap_or(1).into());
-    TrafficSpec { name, spec: &spec, pods, file, tokenizer }.rehearse(engine)
-}
-
-/// As in a manifest, or as flags are usually spelt.
-fn named<T: FromStr + strum::VariantNames>(name: &str) -> Result<T, String> {
-    name.replace(['-', '_'], "").parse().map_err(|_| format!("it must be one of {}", T::VARIANTS.join(", ")))
+    TrafficSpec { name, spec, pods, file, tokenizer }.rehearse(engine)
 }

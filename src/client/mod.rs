@@ -25,7 +25,7 @@ pub use catalog::{Catalog, template_tokens};
 pub use compose::{Composer, RequestModel};
 pub use credentials::Credentials;
 pub use protocols::{Protocol, protocol};
-pub use reply::{Reply, ReplyReader};
+pub use reply::{Reply, ReplyReader, SIMULATOR_MARK};
 
 use crate::{
     api,

@@ -11,6 +11,8 @@ use super::{
 };
 use crate::measure::{Failure, FailureClass, TokenEvents, fewest_tokens};
 
+/// The simulator's `system_fingerprint`. It is in the body, which every proxy passes on.
+pub const SIMULATOR_MARK: &str = "inferslo-simulator";
 const MAX_REPLY_BYTES: usize = 1 << 30;
 /// These bound what a reply holds in memory. Both are past the longest reply that can be asked for.
 const MAX_TOKEN_EVENTS: usize = 1 << 21;
@@ -25,6 +27,7 @@ pub struct Reply {
     pub usage: Usage,
     /// Whether the server said that a limit on length ended it.
     pub is_at_limit: bool,
+    pub is_simulated: bool,
     /// Both are empty unless they were asked for.
     pub text: String,
     pub aside: String,
@@ -125,6 +128,9 @@ impl<'p> ReplyReader<'p> {
 
 impl Progress<'_> {
     fn event(&mut self, data: &[u8], at: Duration) -> Result<(), Failure> {
+        if self.events.is_empty() {
+            self.reply.is_simulated |= memchr::memmem::find(data, SIMULATOR_MARK.as_bytes()).is_some();
+        }
         if self.done {
             return Ok(());
         }
@@ -199,6 +205,7 @@ impl Progress<'_> {
             end: if self.done { self.reply.end } else { at },
             usage: Usage { output, ..self.reply.usage },
             is_at_limit: self.reply.is_at_limit,
+            is_simulated: self.reply.is_simulated,
             text: self.transcript.map(Transcript::finish).unwrap_or_default(),
             aside: self.reply.aside,
         })

@@ -10,6 +10,7 @@ use super::{
     run::{Latency, Run, Sent},
     simulation::Simulated,
 };
+use crate::api::EngineErrors;
 
 /// Under a microsecond, a latency is rounding.
 const LEAST_MILLIS: f64 = 1e-3;
@@ -85,6 +86,12 @@ impl Errors {
     fn from_fn(percent: impl Fn(usize) -> Option<f64>) -> Self {
         let [ttft_p50, ttft_p90, tpot_p50, tpot_p90, throughput] =
             std::array::from_fn(|index| percent(index).map(|percent| (percent * 10.0).round() / 10.0));
+        Self { ttft_p50, ttft_p90, tpot_p50, tpot_p90, throughput }
+    }
+}
+
+impl From<Errors> for EngineErrors {
+    fn from(Errors { ttft_p50, ttft_p90, tpot_p50, tpot_p90, throughput }: Errors) -> Self {
         Self { ttft_p50, ttft_p90, tpot_p50, tpot_p90, throughput }
     }
 }

@@ -8,10 +8,11 @@ use serde_with::skip_serializing_none;
 
 use super::{
     figures::Errors,
-    limits::Limits,
+    limits::{KnownLimits, Limits},
     ranges::Ranges,
+    replica::Costs,
     run::{MAX_MILLIS, Run, Sent},
-    simulation::{Costs, Simulated, simulate},
+    simulation::{Simulated, simulate},
     typical::typical,
 };
 use crate::{base::Seed, input};
@@ -19,9 +20,13 @@ use crate::{base::Seed, input};
 /// Its name in an output folder and in a ConfigMap.
 pub const ENGINE_FILE: &str = "engine.json";
 pub(super) const FORMAT_VERSION: u32 = 1;
+pub(super) const NO_REAL_SERVER: &str = "no real server, but the simulator, whose latencies are made up";
+pub(super) const ASSUMED: &str = "is assumed, as vLLM's default";
 const MAX_BYTES: u64 = 4 << 20;
 /// In percent, and in the order of [`Errors::all`]. No engine fitted to the public runs of vLLM comes near them.
 const MAX_FITTED_ERRORS: [f64; 5] = [30.0, 50.0, 15.0, 25.0, 15.0];
+/// In percent. Other loads are further off than the fitted ones, and errors that were not held out look too good.
+const LEAST_BAND: f64 = 5.0;
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -97,13 +102,39 @@ impl EngineModel {
     pub fn doubts(&self, run: &Run, predicted: &[Simulated]) -> Vec<String> {
         let requests = zip(&run.requests, predicted);
         let requests = requests.map(|(sent, it)| Sent { arrival_s: it.arrival_s, latency: it.latency, ..*sent });
-        let asked = Ranges::of(&[Run { requests: requests.collect(), ..Run::default() }]);
-        let beyond = self.ranges.exceeded_by(asked);
+        self.doubts_of(&[Run { requests: requests.collect(), ..Run::default() }], run.limits.kv_cache_tokens)
+    }
+
+    /// The same, of runs that have their latencies.
+    pub fn doubts_of(&self, runs: &[Run], kv_cache_tokens: Option<u32>) -> Vec<String> {
+        let asked = Ranges::of(runs);
+        let beyond = self.ranges.exceeded_by(asked).filter(|_| !runs.is_empty());
         let is_heavier = asked.held_tokens[1] > self.ranges.held_tokens[1];
-        let no_kv_size = (is_heavier && self.limits.with(run.limits).kv_cache_tokens.is_none()).then(|| {
+        let no_kv_size = (is_heavier && kv_cache_tokens.or(self.limits.kv_cache_tokens).is_none()).then(|| {
             "the size of the KV cache is not known, and this load needs more of it than any that was seen".into()
         });
         beyond.chain(no_kv_size).collect()
+    }
+
+    /// The blind spots that put every answer in doubt, whatever the load.
+    pub fn caveats(&self) -> impl Iterator<Item = String> {
+        let caveats = self.blind_spots.iter().filter(|spot| *spot == NO_REAL_SERVER || spot.ends_with(ASSUMED));
+        caveats.map(|spot| format!("the engine's runs had {spot}"))
+    }
+
+    /// A limit that is given is no longer assumed.
+    pub fn with_limits(mut self, given: KnownLimits) -> Self {
+        for (name, _) in given.named().into_iter().filter(|(_, value)| value.is_some()) {
+            self.blind_spots.retain(|spot| !spot.starts_with(&format!("no {name},")));
+        }
+        Self { limits: self.limits.with(given), ..self }
+    }
+
+    /// By what share the server may be faster or slower than this.
+    pub fn band(&self) -> f64 {
+        let Errors { ttft_p50, tpot_p90, throughput, .. } = self.errors();
+        let least = if self.is_held_out() { LEAST_BAND } else { 2.0 * LEAST_BAND };
+        ([ttft_p50, tpot_p90, throughput].into_iter().flatten().fold(least, f64::max).min(100.0)).round() / 100.0
     }
 
     pub fn to_json(&self) -> anyhow::Result<String> {

@@ -33,6 +33,7 @@ struct Stream {
     cut_at_s: Option<f64>,
     timeout_ms: Option<f64>,
     has_sessions: bool,
+    is_simulated: bool,
     /// The requests during which the server had others than ours.
     among_others: usize,
     shows_cache_hits: bool,
@@ -56,6 +57,7 @@ impl Recorder {
         stream.requests.push((sent, millis(record.ended())));
         stream.shows_cache_hits |= record.cached_tokens.is_some() || sample.is_some();
         stream.among_others += usize::from(record.dropped_sample == Some(DropReason::ForeignLoad));
+        stream.is_simulated |= record.simulated;
         stream.has_sessions |= record.turn > Some(1);
         if let (Some(FailureClass::Timeout), Some(after)) = (record.failure, record.failed_after) {
             stream.timeout_ms = Some(millis(after).max(stream.timeout_ms.unwrap_or(1.0)));
@@ -120,6 +122,7 @@ impl Stream {
             timeout_ms,
             bytes_per_token: (by_gateway > 0.0).then(|| GATEWAY_BYTES_PER_TOKEN * by_gateway / by_server),
             hides_cache_hits: !self.shows_cache_hits,
+            is_simulated: self.is_simulated,
             requests,
             ..Run::default()
         };

@@ -40,6 +40,9 @@ pub struct Run {
     pub hides_cache_hits: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lacks_prefix_cache: bool,
+    /// Whether its replies were the simulator's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_simulated: bool,
     pub requests: Vec<Sent>,
 }
 

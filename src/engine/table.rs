@@ -6,15 +6,33 @@ use anyhow::{Context, bail, ensure};
 
 use super::{
     limits::{KnownLimits, Limits},
+    quantiles::median,
     run::{Latency, Run, Sent},
 };
 use crate::input::{Row, read_rows};
 
 const KEY_COLUMN: &str = "input_tokens";
+/// A slip in one of these would silently leave it out.
+const OPTIONAL_COLUMNS: [&str; 7] = [
+    "cached_tokens",
+    "concurrency",
+    "max_num_seqs",
+    "max_num_batched_tokens",
+    "kv_cache_tokens",
+    "shared_prefix_tokens",
+    "async_scheduling",
+];
+/// No server is so fast.
+const LEAST_TPOT_MS: f64 = 0.15;
 
 /// A run as it was measured. The limits that are `given` come before its own.
 pub fn read_run(name: String, source: impl Read, given: KnownLimits) -> anyhow::Result<Run> {
-    read(name, source, given, None)
+    let run = read(name, source, given, None)?;
+    let tpot = median(run.scored().filter_map(|(sent, it)| it.tpot_ms(sent.output_tokens)));
+    if let Some(tpot) = tpot.filter(|tpot| *tpot > 0.0 && *tpot < LEAST_TPOT_MS) {
+        bail!("a token takes {tpot:.4} ms, which no server does; ttft_ms and e2e_ms must be in milliseconds");
+    }
+    Ok(run)
 }
 
 /// A run that an engine with the limits `fitted` is to predict. Latencies are not read, nor a closed loop's times.
@@ -34,6 +52,9 @@ fn read(name: String, source: impl Read, given: KnownLimits, to_predict: Option<
     let (mut settings, mut rows, mut hides_cache_hits) = (Settings::default(), Vec::new(), true);
     read_rows(source, &[KEY_COLUMN], |row| {
         ensure!(!row.has("schemaVersion"), "it is a run's record, which needs its report; give the run's folder");
+        if rows.is_empty() {
+            check_spelling(&row)?;
+        }
         settings.add(&row)?;
         hides_cache_hits &= row.get("cached_tokens").is_none();
         let count = |name| row.count(name)?.with_context(|| format!("{name} is missing"));
@@ -69,6 +90,16 @@ fn read(name: String, source: impl Read, given: KnownLimits, to_predict: Option<
         requests: requests.collect::<Result<_, _>>()?,
         ..Run::default()
     })
+}
+
+fn check_spelling(row: &Row) -> anyhow::Result<()> {
+    for written in row.filled_names() {
+        let is_meant = |name: &&str| !row.has(name) && strsim::levenshtein(&written.to_lowercase(), name) <= 2;
+        if let Some(name) = OPTIONAL_COLUMNS.into_iter().find(is_meant) {
+            bail!("the column {written} is not known; did you mean {name}?");
+        }
+    }
+    Ok(())
 }
 
 fn latency(row: &Row) -> anyhow::Result<Option<Latency>> {

@@ -6,8 +6,9 @@ use super::{
     figures::Figures,
     limits::Limits,
     quantiles::median,
+    replica::Costs,
     run::Run,
-    simulation::{Costs, Simulated, simulate},
+    simulation::{Simulated, simulate},
 };
 use crate::base::Seed;
 

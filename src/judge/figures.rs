@@ -135,6 +135,7 @@ impl BaselineFigures {
 
     /// Refuses a run that gave no sound measurement.
     pub fn of(report: &Report) -> anyhow::Result<Self> {
+        ensure!(report.forecast.is_none(), "it is a forecast, and no measurement");
         let outcome = report.outcome.context("its run had not ended")?;
         ensure!(outcome.is_valid(), "its run was {outcome}, so its figures are not to be trusted");
         ensure!(report.summary.is_some(), "it has no summary");
@@ -226,11 +227,13 @@ mod tests {
 
     #[test]
     fn what_is_no_trustworthy_report_is_no_baseline() {
+        let forecast = json!({"replicas": 1, "routing": "Random", "errorPercent": {}, "bandPercent": 5, "faster": {}, "slower": {}});
         for (file, cause) in [
             (json!([]), "it is not a report"),
             (json!({"schemaVersion": 2}), "it has schemaVersion 2"),
             (json!({"schemaVersion": 1, "summary": 3}), "it is a damaged report"),
             (json!({"status": {"schemaVersion": 1}}), "its run had not ended"),
+            (json!({"schemaVersion": 1, "outcome": "SloMet", "forecast": forecast}), "it is a forecast"),
             (json!({"schemaVersion": 1, "outcome": "Inconclusive"}), "its run was Inconclusive"),
         ] {
             assert!(

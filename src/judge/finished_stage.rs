@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    api::{Load, StageModelReport, StageReport},
+    api::{Diagnosis, Load, PodsReport, StageModelReport, StageReport},
     measure::{
         Clustering, CounterReadings, Hang, PodTokens, SloCounts, StageTally, Step, millis, per_second, percent,
         summarize,
@@ -29,6 +29,11 @@ pub struct FinishedStage {
     pub strain: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pod_tokens: Option<PodTokens>,
+    /// Only if it may have missed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub diagnosis: Vec<Diagnosis>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pods: Option<PodsReport>,
 }
 
 impl FinishedStage {
@@ -73,6 +78,8 @@ impl FinishedStage {
             hang: tally.hang(&all_models),
             strain: None,
             pod_tokens: tally.counters.as_ref().map(CounterReadings::growth),
+            diagnosis: Vec::new(),
+            pods: None,
         }
     }
 

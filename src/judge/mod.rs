@@ -1,10 +1,12 @@
 //! Whether a run met its SLO, and whether it is worse than an earlier one.
 
+mod about;
 mod baseline;
 mod basis;
 mod case;
 mod change;
 mod comparison;
+mod diagnosis;
 mod estimate;
 mod figures;
 mod finished_stage;
@@ -18,6 +20,7 @@ mod tests;
 mod verdict;
 mod warnings;
 
+pub use about::per_million;
 pub use baseline::against_baseline;
 pub use comparison::{Doubt, Findings, Policy, compare};
 pub use figures::{BaselineFigures, read_report, share_an_slo};

@@ -6,7 +6,7 @@ use super::{
     comparison::side_by_side, figures::BaselineFigures, finished_stage::FinishedStage, ledger::Ledger,
     verdict::Verdict, warnings::warnings,
 };
-use crate::api::{CurvePoint, REPORT_SCHEMA_VERSION, Report, SampleCounts, StageReport};
+use crate::api::{About, CurvePoint, Outcome, REPORT_SCHEMA_VERSION, Report, SampleCounts, StageReport};
 
 impl Ledger {
     /// `seed` is the run's own, which that of a baseline may have replaced.
@@ -15,6 +15,8 @@ impl Ledger {
         let (headline, details) = self.headline().map(|it| ((it.summary, it.models), (it.spread, it.blocks))).unzip();
         let ((summary, models), (spread, blocks)) = (headline.unzip(), details.unzip());
         let of_verdict = verdict.iter().flat_map(|verdict| verdict.warnings.clone());
+        let missed = self.missed_stage();
+        let last = self.stages.iter().rfind(|stage| stage.enforced).or(self.stages.last());
         let mut report = Report {
             schema_version: Some(REPORT_SCHEMA_VERSION),
             outcome: verdict.map(Verdict::outcome),
@@ -32,6 +34,11 @@ impl Ledger {
             baseline: BTreeMap::new(),
             curve: if self.stages.len() > 1 { self.curve() } else { Vec::new() },
             rows: self.rows.clone(),
+            about: self.about.clone().map(|about| About { simulated: totals.is_simulated, ..about }),
+            diagnosis: missed.map(|stage| stage.diagnosis.clone()).unwrap_or_default(),
+            pods: missed.or(last).and_then(|stage| stage.pods.clone()),
+            forecast: None,
+            cost: None,
             server_limits: None,
             failure_examples: totals
                 .failure_examples
@@ -45,7 +52,19 @@ impl Ledger {
         if let Some(before) = self.baseline.as_ref().filter(|_| verdict.is_none_or(Verdict::has_sound_figures)) {
             report.baseline = side_by_side(before, &BaselineFigures::unchecked(&report));
         }
+        if verdict.is_some() {
+            report.keep_diagnosis_if_due();
+        }
         report
+    }
+
+    /// Adds the likeliest cause to a miss.
+    pub fn explained(&self, verdict: Verdict) -> Verdict {
+        let cause = self.missed_stage().and_then(|stage| stage.diagnosis.first());
+        match cause.filter(|_| verdict.outcome() == Outcome::SloMissed) {
+            Some(cause) => verdict.followed_by(&cause.in_words()),
+            None => verdict,
+        }
     }
 
     fn sample_counts(&self) -> SampleCounts {
@@ -79,5 +98,15 @@ impl Ledger {
             attainment_percent: summary.attainment_percent,
         };
         stages.into_iter().map(point).collect()
+    }
+}
+
+impl Report {
+    /// Only a miss has causes, and a search that came to one.
+    pub(crate) fn keep_diagnosis_if_due(&mut self) {
+        let has_searched = self.capacity.is_some() && self.outcome.is_some_and(Outcome::is_valid);
+        if self.outcome != Some(Outcome::SloMissed) && !has_searched {
+            self.diagnosis.clear();
+        }
     }
 }

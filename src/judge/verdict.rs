@@ -56,6 +56,13 @@ impl Verdict {
         self
     }
 
+    /// The message gives way, if both are too long.
+    pub(super) fn followed_by(self, more: &str) -> Self {
+        let more = clip(more, MAX_MESSAGE_CHARS / 2);
+        let message = clip(&self.message, MAX_MESSAGE_CHARS - more.chars().count() - 2);
+        Self { message: format!("{message}; {more}"), ..self }
+    }
+
     /// Whether the run measured what it was meant to, even if too little of it.
     pub fn has_sound_figures(&self) -> bool {
         self.outcome().is_valid() || matches!(self.reason, Reason::WithinNoise | Reason::Uncertain)

@@ -9,11 +9,13 @@ mod sender;
 mod sessions;
 mod stage_load;
 mod traffic;
+mod virtual_stage;
 
 pub use dispatch::run_stage;
 pub use lag_monitor::LagMonitor;
-pub use schedule::WorkerShard;
+pub use schedule::{ScheduledRequest, ScheduledSend, WorkerShard};
 pub use sender::{Destination, Measurement, Sender};
 pub use sessions::Sessions;
-pub use stage_load::StageLoad;
+pub use stage_load::{Extent, StageLoad};
 pub use traffic::TrafficSpec;
+pub use virtual_stage::VirtualTarget;

@@ -39,6 +39,8 @@ pub struct ScheduledSend {
 }
 
 impl WorkerShard {
+    pub const ALONE: Self = Self { worker: 0, workers: 1, endpoints: 1 };
+
     /// Each of several endpoints has one owner, who therefore knows all that it is sent. A lone one is shared.
     pub fn owns_endpoint(self, endpoint: usize) -> bool {
         self.endpoints == 1 || endpoint % self.workers == self.worker

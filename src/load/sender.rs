@@ -41,6 +41,8 @@ pub struct Destination {
     /// By model.
     pub heads: Vec<PostHead>,
     pub watch: Option<Arc<PodWatch>>,
+    /// Each request in flight holds a clone. `None` if other workers send to it too.
+    pub in_flight: Option<Arc<()>>,
 }
 
 /// A request that is ready to go.
@@ -101,13 +103,16 @@ impl Sender {
         clock: StageClock,
         due: Duration,
     ) -> (Measurement, Option<History>) {
-        let (Destination { url, server, heads, watch }, model) = (&self.destinations[endpoint], request.content.model);
+        let (Destination { url, server, heads, watch, in_flight }, model) =
+            (&self.destinations[endpoint], request.content.model);
         let (routing_text, body) = (take(&mut request.routing_text), take(&mut request.body));
         let admit =
             |watch: &PodWatch| watch.state().admit(&self.models[model].name, routing_text.as_bytes(), Instant::now());
         let mut admitted = watch.as_deref().map(|watch| (watch, admit(watch)));
         drop(routing_text);
 
+        let alone = in_flight.as_ref().is_some_and(|count| Arc::strong_count(count) == 1);
+        let _counted = in_flight.clone();
         let (sent_at, sent) = (Timestamp::now(), Instant::now());
         let (mut connect, mut read_lag) = (None, Duration::ZERO);
         let on = |moment| {
@@ -130,6 +135,7 @@ impl Sender {
             sent_at: Timestamp::from_microsecond(sent_at.as_microsecond()).ok(),
             connect: connect.map(whole_micros),
             read_lag: whole_micros(read_lag),
+            alone,
             ..self.begin_record(&request, clock, due, sent)
         };
         let reply = match reply {

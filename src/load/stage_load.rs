@@ -58,4 +58,15 @@ impl StageLoad {
         let seed = step.index().map_or(run_seed.named("warm-up"), |index| run_seed.named("stages").nth(index as u64));
         Some(Self { stage: step.index().map_or(0, |index| index + 1), pace, extent, seed })
     }
+
+    /// About how long it sends for, if that can be told beforehand.
+    pub fn span(&self) -> Option<Duration> {
+        match (self.extent, &self.pace) {
+            (Extent::For(time), _) => Some(time),
+            (Extent::Requests(count) | Extent::AtExactRate(count), Pace::Rate { per_second, .. }) => {
+                Duration::try_from_secs_f64(count as f64 / per_second).ok()
+            }
+            _ => None,
+        }
+    }
 }

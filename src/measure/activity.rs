@@ -7,14 +7,15 @@ use serde::{Deserialize, Serialize};
 use super::{
     counters::Counters,
     gauges::Gauges,
+    pod_activity::{PodActivity, PodReadings},
     timeline::{Timeline, Track},
 };
 use crate::api::ServerSide;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scrape {
-    gauges: Gauges,
-    counters: Counters,
+    pub gauges: Gauges,
+    pub counters: Counters,
 }
 
 impl Scrape {
@@ -23,19 +24,30 @@ impl Scrape {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ServerActivity {
     /// `None` without a KV gauge, which these figures must have.
     pub server: Option<ServerSide>,
     /// By the advisor's names.
     pub telemetry: BTreeMap<String, f64>,
     pub timeline: Timeline,
+    #[serde(default)]
+    pub pods: Vec<PodActivity>,
+}
+
+impl ServerActivity {
+    /// Gives the pods their addresses, in the order of the readings.
+    pub fn of_pods(mut self, addresses: impl Iterator<Item = impl ToString>) -> Self {
+        self.pods.iter_mut().zip(addresses).for_each(|(pod, address)| pod.figures.name = address.to_string());
+        self
+    }
 }
 
 pub struct Activity {
     /// Of each pod.
     first: Vec<Scrape>,
     last: Vec<Scrape>,
+    pods: Vec<PodReadings>,
     waiting: Moments,
     running: Moments,
     batch: Moments,
@@ -49,12 +61,14 @@ impl Activity {
     pub fn starting_at(first: Vec<Scrape>) -> Self {
         let [waiting, running, batch, decode_batch, kv_usage] = Default::default();
         let (timeline, elapsed) = Default::default();
-        Self { last: first.clone(), first, waiting, running, batch, decode_batch, kv_usage, timeline, elapsed }
+        let pods = first.iter().map(|_| PodReadings::default()).collect();
+        Self { last: first.clone(), first, pods, waiting, running, batch, decode_batch, kv_usage, timeline, elapsed }
     }
 
     /// Takes a reading of each pod, `elapsed` after the first. `None` if one has restarted.
     pub fn with(mut self, readings: Vec<Scrape>, elapsed: Duration) -> Option<Self> {
         let all_have_kv = mean_kv_usage(&readings).is_some();
+        self.pods.iter_mut().zip(&readings).for_each(|(pod, reading)| pod.add(&reading.gauges));
         for (Scrape { gauges, counters }, last) in readings.iter().zip(&self.last) {
             let (waiting, running) = (f64::from(gauges.waiting()), f64::from(gauges.running()));
             self.waiting.add(waiting, 1.0);
@@ -76,7 +90,9 @@ impl Activity {
     pub fn summarize(self) -> Option<ServerActivity> {
         let pods = self.last.len() as f64;
         let growths = self.last.iter().zip(&self.first).map(|(last, first)| last.counters.since(&first.counters));
-        let done = growths.reduce(|sum, pod| Some(sum?.combine(&pod?, |a, b| a + b)))??;
+        let growths: Vec<_> = growths.collect::<Option<_>>()?;
+        let each_pod = self.pods.iter().zip(&growths).map(|(pod, done)| pod.summarize(done)).collect();
+        let done = growths.into_iter().reduce(|sum, pod| sum.combine(&pod, |a, b| a + b))?;
         let kv_growth = mean_kv_usage(&self.last).zip(mean_kv_usage(&self.first)).map(|(last, first)| last - first);
         let prefilled = done.prompt_tokens.zip(done.cached_tokens).map(|(all, cached)| all - cached);
         let computed = prefilled.zip(done.generated_tokens).map(|(prefilled, generated)| prefilled + generated);
@@ -107,7 +123,7 @@ impl Activity {
             preemptions: done.preemptions.map(|count| count as u64),
             cache_hit_percent: ratio(done.cached_tokens, done.prompt_tokens).map(|share| rounded(share * 100.0)),
         });
-        Some(ServerActivity { server, telemetry: named(telemetry), timeline: self.timeline })
+        Some(ServerActivity { server, telemetry: named(telemetry), timeline: self.timeline, pods: each_pod })
     }
 }
 

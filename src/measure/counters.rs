@@ -44,6 +44,16 @@ const PREEMPTIONS: [Counter; 2] = [
         comes_with: Some("sglang:page_size"),
     },
 ];
+/// Histograms of the time to a first token, and of the gaps between later ones, each as its count and its sum.
+const FIRST_TOKENS: [[Counter; 2]; 2] = [
+    [counter("vllm:time_to_first_token_seconds_count"), counter("vllm:time_to_first_token_seconds_sum")],
+    [counter("sglang:time_to_first_token_seconds_count"), counter("sglang:time_to_first_token_seconds_sum")],
+];
+const GAPS: [[Counter; 2]; 3] = [
+    [counter("vllm:inter_token_latency_seconds_count"), counter("vllm:inter_token_latency_seconds_sum")],
+    [counter("vllm:time_per_output_token_seconds_count"), counter("vllm:time_per_output_token_seconds_sum")],
+    [counter("sglang:inter_token_latency_seconds_count"), counter("sglang:inter_token_latency_seconds_sum")],
+];
 
 impl Counter {
     fn total(&self, page: &str) -> Option<f64> {
@@ -61,6 +71,10 @@ pub struct Counters {
     pub cached_tokens: Option<f64>,
     pub generated_tokens: Option<f64>,
     pub preemptions: Option<f64>,
+    pub first_tokens: Option<f64>,
+    pub first_token_seconds: Option<f64>,
+    pub gaps: Option<f64>,
+    pub gap_seconds: Option<f64>,
     /// The steps of at most so many tokens.
     pub steps_up_to: BTreeMap<u64, f64>,
 }
@@ -68,6 +82,10 @@ pub struct Counters {
 impl Counters {
     pub fn parse(page: &str) -> Self {
         let total = |counters: &[Counter]| counters.iter().find_map(|counter| counter.total(page));
+        let histogram =
+            |kinds: &[[Counter; 2]]| kinds.iter().find_map(|[count, sum]| count.total(page).zip(sum.total(page)));
+        let ((first_tokens, first_token_seconds), (gaps, gap_seconds)) =
+            (histogram(&FIRST_TOKENS).unzip(), histogram(&GAPS).unzip());
         let mut steps_up_to = BTreeMap::new();
         for bucket in series(page, "vllm:iteration_tokens_total_bucket") {
             if let Some(most) = bucket.number_label::<f64>("le") {
@@ -81,6 +99,10 @@ impl Counters {
             cached_tokens: total(&CACHED_TOKENS),
             generated_tokens: total(&GENERATED_TOKENS),
             preemptions: total(&PREEMPTIONS),
+            first_tokens,
+            first_token_seconds,
+            gaps,
+            gap_seconds,
             steps_up_to,
         }
     }
@@ -93,7 +115,16 @@ impl Counters {
             (now, then) => Some(now.unwrap_or(-1.0) - then.unwrap_or(0.0)),
         });
         let Self { steps, step_tokens, prompt_tokens, cached_tokens, generated_tokens, preemptions, .. } = growth;
-        let all = [steps, step_tokens, prompt_tokens, cached_tokens, generated_tokens, preemptions];
+        let all = [
+            steps,
+            step_tokens,
+            prompt_tokens,
+            cached_tokens,
+            generated_tokens,
+            preemptions,
+            growth.first_tokens,
+            growth.gaps,
+        ];
         all.iter().flatten().all(|growth| *growth >= 0.0).then_some(growth)
     }
 
@@ -113,6 +144,10 @@ impl Counters {
             cached_tokens: each(|it| it.cached_tokens),
             generated_tokens: each(|it| it.generated_tokens),
             preemptions: each(|it| it.preemptions),
+            first_tokens: each(|it| it.first_tokens),
+            first_token_seconds: each(|it| it.first_token_seconds),
+            gaps: each(|it| it.gaps),
+            gap_seconds: each(|it| it.gap_seconds),
             steps_up_to: self.steps_up_to.iter().filter_map(bucket).collect(),
         }
     }

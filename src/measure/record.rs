@@ -55,6 +55,9 @@ pub struct Record {
     #[serde_as(as = "Millis")]
     #[serde(rename = "readLagMs", default)]
     pub read_lag: Duration,
+    /// Whether it is known that nothing else of the run's was in flight to its endpoint.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub alone: bool,
     pub asked_input_tokens: Option<u32>,
     pub asked_output_tokens: Option<u32>,
 
@@ -104,6 +107,9 @@ pub struct Record {
     pub output_tokens: Option<u32>,
     pub cached_tokens: Option<u32>,
     pub counted_by: Option<CountedBy>,
+    /// Whether the reply was that of `inferslo sim`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub simulated: bool,
     pub dropped_sample: Option<DropReason>,
     /// Between token events. A file has them only on request, since they make up most of a line.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -156,6 +162,11 @@ impl Record {
     /// Whether a stream hid its TTFT or its TPOT altogether.
     pub fn lacks_a_figure(&self) -> bool {
         self.unseen.is_some() && self.tpot.is_none()
+    }
+
+    /// Whether it succeeded, and is known to have missed `limit`.
+    pub(super) fn is_over(&self, limit: Limit) -> bool {
+        self.failure.is_none() && self.limits.get(&limit).is_some_and(|result| !result.met && !result.unproven)
     }
 
     pub fn send_lag(&self) -> Duration {

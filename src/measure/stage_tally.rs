@@ -15,6 +15,7 @@ use super::{
     record::Record,
     sample::DropReason,
     schedule_end::ScheduleEndCounts,
+    subsets::Subsets,
     tally::{Tally, combine},
     time::millis,
     timeline::{Timeline, Track},
@@ -36,6 +37,12 @@ pub struct StageTally {
     /// Whether the server was still busy when the wait for it to drain ran out.
     pub left_busy: bool,
     pub is_coarse: bool,
+    /// Whether any reply was the simulator's.
+    pub is_simulated: bool,
+    /// As those of a forecast are, so that none can be slower than the others.
+    #[serde(skip)]
+    pub has_alike_pods: bool,
+    pub subsets: Subsets,
     /// Only of a rate that is held for a duration.
     #[serde(rename = "closing")]
     pub schedule_end: Option<ScheduleEndCounts>,
@@ -67,6 +74,8 @@ impl StageTally {
     /// `model` is the place of the record's model among the run's.
     pub fn add(&mut self, model: usize, record: &Record) {
         self.models[model].add(self.pacing.add(record), record);
+        self.subsets.add(record);
+        self.is_simulated |= record.simulated;
         self.schedule_end.iter_mut().for_each(|counts| counts.add(record));
         self.first_send = combine(self.first_send, Some(record.sent), Duration::min);
         self.last_send = self.last_send.max(record.sent);
@@ -90,6 +99,8 @@ impl StageTally {
         self.observed = self.observed.take().or_else(|| other.observed.clone());
         self.counters = combine(self.counters.take(), other.counters.clone(), CounterReadings::merged);
         self.timeline.merge(&other.timeline, Duration::ZERO);
+        self.has_alike_pods |= other.has_alike_pods;
+        self.subsets.merge(&other.subsets);
         self.pacing.merge(&other.pacing);
         self.waits.merge(&other.waits);
         self.first_send = combine(self.first_send, other.first_send, Duration::min);
@@ -107,6 +118,7 @@ impl StageTally {
         self.dropped_samples.merge(&other.dropped_samples);
         self.left_busy |= other.left_busy;
         self.is_coarse |= other.is_coarse;
+        self.is_simulated |= other.is_simulated;
         self.abandoned += other.abandoned;
     }
 

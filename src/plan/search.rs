@@ -233,11 +233,7 @@ mod tests {
 
     fn idle() -> ServerActivity {
         let server = json!({"pods": 1, "waitingMean": 0, "waitingMax": 0, "runningMean": 0, "kvUsageMeanPercent": 0, "kvUsageMaxPercent": 0});
-        ServerActivity {
-            server: serde_json::from_value(server).unwrap(),
-            telemetry: Default::default(),
-            timeline: Default::default(),
-        }
+        ServerActivity { server: serde_json::from_value(server).unwrap(), ..Default::default() }
     }
 
     #[test]

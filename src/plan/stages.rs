@@ -16,7 +16,7 @@ pub enum Next {
 }
 
 pub fn next(spec: &BenchmarkRunSpec, ledger: &Ledger) -> Next {
-    let end = |verdict| Next::End(against_baseline(spec, ledger, if_earned(spec, ledger, verdict)));
+    let end = |verdict| Next::End(ledger.explained(against_baseline(spec, ledger, if_earned(spec, ledger, verdict))));
     if let Some(verdict) = served_by_others(spec, ledger) {
         Next::End(verdict)
     } else if !ledger.warmed_up && spec.load.warmup.is_some_and(|warmup| !warmup.0.is_zero()) {

@@ -4,18 +4,20 @@ use anyhow::Context;
 
 use super::{FittedEngine, TrainingOrder, mounts};
 use crate::{
-    api::{BenchmarkRunSpec, EngineErrors, EngineStatus, Target, Traffic},
+    api::{BenchmarkRunSpec, EngineStatus, ReplicaPlan, Routing, Target, Traffic},
     base::text::clip,
-    engine::{self, EngineModel, Errors, Run},
+    engine::{self, EngineModel, Run},
     latency::{self, Candidate, Guide},
     load::TrafficSpec,
     measure::Sample,
-    run::RunInputs,
+    run::{Forecaster, RunInputs},
     workload::WorkloadFile,
 };
 
 /// A fit's time grows with its runs. This is a calibration of two pods.
 pub const MAX_RUNS: usize = 48;
+/// Of a plan, in a status.
+const MAX_HOURS: usize = 168;
 const NO_RUNS: &str = "no source has a run's records to fit it to; add sources.calibration or sources.runs";
 
 /// An order's traffic, with its file read.
@@ -23,6 +25,15 @@ pub struct PlannedTraffic {
     spec: BenchmarkRunSpec,
     pods: usize,
     file: Option<WorkloadFile>,
+    to_plan: Option<ToPlan>,
+}
+
+/// Traffic that has an SLO. It has its own copy of the file.
+struct ToPlan {
+    spec: BenchmarkRunSpec,
+    inputs: RunInputs,
+    routing: Routing,
+    price_per_hour: Option<f64>,
 }
 
 pub fn simulated_target() -> Target {
@@ -30,18 +41,38 @@ pub fn simulated_target() -> Target {
 }
 
 impl PlannedTraffic {
-    pub async fn load(Traffic { workload, load, pods }: Traffic, target: Option<Target>) -> anyhow::Result<Self> {
+    pub async fn load(traffic: Traffic, target: Option<Target>) -> anyhow::Result<Self> {
+        let Traffic { workload, load, pods, slo, price_per_hour, routing } = traffic;
         let spec =
-            BenchmarkRunSpec { load, ..BenchmarkRunSpec::new(target.unwrap_or_else(simulated_target), workload) };
-        let file = RunInputs::load(&spec, &mounts::sources(&spec)).await.context("spec.traffic")?.workload_file;
-        Ok(Self { spec, pods: pods.unwrap_or(1) as usize, file })
+            BenchmarkRunSpec { load, slo, ..BenchmarkRunSpec::new(target.unwrap_or_else(simulated_target), workload) };
+        let inputs = async || RunInputs::load(&spec, &mounts::sources(&spec)).await.context("spec.traffic");
+        let (file, routing) = (inputs().await?.workload_file, routing.unwrap_or_default());
+        let to_plan = match spec.slo {
+            Some(_) => Some(ToPlan { spec: spec.clone(), inputs: inputs().await?, routing, price_per_hour }),
+            None => None,
+        };
+        Ok(Self { spec, pods: pods.unwrap_or(1) as usize, file, to_plan })
     }
 
     fn rehearse(self, engine: &EngineModel) -> anyhow::Result<latency::Traffic> {
-        let Self { spec, pods, file } = self;
+        let Self { spec, pods, file, .. } = self;
         TrafficSpec { name: "spec.traffic", spec: &spec, pods, file, tokenizer: None }
             .rehearse(engine)
             .context("spec.traffic")
+    }
+}
+
+impl ToPlan {
+    /// A plan that cannot be made says why, and costs no model.
+    fn plan(self, engine: Option<&EngineModel>) -> ReplicaPlan {
+        let planned = engine.context("the engine is left out").and_then(|engine| {
+            Forecaster::new(&self.spec, self.inputs, engine, self.routing)?.plan(self.price_per_hour)
+        });
+        let no_plan =
+            |error| ReplicaPlan { message: clip(&format!("there is no plan: {error:#}"), 400), ..<_>::default() };
+        let mut plan = planned.unwrap_or_else(no_plan);
+        plan.hours.truncate(MAX_HOURS);
+        plan
     }
 }
 
@@ -56,13 +87,14 @@ pub fn train_with_engine(
     order: &TrainingOrder,
     (samples, titles): (Vec<Sample>, Vec<String>),
     runs: Vec<Run>,
-    traffic: Option<PlannedTraffic>,
+    mut traffic: Option<PlannedTraffic>,
 ) -> anyhow::Result<(Candidate, Option<FittedEngine>)> {
     let with_limits = |run: Run| Run { limits: order.limits.unwrap_or_default().or(run.limits), ..run };
     let runs = Vec::from_iter(thin(runs, MAX_RUNS).into_iter().map(with_limits));
     let is_wanted = !runs.is_empty() || traffic.is_some();
     let fitted = if runs.is_empty() { Err(anyhow::anyhow!(NO_RUNS)) } else { engine::fit(&runs) };
     let engine = fitted.as_ref().ok();
+    let to_plan = traffic.as_mut().and_then(|traffic| traffic.to_plan.take());
     let to_rehearse = traffic.zip(engine.filter(|engine| engine.misfit().is_none()));
     let traffic = to_rehearse.map(|(traffic, engine)| traffic.rehearse(engine)).transpose()?;
     let guide = engine.map(|engine| Guide { engine, traffic: traffic.as_ref() });
@@ -75,14 +107,12 @@ pub fn train_with_engine(
     let status = EngineStatus {
         used: left_out.is_none(),
         message: left_out.map(|cause| clip(&cause, 400)),
-        error_percent: engine.map(|engine| {
-            let Errors { ttft_p50, ttft_p90, tpot_p50, tpot_p90, throughput } = engine.errors();
-            EngineErrors { ttft_p50, ttft_p90, tpot_p50, tpot_p90, throughput }
-        }),
+        error_percent: engine.map(|engine| engine.errors().into()),
         blind_spots: engine.map(|engine| engine.blind_spots.clone()).unwrap_or_default(),
     };
     let model = fitted.ok().filter(|_| status.used);
-    Ok((candidate, is_wanted.then_some(FittedEngine { status, model })))
+    let plan = to_plan.map(|to_plan| to_plan.plan(model.as_ref()));
+    Ok((candidate, is_wanted.then_some(FittedEngine { status, model, plan })))
 }
 
 #[cfg(test)]
@@ -128,12 +158,14 @@ mod tests {
         for (runs, has_traffic, cause) in
             [(&[][..], false, None), (&[], true, Some(NO_RUNS)), (&backwards, true, Some("may schedule otherwise"))]
         {
-            let traffic = Traffic { workload: spec.workload.clone(), load: spec.load.clone(), pods: None };
+            let traffic =
+                from_value(json!({"workload": spec.workload, "load": spec.load, "slo": {"ttft": "1s"}})).unwrap();
             let traffic = Some(PlannedTraffic::load(traffic, None).await.unwrap()).filter(|_| has_traffic);
             let samples = ((10..60).map(sample).collect(), Vec::new());
             let (candidate, fitted) = train_with_engine(&order, samples, runs.to_vec(), traffic).unwrap();
             assert_eq!((candidate.card.samples, fitted.is_some()), (50, cause.is_some()));
-            for (FittedEngine { status, model }, cause) in fitted.into_iter().zip(cause) {
+            for (FittedEngine { status, model, plan }, cause) in fitted.into_iter().zip(cause) {
+                assert_eq!(json!(plan), json!({"message": "there is no plan: the engine is left out"}));
                 assert!(
                     !status.used && model.is_none() && status.message.as_ref().unwrap().contains(cause),
                     "{status:?}"

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ConfigMapValue;
 use crate::{
-    api::{EngineStatus, FileSource, Gate, Report, RowCounts, Target, Traffic},
+    api::{EngineStatus, FileSource, Gate, ReplicaPlan, Report, RowCounts, Target, Traffic},
     engine::{EngineModel, KnownLimits},
     judge::{BaselineFigures, Ledger},
     latency::{Card, Model, Recipe},
@@ -186,6 +186,8 @@ pub struct FittedEngine {
     pub status: EngineStatus,
     /// Unless it was left out.
     pub model: Option<EngineModel>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan: Option<ReplicaPlan>,
 }
 
 impl ConfigMapValue for RunConfig {

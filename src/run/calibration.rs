@@ -10,6 +10,7 @@ use tokio::time::timeout;
 
 use super::{
     config::RunConfig,
+    guard::LAST_FAILURE,
     inputs::RunInputs,
     local::{Ended, LocalRun},
     output::Output,
@@ -17,10 +18,10 @@ use super::{
     worker::Worker,
 };
 use crate::{
-    api::{Calibration, Load, Report},
+    api::{AbortOn, Calibration, Load, Report},
     base::Seed,
     engine::Run,
-    judge::{Ledger, Reason, Verdict},
+    judge::{Reason, Verdict},
     latency::Buckets,
     measure::{DropReason, Record, Sample, Step},
     plan::calibration::{Round, RoundLoad, ServerLimits, next_round},
@@ -65,7 +66,7 @@ impl Calibrator {
         let worker = Worker::prepare(config.clone(), inputs, &config.shards()).await?;
         let limits = given.or(worker.limits().await.unwrap_or_default());
         Ok(Self {
-            run: LocalRun::new(Ledger::new(&config.spec, worker.models(), None, None)),
+            run: LocalRun::of(&worker),
             worker,
             recording: RefCell::new(Recording::new(limits)),
             samples: RefCell::new(Buckets::new(MAX_SAMPLES)),
@@ -102,6 +103,10 @@ impl Calibrator {
         let mut ended = self.run.end(&self.load, self.seed, &verdict);
         // No one workload describes it, so it is no baseline for a run.
         ended.report.basis = None;
+        for about in ended.report.about.iter_mut() {
+            (about.workload, about.load) =
+                ("made-up prompts of many lengths".into(), "the rounds of a calibration".into());
+        }
         ended.report.server_limits = Some(limits.into());
         let are_trusted = ended.report.samples.iter().any(|counts| counts.taken > 0);
         let samples = if are_trusted { self.samples.into_inner().samples() } else { Vec::new() };
@@ -119,6 +124,8 @@ impl Calibrator {
             tracing::info!("round {round}, at {} s of {}: {purpose}", since.elapsed().as_secs(), calibration.budget);
             progress.set(Some(RoundProgress { since, round, purpose, ended: progress.get().map_or(0, |it| it.ended) }));
             self.load = Load { stages: [&self.load.stages[..], &load.stages].concat(), ..load };
+            // Refusals come at once, so a wrong name or key would flood the server for a whole round.
+            self.load.abort_on = (round == 1).then_some(AbortOn { error_percent: Some(100.0), waiting_requests: None });
             let turned = self.worker.turn_to(workload, self.load.clone(), Seed(self.seed).nth(round as u64));
             turned
                 .context("the round cannot be sent")
@@ -131,7 +138,7 @@ impl Calibrator {
                     self.recording.borrow_mut().add(record, sample);
                     sample.into_iter().for_each(|sample| self.samples.borrow_mut().add(sample));
                 };
-                self.run.send(&self.worker, step, note).await?;
+                self.run.send(&self.worker, step, note).await.map_err(as_refusal)?;
                 self.runs = self.recording.borrow().runs("calibration", &self.load);
             }
             let report = self.run.ledger.report(self.seed, None);
@@ -142,6 +149,16 @@ impl Calibrator {
             done.push(Round { duration: start.elapsed(), stages: report.stages[first..].to_vec() });
         }
         Ok(done.len())
+    }
+}
+
+/// There is no manifest, so the message names none of its fields.
+fn as_refusal(verdict: Verdict) -> Verdict {
+    match verdict.message.split_once(LAST_FAILURE).filter(|_| verdict.reason == Reason::AbortOn) {
+        Some((_, failure)) => {
+            Reason::NothingSucceeded.because(format!("no request succeeded, and the last failed as {failure}"))
+        }
+        None => verdict,
     }
 }
 

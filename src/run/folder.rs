@@ -21,7 +21,8 @@ use crate::{
 
 /// A run for each stage and endpoint. The limits that are `given` come before those of a calibration.
 pub fn runs_in_folder(folder: &Path, given: KnownLimits) -> anyhow::Result<Vec<Run>> {
-    let report = read(folder, REPORT, |file| read_report(&serde_json::from_reader(input::text(file)?)?))?;
+    let report = report_in(folder)?;
+    ensure!(report.forecast.is_none(), "{}: it is a forecast, and no measurement", folder.display());
     let samples = read_samples_in(folder)?;
     let hits = report.stages.iter().filter_map(|stage| stage.server?.cache_hit_percent).reduce(f64::max);
     let expected_hits = samples.iter().any(|sample| sample.situation.prefix_cache_score > 0.5);
@@ -56,6 +57,10 @@ pub fn runs_in_folder(folder: &Path, given: KnownLimits) -> anyhow::Result<Vec<R
     }
     ensure!(!runs.is_empty(), "{name}: it has no stage that an engine can use");
     Ok(runs)
+}
+
+pub fn report_in(folder: &Path) -> anyhow::Result<Report> {
+    read(folder, REPORT, |file| read_report(&serde_json::from_reader(input::text(file)?)?))
 }
 
 /// A stage that was cut short lacks the requests in flight, which were part of its load.

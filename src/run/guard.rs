@@ -8,6 +8,7 @@ use tokio::time::sleep;
 
 use crate::{http::Server, measure::Record, telemetry::queue_length};
 
+pub(super) const LAST_FAILURE: &str = "; the last as ";
 const WINDOW: usize = 50;
 const FEWEST_JUDGED: usize = 20;
 /// A server that is too busy to answer so many scrapes in a row is in trouble too.
@@ -37,7 +38,7 @@ impl ErrorGuard {
         let (failed, ended) = (self.latest.iter().filter(|failed| **failed).count(), self.latest.len());
         (ended >= FEWEST_JUDGED && (failed * 100) as f64 >= percent * ended as f64).then(|| {
             let failure = record.failure.zip(record.error.as_ref());
-            let last = failure.map(|(class, error)| format!("; the last as {class}: {error}")).unwrap_or_default();
+            let last = failure.map(|(class, error)| format!("{LAST_FAILURE}{class}: {error}")).unwrap_or_default();
             Tripped(format!(
                 "{failed} of the last {ended} requests failed, and abortOn.errorPercent is {percent}{last}"
             ))

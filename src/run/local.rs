@@ -1,12 +1,17 @@
 //! A whole run in one process.
 
-use std::{cell::Cell, time::Instant};
+use std::{
+    cell::Cell,
+    time::{Duration, Instant},
+};
 
 use futures::future::try_join_all;
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::{config::RunConfig, guard::Tripped, inputs::RunInputs, journal::Journal, output::Output, worker::Worker};
 use crate::{
-    api::{Load, Report},
+    api::{About, Load, Report, Stage},
     judge::{Ledger, Reason, Verdict},
     load::Measurement,
     measure::{NoRows, Record, Sample, StageTally, Step},
@@ -21,6 +26,9 @@ pub(super) const CUT_SHORT: &str =
 #[derive(Clone, Copy)]
 pub struct Progress {
     pub step: Step,
+    /// Those of its stage.
+    pub duration: Option<Duration>,
+    pub requests: Option<u64>,
     pub since: Instant,
     pub ended: u64,
     pub good: u64,
@@ -65,6 +73,16 @@ impl LocalRun {
         Self { ledger, journal: None, step: Step::Warmup, tallies: Vec::new() }
     }
 
+    /// For what `worker` is ready to send.
+    pub fn of(worker: &Worker) -> Self {
+        let RunConfig { spec, access, .. } = &worker.config;
+        let mut ledger = Ledger::new(spec, worker.models(), worker.rows(), worker.baseline.clone());
+        let target = Vec::from_iter(access.endpoints.iter().map(|endpoint| &*endpoint.url)).join(", ");
+        let (date, replicas) = (Some(Time(Timestamp::now())), Some(access.pods.len() as u32).filter(|pods| *pods > 0));
+        ledger.about = ledger.about.map(|about| About { date, target, replicas, ..about });
+        Self::new(ledger)
+    }
+
     async fn all_steps(
         &mut self,
         config: &RunConfig,
@@ -73,7 +91,7 @@ impl LocalRun {
         progress: &Cell<Option<Progress>>,
     ) -> anyhow::Result<Verdict> {
         let worker = Worker::prepare(config.clone(), inputs, &config.shards()).await?;
-        self.ledger = Ledger::new(&config.spec, worker.models(), worker.rows(), worker.baseline.clone());
+        *self = Self::of(&worker);
         self.journal = output.map(|output| output.begin(&config.spec)).transpose()?;
         loop {
             let step = match plan::next(&config.spec, &self.ledger) {
@@ -81,15 +99,26 @@ impl LocalRun {
                 Next::End(verdict) => return Ok(verdict),
             };
             tracing::info!("starting {step}");
-            progress.set(Some(Progress { step, since: Instant::now(), ended: 0, good: 0 }));
-            let count = |record: &Record, _| {
-                let good = u64::from(record.good);
-                progress.set(progress.get().map(|it| Progress { ended: it.ended + 1, good: it.good + good, ..it }));
-            };
-            if let Err(verdict) = self.send(&worker, step, count).await {
+            if let Err(verdict) = self.send_with_progress(&worker, step, progress).await {
                 return Ok(verdict);
             }
         }
+    }
+
+    pub async fn send_with_progress(
+        &mut self,
+        worker: &Worker,
+        step: Step,
+        progress: &Cell<Option<Progress>>,
+    ) -> Result<(), Verdict> {
+        let Stage { duration, requests, .. } = step.stage(&worker.config.spec.load);
+        let duration = duration.map(|time| time.0);
+        progress.set(Some(Progress { step, duration, requests, since: Instant::now(), ended: 0, good: 0 }));
+        let count = |record: &Record, _| {
+            let good = u64::from(record.good);
+            progress.set(progress.get().map(|it| Progress { ended: it.ended + 1, good: it.good + good, ..it }));
+        };
+        self.send(worker, step, count).await
     }
 
     /// Sends all workers' parts of `step`, and enters it in the ledger. `note` sees each request as it ends.

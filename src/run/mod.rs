@@ -2,8 +2,10 @@
 
 mod bucket;
 mod calibration;
+mod climb;
 mod config;
 mod folder;
+mod forecast;
 mod guard;
 mod inputs;
 mod journal;
@@ -11,14 +13,17 @@ mod local;
 mod models;
 mod output;
 mod recording;
+mod sizing;
 #[cfg(test)]
 mod tests;
 mod worker;
 
 pub use bucket::Upload;
 pub use calibration::{Calibrated, Calibrator, RoundProgress};
+pub use climb::Climb;
 pub use config::RunConfig;
-pub use folder::runs_in_folder;
+pub use folder::{report_in, runs_in_folder};
+pub use forecast::Forecaster;
 pub use guard::Tripped;
 pub use inputs::{API_KEY_VARIABLE, InputKind, RunInputs, Sources, check};
 pub use journal::Journal;

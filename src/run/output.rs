@@ -168,7 +168,8 @@ pub fn lasting_baseline(baseline: PathBuf, directory: &Path) -> io::Result<PathB
         return Ok(baseline);
     }
     if let Ok(text) = fs::read(&report) {
-        let outcome = serde_json::from_slice::<Report>(&text).ok().and_then(|report| report.outcome);
+        let outcome = serde_json::from_slice::<Report>(&text).ok().filter(|it| it.forecast.is_none());
+        let outcome = outcome.and_then(|report| report.outcome);
         if outcome.is_some_and(|outcome| outcome.exit_code() == 0 || (outcome.is_valid() && !last_pass.exists())) {
             fs::write(&last_pass, text)?;
         }

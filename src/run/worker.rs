@@ -96,7 +96,8 @@ impl Worker {
             let is_ours = shards.iter().any(|shard| shard.owns_endpoint(index));
             let metrics = if is_ours { locate(access, endpoint, &spec.target, &credentials).await? } else { None };
             let watch = OptionFuture::from(metrics.map(PodWatch::start)).await;
-            anyhow::Ok(Destination { url: endpoint.url.as_str().into(), server, heads, watch })
+            let in_flight = (config.workers == 1 || access.endpoints.len() > 1).then(Arc::default);
+            anyhow::Ok(Destination { url: endpoint.url.as_str().into(), server, heads, watch, in_flight })
         };
         let destinations = try_join_all(access.endpoints.iter().enumerate().map(destination)).await?;
         let longest_queue = spec.load.abort_on.and_then(|abort_on| abort_on.waiting_requests);
@@ -105,9 +106,9 @@ impl Worker {
         let pods = if are_known { locate_all(access, &spec.target, &credentials).await? } else { Vec::new() };
         check_named(&pods, &spec.target).await?;
         let queues = QueueGuard::prepare(longest_queue, &pods).await?;
-        let pages: Vec<_> = pods.into_iter().map(|(_, page)| page).collect();
+        let pages: Vec<_> = pods.iter().map(|(_, page)| page.clone()).collect();
         let is_first = shards.iter().any(|shard| shard.worker == 0);
-        let observer = if is_first { Observer::of(pages.clone()).await } else { Observer::default() };
+        let observer = if is_first { Observer::of(pods).await } else { Observer::default() };
         let metrics = pages.first().cloned();
         let meter = TokenMeter::start(pages).await;
         let keep_text = tokenizer.is_some() || has_sessions;

@@ -33,6 +33,14 @@ pub async fn page(State(server): State<Arc<Server>>) -> String {
     let buckets = bounds.zip(totals.steps_up_to.into_iter().chain([totals.steps]));
     let buckets: String = buckets.map(|(most, steps)| format!("{name}_bucket{{le=\"{most}\"}} {steps}\n")).collect();
     let (steps, tokens) = (totals.steps, totals.computed_tokens());
+    let waits = [("time_to_first_token", totals.first_tokens), ("inter_token_latency", totals.gaps)];
+    let waits = waits.map(|(name, (count, sum))| {
+        let name = format!("vllm:{name}_seconds");
+        format!(
+            "# TYPE {name} histogram\n{name}_bucket{{le=\"+Inf\"}} {count}\n{name}_count {count}\n{name}_sum {sum}\n"
+        )
+    });
     series.map(line).concat()
+        + &waits.concat()
         + &format!("# TYPE {name} histogram\n{buckets}{name}_count {steps}\n{name}_sum {tokens}\n")
 }

@@ -17,6 +17,7 @@ use super::{
     prefix_cache::Prompt,
     server::{Server, Token},
 };
+use crate::client::SIMULATOR_MARK;
 
 const DEFAULT_MAX_TOKENS: u32 = 16;
 const WORD: &str = " sim";
@@ -100,7 +101,10 @@ impl Reply {
             false => ("text_completion", json!({"index": 0, "text": text})),
         };
         choice["finish_reason"] = "length".into();
-        json!({"id": "sim", "object": object, "model": self.model, "choices": [choice], "usage": self.usage(cached)})
+        json!({
+            "id": "sim", "object": object, "model": self.model, "system_fingerprint": SIMULATOR_MARK,
+            "choices": [choice], "usage": self.usage(cached),
+        })
     }
 
     fn events(&self, first: bool, token: Token, with_usage: bool) -> String {
@@ -117,6 +121,9 @@ impl Reply {
             true => json!([{"index": 0, "delta": {"content": WORD}, "finish_reason": finish_reason}]),
             false => json!([{"index": 0, "text": WORD, "finish_reason": finish_reason}]),
         }));
+        if first {
+            chunks[0]["system_fingerprint"] = SIMULATOR_MARK.into();
+        }
         if token.last && with_usage {
             let mut usage = chunk(json!([]));
             usage["usage"] = self.usage(token.cached_tokens);

@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     sync::{Mutex, MutexGuard, PoisonError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use tokio::sync::{Notify, mpsc};
@@ -35,6 +35,8 @@ struct Client {
     prompt: Option<Prompt>,
     cached_tokens: u32,
     tokens_left: u32,
+    /// Its arrival, and then its latest token.
+    waits_since: Instant,
     tokens: mpsc::UnboundedSender<Token>,
 }
 
@@ -65,7 +67,8 @@ impl Server {
         let (tokens, received) = mpsc::unbounded_channel();
         let Engine { scheduler, clients, .. } = &mut *self.engine();
         let id = scheduler.submit(prompt.tokens, output_tokens);
-        clients.insert(id, Client { prompt: Some(prompt), cached_tokens: 0, tokens_left: output_tokens, tokens });
+        let (prompt, waits_since) = (Some(prompt), Instant::now());
+        clients.insert(id, Client { prompt, cached_tokens: 0, tokens_left: output_tokens, waits_since, tokens });
         self.work_arrived.notify_one();
         received
     }
@@ -99,9 +102,11 @@ impl Engine {
     }
 
     fn end_step(&mut self) {
-        let before = self.totals.computed_tokens();
+        let (before, now) = (self.totals.computed_tokens(), Instant::now());
         for id in self.scheduler.emitting() {
             let Some(client) = self.clients.get_mut(&id) else { continue };
+            let waits = if client.prompt.is_some() { &mut self.totals.first_tokens } else { &mut self.totals.gaps };
+            *waits = (waits.0 + 1, waits.1 + (now - std::mem::replace(&mut client.waits_since, now)).as_secs_f64());
             if let Some(prompt) = client.prompt.take() {
                 self.cache.store(&prompt);
                 self.totals.prompt_tokens += u64::from(prompt.tokens);

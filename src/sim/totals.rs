@@ -9,6 +9,9 @@ pub struct Totals {
     pub cached_tokens: u64,
     pub generated_tokens: u64,
     pub requests: u64,
+    /// The waits for first tokens and for later ones, each as a count and a sum of seconds.
+    pub first_tokens: (u64, f64),
+    pub gaps: (u64, f64),
     /// Like vLLM, it counts only steps that give a token, and a prompt in the step that ends it.
     pub steps: u64,
     pub steps_up_to: [u64; STEP_BUCKETS.len()],

@@ -17,10 +17,11 @@ const FIRST_READING_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// Figures of only some pods would pass for those of all, so it reads all or none.
 #[derive(Default)]
-pub struct Observer(Vec<Server>);
+pub struct Observer(Vec<(String, Server)>);
 
 impl Observer {
-    pub async fn of(pods: Vec<Server>) -> Self {
+    /// Each page comes with its pod's address.
+    pub async fn of(pods: Vec<(String, Server)>) -> Self {
         let observer = Self(pods);
         if observer.read().await.is_some() { observer } else { Self::default() }
     }
@@ -44,13 +45,15 @@ impl Observer {
                 () = sleep(INTERVAL) => if let Some(readings) = self.read().await {
                     activity = activity.with(readings, start.elapsed())?;
                 },
-                _ = &mut end => return activity.with(self.read().await?, start.elapsed())?.summarize(),
+                _ = &mut end => break,
             }
         }
+        let activity = activity.with(self.read().await?, start.elapsed())?.summarize()?;
+        Some(activity.of_pods(self.0.iter().map(|(address, _)| address)))
     }
 
     async fn read(&self) -> Option<Vec<Scrape>> {
-        let readings = join_all(self.0.iter().map(async |pod| Scrape::parse(&page(pod).await?))).await;
+        let readings = join_all(self.0.iter().map(async |(_, pod)| Scrape::parse(&page(pod).await?))).await;
         readings.into_iter().collect::<Option<Vec<_>>>().filter(|readings| !readings.is_empty())
     }
 }

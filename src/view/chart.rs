@@ -6,12 +6,15 @@ use plotters::prelude::*;
 
 const SIZE: (u32, u32) = (400, 260);
 /// Told apart with any kind of colour vision.
-const COLOURS: [RGBColor; 5] = [
+const COLOURS: [RGBColor; 8] = [
     RGBColor(0, 114, 178),
     RGBColor(213, 94, 0),
     RGBColor(0, 158, 115),
     RGBColor(204, 121, 167),
     RGBColor(85, 96, 114),
+    RGBColor(230, 159, 0),
+    RGBColor(86, 180, 233),
+    RGBColor(0, 0, 0),
 ];
 /// No measurement comes near it, and past it the library's arithmetic would overflow.
 const LARGEST: f64 = 1e12;

@@ -3,12 +3,12 @@
 use anyhow::{Context, anyhow};
 
 use super::{
-    chart::{Chart, Mark},
     figures::{attainment, attainment_interval, figure, interval},
     page::{ABSENT, Mood, Page, decimals, or_dash, rounded_down},
+    plots, servers,
 };
 use crate::{
-    api::{Outcome, Report, Spread, Summary},
+    api::{Outcome, Report, ServerSide, Summary},
     judge::{BaselineFigures, Doubt, Findings, Policy, compare, share_an_slo},
 };
 
@@ -34,6 +34,7 @@ pub struct Compared {
     /// `Measured`, `Regressed`, or `Inconclusive` if there is no telling.
     pub outcome: Outcome,
     pub warnings: Vec<String>,
+    pub servers: [Option<ServerSide>; 2],
 }
 
 impl Page {
@@ -57,22 +58,23 @@ impl Page {
         let cached = reports.map(|report| or_dash(report.cached_percent().map(f64::round)));
         let cached = [&["cache hit %".into()], &cached[..], &[ABSENT.into()]].concat();
         page.table("Figures, with their 95% intervals", &header, rows(reports, false).chain([cached]));
-        let chart = |title, of: fn(&Spread) -> &Vec<f64>| {
-            names.iter().zip(reports).fold(
-                Chart::new(title, ["ms", "% of requests within"]),
-                |chart, (name, report)| {
-                    let spread = report.spread.iter().flat_map(of).zip(0..);
-                    chart.with(Mark::Line, name, spread.map(|(ms, step)| (*ms, f64::from(step) * 2.0)))
-                },
-            )
-        };
-        page.charts =
-            vec![chart("Distribution of TTFT", |it| &it.ttft_ms), chart("Distribution of TPOT", |it| &it.tpot_ms)];
+        page.charts = plots::distributions(&[0, 1].map(|side| (names[side], reports[side]))).into();
+        let servers = reports.map(servers::of_run);
+        page.describe_servers(
+            "The servers' side",
+            (0..2).filter_map(|side| Some((names[side].into(), servers[side]?))),
+        );
+        let changes =
+            servers[0].zip(servers[1]).map(|(before, after)| servers::changes(before, after)).unwrap_or_default();
+        if !changes.is_empty() {
+            page.note(format!("In the servers, {}", changes.join("; ")));
+        }
+        page.diagnose("What held the second run back", &reports[1].diagnosis);
         if !share_an_slo(reports[0], reports[1]) {
             page.note("Their SLOs differ, so the outcomes are not judged, nor is goodput where the limits differ");
         }
         warnings.iter().for_each(|warning| page.note(format!("Warning: {warning}")));
-        Compared { page, outcome, warnings }
+        Compared { page, outcome, warnings, servers }
     }
 }
 

@@ -20,6 +20,13 @@ pub fn interval(value: Option<f64>, range: Option<Range>) -> String {
     }))
 }
 
+/// Cents, or three digits of what is less.
+pub fn money(amount: Option<f64>) -> String {
+    or_dash(amount.map(|amount| {
+        format!("{amount:.*}", if amount > 0.0 { (2.0 - amount.log10().floor()).clamp(2.0, 9.0) } else { 2.0 } as usize)
+    }))
+}
+
 pub fn attainment(summary: &Summary) -> String {
     or_dash(summary.attainment_percent.map(|percent| percent_of(percent, summary.requests.sent)))
 }

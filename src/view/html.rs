@@ -25,13 +25,25 @@ impl Page {
                     style { (PreEscaped(include_str!("page.css"))) }
                 }
                 body {
-                    header class=(mood) { small { (self.title) } h1 { (self.verdict) } p { (self.cause) } }
+                    header class=(mood) {
+                        @if let Some(lead) = &self.lead { p.lead { (lead) } }
+                        small { (self.title) } h1 { (self.verdict) } p { (self.cause) }
+                    }
+                    @if !self.facts.is_empty() { dl { @for (name, value) in &self.facts { dt { (name) } dd { (value) } } } }
+                    @for (title, findings) in &self.diagnoses {
+                        h2 { (title) }
+                        ol { @for it in findings { li { b { (it.cause) } ": " (it.evidence) "." br; "Try: " (it.advice) "." } } }
+                    }
                     @for main in self.tables.iter().take(1) { (table(main)) }
                     div.charts { @for chart in &self.charts { (figure(chart)) } }
                     @for other in self.tables.iter().skip(1) { (table(other)) }
                     @if !self.notes.is_empty() {
                         h2 { "Notes" }
                         ul { @for note in &self.notes { li { (note) } } }
+                    }
+                    @if !self.terms.is_empty() {
+                        h2 { "Terms" }
+                        dl { @for (term, meaning) in self.terms { dt { (term) } dd { (meaning) } } }
                     }
                 }
             }

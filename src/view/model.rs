@@ -4,6 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
 use super::{
     chart::{Chart, Mark},
+    figures::money,
     page::{Mood, Page, decimals, or_dash},
 };
 use crate::{
@@ -62,6 +63,13 @@ impl Page {
             page.note(
                 "Dots are samples from the model's pool. It was trained on most, so they flatter it; the scores do not",
             );
+        }
+        if let Some(plan) = &status.plan {
+            page.fact("Plan", &plan.message);
+            plan.cost_per_million_output_tokens
+                .iter()
+                .for_each(|cost| page.fact("Cost", format!("{} for a million output tokens", money(Some(*cost)))));
+            page.describe_plan(plan);
         }
         page
     }

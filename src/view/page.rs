@@ -3,10 +3,13 @@
 use std::fmt::Display;
 
 use super::chart::Chart;
-use crate::base::text::clip;
+use crate::{api::Diagnosis, base::text::clip};
 
 pub struct Page {
     pub(super) title: String,
+    /// One plain sentence, and what was run.
+    pub(super) lead: Option<String>,
+    pub(super) facts: Vec<(&'static str, String)>,
     /// In a word, and then in a sentence.
     pub(super) verdict: String,
     pub(super) cause: String,
@@ -16,6 +19,9 @@ pub struct Page {
     pub(super) unrounded: Option<Table>,
     pub(super) charts: Vec<Chart>,
     pub(super) notes: Vec<String>,
+    /// Lists of causes, each with its title.
+    pub(super) diagnoses: Vec<(String, Vec<Finding>)>,
+    pub(super) terms: &'static [(&'static str, &'static str)],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,15 +34,34 @@ pub enum Mood {
 impl Page {
     pub(super) fn new(title: &str, verdict: impl Display, cause: &str, mood: Mood) -> Self {
         let (title, verdict, cause) = (clip(title, 300), clip(&verdict.to_string(), 40), clip(cause, 2000));
-        Self { title, verdict, cause, mood, tables: Vec::new(), unrounded: None, charts: Vec::new(), notes: Vec::new() }
+        let (lead, facts, tables, unrounded, charts, notes, diagnoses, terms) = Default::default();
+        Self { title, lead, facts, verdict, cause, mood, tables, unrounded, charts, notes, diagnoses, terms }
+    }
+
+    pub(super) fn lead(&mut self, sentence: &str) {
+        self.lead = Some(clip(sentence, 600));
+    }
+
+    /// An empty one is left out.
+    pub(super) fn fact(&mut self, name: &'static str, value: impl Display) {
+        self.facts.extend(Some((name, clip(&value.to_string(), 600))).filter(|(_, value)| !value.is_empty()));
+    }
+
+    pub(super) fn diagnose(&mut self, title: &str, causes: &[Diagnosis]) {
+        let finding = |it: &Diagnosis| Finding {
+            cause: format!("{} in stage {}", it.cause, it.stage),
+            evidence: clip(&it.evidence, 600),
+            advice: clip(&it.advice, 600),
+        };
+        self.diagnoses.extend((!causes.is_empty()).then(|| (title.into(), causes.iter().map(finding).collect())));
     }
 
     /// The first column has names, and the others figures. A table with no rows is left out.
-    pub(super) fn table(&mut self, title: &'static str, header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
+    pub(super) fn table(&mut self, title: &str, header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
         let clean = |row: Vec<String>| row.iter().map(|cell| clip(cell, 300)).collect();
         let rows: Vec<_> = rows.into_iter().map(clean).collect();
         let header = clean(header.iter().map(ToString::to_string).collect());
-        self.tables.extend((!rows.is_empty()).then_some(Table { title, header, rows }));
+        self.tables.extend((!rows.is_empty()).then_some(Table { title: title.into(), header, rows }));
     }
 
     /// Makes the latest table the one that only CSV has.
@@ -53,8 +78,14 @@ impl Page {
     }
 }
 
+pub struct Finding {
+    pub cause: String,
+    pub evidence: String,
+    pub advice: String,
+}
+
 pub struct Table {
-    pub title: &'static str,
+    pub title: String,
     pub header: Vec<String>,
     pub rows: Vec<Vec<String>>,
 }

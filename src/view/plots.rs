@@ -1,7 +1,7 @@
 //! The charts of a run.
 
-use super::chart::{Chart, Mark};
-use crate::api::{Latency, ModelObjective, Report, Summary, TimelinePoint};
+use super::chart::{Chart, Mark, Point};
+use crate::api::{Latency, ModelObjective, Report, Spread, StageReport, Summary, TimelinePoint};
 
 type Limit = fn(&ModelObjective) -> Option<f64>;
 
@@ -41,20 +41,44 @@ fn against_throughput(
     of: fn(&Summary) -> Option<Latency>,
     limit: Limit,
 ) -> Chart {
-    let stages = report.curve.iter().filter_map(|point| report.stages.get((point.stage as usize).checked_sub(1)?));
-    let line = |percentile: fn(Latency) -> f64| {
-        stages
-            .clone()
-            .filter_map(move |it| Some((it.summary.throughput?.requests_per_second, percentile(of(&it.summary)?))))
-    };
+    let (line, (percent, percentile)) = (|percentile| curve(report, of, percentile), slo_percentile(report));
     // The axis is of completed requests, which are fewer than the rate that was offered.
     let best = report.summary.as_ref().filter(|_| report.capacity.iter().any(|capacity| capacity.rate.is_some()));
     let capacity = best.and_then(|best| Some(best.throughput?.requests_per_second));
     Chart::new(title, ["requests a second", "ms"])
         .with(Mark::Joined, "median", line(|ms| ms.p50))
-        .with(Mark::Joined, "p95", line(|ms| ms.p95))
+        .with(Mark::Joined, format!("p{percent}"), line(percentile).into_iter().filter(|_| percent > 50))
         .with(Mark::Level, "SLO", limits(report, limit).map(|ms| (0.0, ms)))
         .with(Mark::Upright, "capacity", capacity.map(|rate| (rate, 0.0)))
+}
+
+/// A latency against throughput, from the lightest load to the heaviest.
+pub fn curve(report: &Report, of: fn(&Summary) -> Option<Latency>, percentile: fn(Latency) -> f64) -> Vec<Point> {
+    let stages = report.curve.iter().filter_map(|point| report.stages.get((point.stage as usize).checked_sub(1)?));
+    let lone = report.stages.iter().filter(|_| report.curve.is_empty());
+    let point = |it: &StageReport| Some((it.summary.throughput?.requests_per_second, percentile(of(&it.summary)?)));
+    stages.chain(lone).filter_map(point).collect()
+}
+
+/// Of TTFT and of TPOT, with a line for each named run.
+pub fn distributions(runs: &[(impl AsRef<str>, &Report)]) -> [Chart; 2] {
+    let chart = |title, of: fn(&Spread) -> &Vec<f64>| {
+        runs.iter().fold(Chart::new(title, ["ms", "% of requests within"]), |chart, (name, report)| {
+            let spread = report.spread.iter().flat_map(of).zip(0..);
+            chart.with(Mark::Line, name.as_ref(), spread.map(|(ms, step)| (*ms, f64::from(step) * 2.0)))
+        })
+    };
+    [chart("Distribution of TTFT", |it| &it.ttft_ms), chart("Distribution of TPOT", |it| &it.tpot_ms)]
+}
+
+/// The lowest of those in a summary that the SLO's share of requests must be within.
+pub fn slo_percentile(report: &Report) -> (u8, fn(Latency) -> f64) {
+    match report.objectives.iter().filter_map(|it| it.attainment_percent).reduce(f64::max).unwrap_or(95.0) {
+        ..=50.0 => (50, |ms| ms.p50),
+        ..=90.0 => (90, |ms| ms.p90),
+        ..=95.0 => (95, |ms| ms.p95),
+        _ => (99, |ms| ms.p99),
+    }
 }
 
 fn distribution(report: &Report, title: &'static str, spread: &[f64], limit: Limit) -> Chart {

@@ -5,16 +5,14 @@ use std::collections::BTreeMap;
 use super::{
     figures::{attainment, attainment_interval, figure, interval},
     page::{Mood, Page, decimals, or_dash},
-    plots,
+    plots, servers,
 };
 use crate::{
-    api::{Latency, Range, RepeatFigures, Report, StageReport, Summary},
+    api::{BandEdge, Forecast, Latency, Outcome, Range, RepeatFigures, Report, Summary},
     measure::Step,
 };
 
-const FIGURES: [&str; 9] =
-    ["", "sent", "failed", "req/s", "good %", "good req/s", "good out tok/s", "p99 TTFT ms", "p99 TPOT ms"];
-const INTERVALS: [&str; 5] = ["95% interval", "good %", "good req/s", "p95 TTFT ms", "p95 TPOT ms"];
+const FIGURES: [&str; 7] = ["", "sent", "failed", "req/s", "good %", "good req/s", "good out tok/s"];
 const REPEATS: [&str; 6] = ["", "good %", "good req/s", "p95 TTFT ms", "p95 TPOT ms", "p95 end to end ms"];
 
 impl Page {
@@ -26,27 +24,52 @@ impl Page {
         };
         let verdict = report.outcome.map_or("In progress".into(), |outcome| outcome.to_string());
         let mut page = Self::new(title, verdict, report.message.as_deref().unwrap_or_default(), mood);
-        let parts = parts(report);
-        let rows = |row: fn(&Summary) -> Vec<String>| {
-            parts.iter().map(move |(name, summary)| [vec![name.clone()], row(summary)].concat())
+        page.open(report);
+        let (parts, percentile) = (parts(report), plots::slo_percentile(report));
+        let rows = |row: &dyn Fn(&Summary) -> Vec<String>| {
+            Vec::from_iter(parts.iter().map(|(name, summary)| [vec![name.clone()], row(summary)].concat()))
         };
-        page.table("Stages and models", &FIGURES, rows(unrounded_figures));
+        let [ttft, tpot] = ["TTFT", "TPOT"].map(|latency| format!("p{} {latency} ms", percentile.0));
+        page.table(
+            "Stages and models",
+            &[&FIGURES[..], &["p99 TTFT ms", "p99 TPOT ms"]].concat(),
+            rows(&unrounded_figures),
+        );
         page.keep_for_csv();
-        page.table("Stages and models", &FIGURES, rows(figures));
-        page.table("Where their true figures lie", &INTERVALS, rows(intervals));
+        let header = [&FIGURES[..], &[&ttft, &tpot], &["p99 TTFT ms"][..usize::from(percentile.0 < 99)]].concat();
+        page.table("Stages and models", &header, rows(&|summary| figures(summary, percentile)));
+        let header = ["95% interval", "good %", "good req/s", &ttft, &tpot];
+        page.table("Where their true figures lie", &header, rows(&|summary| intervals(summary, percentile)));
         page.table(
             "Latencies",
             &["ms", "mean", "p50", "p90", "p95", "p99", "max"],
             report.summary.iter().flat_map(latencies),
         );
         page.table("Repeats", &REPEATS, repeats(report));
-        let header = ["server", "waiting", "max", "running", "KV %", "max", "preempted", "cache hit %"];
-        page.table("The servers' side", &header, report.stages.iter().enumerate().filter_map(server));
+        page.describe_servers("The servers' side", servers::of_stages(report));
+        report.pods.iter().for_each(|pods| page.describe_pods("Each pod", pods));
+        report.forecast.iter().for_each(|forecast| page.describe_band(forecast));
+        let is_miss = report.outcome == Some(Outcome::SloMissed);
+        page.diagnose(if is_miss { "Why it missed" } else { "What limits it" }, &report.diagnosis);
         page.charts = plots::of_run(report);
         notes(report).into_iter().for_each(|note| page.note(note));
         page
     }
+
+    fn describe_band(&mut self, Forecast { band_percent, faster, slower, .. }: &Forecast) {
+        let header =
+            ["forecast's error band", "outcome", "good %", "good req/s", "p95 TTFT ms", "p95 TPOT ms", "capacity"];
+        let row = |(way, edge): (&str, &BandEdge)| {
+            let figures = [edge.goodput, edge.ttft_p95_ms, edge.tpot_p95_ms, edge.capacity].map(|it| figure(it, None));
+            let good = or_dash(edge.attainment_percent.map(|percent| (percent * 10.0).floor() / 10.0));
+            [&[format!("a server {band_percent}% {way}"), or_dash(edge.outcome), good][..], &figures].concat()
+        };
+        self.table("If the engine is off", &header, [("faster", faster), ("slower", slower)].map(row));
+    }
 }
+
+/// Its number, and its value in a distribution.
+type Percentile = (u8, fn(Latency) -> f64);
 
 fn unrounded_figures(summary: &Summary) -> Vec<String> {
     vec![
@@ -61,9 +84,9 @@ fn unrounded_figures(summary: &Summary) -> Vec<String> {
     ]
 }
 
-fn figures(summary: &Summary) -> Vec<String> {
+fn figures(summary: &Summary, (percent, percentile): Percentile) -> Vec<String> {
     let (range, goodput) =
-        (|name| summary.intervals.get(name).copied(), summary.goodput.map(|it| it.requests_per_second));
+        (|name: &str| summary.intervals.get(name).copied(), summary.goodput.map(|it| it.requests_per_second));
     // Other rates are known about as well as the goodput is.
     let rate = |rate: Option<f64>| {
         let times = rate.zip(goodput).map(|(rate, goodput)| rate / goodput).filter(|times| times.is_finite());
@@ -71,25 +94,27 @@ fn figures(summary: &Summary) -> Vec<String> {
             |(Range { low, high }, times): (Range, f64)| Range { low: low * times, high: high.map(|it| it * times) };
         figure(rate, range("goodput").zip(times).map(scaled))
     };
-    vec![
+    let mut figures = vec![
         summary.requests.sent.to_string(),
         summary.requests.failed.to_string(),
         rate(summary.throughput.map(|throughput| throughput.requests_per_second)),
         attainment(summary),
         rate(goodput),
         rate(summary.goodput.and_then(|goodput| goodput.output_tokens_per_second)),
-        figure(summary.ttft_ms.map(|ttft| ttft.p99), range("ttftP99")),
-        figure(summary.tpot_ms.map(|tpot| tpot.p99), range("tpotP99")),
-    ]
+        figure(summary.ttft_ms.map(percentile), range(&format!("ttftP{percent}"))),
+        figure(summary.tpot_ms.map(percentile), range(&format!("tpotP{percent}"))),
+    ];
+    figures.extend((percent < 99).then(|| figure(summary.ttft_ms.map(|ttft| ttft.p99), range("ttftP99"))));
+    figures
 }
 
-fn intervals(summary: &Summary) -> Vec<String> {
-    let of = |value, name| interval(value, summary.intervals.get(name).copied());
+fn intervals(summary: &Summary, (percent, percentile): Percentile) -> Vec<String> {
+    let of = |value, name: &str| interval(value, summary.intervals.get(name).copied());
     vec![
         attainment_interval(summary),
         of(summary.goodput.map(|goodput| goodput.requests_per_second), "goodput"),
-        of(summary.ttft_ms.map(|ttft| ttft.p95), "ttftP95"),
-        of(summary.tpot_ms.map(|tpot| tpot.p95), "tpotP95"),
+        of(summary.ttft_ms.map(percentile), &format!("ttftP{percent}")),
+        of(summary.tpot_ms.map(percentile), &format!("tpotP{percent}")),
     ]
 }
 
@@ -116,7 +141,9 @@ fn parts(report: &Report) -> Vec<(String, &Summary)> {
     let has_best = report.stages.iter().any(|stage| stage.slo_met == Some(true))
         && report.capacity.iter().all(|it| it.rate.is_some());
     rows.extend(total.map(|total| (if has_best { "best" } else { "all" }.into(), total)));
-    rows
+    // A table may be copied out of its page.
+    let mark = if report.forecast.is_some() { "forecast: " } else { "" };
+    rows.into_iter().map(|(name, summary)| (format!("{mark}{name}"), summary)).collect()
 }
 
 fn latencies(summary: &Summary) -> Vec<Vec<String>> {
@@ -160,20 +187,6 @@ fn repeats(report: &Report) -> Vec<Vec<String>> {
     };
     let each = (1..).zip(&all).map(|(number, figures)| row(format!("repeat {number}"), *figures));
     each.chain((all.len() > 1).then(|| row("spread".into(), std::array::from_fn(spread)))).collect()
-}
-
-fn server((index, stage): (usize, &StageReport)) -> Option<Vec<String>> {
-    let server = stage.server?;
-    Some(vec![
-        Step::Stage(index).to_string(),
-        decimals(server.waiting_mean),
-        server.waiting_max.to_string(),
-        decimals(server.running_mean),
-        decimals(server.kv_usage_mean_percent),
-        decimals(server.kv_usage_max_percent),
-        or_dash(server.preemptions),
-        decimals(server.cache_hit_percent),
-    ])
 }
 
 fn notes(report: &Report) -> Vec<String> {

@@ -10,6 +10,10 @@ fn page_with(text: &str) -> Page {
     page.table("Table", &["name", "figure"], [vec![text.into(), "-1.5".into()]]);
     page.charts.push(Chart::new("Chart", ["x", "y"]).with(Mark::Line, text, [(1.0, 1.0)]));
     page.note(text);
+    page.lead(text);
+    page.fact("Fact", text);
+    let diagnosis = serde_json::json!({"cause": "SlowPod", "stage": 1, "evidence": text, "try": text});
+    page.diagnose("Why", &[serde_json::from_value(diagnosis).unwrap()]);
     page
 }
 
@@ -29,7 +33,7 @@ fn a_cell_is_never_a_formula_and_a_negative_figure_stays_a_number() {
 #[test]
 fn markdown_gets_no_link_tag_column_or_mention_from_a_name() {
     let markdown = page_with("[a](http://b) <i>|@c").markdown();
-    assert_eq!(markdown.matches("\\[a\\](http\\://b) \\<i\\>\\|@\u{200b}c").count(), 4, "{markdown}");
+    assert_eq!(markdown.matches("\\[a\\](http\\://b) \\<i\\>\\|@\u{200b}c").count(), 8, "{markdown}");
 }
 
 proptest! {

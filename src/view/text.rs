@@ -2,7 +2,7 @@
 
 use console::{Color, measure_text_width, pad_str, style};
 
-use super::page::{ABSENT, Mood, Page, Table};
+use super::page::{ABSENT, Finding, Mood, Page, Table};
 
 impl Page {
     /// The verdict comes last, where the eye is when a command ends.
@@ -14,13 +14,31 @@ impl Page {
         };
         let notes: String = self.notes.iter().map(|note| format!("{note}\n")).collect();
         let verdict = format!("{}: {}\n", style(&self.verdict).fg(colour).bold(), self.cause);
-        let parts = self.tables.iter().map(aligned).chain([notes, verdict]).filter(|part| !part.is_empty());
-        parts.collect::<Vec<_>>().join("\n")
+        let facts = self.facts.iter().map(|(name, value)| format!("  {name:<9} {value}\n"));
+        let opening = self.lead.iter().map(|lead| format!("{lead}\n")).chain(facts).collect();
+        let diagnoses = self.diagnoses.iter().map(|(title, findings)| {
+            let line = |(number, it): (u32, &Finding)| {
+                format!("  {number}. {}: {}\n     Try: {}\n", it.cause, it.evidence, it.advice)
+            };
+            format!("{title}\n{}", (1..).zip(findings).map(line).collect::<String>())
+        });
+        let parts = [opening].into_iter().chain(self.tables.iter().map(aligned)).chain([notes]).chain(diagnoses);
+        Vec::from_iter(parts.chain([verdict]).filter(|part| !part.is_empty())).join("\n")
     }
 
     pub fn markdown(&self) -> String {
         let mut parts =
             vec![format!("**{}** ({}): {}\n", escaped(&self.verdict), escaped(&self.title), escaped(&self.cause))];
+        parts.extend(self.lead.iter().map(|lead| format!("{}\n", escaped(lead))));
+        if !self.facts.is_empty() {
+            parts.push(self.facts.iter().map(|(name, value)| format!("- {name}: {}\n", escaped(value))).collect());
+        }
+        for (title, findings) in &self.diagnoses {
+            let line = |it: &Finding| {
+                format!("1. **{}**: {}. Try: {}.\n", it.cause, escaped(&it.evidence), escaped(&it.advice))
+            };
+            parts.push(format!("{title}:\n\n{}", findings.iter().map(line).collect::<String>()));
+        }
         for Table { header, rows, .. } in &self.tables {
             let line = |cells: &Vec<String>| {
                 format!("| {} |\n", Vec::from_iter(cells.iter().map(|it| escaped(it))).join(" | "))

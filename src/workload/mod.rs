@@ -8,6 +8,7 @@ mod deck;
 mod exchange;
 mod hub;
 mod length;
+mod pen;
 mod spool;
 mod synthetic;
 #[cfg(test)]
@@ -21,6 +22,7 @@ mod words;
 use std::{io::Read, sync::Arc};
 
 use anyhow::Context as _;
+use xxhash_rust::xxh3::xxh3_64;
 
 pub use constraints::Constraints;
 pub use content::{Message, RequestContent, Role};
@@ -31,6 +33,7 @@ use dataset::{Dataset, DatasetFile};
 pub use deck::Deck;
 use deck::Split;
 pub use hub::tokenizer_on_hub;
+use pen::Pen;
 use synthetic::Synthetic;
 pub use tokenizer::Tokenizer;
 pub use trace::ArrivalTimes;
@@ -40,7 +43,11 @@ pub use words::Words;
 use crate::{
     api::{self, RowCounts},
     base::Seed,
+    engine::Piece,
 };
+
+/// An outline tells a dataset's prompts apart by stretches of so many bytes.
+const PIECE_BYTES: usize = 256;
 
 /// A workload's file, read and found sound before anything is known of the server.
 pub enum WorkloadFile {
@@ -123,12 +130,37 @@ pub struct RequestStream {
 
 impl RequestStream {
     pub fn at(&mut self, position: u64) -> anyhow::Result<RequestContent> {
+        Ok(self.draw(position, None)?.0)
+    }
+
+    /// The same request with no made-up text, which takes far longer to write than to simulate.
+    pub fn outline(&mut self, position: u64, bytes_per_token: f64) -> anyhow::Result<(RequestContent, Vec<Piece>)> {
+        let (content, pieces) = self.draw(position, Some(Vec::new()))?;
+        if let Some(pieces) = pieces.filter(|pieces| !pieces.is_empty()) {
+            return Ok((content, pieces));
+        }
+        let text = Message::joined(&content.messages);
+        let tokens = content.input_tokens.unwrap_or((text.len() as f64 / bytes_per_token).ceil() as u32).max(1);
+        let piece =
+            |bytes: &[u8]| Piece { key: xxh3_64(bytes), tokens: (bytes.len() * tokens as usize / text.len()) as u32 };
+        Ok((
+            RequestContent { input_tokens: Some(tokens), ..content },
+            text.as_bytes().chunks(PIECE_BYTES).map(piece).collect(),
+        ))
+    }
+
+    fn draw(
+        &mut self,
+        position: u64,
+        pieces: Option<Vec<Piece>>,
+    ) -> anyhow::Result<(RequestContent, Option<Vec<Piece>>)> {
         let Workload { words, source, .. } = &*self.workload;
+        let mut pen = Pen { words, text: String::new(), pieces };
         let content = match source {
-            Source::Synthetic(synthetic) => synthetic.content(words, &mut self.groups, self.text, position),
+            Source::Synthetic(synthetic) => synthetic.content(&mut pen, &mut self.groups, self.text, position),
             Source::Dataset(dataset) => dataset.content(words, self.text, self.first_row + position)?,
-            Source::Trace(trace) => trace.content(words, self.text, position)?,
+            Source::Trace(trace) => trace.content(&mut pen, self.text, position)?,
         };
-        Ok(RequestContent { model: self.models.choice(position), ..content })
+        Ok((RequestContent { model: self.models.choice(position), ..content }, pen.pieces))
     }
 }

@@ -4,7 +4,7 @@ use super::{
     content::{Message, OutputLength, Question, RequestContent},
     deck::Deck,
     length::draw,
-    words::Words,
+    pen::Pen,
 };
 use crate::{
     api::{self, Length},
@@ -50,16 +50,15 @@ impl Synthetic {
         self.prefixes.as_ref().map_or(1, |prefixes| prefixes.groups * 4)
     }
 
-    pub fn content(&self, words: &Words, groups: &mut Deck, stage: Seed, position: u64) -> RequestContent {
-        let (mut prompt, mut input_tokens) = (String::new(), words.overhead);
-        let mut overhead = words.overhead;
+    pub fn content(&self, pen: &mut Pen, groups: &mut Deck, stage: Seed, position: u64) -> RequestContent {
+        let (mut input_tokens, mut overhead) = (pen.words.overhead, pen.words.overhead);
         let mut append = |length: &Length, seed: Seed| {
-            let (start, mut rng) = (prompt.len(), seed.rng());
+            let (start, mut rng) = (pen.text.len(), seed.rng());
             // The parts make room for the tokens that the server adds, the first as far as it can.
             let drawn = draw(length, &mut rng);
             let count = drawn.saturating_sub(overhead).max(1);
             overhead -= drawn - count;
-            words.append(&mut prompt, count, &mut rng);
+            pen.write(count, seed, || rng);
             input_tokens += count;
             (start, count)
         };
@@ -73,8 +72,8 @@ impl Synthetic {
         RequestContent {
             model: 0,
             group,
-            question: self.has_sessions.then(|| Question { text: prompt[start..].to_owned(), tokens }),
-            messages: vec![Message::user(prompt)],
+            question: self.has_sessions.then(|| Question { text: pen.text[start..].to_owned(), tokens }),
+            messages: vec![Message::user(std::mem::take(&mut pen.text))],
             input_tokens: Some(input_tokens),
             output: OutputLength::Exactly(draw(&self.output_tokens, &mut own.named("output").rng())),
         }

@@ -9,10 +9,10 @@ use xxhash_rust::xxh3::Xxh3;
 use super::{
     content::{Message, OutputLength, RequestContent},
     context::ContextLimit,
+    pen::Pen,
     spool::Spool,
     trace_format::{BLOCKS_COLUMN, Format, TIME_COLUMN, UnitSigns},
     unused_fields::UnusedFields,
-    words::Words,
 };
 use crate::{
     api::{MAX_TOKENS, RowCounts, Span, TraceWorkload},
@@ -160,23 +160,23 @@ impl ArrivalTimes {
 }
 
 impl Trace {
-    pub fn content(&self, words: &Words, stage: Seed, position: u64) -> anyhow::Result<RequestContent> {
+    pub fn content(&self, pen: &mut Pen, stage: Seed, position: u64) -> anyhow::Result<RequestContent> {
         let Requests { lengths, blocks, block_tokens } = &self.requests;
         let index = *self.arrival_times.order.get(position as usize).context("the trace has no such row")? as usize;
         let [input, output] = lengths[index];
         let ids = if index < blocks.len() { blocks.get(index)? } else { Vec::new() };
-        let (mut prompt, mut tokens) = (String::new(), words.overhead);
+        let (overhead, mut tokens) = (pen.words.overhead, pen.words.overhead);
         // The first block makes room for the tokens that the server adds, so the others fall on its own blocks.
         let mut fill = |end: u32, seed: Seed| {
-            let count = end.min(input).saturating_sub(tokens).max(prompt.is_empty().into());
-            words.append(&mut prompt, count, &mut seed.rng());
+            let count = end.min(input).saturating_sub(tokens).max((tokens == overhead).into());
+            pen.write(count, seed, || seed.rng());
             tokens += count;
         };
         for (number, id) in (1..).zip(ids) {
             fill(block_tokens.saturating_mul(number), stage.named("blocks").nth(id as u64));
         }
         fill(input, stage.nth(position));
-        let (messages, output) = (vec![Message::user(prompt)], OutputLength::Exactly(output));
+        let (messages, output) = (vec![Message::user(std::mem::take(&mut pen.text))], OutputLength::Exactly(output));
         Ok(RequestContent { model: 0, messages, input_tokens: Some(tokens), output, group: None, question: None })
     }
 }

@@ -31,6 +31,8 @@ released! {
     WhenStale, Window, Workload, crds, parse,
     MaxTokensField, MetricsPage, Servers, ServiceRoute,
     Chooser, EngineErrors, EngineLimits, EngineStatus, Traffic,
+    About, BandEdge, Cause, Cost, Diagnosis, Forecast, HourPlan, LastMiss, PodFigures, PodsReport, ReplicaPlan, Routing,
+    ScaleThreshold,
 }
 
 #[test]

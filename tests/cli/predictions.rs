@@ -85,6 +85,10 @@ fn bad_input_is_refused_by_name_and_nothing_is_overwritten() {
     fs::write(&table, format!("{rows}2,9,2,9,5\n")).unwrap();
     assert_refused(fit(&[&table], &engine), "run.csv: line 4: the reply ends before its first token");
 
+    fs::write(&table, "arrival_s,input_tokens,output_tokens,ttft_ms,e2e_ms\n0,9,11,0.05,0.25\n").unwrap();
+    assert_refused(fit(&[&table], &engine), "must be in milliseconds");
+    let misspelt = "arrival_s,input_tokens,output_tokens,max_num_seq\n0,9,2,4\n";
+    assert_refused(predict(ENGINE, misspelt, ""), "did you mean max_num_seqs?");
     assert_refused(predict(&engine, rows, ""), "engine.json: it has format version 9");
     assert_refused(predict(ENGINE, &format!("{rows}2,0,2,,\n"), ""), "line 4: input_tokens is 0");
     assert_refused(predict(ENGINE, rows, "--model tests/fixtures/v2/model.json.gz"), "cannot be used with");
@@ -107,6 +111,13 @@ fn a_folder_gives_a_run_for_each_whole_stage() {
     };
     assert!(fit(&[&folder], &engine).succeeded().contains("out, stage 2"));
     assert_eq!(requests_of_runs(), [12, 20]);
+    let forecast = ["forecast", "--max-num-seqs=9", "-f", "run.json", "--engine=engine.json"];
+    let page = finish(inferslo().args(forecast).current_dir(ended.run.path("")), "");
+    let said = page.stdout + &page.stderr;
+    assert!(
+        said.contains("cannot be relied on") || (said.contains("no real server") && !said.contains("no max_num_seqs")),
+        "{said}"
+    );
     let rows = json_lines(&finish(inferslo().args(["predict", "--engine"]).arg(&engine).arg(&folder), "").succeeded());
     assert!(rows.len() == 32 && rows[12]["run"].as_str().unwrap().ends_with("stage 2"), "{rows:?}");
 

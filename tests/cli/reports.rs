@@ -139,6 +139,56 @@ fn a_page_hides_no_failure_and_shows_no_outdated_verdict() {
 }
 
 #[test]
+fn a_page_opens_with_a_sentence_and_says_what_was_run_what_it_cost_and_that_it_was_simulated() {
+    let simulator = Listening::start(inferslo().args(["sim", "--max-num-seqs=1", "--step-us=20000"]));
+    let workload = json!({"random": {"inputTokens": {"mean": 8}, "outputTokens": {"mean": 10}}});
+    let slo = json!({"ttft": "1s", "attainmentPercent": 90});
+    let ended = run(
+        &simulator.url,
+        json!({"workload": workload, "load": {"stages": [{"rate": 20, "requests": 24}]}, "slo": slo}),
+    );
+    let page = report(&ended, "--price-per-hour 1.8 --replicas 2").succeeded();
+    let opening =
+        "On a simulator, and not a real server, the service missed its targets, most likely because a server is set";
+    assert!(page.starts_with(opening), "{page}");
+    let cost = format!("{:.2} for a million good", 1000.0 / ended.figure("/summary/goodput/outputTokensPerSecond"));
+    let date = &ended.report["about"]["date"].as_str().unwrap()[..10];
+    for text in [
+        &simulator.url,
+        date,
+        "prompts of 8 tokens",
+        "20 requests a second for 24",
+        "p90 TTFT ms",
+        "1. BatchLimit",
+        &cost,
+    ] {
+        assert!(page.contains(text), "{text}: {page}");
+    }
+}
+
+#[test]
+fn a_resources_history_is_drawn_and_runs_are_overlaid_with_their_servers() {
+    let past = |run, outcome| json!({"run": run, "completedAt": "2026-01-02T03:04:05Z", "outcome": outcome, "reason": outcome, "attainmentPercent": 70});
+    let diagnosis = json!([{"cause": "SlowPod", "stage": 1, "evidence": "pod llama-2 took long", "try": "x"}]);
+    let last_miss = json!({"run": 1, "completedAt": "2026-01-02T03:04:05Z", "diagnosis": diagnosis});
+    let stored =
+        |name| serde_json::from_slice::<Value>(&fs::read(format!("tests/fixtures/v1/{name}")).unwrap()).unwrap();
+    let changes = json!({"/status/history": [past(2, "SloMet"), past(1, "SloMissed")], "/status/lastMiss": last_miss});
+    let resource = edited(stored("benchmarkrun.json"), &changes);
+    let page = finish(inferslo().args(["report", "--format=html"]).arg(resource.path()), "").succeeded();
+    assert!(page.contains("Good requests, run by run") && page.contains("pod llama-2 took long"), "{page}");
+
+    let mut queued = stored("run/report.json");
+    queued["stages"].as_array_mut().unwrap().iter_mut().for_each(|stage| stage["server"]["waitingMean"] = 40.into());
+    let queued = edited(queued, &json!({}));
+    let both = |command| {
+        finish(inferslo().args([command, "--format=html", "tests/fixtures/v1/run"]).arg(queued.path()), "").stdout
+    };
+    assert!(both("report").matches("<svg").count() == 4 && both("report").contains("40.00"));
+    assert!(both("compare").contains("queue went from 0") && both("compare").contains(" to 40"), "{}", both("compare"));
+}
+
+#[test]
 fn on_a_terminal_there_is_a_bar_and_colour_unless_no_color_is_set() {
     let server = Listening::start(inferslo().arg("sim"));
     for (no_color, is_drawn) in [("", true), ("1", false)] {

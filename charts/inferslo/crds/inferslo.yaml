@@ -1597,6 +1597,39 @@ spec:
               observedGeneration: -1
             description: The state of the latest run, and its report so far.
             properties:
+              about:
+                description: What was run, and when. Its texts are for people, and their wording may change.
+                properties:
+                  date:
+                    description: When the run started.
+                    format: date-time
+                    type: string
+                  images:
+                    description: The images of the target's pods.
+                    items:
+                      type: string
+                    type: array
+                  load:
+                    description: The stages.
+                    type: string
+                  replicas:
+                    description: How many pods were serving, if that is known.
+                    minimum: 0.0
+                    type: integer
+                  simulated:
+                    description: Whether any reply came from `inferslo sim`.
+                    type: boolean
+                  target:
+                    description: Where the load went.
+                    type: string
+                  workload:
+                    description: The prompts and replies.
+                    type: string
+                required:
+                - load
+                - target
+                - workload
+                type: object
               baseline:
                 additionalProperties:
                   description: One figure beside the baseline's.
@@ -1785,6 +1818,45 @@ spec:
                   - stage
                   type: object
                 type: array
+              diagnosis:
+                description: The causes of a miss, or of a search's going no higher, likeliest first.
+                items:
+                  description: One cause of a miss.
+                  properties:
+                    cause:
+                      description: What stood in the way. `Unknown` if the evidence points to nothing.
+                      enum:
+                      - BatchLimit
+                      - KvCacheFull
+                      - ComputeBound
+                      - SlowWhenIdle
+                      - SlowPod
+                      - UnevenRouting
+                      - CacheMisses
+                      - Errors
+                      - OtherTraffic
+                      - Unknown
+                      type: string
+                    evidence:
+                      description: What was measured that points to it.
+                      type: string
+                    pod:
+                      description: The pod that it is about, if it is about one.
+                      type: string
+                    stage:
+                      description: The stage that showed it, from 1.
+                      minimum: 0.0
+                      type: integer
+                    try:
+                      description: What to try.
+                      type: string
+                  required:
+                  - cause
+                  - evidence
+                  - stage
+                  - try
+                  type: object
+                type: array
               failureExamples:
                 additionalProperties:
                   items:
@@ -1800,6 +1872,21 @@ spec:
                     attainmentPercent:
                       description: Good requests as a percentage of those sent.
                       type: number
+                    cause:
+                      description: What stood in the way. `Unknown` if the evidence points to nothing.
+                      enum:
+                      - BatchLimit
+                      - KvCacheFull
+                      - ComputeBound
+                      - SlowWhenIdle
+                      - SlowPod
+                      - UnevenRouting
+                      - CacheMisses
+                      - Errors
+                      - OtherTraffic
+                      - Unknown
+                      - null
+                      type: string
                     completedAt:
                       description: When it ended.
                       format: date-time
@@ -1850,6 +1937,166 @@ spec:
                   - run
                   type: object
                 type: array
+              lastMiss:
+                description: The details of the latest earlier run that missed its SLO.
+                properties:
+                  completedAt:
+                    description: When it ended.
+                    format: date-time
+                    type: string
+                  diagnosis:
+                    description: Its causes, likeliest first.
+                    items:
+                      description: One cause of a miss.
+                      properties:
+                        cause:
+                          description: What stood in the way. `Unknown` if the evidence points to nothing.
+                          enum:
+                          - BatchLimit
+                          - KvCacheFull
+                          - ComputeBound
+                          - SlowWhenIdle
+                          - SlowPod
+                          - UnevenRouting
+                          - CacheMisses
+                          - Errors
+                          - OtherTraffic
+                          - Unknown
+                          type: string
+                        evidence:
+                          description: What was measured that points to it.
+                          type: string
+                        pod:
+                          description: The pod that it is about, if it is about one.
+                          type: string
+                        stage:
+                          description: The stage that showed it, from 1.
+                          minimum: 0.0
+                          type: integer
+                        try:
+                          description: What to try.
+                          type: string
+                      required:
+                      - cause
+                      - evidence
+                      - stage
+                      - try
+                      type: object
+                    type: array
+                  message:
+                    description: That of its verdict.
+                    type: string
+                  pods:
+                    description: "Each pod in one stage: that of `diagnosis`, or else the last that counted. Absent unless there are several pods."
+                    properties:
+                      count:
+                        description: How many pods there were.
+                        minimum: 0.0
+                        type: integer
+                      each:
+                        description: Slowest first. Of more than 16, only the 12 slowest and the 4 fastest.
+                        items:
+                          description: >-
+                            One pod's figures. Requests and latencies are by our records where the pod was
+                            called directly, and else by its metrics.
+                          properties:
+                            attainmentPercent:
+                              description: Good requests as a percentage of them. Only by our records.
+                              type: number
+                            cacheHitPercent:
+                              description: The prompt tokens that came from its prefix cache.
+                              type: number
+                            failed:
+                              description: Those that failed. Only by our records.
+                              minimum: 0.0
+                              type: integer
+                            kvUsageMaxPercent:
+                              description: The most use that was seen of its KV cache.
+                              type: number
+                            name:
+                              description: Its name, or its address if it has none.
+                              type: string
+                            preemptions:
+                              description: The requests that it put back in its queue for lack of KV cache.
+                              minimum: 0.0
+                              type: integer
+                            requests:
+                              description: The requests that it got.
+                              minimum: 0.0
+                              type: integer
+                            runningMean:
+                              description: The requests in its batch, on average.
+                              type: number
+                            tpotMeanMs:
+                              description: Their mean time for each later token.
+                              type: number
+                            ttftMeanMs:
+                              description: Their mean time to the first token.
+                              type: number
+                            waitingMean:
+                              description: The requests in its queue, on average.
+                              type: number
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      stage:
+                        description: The stage, from 1.
+                        minimum: 0.0
+                        type: integer
+                    required:
+                    - count
+                    - each
+                    - stage
+                    type: object
+                  run:
+                    description: Its number.
+                    minimum: 0.0
+                    type: integer
+                  server:
+                    description: >-
+                      What the servers' own metrics showed during a stage, whoever sent the requests.
+                      Absent unless every pod's were read.
+                    properties:
+                      cacheHitPercent:
+                        description: The prompt tokens that came from the prefix cache.
+                        type: number
+                      kvUsageMaxPercent:
+                        description: The most use that was seen of any pod's KV cache.
+                        type: number
+                      kvUsageMeanPercent:
+                        description: The use of a pod's KV cache, on average.
+                        type: number
+                      pods:
+                        description: How many were read.
+                        minimum: 0.0
+                        type: integer
+                      preemptions:
+                        description: The requests that were put back in a queue for lack of KV cache.
+                        minimum: 0.0
+                        type: integer
+                      runningMean:
+                        description: The requests in a pod's batch, on average.
+                        type: number
+                      waitingMax:
+                        description: The most that were seen in any pod's queue.
+                        minimum: 0.0
+                        type: integer
+                      waitingMean:
+                        description: The requests in a pod's queue, on average.
+                        type: number
+                    required:
+                    - kvUsageMaxPercent
+                    - kvUsageMeanPercent
+                    - pods
+                    - runningMean
+                    - waitingMax
+                    - waitingMean
+                    type: object
+                required:
+                - completedAt
+                - run
+                type: object
               message:
                 description: Why the run has that outcome, or what it is doing.
                 type: string
@@ -2296,6 +2543,69 @@ spec:
                 - Regressed
                 - null
                 type: string
+              pods:
+                description: "Each pod in one stage: that of `diagnosis`, or else the last that counted. Absent unless there are several pods."
+                properties:
+                  count:
+                    description: How many pods there were.
+                    minimum: 0.0
+                    type: integer
+                  each:
+                    description: Slowest first. Of more than 16, only the 12 slowest and the 4 fastest.
+                    items:
+                      description: >-
+                        One pod's figures. Requests and latencies are by our records where the pod was
+                        called directly, and else by its metrics.
+                      properties:
+                        attainmentPercent:
+                          description: Good requests as a percentage of them. Only by our records.
+                          type: number
+                        cacheHitPercent:
+                          description: The prompt tokens that came from its prefix cache.
+                          type: number
+                        failed:
+                          description: Those that failed. Only by our records.
+                          minimum: 0.0
+                          type: integer
+                        kvUsageMaxPercent:
+                          description: The most use that was seen of its KV cache.
+                          type: number
+                        name:
+                          description: Its name, or its address if it has none.
+                          type: string
+                        preemptions:
+                          description: The requests that it put back in its queue for lack of KV cache.
+                          minimum: 0.0
+                          type: integer
+                        requests:
+                          description: The requests that it got.
+                          minimum: 0.0
+                          type: integer
+                        runningMean:
+                          description: The requests in its batch, on average.
+                          type: number
+                        tpotMeanMs:
+                          description: Their mean time for each later token.
+                          type: number
+                        ttftMeanMs:
+                          description: Their mean time to the first token.
+                          type: number
+                        waitingMean:
+                          description: The requests in its queue, on average.
+                          type: number
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  stage:
+                    description: The stage, from 1.
+                    minimum: 0.0
+                    type: integer
+                required:
+                - count
+                - each
+                - stage
+                type: object
               progress:
                 description: >-
                   What a scheduled run is doing. While it is set, the conditions and the report
@@ -4476,6 +4786,64 @@ spec:
                     maximum: 10000.0
                     minimum: 1.0
                     type: integer
+                  pricePerHour:
+                    description: Of one replica, for the plan's costs.
+                    maximum: 1000000000.0
+                    minimum: 0.0
+                    type: number
+                  routing:
+                    description: "How the plan's requests are spread over replicas. Default: `Random`, as behind a Service."
+                    enum:
+                    - Random
+                    - LeastLoaded
+                    - PrefixAware
+                    - null
+                    type: string
+                  slo:
+                    description: With it, `status.plan` has the replicas that the traffic needs.
+                    properties:
+                      attainmentPercent:
+                        description: "The least percentage of requests that must succeed within every limit. Default: 95."
+                        maximum: 100.0
+                        minimum: 0.0
+                        type: number
+                      confidencePercent:
+                        description: >-
+                          If set, a verdict is `Inconclusive` unless the attainment's interval at this
+                          confidence lies on one side of the target.
+                        maximum: 99.99
+                        minimum: 50.0
+                        type: number
+                      e2e:
+                        description: The longest time to the end of the reply.
+                        maxLength: 32
+                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be longer than zero
+                          rule: duration(self) > duration('0s')
+                      minRequests:
+                        description: "The fewest requests that a model is judged on. Default: 20."
+                        maximum: 1000000000.0
+                        minimum: 1.0
+                        type: integer
+                      tpot:
+                        description: The longest mean time for each token after the first.
+                        maxLength: 32
+                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be longer than zero
+                          rule: duration(self) > duration('0s')
+                      ttft:
+                        description: The longest time to the first token.
+                        maxLength: 32
+                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be longer than zero
+                          rule: duration(self) > duration('0s')
+                    type: object
                   workload:
                     description: The prompts. Set exactly one of `random`, `sharedPrefix`, `dataset` and `trace`.
                     properties:
@@ -4967,6 +5335,8 @@ spec:
                 x-kubernetes-validations:
                 - message: set exactly one of load.stages and workload.trace, and no load.search
                   rule: "!has(self.load.search) && has(self.load.stages) != has(self.workload.trace)"
+                - message: pricePerHour and routing are for a plan, which needs slo
+                  rule: has(self.slo) || !(has(self.pricePerHour) || has(self.routing))
               weightByPrefixBucket:
                 default: false
                 description: >-
@@ -5155,6 +5525,115 @@ spec:
                   The generation that this status describes; -1 until the operator has seen the
                   resource.
                 type: integer
+              plan:
+                description: The replicas that some traffic needs to meet its SLO, by a forecast.
+                properties:
+                  autoscaler:
+                    description: The means for each replica at which an autoscaler should add one.
+                    properties:
+                      inFlight:
+                        description: The requests that are running or waiting.
+                        type: number
+                      running:
+                        description: Those that are running.
+                        type: number
+                    required:
+                    - inFlight
+                    - running
+                    type: object
+                  bandPercent:
+                    description: How far off the engine's speed may be.
+                    type: number
+                  binds:
+                    description: One cause of a miss.
+                    properties:
+                      cause:
+                        description: What stood in the way. `Unknown` if the evidence points to nothing.
+                        enum:
+                        - BatchLimit
+                        - KvCacheFull
+                        - ComputeBound
+                        - SlowWhenIdle
+                        - SlowPod
+                        - UnevenRouting
+                        - CacheMisses
+                        - Errors
+                        - OtherTraffic
+                        - Unknown
+                        type: string
+                      evidence:
+                        description: What was measured that points to it.
+                        type: string
+                      pod:
+                        description: The pod that it is about, if it is about one.
+                        type: string
+                      stage:
+                        description: The stage that showed it, from 1.
+                        minimum: 0.0
+                        type: integer
+                      try:
+                        description: What to try.
+                        type: string
+                    required:
+                    - cause
+                    - evidence
+                    - stage
+                    - try
+                    type: object
+                  costPerHour:
+                    description: What `replicas` cost for an hour.
+                    type: number
+                  costPerMillionOutputTokens:
+                    description: What a million output tokens then cost.
+                    type: number
+                  costPerMillionTokens:
+                    description: What a million tokens cost, input and output together.
+                    type: number
+                  hours:
+                    description: Each hour of a trace that is longer than one. A status has the first 168.
+                    items:
+                      description: The replicas for one hour of a trace.
+                      properties:
+                        hour:
+                          description: From 1.
+                          minimum: 0.0
+                          type: integer
+                        replicas:
+                          description: The fewest that meet the SLO in it. Absent if no number does.
+                          minimum: 0.0
+                          type: integer
+                        requests:
+                          description: Its requests.
+                          minimum: 0.0
+                          type: integer
+                      required:
+                      - hour
+                      - requests
+                      type: object
+                    type: array
+                  message:
+                    description: The answer in a sentence, or why there is none.
+                    type: string
+                  replicas:
+                    description: The fewest that meet the SLO. Absent if no number does.
+                    minimum: 0.0
+                    type: integer
+                  replicasIfFaster:
+                    description: The same, if the server is faster than the engine by `bandPercent`.
+                    minimum: 0.0
+                    type: integer
+                  replicasIfSlower:
+                    description: The same, if it is slower by as much.
+                    minimum: 0.0
+                    type: integer
+                  warnings:
+                    description: Why the answer may be further off than the band says.
+                    items:
+                      type: string
+                    type: array
+                required:
+                - message
+                type: object
               predictorURL:
                 description: >-
                   For the endpoint picker's `PREDICTION_SERVER_URL` and `TRAINING_SERVER_URL`.

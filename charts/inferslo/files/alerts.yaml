@@ -3,10 +3,16 @@ groups:
   - name: inferslo
     rules:
       - alert: InfersloSloMissed
-        expr: max by (namespace, name, outcome) (inferslo_run_outcome{outcome=~"SloMissed|Regressed"})
+        expr: >-
+          max by (namespace, name, outcome) (inferslo_run_outcome{outcome="SloMissed"})
+            * on (namespace, name) group_right (outcome) max by (namespace, name, cause, culprit) (inferslo_run_cause)
+          or on (namespace, name)
+            max by (namespace, name, outcome) (inferslo_run_outcome{outcome=~"SloMissed|Regressed"})
         labels: {severity: warning}
         annotations:
-          summary: BenchmarkRun {{ $labels.namespace }}/{{ $labels.name }} ended {{ $labels.outcome }}.
+          summary: >-
+            BenchmarkRun {{ $labels.namespace }}/{{ $labels.name }} ended {{ $labels.outcome }}.
+            {{- with $labels.cause }} The likeliest cause is {{ . }}{{ with $labels.culprit }}, on pod {{ . }}{{ end }}.{{ end }}
 
       # A server that is down may never get as far as missing its SLO.
       - alert: InfersloRunAborted

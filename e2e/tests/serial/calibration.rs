@@ -29,6 +29,8 @@ fn a_pool_is_calibrated_and_served_and_a_slower_server_brings_a_new_model() {
         "traffic": {
             "workload": {"random": {"inputTokens": {"mean": 200}, "outputTokens": {"mean": 10}}},
             "load": {"stages": [{"rate": 4, "duration": "1m"}]},
+            "slo": {"ttft": "2s"},
+            "pricePerHour": 2.5,
         },
         "objective": "Median",
         "gate": {"minSamples": 100},
@@ -38,6 +40,7 @@ fn a_pool_is_calibrated_and_served_and_a_slower_server_brings_a_new_model() {
     let status = await_condition(&namespace, "Ready", "True Published");
     assert_eq!(status["predictorURL"], format!("http://m-predictor.{}.svc:8001", namespace.0));
     assert!(status["engine"]["used"] == true && status["engine"]["errorPercent"]["tpotP50"].is_number(), "{status}");
+    assert!(status["plan"]["replicas"] == 1 && status["plan"]["costPerHour"] == 2.5, "{}", status["plan"]);
     let published = namespace.get("configmap/m-latency")["data"].take();
     let limits = serde_json::from_str::<Value>(published["engine.json"].as_str().unwrap()).unwrap()["limits"].take();
     assert_eq!((&limits["maxNumSeqs"], &limits["kvCacheTokens"]), (&json!(4), &json!(262_144)));

@@ -6,6 +6,7 @@
 
 mod calibration;
 mod cluster;
+mod diagnosis;
 mod operator;
 mod pod_defaults;
 mod stopping;

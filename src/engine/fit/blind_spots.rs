@@ -4,7 +4,7 @@ use crate::{
     base::Seed,
     engine::{
         limits::KnownLimits,
-        model::EngineModel,
+        model::{ASSUMED, EngineModel},
         run::{Run, Sent},
         simulation::simulate,
     },
@@ -81,7 +81,7 @@ fn of_limits(engine: &EngineModel, runs: &[Run], [given, inferred]: [KnownLimits
                 runs.iter().any(differs).then(|| format!("no one {name}: the runs differ, and {value} is the last's"))
             }
             (None, Some(_)) => Some(format!("no {name}, so {value} is inferred from the latencies")),
-            (None, None) => Some(format!("no {name}, so {value} is assumed, as vLLM's default")),
+            (None, None) => Some(format!("no {name}, so {value} {ASSUMED}")),
         }
     };
     (0..used.len()).map(of_limit).collect()

@@ -16,11 +16,11 @@ use self::{refine::Problem, subject::Subject};
 use super::{
     figures::{Errors, Figures},
     limits::{KnownLimits, Limits},
-    model::{EngineModel, FORMAT_VERSION, FitErrors, RunErrors},
+    model::{EngineModel, FORMAT_VERSION, FitErrors, NO_REAL_SERVER, RunErrors},
     quantiles::median,
     ranges::Ranges,
+    replica::Costs,
     run::Run,
-    simulation::Costs,
     typical::typical,
 };
 
@@ -74,7 +74,10 @@ fn fit_with(runs: &[Run], folds: usize) -> anyhow::Result<EngineModel> {
         blind_spots: Vec::new(),
     };
     engine.check().context("the runs gave no usable engine")?;
-    Ok(EngineModel { blind_spots: blind_spots::blind_spots(&engine, &runs, [given, inferred]), ..engine })
+    let simulated = runs.iter().any(|run| run.is_simulated).then(|| NO_REAL_SERVER.into());
+    let blind_spots =
+        simulated.into_iter().chain(blind_spots::blind_spots(&engine, &runs, [given, inferred])).collect();
+    Ok(EngineModel { blind_spots, ..engine })
 }
 
 /// The medians over the runs, leaving out those whose percentiles are chance if there are others.

@@ -3,7 +3,7 @@
 use crate::engine::{
     cost::{STEP_TERMS, StepCosts},
     front_end::{FRONT_TERMS, FrontCosts},
-    simulation::Costs,
+    replica::Costs,
 };
 
 pub const PARTS: usize = STEP_TERMS + FRONT_TERMS;

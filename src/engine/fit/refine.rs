@@ -28,6 +28,8 @@ const ROUNDS: usize = 8;
 /// Runs with fewer requests than this in all are simulated several times, to even out chance.
 const ENOUGH_REQUESTS: usize = 4000;
 const MAX_SEEDS: usize = 3;
+/// Only open loops show how late tokens are seen, so among many closed ones each counts up to so many times.
+const MOST_BOOST: f64 = 4.0;
 
 #[derive(Clone)]
 pub struct Problem<'a> {
@@ -67,7 +69,11 @@ impl<'a> Problem<'a> {
         }
         let requests: usize = subjects.iter().map(|subject| subject.run.requests.len()).sum();
         let seeds = (ENOUGH_REQUESTS / requests).clamp(1, MAX_SEEDS) as u64;
-        let weights = subjects.iter().flat_map(|subject| weights(subject)).collect();
+        let is_open = |subject: &Subject| subject.run.concurrency.is_none();
+        let [open, closed] =
+            [true, false].map(|kind| subjects.iter().filter(|it| is_open(it) == kind).map(|it| it.weight).sum::<f64>());
+        let boost = |subject: &Subject| if is_open(subject) { (closed / open).clamp(1.0, MOST_BOOST) } else { 1.0 };
+        let weights = subjects.iter().flat_map(|subject| weights(subject).map(|it| it * boost(subject))).collect();
         Self { subjects, limits, units, start, free, prior, weights, seeds }
     }
 

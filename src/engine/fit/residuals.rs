@@ -5,12 +5,7 @@ use std::iter::zip;
 use super::subject::{Subject, first_wave};
 use crate::{
     base::Seed,
-    engine::{
-        figures::Figures,
-        limits::Limits,
-        quantiles::quantile,
-        simulation::{Costs, simulate},
-    },
+    engine::{figures::Figures, limits::Limits, quantiles::quantile, replica::Costs, simulation::simulate},
 };
 
 const SHARES: [f64; 10] = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95];

@@ -46,6 +46,7 @@ pub fn with_reply(record: Record, reply: &Reply, count: Option<(u32, CountedBy)>
         output_tokens,
         counted_by,
         cached_tokens: reply.usage.cached,
+        simulated: reply.is_simulated,
         short,
         capped: short && reply.is_at_limit,
         long: fewest_tokens > Some(asked.most),

@@ -215,7 +215,8 @@ impl Pass<'_> {
         if let Some((models, rows, baseline)) =
             ready.first().copied().filter(|_| ready.len() == self.seen.workers.len())
         {
-            let ledger = Ledger::new(&config.spec, models.clone(), rows.clone(), baseline.as_deref().cloned());
+            let mut ledger = Ledger::new(&config.spec, models.clone(), rows.clone(), baseline.as_deref().cloned());
+            self.describe_target(&mut ledger);
             return Continue(Readiness::Ready(ledger.into()));
         }
         let mut waiting = format!("{} of {} workers are ready", ready.len(), self.seen.workers.len());
@@ -227,6 +228,15 @@ impl Pass<'_> {
             return Break(Reason::StartFailed.because(format!("after {timeout}, {waiting}")));
         }
         Continue(Readiness::Waiting(waiting))
+    }
+
+    fn describe_target(&self, ledger: &mut Ledger) {
+        let Some((Orders { snapshot, .. }, about)) = self.seen.orders.as_ref().zip(ledger.about.as_mut()) else {
+            return;
+        };
+        about.date.clone_from(&self.status.started_at);
+        (about.images, about.replicas) = (snapshot.status.images.clone(), snapshot.status.replicas);
+        ledger.pod_names.clone_from(&snapshot.pod_names);
     }
 
     fn fold_if_finished(&self, config: &RunConfig, ledger: &mut Ledger, step: Step) -> Flow<()> {

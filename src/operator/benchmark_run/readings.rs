@@ -11,6 +11,8 @@ use crate::{
 };
 
 const OUTCOME: Metric = Metric::gauge("inferslo_run_outcome", &["outcome", "reason"], "1 for the verdict that stands.");
+const CAUSE: Metric =
+    Metric::gauge("inferslo_run_cause", &["cause", "culprit"], "1 for the likeliest cause of a miss.");
 const ATTAINMENT: Metric = Metric::gauge("inferslo_run_attainment_ratio", &["model"], "Good requests over those sent.");
 const GOODPUT: Metric =
     Metric::gauge("inferslo_run_goodput_requests_per_second", &["model"], "Good requests a second.");
@@ -36,7 +38,9 @@ pub fn of(run: &BenchmarkRun, before: &BenchmarkRunStatus) -> Vec<Reading> {
     let completed = status.history.iter().find(|past| past.reason != Reason::Superseded.to_string());
     let completed = status.completed_at.as_ref().or(completed.map(|past| &past.completed_at));
     let requested = status.requested_at.as_ref().filter(|_| status.completed_at.is_none()).map(|time| time.0);
+    let cause = report.diagnosis.first().filter(|_| report.outcome == Some(Outcome::SloMissed));
     let mut readings = vec![
+        cause.and_then(|it| CAUSE.at([it.cause.to_string(), it.pod.clone().unwrap_or_default()], Some(1.0))),
         report.outcome.and_then(|outcome| OUTCOME.at([outcome.to_string(), status::reason(status)?], Some(1.0))),
         find(&status.conditions, STALLED)
             .filter(|it| it.reason == INVALID_SPEC)

@@ -7,7 +7,9 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::upload::UPLOADED;
 use crate::{
-    api::{BenchmarkRun, BenchmarkRunStatus, MAX_SEED, Mode, Outcome, PastRun, RERUN_ANNOTATION, Report, Trigger},
+    api::{
+        BenchmarkRun, BenchmarkRunStatus, LastMiss, MAX_SEED, Mode, Outcome, PastRun, RERUN_ANNOTATION, Report, Trigger,
+    },
     base::{hash::short_hash, text::clip},
     judge::{Ledger, Reason, Verdict},
     measure::ModelSlo,
@@ -50,6 +52,7 @@ pub fn begin(run: &BenchmarkRun, trigger: Trigger, now: Timestamp) -> BenchmarkR
     }
     let number = old.run.unwrap_or(0).saturating_add(1);
     let mut status = BenchmarkRunStatus {
+        last_miss: as_a_miss(&old).or(old.last_miss),
         conditions: old.conditions,
         history: old.history,
         run: Some(number),
@@ -63,6 +66,18 @@ pub fn begin(run: &BenchmarkRun, trigger: Trigger, now: Timestamp) -> BenchmarkR
     };
     enter(&mut status, State::InProgress(Progress::Pending, format!("run {number} is about to start")), run, now);
     status
+}
+
+fn as_a_miss(BenchmarkRunStatus { run, completed_at, report, .. }: &BenchmarkRunStatus) -> Option<LastMiss> {
+    let stage = report.diagnosis.first().and_then(|it| report.stages.get((it.stage as usize).checked_sub(1)?));
+    Some(LastMiss {
+        run: run.filter(|_| report.outcome == Some(Outcome::SloMissed))?,
+        completed_at: completed_at.clone()?,
+        message: report.message.clone(),
+        diagnosis: report.diagnosis.clone(),
+        server: stage.and_then(|stage| stage.server),
+        pods: report.pods.clone(),
+    })
 }
 
 /// The status with the report of the run in flight, where the stored one still shows the last run's.
@@ -110,6 +125,7 @@ pub fn enter(status: &mut BenchmarkRunStatus, state: State, run: &BenchmarkRun, 
     }
     status.completed_at = outcome.map(|_| Time(now));
     (status.report.outcome, status.report.message) = (outcome, Some(message));
+    status.report.keep_diagnosis_if_due();
     derive_conditions(status, &reason, run, now);
 }
 
@@ -165,6 +181,7 @@ fn add_to_history(status: &mut BenchmarkRunStatus, verdict: &Verdict, now: Times
         completed_at: Time(now),
         outcome: verdict.outcome(),
         reason: verdict.reason.to_string(),
+        cause: status.report.diagnosis.first().map(|it| it.cause).filter(|_| verdict.outcome() == Outcome::SloMissed),
         fingerprint: status.target.as_ref().and_then(|target| target.fingerprint.clone()),
         attainment_percent: summary.attainment_percent,
         goodput: summary.goodput.map(|rates| rates.requests_per_second),

@@ -13,7 +13,7 @@ use crate::{
 pub enum Action {
     Remove(Leftover),
     Launch(JobNames, Box<TrainingOrder>),
-    Keep(Publication, Box<Model>, Box<Card>, Option<Box<EngineModel>>),
+    Keep(Box<Publication>, Box<Model>, Box<Card>, Option<Box<EngineModel>>),
     /// Copies a kept model to the published ConfigMap.
     Publish(u32),
     Withhold(bool),

@@ -244,9 +244,10 @@ impl Pass<'_> {
                         server: order.server.clone(),
                         revision: order.revision.clone(),
                         engine: engine.as_ref().map(|engine| engine.status.clone()),
+                        plan: engine.as_ref().and_then(|engine| engine.plan.clone()),
                     };
                     let engine = engine.as_ref().and_then(|engine| engine.model.clone()).map(Box::new);
-                    self.actions.push(Action::Keep(publication.clone(), model.clone(), card.clone(), engine));
+                    self.actions.push(Action::Keep(publication.clone().into(), model.clone(), card.clone(), engine));
                     self.kept.insert(publication.version, publication);
                 }
                 let left_out = engine.as_ref().and_then(|engine| engine.status.message.as_ref());

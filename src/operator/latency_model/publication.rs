@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use serde::{Deserialize, Serialize};
 
-use crate::api::{EngineStatus, Scores};
+use crate::api::{EngineStatus, ReplicaPlan, Scores};
 
 /// On the ConfigMap of each model that is kept.
 pub const VERSION_LABEL: &str = "inferslo.dev/model-version";
@@ -26,6 +26,8 @@ pub struct Publication {
     pub revision: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub engine: Option<EngineStatus>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan: Option<ReplicaPlan>,
 }
 
 pub fn publication(config_map: &impl ResourceExt) -> Option<Publication> {

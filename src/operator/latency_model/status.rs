@@ -151,6 +151,7 @@ pub fn of(
         samples: published.map(|published| published.samples),
         scores: published.map(|published| published.scores),
         engine: published.and_then(|published| published.engine.clone()),
+        plan: published.and_then(|published| published.plan.clone()),
         config_map: published.map(|_| config_map_name(model)),
         predictor_url: seen.predictor_url.clone(),
         subject: Some(subject),

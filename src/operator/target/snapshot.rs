@@ -1,6 +1,6 @@
 //! What a run remembers of its target.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +28,9 @@ pub struct TargetSnapshot {
     pub doubt: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// By the address of each endpoint.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub pod_names: BTreeMap<String, String>,
 }
 
 impl TargetSnapshot {

@@ -37,5 +37,6 @@ pub(super) const SCRIPT: [Shape; 8] = [
     Shape { purpose: "the longest cold prompts", reply: 16.0, least: 1.0, most: 8.0, ..ANY },
     Shape { purpose: "chat at a steady rate", prompt: 1024.0, shared: 0.65, is_paced: true, ..ANY },
     Shape { purpose: "cold prompts with long replies", prompt: 4096.0, least: 4.0, ..ANY },
-    Shape { purpose: "short prompts with long replies", prompt: 256.0, shared: 0.4, least: 8.0, ..ANY },
+    // A closed loop hides how late a large batch's tokens are seen, since it then also sends as much later.
+    Shape { purpose: "long replies at a steady rate", prompt: 256.0, shared: 0.4, least: 8.0, is_paced: true, ..ANY },
 ];

@@ -186,3 +186,18 @@ fn one_worker_that_trips_aborts_them_all() {
     world.pass();
     assert_eq!((world.status().report.stages.len(), world.ordered.last()), (1, Some(&Command::Stop)));
 }
+
+#[test]
+fn a_miss_keeps_its_details_through_later_runs_until_another_takes_its_place() {
+    let mut world = World::new();
+    for (ttft, last_miss) in [("1ms", None), ("1m", Some(1)), ("2m", Some(1)), ("2ms", Some(1)), ("1m", Some(4))] {
+        world.edit(json!({"slo": {"ttft": ttft}}));
+        world.pass();
+        world.seen = World::new().seen;
+        world.run_to_the_end();
+        let status = world.status();
+        assert_eq!(status.report.diagnosis.first().map(|it| it.cause), status.history[0].cause);
+        assert_eq!(status.report.diagnosis.is_empty(), !ttft.ends_with("ms"));
+        assert_eq!(status.last_miss.filter(|miss| !miss.diagnosis.is_empty()).map(|miss| miss.run), last_miss);
+    }
+}

@@ -50,13 +50,15 @@ fn the_status_has_the_published_models_engine_and_says_if_it_is_left_out() {
         world.runs(&[name]);
         world.settle();
         let status = EngineStatus { used: cause.is_none(), message: cause.map(Into::into), ..EngineStatus::default() };
-        let fitted = FittedEngine { status: status.clone(), model: status.used.then(|| engine(json!({}))) };
+        let plan = from_value::<Option<_>>(json!({"message": name})).unwrap();
+        let fitted = FittedEngine { status: status.clone(), model: status.used.then(|| engine(json!({}))), plan };
         let TrainingResult::Trained { model, card, .. } = trained() else { unreachable!() };
         world.finish(TrainingResult::Trained { model, card, engine: Some(fitted.into()) });
         world.settle();
         let message = world.status().message.as_ref().unwrap();
         assert_eq!(message.starts_with("the engine is left out: it is far off"), cause.is_some(), "{message}");
         assert_eq!(world.status().engine, Some(status));
+        assert_eq!(world.status().plan.as_ref().unwrap().message, name);
     }
 }
 

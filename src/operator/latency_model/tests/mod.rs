@@ -172,7 +172,7 @@ impl World {
                         });
                         self.launches += 1;
                     }
-                    Action::Keep(publication, ..) => _ = self.seen.kept.insert(publication.version, publication),
+                    Action::Keep(publication, ..) => _ = self.seen.kept.insert(publication.version, *publication),
                     Action::Publish(version) => {
                         self.seen.destination =
                             Destination::Holds { publication: self.seen.kept[&version].clone(), is_withheld: false };

@@ -1,3 +1,5 @@
+mod forecasts;
+
 use std::{collections::BTreeSet, fs::File, time::Duration};
 
 use serde_json::json;
