@@ -2,15 +2,15 @@
 
 use std::{
     fs,
-    io::{BufRead, BufReader},
+    io::{BufRead, BufReader, Seek, Write},
     process::{Child, Command, Stdio},
     sync::atomic::{AtomicUsize, Ordering},
     thread,
     time::Duration,
 };
 
-use anyhow::{Context, anyhow};
-use serde_json::Value;
+use anyhow::{Context, anyhow, ensure};
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 /// Processes that start together would make each other late.
@@ -35,14 +35,32 @@ pub fn starter() -> anyhow::Result<Value> {
     Ok(serde_saphyr::from_slice(&inferslo().arg("init").output()?.stdout)?)
 }
 
+/// What a command prints, given `input`.
+pub fn printed(arguments: &[&str], input: &str) -> anyhow::Result<String> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(input.as_bytes()).and_then(|()| file.rewind())?;
+    let ended = inferslo().args(arguments).stdin(file).output()?;
+    ensure!(ended.status.success(), "{}", String::from_utf8_lossy(&[ended.stdout.clone(), ended.stderr].concat()));
+    Ok(String::from_utf8(ended.stdout)?)
+}
+
+/// From half of `mean` to one and a half.
+pub fn lengths(mean: u32) -> Value {
+    json!({"mean": mean, "stdDev": mean / 4, "min": mean / 2, "max": mean * 3 / 2})
+}
+
 impl Simulator {
     /// Every part of its steps takes `slowness` times as long as by default.
     pub fn start(slowness: f64) -> anyhow::Result<Self> {
         let costs = [("step", 5000.0), ("prefill", 40.0), ("decode", 100.0)];
         let flags = costs.map(|(name, micros)| format!("--{name}-us={:.0}", micros * slowness));
+        Self::with_flags(&flags.join(" "))
+    }
+
+    pub fn with_flags(flags: &str) -> anyhow::Result<Self> {
         let mut process = inferslo()
             .args(["sim", "--listen=127.0.0.1:0"])
-            .args(flags)
+            .args(flags.split_whitespace())
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()?;
@@ -59,6 +77,10 @@ impl Drop for Simulator {
 
 impl Run {
     pub fn of(manifest: &Value, url: &str) -> anyhow::Result<Self> {
+        Self::with_flags(manifest, url, [])
+    }
+
+    pub fn with_flags(manifest: &Value, url: &str, flags: impl IntoIterator<Item = String>) -> anyhow::Result<Self> {
         let folder = tempfile::tempdir()?;
         let file = folder.path().join("run.json");
         fs::write(&file, manifest.to_string())?;
@@ -67,6 +89,7 @@ impl Run {
             .arg(file)
             .arg("-o")
             .arg(folder.path())
+            .args(flags)
             .output()?;
         let report = serde_json::from_slice(&ended.stdout)
             .with_context(|| String::from_utf8_lossy(&ended.stderr).into_owned())?;
