@@ -43,7 +43,8 @@ fn an_impossible_limit_is_missed_and_only_a_change_runs_it_again() {
     let missed = namespace.outcome("gate", "SloMissed");
     assert_eq!(
         missed["message"],
-        "stage 1, model sim: 0% good (0 of 40) where 95% is required; 40 over the ttft limit of 1us"
+        "stage 1, model sim: 0% good (0 of 40) where 95% is required; 40 over the ttft limit of 1us; \
+         the likeliest cause is SlowWhenIdle: no request met the ttft limit, not even the first, which found the server idle"
     );
     assert_eq!(condition(&missed, "Stalled").as_deref(), Some("True SloMissed"));
     let first_job = namespace.kubectl("get jobs -oname");

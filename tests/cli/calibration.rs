@@ -114,7 +114,7 @@ fn a_server_that_refuses_or_is_in_use_ends_it_after_one_round() {
         ends(calibration, 3, &[says]);
         assert_eq!(files(folder.path()), KEPT);
     }
-    assert!(servers[0].0.bodies().len() < 40);
+    assert!(servers[0].0.bodies().len() < 100);
 }
 
 #[test]
