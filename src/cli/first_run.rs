@@ -45,6 +45,9 @@ pub struct FirstRun {
     /// How many requests must meet those limits [default: 95]
     #[arg(long, value_name = "PERCENT", requires = "limits", value_parser = percent)]
     attainment_percent: Option<f64>,
+    /// How late this client may fall before the climb ends, as load.maxSendLag [default: 100ms]
+    #[arg(long, value_name = "TIME", value_parser = limit)]
+    max_send_lag: Option<Span>,
     /// About the longest that the run takes, 5s or more [default: 3m]
     #[arg(long, value_name = "TIME", value_parser = budget)]
     budget: Option<Span>,
@@ -64,7 +67,8 @@ impl FirstRun {
             "load": {"stages": [{"concurrency": 1, "requests": 1}], "requestTimeout": "24h"},
             "slo": ttft.or(*tpot).or(*e2e).and(Some(slo)),
         });
-        let run = BenchmarkRun::new(NAME, serde_json::from_value(spec)?);
+        let mut run = BenchmarkRun::new(NAME, serde_json::from_value(spec)?);
+        run.spec.load.max_send_lag = self.max_send_lag.unwrap_or(run.spec.load.max_send_lag);
         ensure!(self.model.iter().all(|name| name.len() <= 256), "--model must be at most 256 bytes");
         api::parse(&json!(run)).context("--url must be like http://host:8000, with no credentials or query")
     }

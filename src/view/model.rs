@@ -32,6 +32,7 @@ impl Page {
             (None, _) => ("Not ready", Mood::Unsure, status.message.as_ref()),
         };
         let mut page = Self::new(title, verdict, cause.map_or("", String::as_str), mood);
+        status.message.iter().filter(|message| Some(*message) != cause).for_each(|message| page.note(message));
         let row = |(name, score): (&str, Option<Score>)| {
             let figures = score.map(|it| [it.mape_percent, it.mae_ms, it.pinball_ms, it.coverage_percent])?;
             Some([name.to_owned()].into_iter().chain(figures.map(decimals)).collect())

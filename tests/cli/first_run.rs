@@ -30,7 +30,7 @@ fn one_line_gives_a_curve_and_a_manifest_that_sends_the_same_again() {
     for (flags, outcome, says) in
         [("", "Measured", "output tokens a second"), ("--e2e=1m --output-tokens=2", "SloMet", "SLO was met with up to")]
     {
-        let (finished, folder) = first_run(&simulator.url, &format!("--budget=20s {flags}"));
+        let (finished, folder) = first_run(&simulator.url, &format!("--budget=20s --max-send-lag=1m {flags}"));
         let report: Value = serde_json::from_str(&finished.succeeded()).unwrap();
         let levels =
             Vec::from_iter(report["stages"].as_array().unwrap().iter().map(|it| it["concurrency"].as_u64().unwrap()));
@@ -39,12 +39,7 @@ fn one_line_gives_a_curve_and_a_manifest_that_sends_the_same_again() {
             "{}",
             report["message"]
         );
-        // On a busy machine the client may fall behind first.
-        let is_cut = report["message"].as_str().unwrap().contains("client fell behind");
-        assert!(
-            levels[0] == 1 && (is_cut || levels.len() >= 4) && levels.is_sorted() && levels.last() < Some(&17),
-            "{levels:?}"
-        );
+        assert!(levels[0] == 1 && levels.len() >= 4 && levels.is_sorted() && levels.last() < Some(&17), "{levels:?}");
         assert_eq!(
             (&report["summary"]["requests"]["failed"], &report["about"]["simulated"]),
             (&0.into(), &true.into())
