@@ -5,7 +5,7 @@ use std::{fs, os::unix::fs::PermissionsExt};
 use serde_json::{Value, json};
 
 use crate::{
-    common::{Pki, manifest},
+    common::{Pki, manifest, published, weka},
     daemon::{Daemon, NODE_IP},
     namespace::{Namespace, WORKERS, condition},
 };
@@ -114,4 +114,22 @@ fn a_trainer_that_finds_its_file_away_is_started_again_and_one_that_is_refused_i
     fs::copy("tests/fixtures/v1/samples.jsonl", host.path("late")).unwrap();
     assert_eq!(trained("late", "gave 40 samples").as_deref(), Some("False TooFewSamples"));
     assert_eq!(host.read("access.log").matches("GET /missing").count(), 1);
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn two_workers_replay_an_agents_conversations_each_on_one_pod() {
+    let Some(file) = published(weka::FILE) else { return };
+    let namespace = Namespace::new();
+    let pool = fs::read_to_string("config/demo/pool.yaml").unwrap();
+    let quick = pool.replace("args: [sim,", "args: [sim, --step-us=0, --prefill-us=0, --decode-us=0,");
+    namespace.try_kubectl("apply -f-", &quick).succeeded();
+    namespace.kubectl("rollout status deployment/llama --timeout=3m");
+    let data = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "agents"}, "data": {"two.json": file.repeat(2)}});
+    namespace.try_kubectl("create -f-", &data.to_string()).succeeded();
+
+    let trace = json!({"file": {"configMap": {"name": "agents", "key": "two.json"}}, "speed": 1000});
+    namespace.start_run("run", json!({"workload": {"trace": trace}, "load": {"stages": null}}));
+    weka::check(&file, 2, &namespace.outcome("run", "SloMet"));
+    assert_eq!(namespace.answered(), [32, 32]);
 }

@@ -77,6 +77,41 @@ pub const RERUN_ANNOTATION: &str = "inferslo.dev/rerun";
      !has(self.target.stream) || self.target.stream || !(has(most.ttftP95) || has(most.tpotP95)))",
     "with target.stream: false there is no ttft or tpot to hold against a baseline; use e2eP95",
 ))]
+#[x_kube(validation = has_a_reply_length("random"))]
+#[x_kube(validation = has_a_reply_length("sharedPrefix"))]
+#[x_kube(validation = rule(
+    "!has(self.workload.batch) || self.target.protocol == 'OpenAIEmbeddings'",
+    "workload.batch applies only to target.protocol: OpenAIEmbeddings",
+))]
+#[x_kube(validation = rule(
+    "self.target.protocol != 'OpenAIEmbeddings' || \
+     ((!has(self.slo) || !(has(self.slo.ttft) || has(self.slo.tpot))) && \
+     (!has(self.models) || self.models.all(m, !has(m.slo) || !(has(m.slo.ttft) || has(m.slo.tpot)))))",
+    "an embedding has no slo.ttft or slo.tpot; use slo.e2e",
+))]
+#[x_kube(validation = rule(
+    "self.target.protocol != 'OpenAIEmbeddings' || !has(self.baseline) || \
+     !(has(self.baseline.maxRegressionPercent.ttftP95) || has(self.baseline.maxRegressionPercent.tpotP95))",
+    "an embedding has no ttftP95 or tpotP95 to hold against a baseline; use e2eP95",
+))]
+#[x_kube(validation = rule(
+    "self.target.protocol != 'OpenAIEmbeddings' || !has(self.workload.sharedPrefix) || \
+     !has(self.workload.sharedPrefix.turns) || self.workload.sharedPrefix.turns == 1",
+    "an embedding has no reply for workload.sharedPrefix.turns to go on from",
+))]
+#[x_kube(validation = rule(
+    "!has(self.workload.batch) || !has(self.workload.trace)",
+    "workload.batch does not apply to workload.trace, whose rows are whole requests",
+))]
+#[x_kube(validation = rule(
+    "!has(self.workload.images) || self.target.protocol in ['OpenAIChat', 'OpenAIResponses', 'AnthropicMessages']",
+    "workload.images needs a target.protocol with images: OpenAIChat, OpenAIResponses or AnthropicMessages",
+))]
+#[x_kube(validation = rule(
+    "!has(self.load.hangUp) || has(self.load.hangUp.after) || \
+     (self.target.protocol != 'OpenAIEmbeddings' && (!has(self.target.stream) || self.target.stream))",
+    "a reply that is not streamed has no first token to hang up at; set load.hangUp.after",
+))]
 #[non_exhaustive]
 pub struct BenchmarkRunSpec {
     /// Under `Gate`, `Ready` carries the verdict. Under `Monitor`, it only says that the run is set up. Default: `Gate`.
@@ -89,7 +124,7 @@ pub struct BenchmarkRunSpec {
     #[schemars(length(max = 256))]
     pub revision: Option<String>,
     pub target: Target,
-    /// The models that requests are split across. Default: the first that the server lists.
+    /// The models that requests are split across. Default: those of your log's rows, or else the first that the server lists.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 32))]
     #[x_kube(validation = rule(
@@ -121,6 +156,14 @@ pub struct BenchmarkRunSpec {
     pub pod: Option<PodOptions>,
 }
 
+fn has_a_reply_length(kind: &str) -> kube::core::Rule {
+    let field = format!("self.workload.{kind}");
+    rule(
+        &format!("!has({field}) || has({field}.outputTokens) || self.target.protocol == 'OpenAIEmbeddings'"),
+        &format!("spec.workload.{kind}.outputTokens is required, except for embeddings"),
+    )
+}
+
 impl BenchmarkRunSpec {
     /// With every other field at its default.
     pub(crate) fn new(target: Target, workload: Workload) -> Self {
@@ -149,6 +192,12 @@ impl BenchmarkRunSpec {
     pub(crate) fn measured(&self) -> Self {
         let (mode, suspend, triggers, timeouts, history_limit, output, pod) = Default::default();
         Self { mode, suspend, triggers, timeouts, history_limit, output, pod, ..self.clone() }
+    }
+
+    /// By model. They need not sum to 1.
+    pub(crate) fn shares(&self) -> Vec<f64> {
+        let shares = self.models.iter().map(|model| model.share.unwrap_or(1.0));
+        shares.chain(self.models.is_empty().then_some(1.0)).collect()
     }
 
     /// Whether the baseline is this run's own last pass, of which there may be none yet.

@@ -53,6 +53,11 @@ pub const DEFAULT_QUANTILE: f64 = 0.9;
     "!has(self.sources.calibration) || !has(self.target) || !has(self.target.stream) || self.target.stream",
     "sources.calibration needs streamed replies",
 ))]
+#[x_kube(validation = rule(
+    "!has(self.sources.calibration) || !has(self.target) || \
+     !(self.target.protocol in ['OpenAIResponses', 'AnthropicMessages', 'OpenAIEmbeddings'])",
+    "that protocol gives no samples, so calibrate with OpenAIChat or OpenAICompletions",
+))]
 #[non_exhaustive]
 pub struct LatencyModelSpec {
     /// The servers that are modelled. It is needed to calibrate, and to notice that they have changed.

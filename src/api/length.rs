@@ -51,6 +51,17 @@ pub struct Length {
     pub max: Option<u32>,
 }
 
+impl Length {
+    /// Stands for a field that is left out. No manifest can spell it.
+    pub(crate) fn unset() -> Self {
+        Self { distribution: Distribution::Normal, mean: Some(0), std_dev: 0.0, min: None, max: None }
+    }
+
+    pub(crate) fn is_unset(&self) -> bool {
+        *self == Self::unset()
+    }
+}
+
 /// The shape of a spread of lengths.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]

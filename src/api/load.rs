@@ -52,6 +52,7 @@ pub struct Load {
     #[schemars(range(min = 1, max = 1_000_000))]
     pub max_in_flight: Option<u32>,
     pub abort_on: Option<AbortOn>,
+    pub hang_up: Option<HangUp>,
     /// The stages, in order. Each starts when the one before has had all its replies.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(min = 1, max = 64))]
@@ -74,6 +75,7 @@ impl Default for Load {
             max_send_lag: a_tenth_of_a_second(),
             max_in_flight: None,
             abort_on: None,
+            hang_up: None,
             stages: Vec::new(),
             repeats: None,
             search: None,
@@ -93,6 +95,19 @@ pub struct AbortOn {
     /// The requests in any one pod's queue, whoever sent them. Each pod's `/metrics` is read twice a second.
     #[schemars(range(min = 1, max = 1_000_000))]
     pub waiting_requests: Option<u32>,
+}
+
+/// Callers that close their connection early. They load the server, but are neither failures nor passes.
+#[skip_serializing_none]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
+#[non_exhaustive]
+pub struct HangUp {
+    /// Their percentage of all requests.
+    #[schemars(range(min = 0, max = 99))]
+    pub percent: f64,
+    /// How long after its send each hangs up. Default: at its first token.
+    #[x_kube(validation = longer_than_zero())]
+    pub after: Option<Span>,
 }
 
 /// A search for the highest rate that meets the SLO.
@@ -125,16 +140,21 @@ pub struct Search {
     pub precision_percent: f64,
 }
 
-/// A spell of steady load. Its figures are totals over all workers.
+/// A spell of load. Its figures are totals over all workers.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
 #[x_kube(validation = exactly_one_of(&["rate", "concurrency"]))]
 #[x_kube(validation = exactly_one_of(&["duration", "requests"]))]
+#[x_kube(validation = rule("!has(self.rampTo) || has(self.rate)", "rampTo needs rate, which is where the ramp starts"))]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Stage {
     /// Requests a second, sent whether or not earlier ones have been answered.
     #[schemars(range(min = 0.001, max = 100_000))]
     pub rate: Option<f64>,
+    /// The rate at the end of the stage, which `rate` changes to evenly.
+    #[schemars(range(min = 0.001, max = 100_000))]
+    pub ramp_to: Option<f64>,
     /// Requests kept in flight.
     #[schemars(range(min = 1, max = 100_000))]
     pub concurrency: Option<u32>,
@@ -147,6 +167,20 @@ pub struct Stage {
     /// Whether the stage counts towards the verdict. It is reported either way.
     #[serde(default = "yes")]
     pub enforce: bool,
+}
+
+impl Stage {
+    /// With neither a pace nor an extent.
+    pub(crate) const BLANK: Self =
+        Self { rate: None, ramp_to: None, concurrency: None, duration: None, requests: None, enforce: true };
+
+    pub(crate) fn mean_rate(&self) -> Option<f64> {
+        self.rate.map(|rate| rate.midpoint(self.ramp_to.unwrap_or(rate)))
+    }
+
+    pub(crate) fn steady_rate(&self) -> Option<f64> {
+        self.rate.filter(|_| self.ramp_to.is_none())
+    }
 }
 
 /// The distribution of the gaps between sends.

@@ -6,6 +6,7 @@
 mod about;
 mod baseline;
 mod benchmark_run;
+mod conversations;
 mod crd;
 mod diagnosis;
 mod file;
@@ -33,6 +34,7 @@ mod workload;
 pub use about::{About, Cost};
 pub use baseline::{Baseline, Basis, Comparison, RegressionLimits};
 pub use benchmark_run::{BenchmarkRun, BenchmarkRunSpec, BenchmarkRunStatus, ModelShare, RERUN_ANNOTATION, Slo};
+pub use conversations::{ConversationFigures, TurnFigures};
 pub use crd::crds;
 pub use diagnosis::{Cause, Diagnosis, PodFigures, PodsReport};
 pub use file::{ClaimFile, FileSource, HubRepo, KeyRef, TokenizerSource};
@@ -43,13 +45,13 @@ pub use latency_model::{
 };
 pub use length::{Distribution, Length, MAX_TOKENS};
 pub use lifecycle::{LastMiss, Mode, PastRun, Timeouts, Trigger, Triggers};
-pub use load::{AbortOn, Arrival, Load, Search, Stage};
+pub use load::{AbortOn, Arrival, HangUp, Load, Search, Stage};
 pub use model_engine::{EngineErrors, EngineLimits, EngineStatus, Traffic};
 pub use model_status::{CalibrationStatus, KeptModel, LatencyModelStatus, Score, Scores, Subject};
 pub use output::{Bucket, Output};
 pub use pod::{AnyObject, PodOptions, Variable, VariableName, VariableSource};
 pub(crate) use pod_fields::{unknown_fields, unknown_pod_fields};
-pub use recorded::{DatasetWorkload, TraceWorkload, Window};
+pub use recorded::{Columns, DatasetWorkload, TraceWorkload, Window};
 pub use report::{
     Capacity, CurvePoint, LimitedBy, ModelObjective, ModelReport, Outcome, REPORT_SCHEMA_VERSION, Report, RowCounts,
     SampleCounts, ServerSide, StageModelReport, StageReport, TimelinePoint,
@@ -70,7 +72,7 @@ pub use tuning_study::{
 };
 pub use validate::{Invalid, parse};
 pub(crate) use validate::{check_name, normalized};
-pub use workload::{MAX_SEED, RandomWorkload, SharedPrefixWorkload, Workload};
+pub use workload::{Images, MAX_SEED, RandomWorkload, SharedPrefixWorkload, Workload};
 
 /// A DNS subdomain, which is what names most Kubernetes objects.
 const OBJECT_NAME: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
@@ -78,6 +80,8 @@ const OBJECT_NAME: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*
 const DATA_KEY: &str = r"^[-._a-zA-Z0-9]+$";
 /// An HTTP address with no query and no credentials, which would show in `status`.
 const BASE_URL: &str = r"^https?://[^\s/?#@]+(/[^\s?#]*)?$";
+/// A path and a query, in the printable ASCII that a request line takes.
+const REQUEST_PATH: &str = r#"^/[!"$-~]*$"#;
 /// The name of an HTTP header.
 const HEADER_NAME: &str = r"^[-!#$%&'*+.^_`|~0-9a-zA-Z]+$";
 

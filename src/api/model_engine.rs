@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{FileSource, Load, Routing, Slo, Workload, rule};
+use super::{FileSource, Load, Routing, Slo, Workload, rule, workload::HAS_REPLIES};
 
 /// The traffic to fit the quantile to, as in a BenchmarkRun. It is simulated, and never sent.
 #[skip_serializing_none]
@@ -18,6 +18,11 @@ use super::{FileSource, Load, Routing, Slo, Workload, rule};
 #[x_kube(validation = rule(
     "has(self.slo) || !(has(self.pricePerHour) || has(self.routing))",
     "pricePerHour and routing are for a plan, which needs slo",
+))]
+#[x_kube(validation = rule(HAS_REPLIES, "workload needs outputTokens, and takes no batch"))]
+#[x_kube(validation = rule(
+    "!has(self.workload.images) && !has(self.load.hangUp)",
+    "a model of the engine knows nothing of workload.images or load.hangUp",
 ))]
 #[non_exhaustive]
 pub struct Traffic {

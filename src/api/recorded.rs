@@ -7,7 +7,7 @@ use serde_with::skip_serializing_none;
 
 use super::{FileSource, Length, MAX_TOKENS, Span, TimeUnit, rule, yes};
 
-/// Prompts from ShareGPT's JSON, or from JSON lines or a table of prompts or messages.
+/// Prompts or whole requests, in JSON, Parquet or a table.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
 #[serde(rename_all = "camelCase")]
@@ -43,9 +43,10 @@ pub struct DatasetWorkload {
     pub max_output_tokens: Option<u32>,
     /// The length of a reply, in place of the rows' own.
     pub output_tokens: Option<Length>,
+    pub columns: Option<Columns>,
 }
 
-/// A trace in the format of Mooncake, Bailian, Azure or BurstGPT.
+/// Your own log, or a trace in the format of Weka, OpenTelemetry, Mooncake, Bailian, Azure or BurstGPT.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -59,9 +60,59 @@ pub struct TraceWorkload {
     pub window: Option<Window>,
     /// The unit of times that are plain numbers. Default: `ms` for Mooncake and `s` for Bailian and BurstGPT.
     pub time_unit: Option<TimeUnit>,
-    /// The tokens that each of the `hash_ids` stands for. Default: 512, or 16 for Bailian.
+    /// The tokens that each of the `hash_ids` stands for. Default: 512, 16 for Bailian, and the file's own for Weka.
     #[schemars(range(min = 1, max = MAX_TOKENS))]
     pub block_tokens: Option<u32>,
+    pub columns: Option<Columns>,
+    /// How many conversations to replay, from the earliest. Default: all.
+    #[schemars(range(min = 1, max = 1_000_000_000))]
+    pub conversations: Option<u32>,
+    /// How many conversations run at a time, in place of their recorded starts.
+    #[schemars(range(min = 1, max = 100_000))]
+    pub concurrency: Option<u32>,
+    /// The longest pause between a reply and the next turn, before `speed` applies. Default: as recorded.
+    pub max_pause: Option<Span>,
+}
+
+/// The file's own names for its fields. A dot leads into an object, as in `stats.tokens_out`.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Columns {
+    /// When the request was sent.
+    #[schemars(length(min = 1, max = 256))]
+    pub timestamp: Option<String>,
+    /// The user's text.
+    #[schemars(length(min = 1, max = 256))]
+    pub prompt: Option<String>,
+    /// A list of messages.
+    #[schemars(length(min = 1, max = 256))]
+    pub messages: Option<String>,
+    /// The system message.
+    #[schemars(length(min = 1, max = 256))]
+    pub system: Option<String>,
+    /// The tools that the model may call.
+    #[schemars(length(min = 1, max = 256))]
+    pub tools: Option<String>,
+    /// An image, or a list of them.
+    #[schemars(length(min = 1, max = 256))]
+    pub images: Option<String>,
+    /// The text of the reply.
+    #[schemars(length(min = 1, max = 256))]
+    pub reply: Option<String>,
+    /// The length of the prompt.
+    #[schemars(length(min = 1, max = 256))]
+    pub input_tokens: Option<String>,
+    /// The length of the reply.
+    #[schemars(length(min = 1, max = 256))]
+    pub output_tokens: Option<String>,
+    /// The model that the request named.
+    #[schemars(length(min = 1, max = 256))]
+    pub model: Option<String>,
+    /// The conversation. Its requests then wait for each other's replies.
+    #[schemars(length(min = 1, max = 256))]
+    pub session: Option<String>,
 }
 
 /// A part of a trace, in its own time from its earliest row.

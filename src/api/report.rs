@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::{
-    About, Basis, BlockFigures, Comparison, Cost, Diagnosis, EngineLimits, Forecast, PodsReport, RepeatFigures, Spread,
-    Summary, is_default,
+    About, Basis, BlockFigures, Comparison, ConversationFigures, Cost, Diagnosis, EngineLimits, Forecast, PodsReport,
+    RepeatFigures, Spread, Summary, TurnFigures, is_default,
 };
 
 /// The version of the [`Report`] format that this build writes.
@@ -62,6 +62,10 @@ pub struct Report {
     /// Each stage, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stages: Vec<StageReport>,
+    /// Where requests are turns of conversations: each turn's figures, over all stages.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub turns: Vec<TurnFigures>,
+    pub conversations: Option<ConversationFigures>,
     pub pods: Option<PodsReport>,
     /// Each model, over the stages of `summary`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -173,12 +177,21 @@ pub struct RowCounts {
     /// The others, by reason.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub left_out: BTreeMap<String, u64>,
+    /// The first few rows that cannot be sent, each with its place and its cause.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unsendable: Vec<String>,
+    /// The rows that are used and bring images.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub with_images: u64,
     /// Fields of the rows that are not sent, though they may shape a request.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unused_fields: Vec<String>,
     /// Whether a trace's times were taken as milliseconds with nothing in the file to confirm it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub time_unit_assumed: bool,
+    /// What else in the file could be read in two ways.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub doubts: Vec<String>,
     /// A hash of what the rows say, however the file was saved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
@@ -192,6 +205,8 @@ pub struct RowCounts {
 pub struct StageReport {
     /// The rate that was asked for.
     pub rate: Option<f64>,
+    /// Of a ramp: the rate that it ended at.
+    pub ramp_to: Option<f64>,
     /// The concurrency that was asked for.
     pub concurrency: Option<u32>,
     /// The requests that were sent, per second.

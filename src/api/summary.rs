@@ -54,9 +54,10 @@ pub struct Summary {
 
 /// How many requests there were.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RequestCounts {
-    /// Those that were due, with any that were skipped.
+    /// Those that were due, with any that were skipped, and without those of `hungUp`.
     pub sent: u64,
     /// Those that got a whole reply.
     pub succeeded: u64,
@@ -70,6 +71,16 @@ pub struct RequestCounts {
     /// Those that succeeded with fewer tokens than the server was told to make.
     #[serde(default, skip_serializing_if = "is_default")]
     pub short: u64,
+    /// Those of the callers that `load.hangUp` chose. No other count, latency or total has them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hung_up: u64,
+}
+
+impl RequestCounts {
+    /// Each has a record.
+    pub(crate) fn offered(self) -> u64 {
+        self.sent.saturating_add(self.hung_up)
+    }
 }
 
 /// The ends of a range.

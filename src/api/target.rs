@@ -9,8 +9,8 @@ use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 
 use super::{
-    BASE_URL, FileSource, HEADER_NAME, KeyRef, OBJECT_NAME, TimeUnit, any_object, exactly_one_of, is_default, is_yes,
-    rule, yes,
+    BASE_URL, FileSource, HEADER_NAME, KeyRef, OBJECT_NAME, REQUEST_PATH, TimeUnit, any_object, exactly_one_of,
+    is_default, is_yes, rule, yes,
 };
 
 /// The servers to measure. Set exactly one of `url`, `service` and `inferencePool`.
@@ -40,8 +40,8 @@ use super::{
     "expectLabels needs a service or an inferencePool, since a url has no known pods",
 ))]
 #[x_kube(validation = rule(
-    "!has(self.maxTokensField) || self.protocol.startsWith('OpenAI')",
-    "maxTokensField applies only to the OpenAI protocols",
+    "!has(self.maxTokensField) || self.protocol in ['OpenAICompletions', 'OpenAIChat']",
+    "maxTokensField applies only to OpenAICompletions and OpenAIChat",
 ))]
 #[non_exhaustive]
 pub struct Target {
@@ -62,6 +62,9 @@ pub struct Target {
     /// The API to call.
     #[serde(default)]
     pub protocol: Protocol,
+    /// The whole path and query of each request, such as `/openai/v1/chat/completions?api-version=preview`. Default: the API's own.
+    #[schemars(length(max = 2048), regex(pattern = REQUEST_PATH))]
+    pub path: Option<String>,
     /// Sends `ignore_eos`, so that replies have the length that the workload asks for.
     #[serde(default = "yes")]
     pub ignore_eos: bool,
@@ -98,7 +101,7 @@ impl Target {
     pub(crate) fn at(url: &str) -> Self {
         let (service, inference_pool, expect_image, protocol, context_tokens, api_key, tls) = Default::default();
         let (headers, extra_body, objective, send_slo_headers, slo_headers) = Default::default();
-        let (expect_labels, max_tokens_field, metrics) = Default::default();
+        let (expect_labels, path, max_tokens_field, metrics) = Default::default();
         Self {
             url: Some(url.into()),
             service,
@@ -106,6 +109,7 @@ impl Target {
             expect_image,
             expect_labels,
             protocol,
+            path,
             ignore_eos: yes(),
             max_tokens_field,
             stream: yes(),
@@ -119,6 +123,10 @@ impl Target {
             send_slo_headers,
             slo_headers,
         }
+    }
+
+    pub(crate) fn streams(&self) -> bool {
+        self.stream && self.protocol.has_reply()
     }
 }
 
@@ -273,6 +281,26 @@ pub enum Protocol {
     Triton,
     #[serde(rename = "SGLang")]
     SgLang,
+    OpenAIResponses,
+    AnthropicMessages,
+    OpenAIEmbeddings,
+}
+
+impl Protocol {
+    /// Whether a prompt is a list of messages, which may hold tools and images.
+    pub(crate) fn has_roles(self) -> bool {
+        matches!(self, Self::OpenAIChat | Self::OpenAIResponses | Self::AnthropicMessages)
+    }
+
+    /// Gateways differ in how they measure a prompt of the other APIs.
+    pub(crate) fn gives_samples(self) -> bool {
+        !matches!(self, Self::OpenAIResponses | Self::AnthropicMessages | Self::OpenAIEmbeddings)
+    }
+
+    /// Whether it is answered in tokens.
+    pub(crate) fn has_reply(self) -> bool {
+        self != Self::OpenAIEmbeddings
+    }
 }
 
 /// What a run found at its target when it started.

@@ -9,7 +9,7 @@ use serde_with::skip_serializing_none;
 
 use super::{
     ApiKey, Arrival, BenchmarkRunSpec, Load, ModelShare, OBJECT_NAME, PodOptions, Protocol, Slo, Span, Stage, Target,
-    TokenizerSource, TuningStudyStatus, Workload, is_default, longer_than_zero, rule, yes,
+    TokenizerSource, TuningStudyStatus, Workload, is_default, longer_than_zero, rule, workload::HAS_REPLIES, yes,
 };
 
 /// The advisor's ridge penalty, unless it is told another.
@@ -43,6 +43,8 @@ pub const DEFAULT_MARGIN: f64 = 0.02;
 )]
 #[serde(rename_all = "camelCase")]
 #[x_kube(validation = rule("has(self.slo.ttft) && has(self.slo.tpot)", "slo needs ttft and tpot, between which batching trades"))]
+#[x_kube(validation = rule(HAS_REPLIES, "workload needs outputTokens, and takes no batch"))]
+#[x_kube(validation = rule("!has(self.workload.images) || (has(self.chat) && self.chat)", "workload.images needs chat: true"))]
 #[x_kube(validation = rule("!has(self.workload.trace)", "a study needs a rate, so workload.trace cannot be used"))]
 #[non_exhaustive]
 pub struct TuningStudySpec {
@@ -90,13 +92,7 @@ impl TuningStudySpec {
         };
         let defaults = Load::default();
         let load = Load {
-            stages: vec![Stage {
-                rate: Some(rate),
-                concurrency: None,
-                duration: Some(duration),
-                requests: None,
-                enforce: true,
-            }],
+            stages: vec![Stage { rate: Some(rate), duration: Some(duration), ..Stage::BLANK }],
             arrival: arrival.unwrap_or(defaults.arrival),
             warmup,
             request_timeout: request_timeout.unwrap_or(defaults.request_timeout),

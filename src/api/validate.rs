@@ -5,7 +5,7 @@ use regex::Regex;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use super::{OBJECT_NAME, crd, unknown_pod_fields};
+use super::{BASE_URL, OBJECT_NAME, REQUEST_PATH, crd, unknown_pod_fields};
 
 /// Why a manifest was refused: one line for each problem, starting with its field.
 #[derive(Debug, thiserror::Error)]
@@ -138,7 +138,15 @@ impl Problems {
         if let Some(pattern) = schema["pattern"].as_str()
             && !Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(text))
         {
-            self.add(path, format!("must match {pattern}"));
+            let problem = match pattern {
+                BASE_URL if text.contains('?') => {
+                    "must have no query; that of requests goes in spec.target.path".into()
+                }
+                BASE_URL => "must be like http://host:8000, with no credentials".into(),
+                REQUEST_PATH => "must start with /, and be percent-encoded ASCII with no space or #".into(),
+                _ => format!("must match {pattern}"),
+            };
+            self.add(path, problem);
         }
     }
 

@@ -26,9 +26,45 @@ pub struct Workload {
     pub shared_prefix: Option<SharedPrefixWorkload>,
     /// Prompts from a file.
     pub dataset: Option<DatasetWorkload>,
-    /// Recorded times and lengths. It is its own schedule, so `load` takes no stages.
+    /// Recorded traffic. It is its own schedule, so `load` takes no stages.
     pub trace: Option<TraceWorkload>,
+    pub images: Option<Images>,
+    /// How many prompts each request for embeddings carries. Default: 1.
+    #[schemars(range(min = 1, max = 2048))]
+    pub batch: Option<u32>,
 }
+
+impl Workload {
+    /// Whether made-up prompts go on from earlier replies.
+    pub(crate) fn has_sessions(&self) -> bool {
+        self.shared_prefix.iter().any(|shared| shared.turns > Some(1))
+    }
+}
+
+/// Images to add to each question. No two have the same pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Images {
+    /// How many.
+    #[serde(default = "one_image")]
+    #[schemars(range(min = 1, max = 64))]
+    pub count: u32,
+    /// In pixels.
+    #[schemars(range(min = 1, max = 4096))]
+    pub width: u32,
+    /// In pixels.
+    #[schemars(range(min = 1, max = 4096))]
+    pub height: u32,
+}
+
+fn one_image() -> u32 {
+    1
+}
+
+/// For a spec that has a `workload`, and never asks for embeddings.
+pub(super) const HAS_REPLIES: &str = "!has(self.workload.batch) && \
+    (!has(self.workload.random) || has(self.workload.random.outputTokens)) && \
+    (!has(self.workload.sharedPrefix) || has(self.workload.sharedPrefix.outputTokens))";
 
 /// Prompts with nothing in common.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -37,7 +73,8 @@ pub struct Workload {
 pub struct RandomWorkload {
     /// The length of a prompt.
     pub input_tokens: Length,
-    /// The length of a reply.
+    /// The length of a reply. Required, except for embeddings.
+    #[serde(default = "Length::unset", skip_serializing_if = "Length::is_unset")]
     pub output_tokens: Length,
 }
 
@@ -58,7 +95,8 @@ pub struct SharedPrefixWorkload {
     pub prefix_tokens: Length,
     /// The length of the fresh text after the prefix.
     pub question_tokens: Length,
-    /// The length of a reply.
+    /// The length of a reply. Required, except for embeddings.
+    #[serde(default = "Length::unset", skip_serializing_if = "Length::is_unset")]
     pub output_tokens: Length,
     /// How many questions a session asks. Each carries the earlier ones and their replies. Default: 1.
     #[schemars(range(min = 1, max = 1000))]

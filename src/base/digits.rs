@@ -5,6 +5,11 @@ pub fn six_digits(figure: f64) -> Option<f64> {
     format!("{figure:.5e}").parse().ok().filter(|_| figure.is_finite())
 }
 
+/// So that a near miss never reads as the target.
+pub fn down_to_a_tenth(percent: f64) -> f64 {
+    (percent * 10.0).floor() / 10.0
+}
+
 /// The decimals that are worth showing of a figure that may be `margin` off. Tens and hundreds are negative.
 pub fn decimals_known(margin: f64) -> i32 {
     // A margin that starts with 1 or 2 would be distorted by rounding to one digit.

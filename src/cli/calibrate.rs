@@ -153,6 +153,10 @@ impl Args {
     fn as_model(&self) -> anyhow::Result<LatencyModelSpec> {
         let is_secure = self.url.starts_with("https:");
         ensure!(is_secure || (self.ca.is_none() && self.client_cert.is_none()), "--ca and --client-cert need https");
+        ensure!(
+            self.protocol.gives_samples(),
+            "that --protocol gives no samples, so calibrate with OpenAIChat or OpenAICompletions"
+        );
         let target = json!({"url": self.url, "protocol": self.protocol, "contextTokens": self.max_model_len});
         let spec = json!({"target": target, "sources": {"calibration": {"budget": self.budget}}});
         let manifest = json!(LatencyModel::new("calibration", serde_json::from_value(spec)?));

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{
     exit::{Exit, aborted},
-    values::{as_in_a_manifest, budget, limit, percent},
+    values::{as_in_a_manifest, budget, limit, percent, request_path},
 };
 use crate::{
     api::{self, BenchmarkRun, BenchmarkRunSpec, MAX_TOKENS, Protocol, Span},
@@ -27,6 +27,9 @@ pub struct FirstRun {
     /// The API to call, as in a manifest [default: OpenAICompletions]
     #[arg(long, value_parser = as_in_a_manifest::<Protocol>)]
     protocol: Option<Protocol>,
+    /// The whole path and query of each request, as target.path [default: the API's own]
+    #[arg(long, value_parser = request_path)]
+    path: Option<String>,
     /// The length of a prompt [default: about 512, or less for a slow server]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MAX_TOKENS.into()))]
     input_tokens: Option<u32>,
@@ -60,8 +63,10 @@ impl FirstRun {
         // A slow server answers few in a level, and the verdict warns of its wide interval.
         let slo =
             json!({"ttft": ttft, "tpot": tpot, "e2e": e2e, "attainmentPercent": attainment_percent, "minRequests": 1});
+        let protocol = self.protocol.unwrap_or_default();
+        ensure!(protocol.has_reply() || ttft.or(*tpot).is_none(), "an embedding has no --ttft or --tpot; use --e2e");
         let spec = json!({
-            "target": {"url": url, "protocol": self.protocol.unwrap_or_default()},
+            "target": {"url": url, "protocol": protocol, "path": self.path},
             "models": Vec::from_iter(self.model.iter().map(|name| json!({"name": name}))),
             "workload": {"random": {"inputTokens": {"mean": 1}, "outputTokens": {"mean": 1}}},
             "load": {"stages": [{"concurrency": 1, "requests": 1}], "requestTimeout": "24h"},

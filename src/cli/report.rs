@@ -119,7 +119,7 @@ fn write_theirs(report: &Report, folder: Option<&Path>, output: &Path) -> Result
     let file = folder.map(|folder| folder.join(RECORDS)).filter(|file| file.metadata().is_ok_and(|it| it.len() > 0));
     let read = |file: PathBuf| Records::read(input::open(&file)?).with_context(|| file.display().to_string());
     let mut records = file.map(read).transpose()?.unwrap_or_default();
-    let sent: u64 = report.stages.iter().map(|stage| stage.summary.requests.sent).sum();
+    let sent: u64 = report.stages.iter().map(|stage| stage.summary.requests.offered()).sum();
     if ![0, sent].contains(&records.count) {
         tracing::warn!("{RECORDS} has {} requests and the report {sent}, so only the report is used", records.count);
         records = Records::default();

@@ -169,7 +169,7 @@ fn access(url: &str, pods: &[String], spec: &BenchmarkRunSpec) -> anyhow::Result
 /// A URL from a flag is held to the rules for one in a manifest.
 fn checked_url(url: &str, spec: &BenchmarkRunSpec) -> anyhow::Result<String> {
     let mut manifest = json!(BenchmarkRun::new("run", spec.clone()));
-    manifest["spec"]["target"] = json!({"url": url});
+    manifest["spec"]["target"] = json!({"url": url, "protocol": spec.target.protocol});
     let needs_tls = spec.target.tls.is_some();
     ensure!(!needs_tls || url.starts_with("https:"), "spec.target.tls is set, so --url must start with https");
     api::parse::<BenchmarkRun>(&manifest)
@@ -179,8 +179,9 @@ fn checked_url(url: &str, spec: &BenchmarkRunSpec) -> anyhow::Result<String> {
 }
 
 async fn start_simulator(spec: &BenchmarkRunSpec) -> Result<String, Exit> {
-    if !matches!(spec.target.protocol, Protocol::OpenAICompletions | Protocol::OpenAIChat) {
-        return Err(anyhow!("spec.target.protocol: the simulator speaks only OpenAI's").into());
+    let protocol = spec.target.protocol;
+    if !(protocol.has_roles() || matches!(protocol, Protocol::OpenAICompletions | Protocol::OpenAIEmbeddings)) {
+        return Err(anyhow!("spec.target.protocol: the simulator speaks only OpenAI's and Anthropic's").into());
     }
     let listener = TcpListener::bind("127.0.0.1:0").await.map_err(aborted)?;
     let url = format!("http://{}", listener.local_addr().map_err(aborted)?);

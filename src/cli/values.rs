@@ -30,6 +30,12 @@ pub fn percent(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|percent| (0.0..=100.0).contains(percent)).ok_or("it must be a number from 0 to 100")
 }
 
+pub fn request_path(text: &str) -> Result<String, &'static str> {
+    let is_sound =
+        text.starts_with('/') && text.len() <= 2048 && text.bytes().all(|it| it.is_ascii_graphic() && it != b'#');
+    is_sound.then(|| text.into()).ok_or("it must start with /, and be percent-encoded ASCII with no space or #")
+}
+
 pub fn price(text: &str) -> Result<f64, &'static str> {
     let price = text.parse().ok().filter(|price| (0.0..=1e9).contains(price));
     price.ok_or("it must be a plain number that is not negative, such as 2.5")

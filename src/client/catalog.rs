@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Context as _, ensure};
+use futures::future::OptionFuture;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::{compose::Composer, protocols::Protocol};
+use super::compose::Composer;
 use crate::{
     http::{Headers, Server},
     workload::{ContextLimit, Message},
@@ -20,8 +21,21 @@ const MAX_PAGE_BYTES: usize = 4 << 20;
 pub struct Catalog(Vec<(String, ContextLimit)>);
 
 impl Catalog {
-    pub async fn fetch(server: &Server, protocol: &dyn Protocol) -> anyhow::Result<Self> {
-        let path = protocol.capabilities().catalog.context("the API lists no models")?;
+    /// Where requests have a path of their own, the list is most likely beside it.
+    pub async fn fetch(server: &Server, Composer { protocol, target, .. }: &Composer) -> anyhow::Result<Self> {
+        let usual = protocol.capabilities().catalog.context("the API lists no models")?;
+        let beside = || {
+            let (route, list) = (protocol.path("", false), usual.strip_prefix("/v1")?);
+            let (start, query) = target.path.as_ref()?.split_once(route.strip_prefix("/v1")?)?;
+            Some(format!("{start}{list}{query}"))
+        };
+        match OptionFuture::from(beside().map(async |path| Self::at(&server.bare(), &path).await)).await {
+            Some(Ok(catalog)) => Ok(catalog),
+            _ => Self::at(server, usual).await,
+        }
+    }
+
+    async fn at(server: &Server, path: &str) -> anyhow::Result<Self> {
         let page: Value = serde_json::from_slice(&timeout(TIMEOUT, server.get(path, MAX_PAGE_BYTES)).await??)?;
         // OpenAI's list as vLLM, SGLang and llama.cpp extend it, or TGI's one model.
         let model = |model: &Value| {

@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     api::{Target, TimeUnit},
-    http::Headers,
-    workload::{Message, RequestContent},
+    http::{Headers, PostHead, Server},
+    workload::RequestContent,
 };
 
 /// Each has the gateway's current name and its older one. A gateway that knows both takes the first.
@@ -42,13 +42,14 @@ impl Composer {
     pub fn new(target: &Target) -> anyhow::Result<Self> {
         let protocol = protocol(target.protocol);
         let tools = target.extra_body.get("tools").filter(|tools| !tools[0].is_null());
-        let tools = tools.filter(|_| protocol.capabilities().has_roles).map(go_json::to_string).unwrap_or_default();
+        let tools = tools.filter(|_| target.protocol.has_roles()).map(go_json::to_string).unwrap_or_default();
         let composer = Self { protocol, target: target.clone(), tools };
         let (max_tokens_field, ignore_eos, stream) = (target.max_tokens_field, target.ignore_eos, target.stream);
         let request = Request {
             model: "",
             is_adapter: true,
             messages: &[],
+            options: &Map::new(),
             output_tokens: u32::MAX,
             max_tokens_field,
             ignore_eos,
@@ -63,20 +64,25 @@ impl Composer {
         Ok(composer)
     }
 
-    pub fn path(&self, model: &RequestModel) -> String {
-        self.protocol.path(&model.name, self.target.stream)
+    pub fn head(&self, server: &Server, model: &RequestModel) -> anyhow::Result<PostHead> {
+        match &self.target.path {
+            Some(path) => server.bare().post_head(path, &self.headers(model)?),
+            None => server.post_head(&self.protocol.path(&model.name, self.target.stream), &self.headers(model)?),
+        }
     }
 
     pub fn body(&self, model: &RequestModel, content: &RequestContent) -> Vec<u8> {
-        self.with_extras(self.protocol.body(&Request {
+        let body = self.protocol.body(&Request {
             model: &model.name,
             is_adapter: model.is_adapter,
             messages: &content.messages,
+            options: &content.options,
             output_tokens: content.output.max(),
             max_tokens_field: self.target.max_tokens_field,
             ignore_eos: self.target.ignore_eos && content.output.exact().is_some(),
             stream: self.target.stream,
-        }))
+        });
+        self.with_extras(body)
     }
 
     /// The length that the server was told to give a reply, whatever the model would have made of it.
@@ -90,14 +96,22 @@ impl Composer {
     }
 
     /// The prompt as the gateway measures and hashes it.
-    pub fn routing_text(&self, messages: &[Message]) -> String {
-        let role = |message: &Message| if self.protocol.capabilities().has_roles { message.role.into() } else { "" };
-        let messages = messages.iter().flat_map(|message| [role(message), &message.content]);
-        [self.tools.as_str()].into_iter().chain(messages).collect()
+    pub fn routing_text(&self, content: &RequestContent) -> String {
+        let own_tools = content.options.get("tools").filter(|_| self.tools.is_empty());
+        let mut text = own_tools.map_or_else(|| self.tools.clone(), go_json::to_string);
+        for message in &content.messages {
+            text.extend([if self.target.protocol.has_roles() { message.role.into() } else { "" }, &message.content]);
+            text.extend(message.tool_calls().iter().map(go_json::to_string));
+        }
+        text
     }
 
     pub fn headers(&self, model: &RequestModel) -> anyhow::Result<Headers> {
         let (target, mut headers) = (&self.target, Headers::default());
+        let is_unset = |(name, _): &(&str, _)| !target.headers.keys().any(|set| set.eq_ignore_ascii_case(name));
+        if let Some((name, value)) = self.protocol.capabilities().header.filter(is_unset) {
+            headers.set(name, value)?;
+        }
         if let Some(objective) = model.objective.as_ref().or(target.objective.as_ref()) {
             OBJECTIVE_HEADERS.iter().try_for_each(|name| headers.set(name, objective))?;
         }
@@ -122,7 +136,7 @@ fn check_extras(ours: &Value, extras: &Map<String, Value>, path: &str) -> anyhow
         ensure!(!asks_for_several, "{path}.{name}: several replies to one request cannot be timed");
         match (&ours[name], extra) {
             (ours @ Value::Object(_), Value::Object(extras)) => check_extras(ours, extras, &format!("{path}.{name}"))?,
-            (ours, extra) if ours.is_null() || extra.is_null() || ours == extra => {}
+            (ours, extra) if ours.is_null() || extra.is_null() || ours == extra || name == "encoding_format" => {}
             _ => bail!("{path}.{name}: inferslo sets this field itself"),
         }
     }
@@ -144,6 +158,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::workload::Message;
 
     fn composer(target: Value) -> anyhow::Result<Composer> {
         Composer::new(&serde_json::from_value(target).unwrap())
@@ -159,7 +174,13 @@ mod tests {
             ("OpenAICompletions", &tools, "Hi"),
         ] {
             let composer = composer(json!({"protocol": protocol, "extraBody": {"tools": tools}})).unwrap();
-            assert_eq!(composer.routing_text(&[Message::user("Hi".into())]), expected);
+            assert_eq!(
+                composer.routing_text(&RequestContent {
+                    messages: vec![Message::user("Hi".into())],
+                    ..RequestContent::default()
+                }),
+                expected
+            );
         }
     }
 

@@ -1,6 +1,7 @@
 //! How to talk to a model server: one request in, one timed reply or classified failure out.
 
 mod access;
+mod advice;
 mod catalog;
 mod compose;
 mod credentials;
@@ -18,7 +19,10 @@ use std::{io, time::Duration};
 
 use reqwest::StatusCode;
 use rustix::io::Errno;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep_until, timeout, timeout_at},
+};
 
 pub use access::{Access, Endpoint, MODEL_HEADER, root};
 pub use catalog::{Catalog, template_tokens};
@@ -43,6 +47,12 @@ pub struct Client {
     pub timeout: Duration,
     /// Whether replies keep their text, for a tokenizer to count or a session to carry.
     pub keep_text: bool,
+    pub hang_up: Option<api::HangUp>,
+}
+
+pub struct HungUp {
+    /// Whether the request had ended by itself.
+    pub ended_first: bool,
 }
 
 /// The moments at which a delay of the client's would show as latency.
@@ -68,7 +78,7 @@ impl Client {
         let exchange = async {
             let mut response = server.post(head, body, |connect| on(Moment::Written { connect })).await?;
             if !response.status.is_success() {
-                return Err(Box::pin(refusal(response)).await);
+                return Err(Box::pin(refusal(response, head)).await);
             }
             Ok((self.read(&mut response, sent, || on(Moment::FirstToken)).await?, response))
         };
@@ -84,13 +94,37 @@ impl Client {
         Ok(reply)
     }
 
+    /// As [`Self::complete`], but it closes the connection when `hang_up` says.
+    pub async fn hang_up(
+        &self,
+        server: &Server,
+        head: &PostHead,
+        body: Vec<u8>,
+        sent: Instant,
+        mut on: impl FnMut(Moment),
+    ) -> HungUp {
+        let (first_token, after) = (Notify::new(), self.hang_up.and_then(|hang_up| hang_up.after));
+        let on = |moment| {
+            on(moment);
+            if moment == Moment::FirstToken {
+                first_token.notify_one();
+            }
+        };
+        tokio::select! {
+            biased;
+            _ = self.complete(server, head, body, sent, on) => HungUp { ended_first: true },
+            () = first_token.notified(), if after.is_none() => HungUp { ended_first: false },
+            () = sleep_until(sent + after.map_or(Duration::ZERO, |after| after.0)), if after.is_some() => HungUp { ended_first: false },
+        }
+    }
+
     async fn read(
         &self,
         response: &mut Response,
         sent: Instant,
         on_first_token: impl FnOnce(),
     ) -> Result<Reply, Failure> {
-        let mut reader = ReplyReader::new(self.composer.protocol, self.composer.target.stream, self.keep_text);
+        let mut reader = ReplyReader::new(self.composer.protocol, self.composer.target.streams(), self.keep_text);
         let mut on_first_token = Some(on_first_token);
         while !reader.is_done() && !response.has_ended() {
             response.read(|piece, at| reader.feed(piece, at - sent)).await?;
@@ -102,7 +136,7 @@ impl Client {
     }
 }
 
-async fn refusal(response: Response) -> Failure {
+async fn refusal(response: Response, head: &PostHead) -> Failure {
     let status = response.status;
     let class = match status {
         StatusCode::TOO_MANY_REQUESTS => FailureClass::Http429,
@@ -111,10 +145,12 @@ async fn refusal(response: Response) -> Failure {
         _ => FailureClass::Malformed,
     };
     let body = timeout(LINGER, response.body(MAX_ERROR_BYTES)).await.ok().and_then(Result::ok);
-    let failure = class.because(match error_body::error_message(&body.unwrap_or_default()) {
-        message if message.is_empty() => status.to_string(),
-        message => format!("{status}: {message}"),
-    });
+    let message = error_body::error_message(&body.unwrap_or_default());
+    let mut failure =
+        class.because(if message.is_empty() { status.to_string() } else { format!("{status}: {message}") });
+    if let Some(advice) = advice::advice(status, &message, head.path()) {
+        failure = failure.with_advice(&advice);
+    }
     Failure { abandoned: matches!(status, StatusCode::GATEWAY_TIMEOUT | StatusCode::REQUEST_TIMEOUT), ..failure }
 }
 

@@ -28,6 +28,8 @@ pub struct Reply {
     /// Whether the server said that a limit on length ended it.
     pub is_at_limit: bool,
     pub is_simulated: bool,
+    /// How many it holds, in the API for them.
+    pub embeddings: Option<usize>,
     /// Both are empty unless they were asked for.
     pub text: String,
     pub aside: String,
@@ -145,12 +147,14 @@ impl Progress<'_> {
         if let Some(Usage { input, output, cached, reasoning }) = event.usage {
             let before = self.reply.usage;
             self.reply.usage = Usage {
-                input: input.or(before.input),
+                // Anthropic's last event may repeat the input without its cached part.
+                input: input.max(before.input),
                 output: output.or(before.output),
                 cached: cached.or(before.cached),
                 reasoning: reasoning.or(before.reasoning),
             };
         }
+        self.reply.embeddings = event.embeddings;
         self.done = event.done || !self.stream;
         self.reply.end = at;
         Ok(())
@@ -192,6 +196,9 @@ impl Progress<'_> {
     }
 
     fn conclude(self, at: Duration) -> Result<Reply, Failure> {
+        if self.reply.embeddings.is_some() {
+            return Ok(self.reply);
+        }
         let ends_unmarked = self.stream && self.protocol.capabilities().ends_unmarked;
         if !(self.done || self.finished || ends_unmarked) {
             return Err(FailureClass::Truncated.because("the reply ended with no finish reason and no end marker"));
@@ -204,10 +211,8 @@ impl Progress<'_> {
             events: self.stream.then_some(self.events),
             end: if self.done { self.reply.end } else { at },
             usage: Usage { output, ..self.reply.usage },
-            is_at_limit: self.reply.is_at_limit,
-            is_simulated: self.reply.is_simulated,
             text: self.transcript.map(Transcript::finish).unwrap_or_default(),
-            aside: self.reply.aside,
+            ..self.reply
         })
     }
 }

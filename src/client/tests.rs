@@ -79,6 +79,7 @@ fn our_requests_are_those_that_vllm_accepted() {
             model: "smol",
             is_adapter: false,
             messages,
+            options: &Default::default(),
             output_tokens: 6,
             max_tokens_field: None,
             ignore_eos: true,

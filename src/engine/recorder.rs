@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 
 use super::{
     limits::BLOCK_TOKENS,
@@ -37,6 +37,8 @@ struct Stream {
     /// The requests during which the server had others than ours.
     among_others: usize,
     shows_cache_hits: bool,
+    /// What it has that the model of the engine has no rule for.
+    unmodelled: Option<&'static str>,
     /// The prompts of the samples, by the gateway's count and by the server's.
     sampled_tokens: [f64; 2],
 }
@@ -58,6 +60,7 @@ impl Recorder {
         stream.shows_cache_hits |= record.cached_tokens.is_some() || sample.is_some();
         stream.among_others += usize::from(record.dropped_sample == Some(DropReason::ForeignLoad));
         stream.is_simulated |= record.simulated;
+        stream.unmodelled = stream.unmodelled.or_else(|| unmodelled(record));
         stream.has_sessions |= record.turn > Some(1);
         if let (Some(FailureClass::Timeout), Some(after)) = (record.failure, record.failed_after) {
             stream.timeout_ms = Some(millis(after).max(stream.timeout_ms.unwrap_or(1.0)));
@@ -94,6 +97,7 @@ impl Recorder {
 
 impl Stream {
     fn run(&self, name: String, is_closed_loop: bool) -> anyhow::Result<Run> {
+        self.unmodelled.map_or(Ok(()), |what| Err(anyhow!("a model of the engine knows nothing of {what}")))?;
         ensure!(self.among_others <= self.requests.len() / 2, DropReason::ForeignLoad);
         let mut requests = Vec::from_iter(self.requests.iter().map(|(sent, _)| *sent));
         requests.sort_by(|one, other| one.arrival_s.total_cmp(&other.arrival_s));
@@ -136,6 +140,15 @@ impl Stream {
             self.requests.iter().flat_map(|(it, end)| [(micros(it.arrival_s * 1000.0), 1), (micros(*end), -1)]);
         super::run::highest_sum(changes.collect()).max(1) as u32
     }
+}
+
+fn unmodelled(record: &Record) -> Option<&'static str> {
+    let kinds = [
+        (record.images.is_some(), "images"),
+        (record.hung_up_after.is_some(), "callers that hang up"),
+        (record.output_tokens == Some(0), "embeddings"),
+    ];
+    kinds.into_iter().find_map(|(applies, kind)| applies.then_some(kind))
 }
 
 fn sent(record: &Record, sample: Option<&Sample>) -> Sent {

@@ -37,6 +37,13 @@ pub struct Server {
 
 pub struct PostHead(String);
 
+impl PostHead {
+    /// With its query.
+    pub fn path(&self) -> &str {
+        self.0.split(' ').nth(1).unwrap_or_default()
+    }
+}
+
 impl Server {
     /// `host` is the name to ask for, in the Host header and in TLS, where that is not the one to dial.
     pub fn new(url: &str, host: Option<&str>, given: &Headers, tls: &Tls) -> anyhow::Result<Self> {
@@ -59,6 +66,11 @@ impl Server {
     /// With exactly this root. A page that is asked for without its final slash may answer with a redirect.
     pub fn at(self, root: &str) -> Self {
         Self { root: root.into(), ..self }
+    }
+
+    /// The same connections, for paths that are given whole.
+    pub fn bare(&self) -> Self {
+        self.clone().at("").omitting("")
     }
 
     /// Leaves `start` out of every path that has it.

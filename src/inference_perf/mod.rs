@@ -2,7 +2,9 @@
 
 mod config;
 mod leftovers;
+mod lengths;
 mod reports;
+mod workloads;
 
 pub use config::import;
 pub use reports::{Records, export};

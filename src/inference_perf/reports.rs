@@ -78,13 +78,14 @@ pub fn export(report: &Report, records: &Records) -> Vec<(String, Value)> {
     for (index, stage) in report.stages.iter().enumerate() {
         let mut file = lifecycle(report, &stage.summary, &[index], records);
         let load = &mut file["load_summary"];
-        let gaps = stage.summary.requests.sent.saturating_sub(1) as f64;
+        let gaps = stage.summary.requests.offered().saturating_sub(1) as f64;
         let sending = match stage.concurrency {
             None => stage.achieved_rate.map(|rate| gaps / rate),
             Some(_) => stage.window_seconds,
         };
-        (load["send_duration"], load["requested_rate"]) = (json!(sending), json!(stage.rate));
-        load["achieved_rate"] = json!(sending.map(|seconds| stage.summary.requests.sent as f64 / seconds));
+        (load["send_duration"], load["requested_rate"]) =
+            (json!(sending), json!(stage.rate.map(|rate| rate.midpoint(stage.ramp_to.unwrap_or(rate)))));
+        load["achieved_rate"] = json!(sending.map(|seconds| stage.summary.requests.offered() as f64 / seconds));
         stage.concurrency.into_iter().for_each(|concurrency| load["concurrency"] = concurrency.into());
         files.push((format!("stage_{index}_lifecycle_metrics.json"), file));
     }

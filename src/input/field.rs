@@ -31,6 +31,19 @@ impl<'a> Field<'a> {
         if let Self::Json(value) = self { Some(value) } else { None }
     }
 
+    pub fn to_json(self) -> Value {
+        match self {
+            Self::Json(value) => value.clone(),
+            Self::Cell(bytes) => String::from_utf8_lossy(bytes).into(),
+        }
+    }
+
+    /// As a name or an id, which a file may hold as text or as a number. A data frame writes 7 as 7.0.
+    pub fn label(self) -> String {
+        let text = self.as_str().map_or_else(|| self.to_string(), |text| text.trim().to_owned());
+        text.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok()).unwrap_or(&text).to_owned()
+    }
+
     pub fn is_blank(self) -> bool {
         self.as_json().is_some_and(Value::is_null) || self.as_str().is_some_and(|text| text.trim().is_empty())
     }

@@ -9,6 +9,7 @@ mod manifest;
 mod marks;
 mod nested;
 mod objects;
+mod parquet;
 mod row;
 mod rows;
 mod source;

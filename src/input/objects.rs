@@ -13,7 +13,7 @@ use crate::base::json::ObjectScanner;
 
 pub fn read(source: impl BufRead, mut on_row: impl FnMut(Row) -> anyhow::Result<()>) -> anyhow::Result<()> {
     let marks = Rc::<DecimalMarks>::default();
-    each(source, |line, object| on_row(Row { line, fields: Fields::Json(object), marks: Rc::clone(&marks) }))?;
+    each(source, |line, object| on_row(Row::new("line", line, Fields::Json(object), &marks)))?;
     marks.settle(false)
 }
 

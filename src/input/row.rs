@@ -14,11 +14,22 @@ use super::{
 pub(super) const MAX_ROW_BYTES: usize = 16 << 20;
 
 pub struct Row {
-    /// Where it starts.
+    /// Where it starts, in lines or in a file without them in rows.
     pub line: usize,
+    unit: &'static str,
     pub(super) fields: Fields,
+    /// Values from inside its fields, or under other names. They come before `fields`.
+    taken: Vec<Taken>,
     /// The file's.
-    pub(super) marks: Rc<DecimalMarks>,
+    marks: Rc<DecimalMarks>,
+}
+
+struct Taken {
+    name: String,
+    value: Value,
+    from: String,
+    /// Whether the user asked for it.
+    is_renamed: bool,
 }
 
 pub(super) enum Fields {
@@ -27,6 +38,50 @@ pub(super) enum Fields {
 }
 
 impl Row {
+    pub(super) fn new(unit: &'static str, line: usize, fields: Fields, marks: &Rc<DecimalMarks>) -> Self {
+        Self { line, unit, fields, taken: Vec::new(), marks: Rc::clone(marks) }
+    }
+
+    /// An object inside this row, to be read in the same way.
+    pub fn child(&self, object: &Value) -> anyhow::Result<Self> {
+        let fields = object.as_object().context("it is not a JSON object")?;
+        Ok(Self::new(self.unit, self.line, Fields::Json(fields.clone()), &self.marks))
+    }
+
+    pub fn place(&self) -> String {
+        format!("{} {}", self.unit, self.line)
+    }
+
+    /// The field of that name, or what its dots lead to. An object on the way may be held as text.
+    pub fn at(&self, path: &str) -> Option<Value> {
+        if let Some(field) = self.field(path) {
+            return Some(field.to_json());
+        }
+        let (head, rest) = path.split_once('.')?;
+        let inside = |value: Value, name| object(value)?.into_iter().find(|(key, _)| same_name(key, name));
+        rest.split('.').try_fold(self.field(head)?.to_json(), |value, name| Some(inside(value, name)?.1))
+    }
+
+    /// If `name` is an object, its fields become the row's own, but for those that the row has.
+    pub fn unwrap(&mut self, name: &str) {
+        for (inner, value) in self.field(name).and_then(|field| object(field.to_json())).into_iter().flatten() {
+            if self.get(&inner).is_none() || same_name(&inner, name) {
+                self.taken.push(Taken { name: inner, value, from: name.into(), is_renamed: false });
+            }
+        }
+    }
+
+    /// Adds `value`, which is from `path`, as `name`.
+    pub fn adopt(&mut self, path: &str, name: &str, value: Value, is_renamed: bool) {
+        let from = if self.has(path) { path } else { path.split('.').next().unwrap_or(path) };
+        self.taken.push(Taken { name: name.into(), value, from: from.into(), is_renamed });
+    }
+
+    /// The first of `names` that the user gave a field of their own for.
+    pub fn renamed<'a>(&self, names: &[&'a str]) -> Option<&'a str> {
+        names.iter().copied().find(|name| self.taken.iter().any(|it| it.is_renamed && it.name == *name))
+    }
+
     /// The whole row as a `T`, for files of our own, whose names are exact.
     pub fn parse<T: serde::de::DeserializeOwned>(self) -> anyhow::Result<T> {
         let Fields::Json(object) = self.fields else { bail!("it is a table, not JSON") };
@@ -40,7 +95,7 @@ impl Row {
             Value::Object(fields) => !fields.is_empty(),
             _ => !Field::Json(value).is_blank(),
         };
-        match &self.fields {
+        let own: Vec<_> = match &self.fields {
             Fields::Json(object) => {
                 object.iter().filter(|(_, value)| says_something(value)).map(|(name, _)| &**name).collect()
             }
@@ -49,7 +104,9 @@ impl Row {
                     columns.iter().zip(cells).filter(|(_, cell)| !matches!(cell.trim_ascii(), b"" | b"[]" | b"{}"));
                 filled.map(|(name, _)| &**name).collect()
             }
-        }
+        };
+        let taken = self.taken.iter().filter(|it| says_something(&it.value)).map(|it| &*it.name);
+        own.into_iter().chain(taken).filter(|name| !self.taken.iter().any(|it| same_name(&it.from, name))).collect()
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -83,7 +140,7 @@ impl Row {
     pub fn number(&self, name: &str) -> anyhow::Result<Option<f64>> {
         let Some(field) = self.get(name) else { return Ok(None) };
         let number = match field.as_str().map(str::trim) {
-            Some(text) => self.marks.parse(text, || format!("line {}: {name} is {field}", self.line)),
+            Some(text) => self.marks.parse(text, || format!("{}: {name} is {field}", self.place())),
             None => field.as_json().and_then(Value::as_f64),
         };
         let number = number.filter(|number: &f64| number.is_finite());
@@ -119,6 +176,9 @@ impl Row {
     }
 
     fn field(&self, name: &str) -> Option<Field<'_>> {
+        if let Some(taken) = self.taken.iter().rfind(|it| same_name(&it.name, name)) {
+            return Some(Field::Json(&taken.value));
+        }
         match &self.fields {
             Fields::Json(object) => {
                 let loosely = || object.iter().find(|(key, _)| same_name(key, name)).map(|(_, value)| value);
@@ -128,6 +188,14 @@ impl Row {
                 cells.get(columns.iter().position(|column| same_name(column, name))?).map(Field::Cell)
             }
         }
+    }
+}
+
+fn object(value: Value) -> Option<Map<String, Value>> {
+    match value {
+        Value::Object(fields) => Some(fields),
+        Value::String(text) => serde_json::from_str(&text).ok(),
+        _ => None,
     }
 }
 

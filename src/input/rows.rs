@@ -1,8 +1,8 @@
-//! Rows of named fields, from JSON or from a delimited table. They are streamed, and none is passed over.
+//! Rows of named fields, from JSON, Parquet or a delimited table. They are streamed, and none is passed over.
 
 use std::io::Read;
 
-use super::{objects, row::Row, source::text, table};
+use super::{objects, parquet, row::Row, source::text, table};
 
 /// Enough of a file to tell its format by.
 const OPENING_BYTES: u64 = 4096;
@@ -19,6 +19,9 @@ pub fn read_rows(
     // A table's title may start with a bracket too.
     let is_json =
         matches!((symbols.next(), symbols.next()), (Some(b'{'), _) | (Some(b'['), Some(b'{' | b']' | b'"' | b'[')));
+    if opening.starts_with(parquet::OPENING) {
+        return parquet::read(opening.chain(source), on_row);
+    }
     let source = opening.chain(source);
     if is_json { objects::read(source, on_row) } else { table::read(source, key_columns, on_row) }
 }

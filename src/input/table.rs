@@ -97,7 +97,7 @@ impl Table {
             cells.len()
         );
         let fields = Fields::Cells { columns: Rc::clone(&self.columns), cells };
-        Ok(Some(Row { line, fields, marks: Rc::clone(&self.marks) }))
+        Ok(Some(Row::new("line", line, fields, &self.marks)))
     }
 }
 

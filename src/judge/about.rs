@@ -12,7 +12,7 @@ const MOST_STAGES: usize = 12;
 
 impl About {
     pub(crate) fn of(spec: &BenchmarkRunSpec) -> Self {
-        let (target, workload, load) = (clip(&target(&spec.target), 300), workload(&spec.workload), load(&spec.load));
+        let (target, workload, load) = (clip(&target(&spec.target), 300), workload(spec), load(&spec.load));
         Self { target, workload, load, ..Self::default() }
     }
 }
@@ -72,26 +72,27 @@ fn target(target: &Target) -> String {
     }
 }
 
-fn workload(workload: &Workload) -> String {
-    match workload {
+fn workload(BenchmarkRunSpec { workload, target, .. }: &BenchmarkRunSpec) -> String {
+    let reply = |lead: &str, tokens| {
+        if target.protocol.has_reply() { format!(", and {lead} {}", length(tokens)) } else { String::new() }
+    };
+    let prompts = match workload {
         Workload { random: Some(it), .. } => {
-            format!(
-                "prompts of {} tokens with nothing in common, and replies of {}",
-                length(&it.input_tokens),
-                length(&it.output_tokens)
-            )
+            let (prompt, reply) = (length(&it.input_tokens), reply("replies of", &it.output_tokens));
+            format!("prompts of {prompt} tokens with nothing in common{reply}")
         }
         Workload { shared_prefix: Some(it), .. } => {
-            let [prefix, question, reply] = [&it.prefix_tokens, &it.question_tokens, &it.output_tokens].map(length);
+            let [prefix, question] = [&it.prefix_tokens, &it.question_tokens].map(length);
             let turns = it.turns.filter(|turns| *turns > 1).map(|turns| format!(", in sessions of {turns} turns"));
-            let (groups, turns) = (it.groups, turns.unwrap_or_default());
-            format!(
-                "one of {groups} prefixes of {prefix} tokens, a question of {question}, and a reply of {reply}{turns}"
-            )
+            let (groups, reply, turns) = (it.groups, reply("a reply of", &it.output_tokens), turns.unwrap_or_default());
+            format!("one of {groups} prefixes of {prefix} tokens, a question of {question}{reply}{turns}")
         }
         Workload { dataset: Some(_), .. } => "prompts from a dataset".into(),
-        _ => "the lengths of a recorded trace".into(),
-    }
+        _ => "the requests of a recorded trace".into(),
+    };
+    let images = workload.images.map(|it| format!("images of {}x{}, {} to a question", it.width, it.height, it.count));
+    let batch = (!target.protocol.has_reply()).then(|| format!("embedded {} at a time", workload.batch.unwrap_or(1)));
+    Vec::from_iter([prompts].into_iter().chain(images).chain(batch)).join("; ")
 }
 
 fn length(length: &Length) -> String {
@@ -104,7 +105,8 @@ fn length(length: &Length) -> String {
 
 fn load(load: &Load) -> String {
     let stage = |stage: &Stage| {
-        let rate = stage.rate.map(|rate| format!("{rate} requests a second"));
+        let ramp = stage.ramp_to.map(|end| format!(" to {end}")).unwrap_or_default();
+        let rate = stage.rate.map(|rate| format!("{rate}{ramp} requests a second"));
         let pace = rate.or(stage.concurrency.map(|slots| format!("{slots} in flight"))).unwrap_or_default();
         let extent = stage.duration.map(|time| time.to_string()).or(stage.requests.map(|it| format!("{it} requests")));
         format!("{pace} for {}{}", extent.unwrap_or_default(), if stage.enforce { "" } else { " (not judged)" })
@@ -112,9 +114,11 @@ fn load(load: &Load) -> String {
     let more = load.stages.len().checked_sub(MOST_STAGES).filter(|more| *more > 0).map(|more| format!("{more} more"));
     let stages = Vec::from_iter(load.stages.iter().take(MOST_STAGES).map(stage).chain(more)).join(", then ");
     let repeats = load.repeats.filter(|times| *times > 1).map(|times| format!(", {times} times")).unwrap_or_default();
-    match &load.search {
+    let hang_ups = load.hang_up.map(|it| format!("; {}% of callers hang up", it.percent)).unwrap_or_default();
+    let shape = match &load.search {
         Some(search) => format!("a search between {} and {} requests a second", search.min_rate, search.max_rate),
         None if stages.is_empty() => format!("the times of the trace{repeats}"),
         None => stages + &repeats,
-    }
+    };
+    shape + &hang_ups
 }

@@ -16,14 +16,20 @@ impl Basis {
         let shares: Vec<_> = spec.models.iter().map(|model| model.share).filter(|_| spec.models.len() > 1).collect();
         let prompts = Workload { seed: None, ..spec.workload.clone() };
         let search = load.search.clone().map(|search| Search { required_rate: None, ..search });
-        let schedule = (load.arrival, load.burstiness, stages, search);
+        let mut schedule = json!([load.arrival, load.burstiness, stages, search]);
+        // Only where they are used, so that an older spec keeps its hash.
+        if load.hang_up.is_some() || load.stages.iter().any(|stage| stage.ramp_to.is_some()) {
+            schedule = json!([schedule, load.hang_up, Vec::from_iter(load.stages.iter().map(|stage| stage.ramp_to))]);
+        }
         let limits: Vec<_> = ModelSlo::all(spec).into_iter().map(|slo| slo.limits).collect();
-        let hash = |prompts: Value| short_hash(&json!([prompts, schedule, shares, target.stream, target.ignore_eos]));
+        let hash =
+            |prompts: Value| short_hash(&json!([prompts, schedule, shares, target.streams(), target.ignore_eos]));
         let by_content = |digest: &String| {
             let mut prompts = json!(prompts);
             for source in prompts.as_object_mut().into_iter().flatten().filter_map(|(_, source)| source.as_object_mut())
             {
                 source.remove("timeUnit");
+                source.remove("columns");
                 source.insert("file".into(), digest.as_str().into());
             }
             hash(prompts)

@@ -21,7 +21,7 @@ pub struct FinishedStage {
     #[serde(default)]
     pub clustering: Vec<Clustering>,
     pub report: StageReport,
-    /// Under a rate only.
+    /// Under a steady rate only.
     pub queue_growth: Option<Duration>,
     /// Under a concurrency only.
     pub hang: Option<Hang>,
@@ -45,8 +45,8 @@ impl FinishedStage {
         let (server, telemetry) = tally.own_activity().cloned().map(|it| (it.server, it.telemetry)).unzip();
         let achieved_rate = match stage.concurrency {
             // N sends have N - 1 gaps between them.
-            None => per_second(summary.requests.sent.saturating_sub(1), tally.sending_time()),
-            Some(_) => per_second(summary.requests.sent, window.length),
+            None => per_second(summary.requests.offered().saturating_sub(1), tally.sending_time()),
+            Some(_) => per_second(summary.requests.offered(), window.length),
         };
         let slo_counts: Vec<_> = tally.models.iter().map(|model| model.slo_counts.clone()).collect();
         let models = models.iter().zip(&slo_counts).map(|(name, slo_counts)| StageModelReport {
@@ -56,6 +56,7 @@ impl FinishedStage {
         });
         let report = StageReport {
             rate: stage.rate,
+            ramp_to: stage.ramp_to,
             concurrency: stage.concurrency,
             achieved_rate,
             start_seconds: Some(start.as_secs_f64()),
@@ -74,7 +75,7 @@ impl FinishedStage {
             slo_counts,
             clustering: tally.models.iter().map(|model| Clustering::of_attainment(&model.blocks)).collect(),
             report,
-            queue_growth: stage.rate.and(tally.queue_growth()),
+            queue_growth: stage.steady_rate().and(tally.queue_growth()),
             hang: tally.hang(&all_models),
             strain: None,
             pod_tokens: tally.counters.as_ref().map(CounterReadings::growth),

@@ -87,7 +87,11 @@ impl Ledger {
         baseline: Option<BaselineFigures>,
     ) -> Self {
         Self {
-            objectives: models.iter().zip(ModelSlo::all(spec)).map(|(name, slo)| slo.stated(name)).collect(),
+            objectives: models
+                .iter()
+                .zip(ModelSlo::of_each(spec, models.len()))
+                .map(|(name, slo)| slo.stated(name))
+                .collect(),
             basis: Some(Basis::of(spec, rows.as_ref())),
             about: Some(About::of(spec)),
             shared_percent: shared_percent(&spec.workload),

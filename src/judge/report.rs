@@ -23,6 +23,8 @@ impl Ledger {
             message: verdict.map(|verdict| verdict.message.clone()),
             seed: Some(self.paired_seed.unwrap_or(seed)),
             stages: self.stages.iter().map(|stage| stage.report.clone()).collect(),
+            turns: totals.turns.by_turn(),
+            conversations: totals.turns.by_conversation(),
             models: models.unwrap_or_default(),
             objectives: self.objectives.clone(),
             spread: spread.filter(|spread| !spread.ttft_ms.is_empty()),

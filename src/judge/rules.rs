@@ -35,7 +35,7 @@ pub fn judge_alone(spec: &BenchmarkRunSpec, ledger: &Ledger, index: usize) -> Ju
 /// Each stage comes with its index.
 fn judge_stages(spec: &BenchmarkRunSpec, models: &[String], stages: &[(usize, &FinishedStage)]) -> Judgement {
     let enforced: Vec<_> = stages.iter().copied().filter(|(_, stage)| stage.enforced).collect();
-    let slos = ModelSlo::all(spec);
+    let slos = ModelSlo::of_each(spec, models.len());
     let models = models.iter().zip(&slos).enumerate().filter(|(_, (_, slo))| slo.enforced);
     let period = if spec.load.repeats > Some(1) { spec.load.stages.len().max(1) } else { usize::MAX };
     let (cases, small): (Vec<_>, Vec<_>) =

@@ -53,7 +53,7 @@ fn failed_requests_count_against_attainment_and_add_no_latency() {
     let summary = report.summary.unwrap();
     assert_eq!(
         summary.requests,
-        RequestCounts { sent: 100, succeeded: 60, failed: 40, good: 60, unproven: 0, short: 0 }
+        RequestCounts { sent: 100, succeeded: 60, failed: 40, good: 60, unproven: 0, short: 0, hung_up: 0 }
     );
     assert_eq!((summary.attainment_percent, summary.limits["ttft"].attainment_percent), (Some(60.0), 60.0));
     assert_eq!(summary.attainment_interval, Some(Interval { low: 50.2, high: 69.06 }));

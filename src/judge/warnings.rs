@@ -28,6 +28,8 @@ pub(super) fn warnings(ledger: &Ledger, summary: Option<&Summary>) -> Vec<String
         .chain(others.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning.into()))
         .chain(tokens.into_iter().flat_map(|tokens| length_warnings(tokens, &all)))
         .chain(unseen(&all.slo_counts))
+        .chain(late_hang_ups(&all.slo_counts))
+        .chain(repeated_images(ledger, &all.slo_counts))
         .chain(tokens.filter(|tokens| tokens.cached.is_none()).and_then(|_| uncounted_cache_hits(ledger)))
         .collect()
 }
@@ -47,6 +49,22 @@ fn unseen(all: &SloCounts) -> impl Iterator<Item = String> {
     let replies = all.succeeded.requests;
     (all.unseen.0.iter())
         .map(move |(cause, count)| format!("{count} of {replies} replies give no TPOT, since {}", cause.explained()))
+}
+
+fn late_hang_ups(SloCounts { hung_up, ended_first, .. }: &SloCounts) -> Option<String> {
+    (*ended_first > 0).then(|| {
+        format!(
+            "{ended_first} of the {hung_up} requests that were to be hung up on had ended by then; they count apart too"
+        )
+    })
+}
+
+/// A line of words keeps a row's text out of the prefix cache, but its image stays the same.
+fn repeated_images(ledger: &Ledger, all: &SloCounts) -> Option<String> {
+    let rows = ledger.rows.as_ref().filter(|rows| rows.with_images > 0)?;
+    (ledger.warmed_up || ledger.stages.len() > 1 || all.sent() + all.hung_up > rows.used).then(|| {
+        "the rows' images were sent more than once, and a server that caches images is faster the second time".into()
+    })
 }
 
 fn uncounted_cache_hits(ledger: &Ledger) -> Option<String> {

@@ -1,18 +1,22 @@
-//! The one send loop: it starts each request at its time, and hands on its record when it ends.
+//! The send loop: it starts each request at its time, and hands on its record when it ends.
 
 use std::{collections::VecDeque, io, sync::Arc, time::Duration};
 
 use tokio::{
     runtime::Handle,
     sync::{OwnedSemaphorePermit, Semaphore, mpsc},
-    task::{JoinError, JoinSet},
+    task::JoinError,
     time::{Instant, sleep_until},
 };
 
 use super::{
+    agenda::Agenda,
+    builder::Builder,
+    in_flight::{Ended, InFlight},
+    replay::replay,
     schedule::{ScheduledSend, WorkerShard},
-    sender::{Measurement, Prepared, Sender, StageClock},
-    sessions::{History, Sessions},
+    sender::{Measurement, Prepared, Sender},
+    sessions::Sessions,
     stage_load::{Extent, Pace, StageLoad},
 };
 use crate::{process::spawn_background, workload::RequestStream};
@@ -33,28 +37,27 @@ pub async fn run_stage(
     load: StageLoad,
     mut on_end: impl FnMut(Measurement),
 ) -> anyhow::Result<()> {
-    let mut upcoming = build_ahead(Arc::clone(&sender), contents, shard, load.clone())?;
+    let builder = Builder::new(Arc::clone(&sender), contents, &load);
+    if let Some(agenda) = Agenda::of(&load, shard, 1.0) {
+        return replay(agenda, builder, InFlight::new(sender, shard, load.stage), on_end).await;
+    }
+    let mut upcoming = build_ahead(builder, shard, load.clone())?;
     let mut next = upcoming.recv().await;
-    let most = sender.max_in_flight.map_or(usize::MAX, |total| shard.slots(total).len());
-    let mut in_flight = InFlight::new(shard, &load, sessions);
+    let mut stage = Dispatch::new(sender, shard, &load, sessions);
 
     while let Some((fixed, request, room)) = next.transpose()? {
         let scheduled = match fixed {
-            Some(scheduled) => in_flight.until_due(scheduled, &mut on_end).await?,
-            None => match in_flight.until_slot_is_free(&mut on_end).await? {
+            Some(scheduled) => stage.until_due(scheduled, &mut on_end).await?,
+            None => match stage.until_slot_is_free(&mut on_end).await? {
                 Some(scheduled) => scheduled,
                 None => break,
             },
         };
-        if in_flight.requests.len() < most {
-            in_flight.launch(&sender, request, scheduled);
-        } else {
-            on_end(sender.hold_back(&request, in_flight.clock, scheduled.due));
-        }
+        stage.launch(request, scheduled)?.into_iter().for_each(&mut on_end);
         drop(room);
         next = upcoming.recv().await;
     }
-    while let Some(ended) = in_flight.requests.join_next().await {
+    while let Some(ended) = stage.in_flight.next_end().await {
         on_end(ended?.measurement);
     }
     Ok(())
@@ -62,8 +65,7 @@ pub async fn run_stage(
 
 /// Builds requests on a thread of their own, where a long prompt delays nobody's tokens.
 fn build_ahead(
-    sender: Arc<Sender>,
-    mut contents: RequestStream,
+    mut builder: Builder,
     shard: WorkerShard,
     load: StageLoad,
 ) -> io::Result<mpsc::Receiver<anyhow::Result<Built>>> {
@@ -71,7 +73,7 @@ fn build_ahead(
     let (room, runtime) = (Arc::new(Semaphore::new(LOOKAHEAD_BYTES)), Handle::current());
     spawn_background(move || {
         let mut requests = shard.schedule(load).map(|send| {
-            let request = sender.prepare(send.position, contents.at(send.position)?, None);
+            let request = builder.build(send.position, None)?;
             // However large they are, a few are ready.
             let bytes = request.bytes().min(LOOKAHEAD_BYTES / 4) as u32;
             Ok((send.fixed, request, runtime.block_on(Arc::clone(&room).acquire_many_owned(bytes))?))
@@ -81,10 +83,9 @@ fn build_ahead(
     Ok(upcoming)
 }
 
-/// The requests in flight.
-struct InFlight {
-    clock: StageClock,
-    requests: JoinSet<Ended>,
+struct Dispatch {
+    sender: Arc<Sender>,
+    in_flight: InFlight,
     sessions: Sessions,
     /// Under a concurrency: when each slot that is not used yet opens, and when sending ends.
     openings: VecDeque<Duration>,
@@ -93,15 +94,8 @@ struct InFlight {
     endpoints: VecDeque<(usize, u32)>,
 }
 
-struct Ended {
-    measurement: Measurement,
-    history: Option<History>,
-    endpoint: usize,
-    at: Instant,
-}
-
-impl InFlight {
-    fn new(shard: WorkerShard, load: &StageLoad, sessions: Sessions) -> Self {
+impl Dispatch {
+    fn new(sender: Arc<Sender>, shard: WorkerShard, load: &StageLoad, sessions: Sessions) -> Self {
         Self {
             openings: if let Pace::Concurrency(total) = load.pace { shard.openings(total) } else { VecDeque::new() },
             end: if let Extent::For(duration) = load.extent { duration } else { Duration::MAX },
@@ -109,32 +103,27 @@ impl InFlight {
                 .filter(|index| shard.owns_endpoint(*index))
                 .map(|index| (index, 0))
                 .collect(),
-            requests: JoinSet::new(),
+            in_flight: InFlight::new(Arc::clone(&sender), shard, load.stage),
+            sender,
             sessions,
-            clock: StageClock { stage: load.stage, start: Instant::now() },
         }
     }
 
-    fn launch(&mut self, sender: &Arc<Sender>, request: Prepared, ScheduledSend { due, endpoint }: ScheduledSend) {
+    fn launch(&mut self, request: Prepared, send: ScheduledSend) -> anyhow::Result<Option<Measurement>> {
         // A later turn cannot be built ahead, since it carries a reply that has only just come.
-        let request = match self.sessions.resume(&request.content, endpoint, Instant::now()) {
-            Some((content, turn)) => sender.prepare(request.position, content, Some(turn)),
-            None => request,
-        };
-        let (sender, clock) = (Arc::clone(sender), self.clock);
-        self.requests.spawn(async move {
-            let (measurement, history) = sender.send(request, endpoint, clock, due).await;
-            // From the reply's own end, so that any time for which the slot then stands idle shows as send lag.
-            let at = clock.start + measurement.record.ended();
-            Ended { measurement, history, endpoint, at }
-        });
+        let request =
+            match self.sessions.in_place_of(request.position, &request.content, send.endpoint, Instant::now())? {
+                Some((content, turn)) => self.sender.prepare(request.position, content, turn, request.hangs_up),
+                None => request,
+            };
+        Ok(self.in_flight.launch(request, send))
     }
 
-    fn finish(&mut self, ended: Ended) -> Measurement {
-        if let Some(history) = ended.history {
-            self.sessions.keep(history, ended.endpoint, ended.at);
+    fn finish(&mut self, Ended { measurement, history, endpoint }: Ended) -> Measurement {
+        if let Some(history) = history {
+            self.sessions.keep(history, endpoint, self.in_flight.clock.start + measurement.record.ended());
         }
-        ended.measurement
+        measurement
     }
 
     async fn until_due(
@@ -142,12 +131,12 @@ impl InFlight {
         scheduled: ScheduledSend,
         on_end: &mut impl FnMut(Measurement),
     ) -> Result<ScheduledSend, JoinError> {
-        let mut due = std::pin::pin!(sleep_until(self.clock.start + scheduled.due));
+        let mut due = std::pin::pin!(sleep_until(self.in_flight.clock.start + scheduled.due));
         loop {
             tokio::select! {
                 // Records first: in a client that is behind its schedule, they would otherwise pile up.
                 biased;
-                Some(ended) = self.requests.join_next() => on_end(self.finish(ended?)),
+                Some(ended) = self.in_flight.next_end() => on_end(self.finish(ended?)),
                 () = &mut due => return Ok(scheduled),
             }
         }
@@ -161,14 +150,15 @@ impl InFlight {
         let opening = self.openings.front().copied();
         let due = tokio::select! {
             biased;
-            () = sleep_until(self.clock.start + opening.unwrap_or_default()), if opening.is_some() => {
+            () = sleep_until(self.in_flight.clock.start + opening.unwrap_or_default()), if opening.is_some() => {
                 self.openings.pop_front();
-                self.clock.start.elapsed()
+                self.in_flight.clock.start.elapsed()
             }
-            Some(ended) = self.requests.join_next() => {
+            Some(ended) = self.in_flight.next_end() => {
                 let ended = ended?;
                 self.endpoints.iter_mut().filter(|(index, _)| *index == ended.endpoint).for_each(|(_, busy)| *busy -= 1);
-                let freed = ended.at - self.clock.start;
+                // From the reply's own end, so that any time for which the slot then stands idle shows as send lag.
+                let freed = ended.measurement.record.ended();
                 on_end(self.finish(ended));
                 freed
             }

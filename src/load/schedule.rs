@@ -76,7 +76,9 @@ impl WorkerShard {
             }))
         };
         match pace {
-            Pace::Rate { per_second, burstiness } => keep(Box::new(arrivals(per_second, burstiness, extent, seed))),
+            Pace::Rate { per_second, ramp_to, burstiness } => {
+                keep(Box::new(arrivals(Ramp::new(per_second, ramp_to, extent), burstiness, extent, seed)))
+            }
             Pace::Recorded(arrival_times) => {
                 keep(Box::new((0..).map_while(move |position| arrival_times.due(position))))
             }
@@ -91,7 +93,7 @@ impl WorkerShard {
         }
     }
 
-    fn owns(self, position: u64, endpoint: usize) -> bool {
+    pub(super) fn owns(self, position: u64, endpoint: usize) -> bool {
         match self.endpoints {
             1 => position % self.workers as u64 == self.worker as u64,
             _ => self.owns_endpoint(endpoint),
@@ -99,8 +101,36 @@ impl WorkerShard {
     }
 }
 
+/// A rate that changes evenly with time. A steady one takes no time to.
+#[derive(Clone, Copy)]
+struct Ramp {
+    start: f64,
+    end: f64,
+    /// Those that are due meanwhile, on average.
+    requests: f64,
+}
+
+impl Ramp {
+    fn new(start: f64, end: Option<f64>, extent: Extent) -> Self {
+        let requests = end.map(|end| match extent {
+            Extent::For(time) => start.midpoint(end) * time.as_secs_f64(),
+            Extent::Requests(count) | Extent::AtExactRate(count) => count as f64,
+        });
+        Self { start, end: end.unwrap_or(start), requests: requests.unwrap_or(0.0) }
+    }
+
+    /// By when so many requests are due, on average.
+    fn seconds_to(self, requests: f64) -> f64 {
+        let within = requests.min(self.requests);
+        // As with speed and distance, the square of the rate grows evenly with the count.
+        let done = if within > 0.0 { within / self.requests } else { 0.0 };
+        let rate = (self.start.powi(2) + (self.end.powi(2) - self.start.powi(2)) * done).sqrt();
+        within / self.start.midpoint(rate) + (requests - within) / self.end
+    }
+}
+
 /// Send times, the first at zero.
-fn arrivals(per_second: f64, burstiness: Option<f64>, extent: Extent, seed: Seed) -> impl Iterator<Item = Duration> {
+fn arrivals(ramp: Ramp, burstiness: Option<f64>, extent: Extent, seed: Seed) -> impl Iterator<Item = Duration> {
     let gaps = burstiness.and_then(|burstiness| Gamma::new(burstiness, 1.0 / burstiness).ok());
     // Counting in mean gaps keeps constant arrivals free of rounding drift.
     let mean_gaps = || {
@@ -113,7 +143,7 @@ fn arrivals(per_second: f64, burstiness: Option<f64>, extent: Extent, seed: Seed
         }
         _ => 1.0,
     };
-    mean_gaps().map_while(move |so_far| Duration::try_from_secs_f64(so_far * stretch / per_second).ok())
+    mean_gaps().map_while(move |so_far| Duration::try_from_secs_f64(ramp.seconds_to(so_far * stretch)).ok())
 }
 
 #[cfg(test)]
@@ -133,7 +163,7 @@ mod tests {
     }
 
     fn rate(burstiness: Option<f64>, extent: Extent) -> StageLoad {
-        StageLoad { stage: 1, pace: Pace::Rate { per_second: 10.0, burstiness }, extent, seed: Seed(5) }
+        StageLoad { stage: 1, pace: Pace::Rate { per_second: 10.0, ramp_to: None, burstiness }, extent, seed: Seed(5) }
     }
 
     #[test]
@@ -152,6 +182,23 @@ mod tests {
             let variance = due.windows(2).map(|pair| (pair[1] - pair[0] - mean).powi(2)).sum::<f64>() / 39_999.0;
             assert!((mean / 0.1 - 1.0).abs() < 0.03, "{mean}");
             assert!((mean * mean / variance / burstiness - 1.0).abs() < 0.06, "{variance}");
+        }
+    }
+
+    #[test]
+    fn a_ramp_has_the_rate_of_its_moment_up_or_down_by_time_or_by_count() {
+        for (start, end) in [(10.0, 990.0), (990.0, 10.0), (500.0, 500.0)] {
+            for (burstiness, extent) in
+                [(None, Extent::For(Duration::from_secs(100))), (Some(1.0), Extent::Requests(50_000))]
+            {
+                let pace = Pace::Rate { per_second: start, ramp_to: Some(end), burstiness };
+                let schedule = whole_schedule(3, 1, StageLoad { pace, ..rate(None, extent) });
+                for quarter in 0..4 {
+                    let sent = schedule.iter().filter(|it| it.fixed.unwrap().due.as_secs() / 25 == quarter).count();
+                    let expected = 25.0 * (start + (end - start) * (quarter as f64 + 0.5) / 4.0);
+                    assert!((sent as f64 / expected - 1.0).abs() < 0.06, "{start} to {end}: {sent} for {expected}");
+                }
+            }
         }
     }
 

@@ -12,11 +12,11 @@ use super::{
     sessions::{History, SessionTurn},
 };
 use crate::{
-    client::{Client, Moment, Reply, RequestModel},
+    client::{Client, HungUp, Moment, Reply, RequestModel},
     http::{PostHead, Server},
-    measure::{CountedBy, DropReason, Failure, ModelSlo, RECORD_VERSION, Record, Sample, whole_micros},
+    measure::{CountedBy, DropReason, Failure, FailureClass, ModelSlo, RECORD_VERSION, Record, Sample, whole_micros},
     telemetry::PodWatch,
-    workload::{Message, RequestContent, Role, Tokenizer},
+    workload::{Message, RequestContent, Tokenizer},
 };
 
 /// A sample that was read later than this would teach a model our own delay.
@@ -50,7 +50,10 @@ pub struct Prepared {
     pub position: u64,
     /// Thousands of requests may be in flight, so only those of a session keep their messages.
     pub content: RequestContent,
+    pub hangs_up: bool,
     turn: Option<SessionTurn>,
+    messages: usize,
+    images: u32,
     routing_text: String,
     body: Vec<u8>,
 }
@@ -78,15 +81,23 @@ impl Prepared {
 }
 
 impl Sender {
-    pub fn prepare(&self, position: u64, mut content: RequestContent, resumes: Option<SessionTurn>) -> Prepared {
+    /// With no `turn`, it may still open a session.
+    pub fn prepare(
+        &self,
+        position: u64,
+        mut content: RequestContent,
+        turn: Option<SessionTurn>,
+        hangs_up: bool,
+    ) -> Prepared {
         let composer = &self.client.composer;
         let (body, routing_text) =
-            (composer.body(&self.models[content.model], &content), composer.routing_text(&content.messages));
-        let turn = resumes.or(content.question.as_ref().map(|_| SessionTurn { session: position, turn: 1 }));
-        if turn.is_none() {
-            content.messages = Vec::new();
+            (composer.body(&self.models[content.model], &content), composer.routing_text(&content));
+        let (turn, messages, images) =
+            (turn.or(SessionTurn::opened_by(&content, position)), content.messages.len(), content.images() as u32);
+        if content.turns.is_none() {
+            (content.messages, content.options) = Default::default();
         }
-        Prepared { position, content, turn, routing_text, body }
+        Prepared { position, content, hangs_up, turn, messages, images, routing_text, body }
     }
 
     /// Fails a request that there is no room for.
@@ -123,12 +134,14 @@ impl Sender {
                 (Moment::FirstToken, None) => {}
             }
         };
-        let reply = self.client.complete(server, &heads[model], body, sent, on).await;
+        let reply = match request.hangs_up {
+            true => Err(Box::pin(self.client.hang_up(server, &heads[model], body, sent, on)).await),
+            false => Ok(self.client.complete(server, &heads[model], body, sent, on).await),
+        };
         let read_lag = read_lag.max(self.lag_monitor.lag());
         let situation =
             admitted.map_or(Err(DropReason::UnknownPod), |(watch, admission)| watch.state().release(admission));
-        let situation =
-            situation.and_then(|seen| if read_lag > MAX_SAMPLE_LAG { Err(DropReason::ClientLate) } else { Ok(seen) });
+        let situation = situation.and_then(|seen| self.spoilt_sample(&request, read_lag).map_or(Ok(seen), Err));
 
         let record = Record {
             endpoint: Some(Arc::clone(url)),
@@ -138,10 +151,15 @@ impl Sender {
             alone,
             ..self.begin_record(&request, clock, due, sent)
         };
-        let reply = match reply {
-            Ok(reply) => reply,
-            Err(failure) => {
+        let reply = match reply.map(|reply| reply.and_then(|reply| with_every_embedding(reply, request.messages))) {
+            Ok(Ok(reply)) => reply,
+            Ok(Err(failure)) => {
                 return (self.judge(&request, record.failed(failure, whole_micros(sent.elapsed())), None), None);
+            }
+            Err(HungUp { ended_first }) => {
+                let hung_up_after = Some(whole_micros(sent.elapsed()));
+                let record = Record { hung_up_after, ended_first, abandoned: true, ..record };
+                return (Measurement { model, record, sample: None }, None);
             }
         };
         let (count, input_tokens) = (self.count_output(&reply).await, self.count_input(&reply, &request).await);
@@ -153,9 +171,20 @@ impl Sender {
         };
         let (sample, text) = (sample(situation, &record, sent_at), reply.text);
         let record = Record { dropped_sample: sample.err(), ..record };
-        let measurement = self.judge(&request, record, sample.ok());
+        let mut measurement = self.judge(&request, record, sample.ok());
         let history = history(request, text, &measurement.record);
+        measurement.record.ends_session &= history.is_none();
         (measurement, history)
+    }
+
+    fn spoilt_sample(&self, request: &Prepared, read_lag: Duration) -> Option<DropReason> {
+        let protocol = self.client.composer.target.protocol;
+        let causes = [
+            (request.images > 0, DropReason::Images),
+            (!protocol.gives_samples(), DropReason::OtherApi),
+            (read_lag > MAX_SAMPLE_LAG, DropReason::ClientLate),
+        ];
+        causes.into_iter().find_map(|(applies, cause)| applies.then_some(cause))
     }
 
     /// What is known of a request before its reply.
@@ -166,11 +195,15 @@ impl Sender {
             position: request.position,
             session: request.turn.map(|it| it.session),
             turn: request.turn.map(|it| it.turn),
+            subagent: request.turn.and_then(|it| it.subagent),
+            // Unless a reply comes, and leaves a history.
+            ends_session: request.content.turns.is_some(),
             group: request.content.group,
             model: self.models[request.content.model].name.as_str().into(),
             due: whole_micros(due),
             sent: whole_micros(sent - clock.start),
-            asked_input_tokens: request.content.input_tokens,
+            asked_input_tokens: request.content.input_tokens.filter(|_| request.images == 0),
+            images: Some(request.images).filter(|images| *images > 0),
             asked_output_tokens: request.content.output.exact(),
             ..Record::default()
         }
@@ -181,16 +214,14 @@ impl Sender {
         Measurement { model, record: self.slos[model].judge(record), sample }
     }
 
-    async fn count_input(&self, reply: &Reply, Prepared { content, turn, .. }: &Prepared) -> Option<u32> {
+    async fn count_input(&self, reply: &Reply, Prepared { content, turn, images, .. }: &Prepared) -> Option<u32> {
         match reply.usage.input {
             Some(tokens) => Some(tokens),
+            None if *images > 0 => None,
             // Earlier replies, read back as text, need not make the tokens that they were written in.
-            None if turn.is_some_and(|it| it.turn > 1) => {
-                self.tokenize(
-                    || Message::joined(&content.messages),
-                    !self.client.composer.protocol.capabilities().has_roles,
-                )
-                .await
+            None if content.turns.is_some() && turn.is_some_and(|it| it.turn > 1) => {
+                self.tokenize(|| Message::joined(&content.messages), !self.client.composer.target.protocol.has_roles())
+                    .await
             }
             None => self.tokenizer.as_ref().and(content.input_tokens),
         }
@@ -210,10 +241,18 @@ impl Sender {
     }
 }
 
-fn history(Prepared { mut content, turn, .. }: Prepared, reply: String, record: &Record) -> Option<History> {
+fn with_every_embedding(reply: Reply, inputs: usize) -> Result<Reply, Failure> {
+    match reply.embeddings.filter(|embeddings| *embeddings != inputs) {
+        Some(embeddings) => {
+            Err(FailureClass::Malformed.because(format!("the reply has {embeddings} embeddings for {inputs} inputs")))
+        }
+        None => Ok(reply),
+    }
+}
+
+fn history(Prepared { content, turn, .. }: Prepared, reply: String, record: &Record) -> Option<History> {
     let turn = turn?;
-    content.messages.push(Message { role: Role::Assistant, content: reply });
     let input = record.input_tokens.or(content.input_tokens).unwrap_or(0);
     let tokens = input.saturating_add(record.output_tokens.unwrap_or(content.output.max()));
-    Some(History { last: turn, model: content.model, messages: content.messages, tokens })
+    History::after(turn, content, reply, tokens)
 }

@@ -25,6 +25,7 @@ pub enum Pace {
     /// Gaps follow a gamma distribution of shape `burstiness`, or with none are equal.
     Rate {
         per_second: f64,
+        ramp_to: Option<f64>,
         burstiness: Option<f64>,
     },
     Concurrency(u32),
@@ -53,7 +54,7 @@ impl StageLoad {
             Arrival::Poisson => Some(1.0),
             Arrival::Gamma => Some(load.burstiness.unwrap_or(DEFAULT_BURSTINESS)),
         };
-        let rate = stage.rate.map(|per_second| Pace::Rate { per_second, burstiness });
+        let rate = stage.rate.map(|per_second| Pace::Rate { per_second, ramp_to: stage.ramp_to, burstiness });
         let pace = rate.or(stage.concurrency.map(Pace::Concurrency)).or(arrival_times.cloned().map(Pace::Recorded))?;
         let seed = step.index().map_or(run_seed.named("warm-up"), |index| run_seed.named("stages").nth(index as u64));
         Some(Self { stage: step.index().map_or(0, |index| index + 1), pace, extent, seed })
@@ -63,8 +64,8 @@ impl StageLoad {
     pub fn span(&self) -> Option<Duration> {
         match (self.extent, &self.pace) {
             (Extent::For(time), _) => Some(time),
-            (Extent::Requests(count) | Extent::AtExactRate(count), Pace::Rate { per_second, .. }) => {
-                Duration::try_from_secs_f64(count as f64 / per_second).ok()
+            (Extent::Requests(count) | Extent::AtExactRate(count), Pace::Rate { per_second, ramp_to, .. }) => {
+                Duration::try_from_secs_f64(count as f64 / per_second.midpoint(ramp_to.unwrap_or(*per_second))).ok()
             }
             _ => None,
         }

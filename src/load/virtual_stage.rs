@@ -6,6 +6,7 @@ use anyhow::{Context, ensure};
 use tokio::time::Instant;
 
 use super::{
+    agenda::Agenda,
     schedule::{ScheduledRequest, WorkerShard},
     sessions::{History, SessionTurn, Sessions},
     stage_load::{Extent, Pace, StageLoad},
@@ -43,6 +44,7 @@ struct VirtualStage<'a, F> {
     /// Sessions count their time from here.
     start: Instant,
     sessions: Sessions,
+    agenda: Option<Agenda>,
     /// Of each session between two turns, all that was said.
     said: HashMap<u64, Vec<Piece>>,
     in_flight: HashMap<Ticket, Pending>,
@@ -56,7 +58,7 @@ struct VirtualStage<'a, F> {
 struct Pending {
     record: Record,
     model: usize,
-    session: Option<(SessionTurn, Vec<Piece>)>,
+    session: Option<(SessionTurn, RequestContent, Vec<Piece>)>,
 }
 
 struct Watch {
@@ -68,12 +70,12 @@ struct Watch {
 }
 
 impl VirtualTarget<'_> {
-    /// Sends `schedule`, which is `load`'s or a part of it, and gives each record with the place of its model.
+    /// Sends `agenda`, or else `schedule`, which is `load`'s or a part of it. It gives each record with the place of its model.
     pub fn play(
         &self,
         fleet: &mut Fleet,
         (load, contents): (&StageLoad, RequestStream),
-        schedule: impl Iterator<Item = ScheduledRequest>,
+        (agenda, schedule): (Option<Agenda>, impl Iterator<Item = ScheduledRequest>),
         on_end: impl FnMut(usize, Record),
     ) -> anyhow::Result<Option<ServerActivity>> {
         fleet.begin_stage(millis(self.spec.load.request_timeout.0));
@@ -84,7 +86,8 @@ impl VirtualTarget<'_> {
             stage: load.stage,
             seed: load.seed.named("replies"),
             contents,
-            slos: ModelSlo::all(self.spec),
+            slos: ModelSlo::of_each(self.spec, self.models.len()),
+            agenda,
             replicas: (1..=fleet.replicas()).map(|number| format!("replica-{number}").into()).collect(),
             start: Instant::now(),
             sessions: Sessions::of(&self.spec.workload, self.context),
@@ -99,6 +102,7 @@ impl VirtualTarget<'_> {
         let mut schedule = schedule.peekable();
         stage.watch.space_out(load.span().unwrap_or_default());
         match load.pace {
+            _ if stage.agenda.is_some() => stage.conversations()?,
             Pace::Concurrency(slots) => stage.closed_loop(slots, end_ms, schedule)?,
             _ => schedule.try_for_each(|scheduled| stage.send_when_due(scheduled))?,
         }
@@ -118,12 +122,27 @@ impl<F: FnMut(usize, Record)> VirtualStage<'_, F> {
             self.catch_up(self.watch.next_ms);
         }
         // A lone request is known only in this way too, and few requests make it cheap.
-        let has_sessions = spec.workload.shared_prefix.iter().any(|shared| shared.turns > Some(1));
+        let has_sessions = spec.workload.has_sessions();
         let is_light = self.in_flight.len() <= self.loads.len().min(16);
         if is_light || has_sessions || self.fleet.routes_by_state() || spec.load.max_in_flight.is_some() {
             self.catch_up(due_ms);
         }
         self.send(position, due_ms).map(drop)
+    }
+
+    fn conversations(&mut self) -> anyhow::Result<()> {
+        loop {
+            let due = self.agenda.as_ref().and_then(Agenda::next_due);
+            let Some(now) = due.map(millis).into_iter().chain(self.fleet.next_event()).reduce(f64::min) else {
+                return Ok(());
+            };
+            let now = now.min(self.watch.next_ms);
+            self.catch_up(now);
+            let by = due.filter(|due| millis(*due) <= now).unwrap_or(duration(now));
+            while let Some((position, _)) = self.agenda.as_mut().and_then(|agenda| agenda.take(by)) {
+                self.send(position, now)?;
+            }
+        }
     }
 
     fn closed_loop(
@@ -169,13 +188,15 @@ impl<F: FnMut(usize, Record)> VirtualStage<'_, F> {
         let (content, turn, mut pieces) = self.next_content(position, now)?;
         let input_tokens = content.input_tokens.unwrap_or(1);
         let output_tokens = (content.output.exact())
-            .context("a row of the dataset has no reply to take the length of; set workload.dataset.outputTokens")?;
+            .context("a row of the file has no reply to take the length of; for a dataset, set outputTokens")?;
         pieces.push(Piece { key: self.seed.nth(position).0, tokens: output_tokens });
         let record = Record {
             schema_version: RECORD_VERSION,
             stage: self.stage,
             position,
+            session: turn.map(|it| it.session),
             turn: turn.map(|it| it.turn),
+            ends_session: content.turns.is_some(),
             group: content.group,
             model: Arc::clone(&self.target.models[content.model]),
             due: duration(now),
@@ -192,8 +213,9 @@ impl<F: FnMut(usize, Record)> VirtualStage<'_, F> {
                 let record =
                     Record { endpoint: Some(Arc::clone(&self.replicas[ticket.replica])), alone: *load == 0, ..record };
                 *load += 1;
-                self.in_flight
-                    .insert(ticket, Pending { record, model: content.model, session: turn.zip(Some(pieces)) });
+                let model = content.model;
+                let session = turn.filter(|_| content.turns.is_some()).map(|turn| (turn, content, pieces));
+                self.in_flight.insert(ticket, Pending { record, model, session });
                 Ok(true)
             }
             Err(failure) => {
@@ -216,7 +238,8 @@ impl<F: FnMut(usize, Record)> VirtualStage<'_, F> {
                 (content, Some(turn), said)
             }
             None => {
-                let turn = opener.question.as_ref().map(|_| SessionTurn { session: position, turn: 1 });
+                let recorded = self.agenda.as_ref().map(|agenda| agenda.turn(position));
+                let turn = recorded.or(SessionTurn::opened_by(&opener, position));
                 (opener, turn, pieces)
             }
         })
@@ -246,15 +269,15 @@ impl<F: FnMut(usize, Record)> VirtualStage<'_, F> {
             );
         };
         let (input_tokens, output_tokens) = (record.asked_input_tokens, record.asked_output_tokens);
-        let turns = spec.workload.shared_prefix.as_ref().and_then(|shared| shared.turns);
-        if let Some((last, said)) = session.filter(|(last, _)| Some(last.turn) < turns) {
+        let mut ends_session = record.ends_session;
+        if let Some((last, content, said)) = session {
             let tokens = input_tokens.into_iter().chain(output_tokens).sum();
-            self.sessions.keep(
-                History { last, model, messages: Vec::new(), tokens },
-                0,
-                self.start + duration(frees_at_ms),
-            );
-            self.said.insert(last.session, said);
+            let content = RequestContent { messages: Vec::new(), ..content };
+            if let Some(history) = History::after(last, content, String::new(), tokens) {
+                self.sessions.keep(history, 0, self.start + duration(frees_at_ms));
+                self.said.insert(last.session, said);
+                ends_session = false;
+            }
         }
         let streamed = |millis: Option<f64>| millis.filter(|_| spec.target.stream).map(duration);
         let record = Record {
@@ -264,12 +287,16 @@ impl<F: FnMut(usize, Record)> VirtualStage<'_, F> {
             input_tokens,
             output_tokens,
             cached_tokens: Some(cached_tokens),
+            ends_session,
             ..record
         };
         self.end(model, record);
     }
 
-    fn end(&mut self, model: usize, record: Record) {
+    fn end(&mut self, model: usize, mut record: Record) {
+        if let Some(agenda) = &mut self.agenda {
+            record.ends_session = agenda.end(record.position, record.ended());
+        }
         (self.on_end)(model, self.slos[model].judge(record));
     }
 }

@@ -108,6 +108,9 @@ pub struct SloCounts {
     pub failures: Counts<FailureClass>,
     /// Those of the `skipped` that `maxInFlight` kept from being sent.
     pub held_back: u64,
+    /// The callers that were chosen to hang up, who are in no other count, and those whose request ended first.
+    pub hung_up: u64,
+    pub ended_first: u64,
     /// The requests that each limit applied to, and those of them that met it.
     pub judged: Counts<Limit>,
     pub met: Counts<Limit>,
@@ -155,6 +158,8 @@ impl SloCounts {
         self.good.merge(&other.good);
         self.excusable += other.excusable;
         self.held_back += other.held_back;
+        self.hung_up += other.hung_up;
+        self.ended_first += other.ended_first;
         self.short += other.short;
         self.short_and_good += other.short_and_good;
         self.unproven.merge(&other.unproven);

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::text::clip;
 
 const MAX_MESSAGE_CHARS: usize = 200;
+const BEFORE_ADVICE: &str = "; try: ";
 pub(super) const HELD_BACK: &str = "load.maxInFlight was reached";
 
 /// The ways in which a request fails.
@@ -47,6 +48,15 @@ pub struct Failure {
 impl Failure {
     pub fn held_back() -> Self {
         Self { held_back: true, ..FailureClass::Skipped.because(HELD_BACK) }
+    }
+
+    pub fn with_advice(self, advice: &str) -> Self {
+        Self { message: format!("{}{BEFORE_ADVICE}{advice}", self.message.replace(BEFORE_ADVICE, "; try ")), ..self }
+    }
+
+    /// A message's cause, and any advice.
+    pub fn parts_of(message: &str) -> (&str, Option<&str>) {
+        message.split_once(BEFORE_ADVICE).map_or((message, None), |(cause, advice)| (cause, Some(advice)))
     }
 }
 

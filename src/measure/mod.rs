@@ -29,6 +29,7 @@ mod tests;
 mod time;
 mod timeline;
 mod trend;
+mod turns;
 mod uncertainty;
 
 pub use activity::{Activity, Scrape, ServerActivity};

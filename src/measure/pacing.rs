@@ -77,7 +77,7 @@ impl Pacing {
         self.first_due[block] = combine(self.first_due[block], Some(record.due), Duration::min);
         self.in_flight[block] += record.ended() - record.sent;
         self.last_end = self.last_end.max(record.ended());
-        if self.concurrency.is_some() && !record.good {
+        if self.concurrency.is_some() && !record.good && record.hung_up_after.is_none() {
             self.holds.add(record.ended().min(self.duration.unwrap_or(Duration::MAX)).saturating_sub(record.sent));
         }
         block

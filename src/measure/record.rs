@@ -32,6 +32,11 @@ pub struct Record {
     pub session: Option<u64>,
     /// From 1.
     pub turn: Option<u32>,
+    /// Which of its session's subagents sent it, from 1.
+    pub subagent: Option<u32>,
+    /// Whether it was the last of its session to end.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ends_session: bool,
     /// Which of the workload's shared prefixes it starts with, from 0.
     pub group: Option<u32>,
     pub model: Arc<str>,
@@ -60,6 +65,8 @@ pub struct Record {
     pub alone: bool,
     pub asked_input_tokens: Option<u32>,
     pub asked_output_tokens: Option<u32>,
+    /// In its prompt. Only the server knows their tokens.
+    pub images: Option<u32>,
 
     /// Whether it succeeded within all of `limits`.
     pub good: bool,
@@ -77,6 +84,14 @@ pub struct Record {
     /// Whether we or a proxy stopped waiting, so that the server may still be at work on it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub abandoned: bool,
+
+    // Only of a caller that was chosen to hang up.
+    #[serde_as(as = "Option<Millis>")]
+    #[serde(rename = "hungUpAfterMs")]
+    pub hung_up_after: Option<Duration>,
+    /// Whether the request had ended by itself before that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ended_first: bool,
 
     // Only of a success. One that was not streamed has no TTFT or TPOT, and one of a single token no TPOT.
     #[serde_as(as = "Option<Millis>")]
@@ -175,7 +190,7 @@ impl Record {
 
     /// From the start of the stage.
     pub fn ended(&self) -> Duration {
-        self.sent + self.e2e.or(self.failed_after).unwrap_or_default()
+        self.sent + self.e2e.or(self.failed_after).or(self.hung_up_after).unwrap_or_default()
     }
 
     /// The end-to-end time for each output token.
@@ -193,7 +208,9 @@ pub fn read_records(source: impl Read, mut on_record: impl FnMut(Record)) -> any
             "it has schemaVersion {version}, and this build reads up to {RECORD_VERSION}"
         );
         let mut record: Record = row.parse()?;
-        ensure!(record.e2e.is_some() != record.failure.is_some(), "a record has either e2eMs or failure");
+        let endings = [record.e2e.is_some(), record.failure.is_some(), record.hung_up_after.is_some()];
+        let has_one = endings.into_iter().filter(|has| *has).count() == 1;
+        ensure!(has_one, "a record has either e2eMs or failure, or else hungUpAfterMs");
         // Older files have neither flag.
         record.held_back |= record.error.as_deref() == Some(HELD_BACK);
         record.abandoned |= record.failure.is_some_and(FailureClass::abandons);

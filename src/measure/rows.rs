@@ -1,14 +1,18 @@
 //! What became of each row of a file.
 
-use crate::api::RowCounts;
+use crate::{api::RowCounts, base::text::clip};
 
 /// Keeping track of so many takes most of a load pod's default memory.
 pub const MAX_ROWS: usize = 50_000_000;
+
+const MOST_NAMED: usize = 5;
 
 /// Why a row that could be read is not sent.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumIter)]
 #[strum(serialize_all = "camelCase")]
 pub enum LeftOut {
+    Unsendable,
+    NoModel,
     NoPrompt,
     NoReply,
     TooShort,
@@ -32,13 +36,26 @@ impl RowCounts {
         }
     }
 
+    pub(crate) fn count_unsendable(&mut self, place: &str, cause: &anyhow::Error) {
+        self.count(Some(LeftOut::Unsendable));
+        if self.unsendable.len() < MOST_NAMED {
+            self.unsendable.push(clip(&format!("{place}: {cause:#}"), 200));
+        }
+    }
+
+    /// Fails if there are no `others` than the unsendable, which takes no server to tell.
+    pub(crate) fn check_sendable(&self, others: usize) -> Result<(), NoRows> {
+        self.losses(|_| others == 0).map_or(Ok(()), |losses| Err(NoRows(losses)))
+    }
+
     pub(crate) fn some_used(self) -> Result<Self, NoRows> {
         if self.used > 0 { Ok(self) } else { Err(NoRows(self.losses(|_| true).unwrap_or("the file has none".into()))) }
     }
 
     pub(crate) fn warnings(&self) -> impl Iterator<Item = String> {
+        use LeftOut::*;
         // The spec itself asked for the other losses.
-        let unasked = [LeftOut::NoPrompt, LeftOut::NoReply, LeftOut::PastContext].map(|reason| reason.to_string());
+        let unasked = [Unsendable, NoModel, NoPrompt, NoReply, PastContext].map(|reason| reason.to_string());
         let losses =
             self.losses(|reason| unasked.contains(reason)).map(|losses| format!("rows were left out: {losses}"));
         let unused = (!self.unused_fields.is_empty()).then(|| {
@@ -48,12 +65,13 @@ impl RowCounts {
             )
         });
         let unit = "the trace's times were taken as milliseconds, though nothing in it says so; set timeUnit";
-        losses.into_iter().chain(unused).chain(self.time_unit_assumed.then(|| unit.into()))
+        losses.into_iter().chain(unused).chain(self.time_unit_assumed.then(|| unit.into())).chain(self.doubts.clone())
     }
 
     fn losses(&self, chosen: impl Fn(&String) -> bool) -> Option<String> {
         let losses = self.left_out.iter().filter(|(reason, _)| chosen(reason));
         let losses: Vec<_> = losses.map(|(reason, count)| format!("{count} as {reason}")).collect();
-        (!losses.is_empty()).then(|| format!("{} of {}", losses.join(", "), self.read))
+        let named: String = self.unsendable.iter().map(|row| format!("; {row}")).collect();
+        (!losses.is_empty()).then(|| format!("{} of {}{named}", losses.join(", "), self.read))
     }
 }

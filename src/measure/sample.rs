@@ -46,4 +46,8 @@ pub enum DropReason {
     ClientLate,
     #[strum(to_string = "replies that are not streamed have no TTFT or TPOT")]
     NotStreamed,
+    #[strum(to_string = "the gateway's features say nothing of the time that an image takes")]
+    Images,
+    #[strum(to_string = "gateways differ in how they measure a prompt of this API; use OpenAIChat")]
+    OtherApi,
 }

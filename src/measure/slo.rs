@@ -36,6 +36,11 @@ impl ModelSlo {
         spec.models.iter().map(slo).collect()
     }
 
+    /// As [`Self::all`], for a run that has come to `models` of them. Those that a log names share the run's SLO.
+    pub fn of_each(spec: &BenchmarkRunSpec, models: usize) -> Vec<Self> {
+        Self::all(spec).into_iter().cycle().take(models).collect()
+    }
+
     /// Each field comes from the first of `slos` that has it.
     fn new(slos: [Option<&Slo>; 2], enforced: bool) -> Self {
         let slos = || slos.into_iter().flatten();

@@ -20,6 +20,7 @@ use super::{
     time::millis,
     timeline::{Timeline, Track},
     trend::WaitTrend,
+    turns::Turns,
 };
 use crate::{api::Stage, base::gzip};
 
@@ -43,6 +44,8 @@ pub struct StageTally {
     #[serde(skip)]
     pub has_alike_pods: bool,
     pub subsets: Subsets,
+    #[serde(skip_serializing_if = "Turns::is_empty")]
+    pub turns: Turns,
     /// Only of a rate that is held for a duration.
     #[serde(rename = "closing")]
     pub schedule_end: Option<ScheduleEndCounts>,
@@ -73,12 +76,20 @@ impl StageTally {
 
     /// `model` is the place of the record's model among the run's.
     pub fn add(&mut self, model: usize, record: &Record) {
-        self.models[model].add(self.pacing.add(record), record);
+        let block = self.pacing.add(record);
+        self.first_send = combine(self.first_send, Some(record.sent), Duration::min);
+        self.last_send = self.last_send.max(record.sent);
+        self.turns.add(record);
+        if record.hung_up_after.is_some() {
+            let counts = &mut self.models[model].slo_counts;
+            counts.hung_up += 1;
+            counts.ended_first += u64::from(record.ended_first);
+            return;
+        }
+        self.models[model].add(block, record);
         self.subsets.add(record);
         self.is_simulated |= record.simulated;
         self.schedule_end.iter_mut().for_each(|counts| counts.add(record));
-        self.first_send = combine(self.first_send, Some(record.sent), Duration::min);
-        self.last_send = self.last_send.max(record.sent);
         self.timeline.add(record.sent, Track::GoodPercent, f64::from(record.good) * 100.0);
         if let Some(e2e) = record.e2e {
             self.last_success = self.last_success.max(record.ended());
@@ -115,6 +126,7 @@ impl StageTally {
         for (class, messages) in &other.failure_examples {
             messages.iter().for_each(|message| self.add_example(*class, message));
         }
+        self.turns.merge(&other.turns);
         self.dropped_samples.merge(&other.dropped_samples);
         self.left_busy |= other.left_busy;
         self.is_coarse |= other.is_coarse;
@@ -132,6 +144,7 @@ impl StageTally {
     pub fn fit(&mut self) {
         if serde_json::to_vec(self).is_ok_and(|json| gzip::compress(&json).len() > MAX_STORED_BYTES) {
             self.is_coarse = true;
+            self.turns.coarsen();
             for Tally { ttft, tpot, ntpot, itl, e2e, send_lag, read_lag, blocks, .. } in &mut self.models {
                 blocks.forget_latencies();
                 [ttft, tpot, ntpot, itl, e2e, send_lag, read_lag].into_iter().for_each(LatencyHistogram::coarsen);

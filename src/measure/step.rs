@@ -41,15 +41,14 @@ impl Step {
 
     /// Of a trace, it has neither a pace nor an extent.
     pub fn stage(self, load: &Load) -> Stage {
-        let blank = Stage { rate: None, concurrency: None, duration: None, requests: None, enforce: true };
         match self {
             Self::Warmup => {
                 let first = Self::Stage(0).stage(load);
                 let rate = first.rate.or(load.search.as_ref().map(|search| search.min_rate));
-                Stage { rate, duration: load.warmup, requests: None, ..first }
+                Stage { rate, ramp_to: None, duration: load.warmup, requests: None, ..first }
             }
-            Self::Stage(index) => load.stages.get(index % load.stages.len().max(1)).cloned().unwrap_or(blank),
-            Self::Probe { rate, requests, .. } => Stage { rate: Some(rate), requests: Some(requests), ..blank },
+            Self::Stage(index) => load.stages.get(index % load.stages.len().max(1)).cloned().unwrap_or(Stage::BLANK),
+            Self::Probe { rate, requests, .. } => Stage { rate: Some(rate), requests: Some(requests), ..Stage::BLANK },
         }
     }
 }

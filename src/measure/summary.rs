@@ -26,9 +26,9 @@ pub fn summarize(tally: &Tally, window: &Window) -> Summary {
     });
     let goodput = rates(&slo_counts.good, window.length).filter(|_| sent > 0);
     let independent = Clustering::of_attainment(&tally.blocks).independent(sent, CONFIDENCE_PERCENT);
-    let (unproven, short) = (slo_counts.unproven.total(), slo_counts.short);
+    let (unproven, short, hung_up) = (slo_counts.unproven.total(), slo_counts.short, slo_counts.hung_up);
     Summary {
-        requests: RequestCounts { sent, succeeded, failed: sent - succeeded, good, unproven, short },
+        requests: RequestCounts { sent, succeeded, failed: sent - succeeded, good, unproven, short, hung_up },
         unseen: named(&slo_counts.unseen),
         intervals: intervals(tally, goodput, window),
         failures: named(&slo_counts.failures),

@@ -30,7 +30,7 @@ pub enum Summit {
 pub fn next(done: &[StageReport], elapsed: Duration, budget: Duration, max_lag: Duration) -> Result<Stage, Summit> {
     let level = |concurrency| {
         let duration = Some(Span(Duration::from_millis((budget / LEVELS).as_millis().max(1) as u64)));
-        Stage { rate: None, concurrency: Some(concurrency), duration, requests: None, enforce: true }
+        Stage { concurrency: Some(concurrency), duration, ..Stage::BLANK }
     };
     let Some((first, last)) = done.first().zip(done.last()) else { return Ok(level(1)) };
     let (in_flight, summary) = (last.concurrency.unwrap_or(1), &last.summary);

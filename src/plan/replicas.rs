@@ -54,12 +54,16 @@ pub fn fewest(guess: u32, mut attempt: impl FnMut(u32) -> anyhow::Result<Attempt
 pub fn as_planned(spec: &BenchmarkRunSpec) -> anyhow::Result<BenchmarkRunSpec> {
     ensure!(ModelSlo::all(spec).iter().any(|slo| slo.enforced), "a plan needs an slo that is enforced");
     let mut stages = Vec::from_iter(spec.load.stages.iter().filter(|stage| stage.enforce).cloned());
+    // Replicas that are enough for a ramp's mean would miss at its peak.
+    for stage in &mut stages {
+        stage.rate = stage.rate.into_iter().chain(stage.ramp_to.take()).reduce(f64::max);
+    }
     if let Some(search) = &spec.load.search {
         let rate = search
             .required_rate
             .context("load.search has no rate to plan for; set requiredRate, or give load.stages")?;
         let duration = Some(search.step_duration);
-        stages.push(Stage { rate: Some(rate), concurrency: None, duration, requests: None, enforce: true });
+        stages.push(Stage { rate: Some(rate), duration, ..Stage::BLANK });
     }
     ensure!(!stages.is_empty() || spec.workload.trace.is_some(), "a plan needs a stage that is enforced");
     let mut spec = spec.clone();
@@ -73,7 +77,7 @@ pub fn as_planned(spec: &BenchmarkRunSpec) -> anyhow::Result<BenchmarkRunSpec> {
 /// With each stage long enough for its queue and its KV cache to settle, and no longer. A short one hides an overload.
 pub fn steady(spec: &BenchmarkRunSpec) -> BenchmarkRunSpec {
     // Sessions grow for as long as their users think, so theirs are never shortened.
-    let has_sessions = spec.workload.shared_prefix.iter().any(|shared| shared.turns > Some(1));
+    let has_sessions = spec.workload.has_sessions();
     let steady = |stage: &Stage| match (stage.rate, stage.concurrency) {
         (Some(rate), _) => {
             let wanted = STEADY_SECONDS[1].max(STEADY_REQUESTS[0] / rate);

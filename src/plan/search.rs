@@ -100,6 +100,8 @@ pub fn probe_requests(spec: &BenchmarkRunSpec, search: &Search, rate: f64) -> u6
             None => slo.min_requests as f64,
         }
     });
+    let stay = 1.0 - spec.load.hang_up.map_or(0.0, |hang_up| hang_up.percent / 100.0);
+    let needs = needs.map(|judged| if stay < 1.0 { (judged + SPLIT_ERROR as f64) / stay } else { judged });
     needs.fold(rate * search.step_duration.0.as_secs_f64(), f64::max).ceil() as u64
 }
 

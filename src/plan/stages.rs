@@ -55,8 +55,9 @@ pub fn fixed_stages(spec: &BenchmarkRunSpec) -> usize {
 
 /// The most requests of any stage whose size can be told beforehand.
 pub fn most_requests(spec: &BenchmarkRunSpec) -> u64 {
-    let of_stages = (spec.load.stages.iter())
-        .filter_map(|stage| stage.requests.or_else(|| Some((stage.rate? * stage.duration?.0.as_secs_f64()) as u64)));
+    let of_stages = (spec.load.stages.iter()).filter_map(|stage| {
+        stage.requests.or_else(|| Some((stage.mean_rate()? * stage.duration?.0.as_secs_f64()) as u64))
+    });
     let of_search =
         spec.load.search.iter().map(|search| probe_requests(spec, search, search.max_rate) * LONGEST_IN_STEPS);
     of_stages.chain(of_search).max().unwrap_or(0)

@@ -150,7 +150,7 @@ impl Climb {
 
     /// One request, which is in no report.
     async fn probe(&self, worker: &mut Worker, lengths: [[u32; 2]; 2], number: usize) -> anyhow::Result<Duration> {
-        let one = Stage { rate: None, concurrency: Some(1), duration: None, requests: Some(1), enforce: true };
+        let one = Stage { concurrency: Some(1), requests: Some(1), ..Stage::BLANK };
         // A stage has prompts of its own, so these are past any that a climb reaches.
         let (step, load) = (Step::Stage(1000 + number), Load { stages: vec![one], ..worker.config.spec.load.clone() });
         worker.turn_to(workload(lengths)?, load, Seed(worker.config.seed))?;
@@ -167,7 +167,7 @@ impl Climb {
             (None, _) => return Ok(e2e.unwrap_or_default()),
             (_, Some("401" | "403")) => "give the key in INFERSLO_API_KEY or --api-key-file",
             (Some(FailureClass::Http4xx), _) if number > 0 => "check --input-tokens and --output-tokens",
-            (Some(FailureClass::Http4xx), _) => "check --model, --url and --protocol",
+            (Some(FailureClass::Http4xx), _) => "check --model, --url, --path and --protocol",
             _ => "check --url, and that the server is up",
         };
         Err(anyhow!("a request of {input} tokens to model {} failed: {error}; {advice}", worker.models().join(", ")))

@@ -44,7 +44,7 @@ pub fn runs_in_folder(folder: &Path, given: KnownLimits) -> anyhow::Result<Vec<R
         })
     })?;
     let name = folder.display().to_string();
-    let sent: u64 = report.stages.iter().map(|stage| stage.summary.requests.sent).sum();
+    let sent: u64 = report.stages.iter().map(|stage| stage.summary.requests.offered()).sum();
     ensure!(count == sent, "{name}: {RECORDS} has {count} requests and the report {sent}, so the load is not known");
     let (pods, endpoints) = (most_pods(&report), recording.endpoints());
     ensure!(pods <= endpoints.max(1), "{name}: it does not say which of {pods} pods served a request; use route: Pods");

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, ops::Range, sync::Arc, time::Duration};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, bail};
 
 use super::{guard::ErrorGuard, inputs::RunInputs};
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
     base::Seed,
     engine::{EngineModel, Fleet},
     judge::{Ledger, Reason, Verdict},
-    load::{Extent, ScheduledRequest, ScheduledSend, StageLoad, VirtualTarget, WorkerShard},
+    load::{Agenda, Extent, ScheduledRequest, ScheduledSend, StageLoad, VirtualTarget, WorkerShard},
     measure::{StageTally, Step},
     plan::{self, Next},
     workload::{ArrivalTimes, Constraints, ContextLimit, Workload},
@@ -66,20 +66,24 @@ impl<'a> Forecaster<'a> {
         routing: Routing,
     ) -> anyhow::Result<Self> {
         engine.misfit().map_or(Ok(()), |misfit| Err(anyhow!("the engine cannot be relied on: {misfit}")))?;
-        let RunInputs { composer, words, tokenizer, workload_file, .. } = inputs;
-        let named = spec.models.iter().map(|model| model.name.as_str().into());
-        let models = Vec::from_iter(named.chain(spec.models.is_empty().then(|| UNNAMED.into())));
+        let RunInputs { words, tokenizer, workload_file, .. } = inputs;
+        let named = spec.models.iter().map(|model| &model.name).chain(workload_file.iter().flat_map(|it| it.models()));
+        let mut models = Vec::from_iter(named.map(|name| Arc::from(name.as_str())));
+        models.extend(models.is_empty().then(|| UNNAMED.into()));
         let context = ContextLimit { total: spec.target.context_tokens.or(engine.limits.kv_cache_tokens), input: None };
         let constraints = Constraints {
             seed: Seed(spec.workload.seed.unwrap_or(0)),
             words,
             tokenizer,
-            shares: (0..models.len()).map(|it| spec.models.get(it).and_then(|it| it.share).unwrap_or(1.0)).collect(),
-            has_roles: composer.protocol.capabilities().has_roles,
+            shares: spec.shares(),
+            protocol: spec.target.protocol,
             context,
             most_requests: plan::most_requests(spec),
         };
         let workload = Arc::new(Workload::new(&spec.workload, workload_file, constraints).context("spec.workload")?);
+        if let Some(kind) = workload.unmodelled().or(spec.load.hang_up.map(|_| "load.hangUp")) {
+            bail!("a model of the engine knows nothing of {kind}, so only a real run can tell");
+        }
         Ok(Self {
             spec: BenchmarkRunSpec { baseline: None, ..spec.clone() },
             engine,
@@ -124,6 +128,7 @@ impl<'a> Forecaster<'a> {
 
     pub(super) fn caveats(&self) -> impl Iterator<Item = String> {
         let models = self.spec.models.iter().filter(|model| !model.adapter && model.share != Some(0.0)).count();
+        let models = models.max(self.workload.models().len());
         let as_one =
             format!("an engine is of one model, so all {models} are taken to cost the same and to share its replicas");
         self.engine.caveats().chain((models > 1).then_some(as_one))
@@ -196,7 +201,8 @@ impl<'a> Forecaster<'a> {
         let bytes_per_token = self.engine.bytes_per_token.unwrap_or(BYTES_PER_TOKEN);
         let target = VirtualTarget { spec, models: &self.models, context: self.context, bytes_per_token };
         let contents = workload.stream(load.seed, step.repeat(&spec.load).index);
-        let observed = target.play(fleet, (&load, contents), self.schedule(&load, scenario), |model, record| {
+        let requests = (Agenda::of(&load, WorkerShard::ALONE, scenario.haste), self.schedule(&load, scenario));
+        let observed = target.play(fleet, (&load, contents), requests, |model, record| {
             tripped = tripped.take().or_else(|| Some(guard.note(&record)?.to_string()));
             tally.add(model, &record);
         })?;

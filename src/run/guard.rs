@@ -32,7 +32,7 @@ impl ErrorGuard {
     }
 
     pub fn note(&mut self, record: &Record) -> Option<Tripped> {
-        let percent = self.percent.filter(|_| !record.held_back)?;
+        let percent = self.percent.filter(|_| !record.held_back && record.hung_up_after.is_none())?;
         self.latest.push_front(record.failure.is_some());
         self.latest.truncate(WINDOW);
         let (failed, ended) = (self.latest.iter().filter(|failed| **failed).count(), self.latest.len());

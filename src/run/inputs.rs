@@ -110,8 +110,7 @@ impl RunInputs {
         let (words, tokenizer) = match sources.origin(InputKind::Tokenizer, spec).or_else(on_hub) {
             Some(origin) => {
                 let tokenizer = Tokenizer::load(&origin).await.context("spec.tokenizer")?;
-                let words =
-                    Words::exact(&tokenizer, composer.protocol.capabilities().has_roles).context("spec.tokenizer")?;
+                let words = Words::exact(&tokenizer, spec.target.protocol.has_roles()).context("spec.tokenizer")?;
                 (words, Some(Arc::new(tokenizer)))
             }
             None => (Words::common(), None),
@@ -130,8 +129,8 @@ impl RunInputs {
 }
 
 async fn workload_file(origin: Origin, spec: &BenchmarkRunSpec) -> anyhow::Result<WorkloadFile> {
-    let (file, workload) = (origin.open().await?, spec.workload.clone());
-    tokio::task::spawn_blocking(move || WorkloadFile::read(file, &workload)).await?.with_context(|| origin.to_string())
+    let (file, spec) = (origin.open().await?, spec.clone());
+    tokio::task::spawn_blocking(move || WorkloadFile::read(file, &spec)).await?.with_context(|| origin.to_string())
 }
 
 async fn baseline(origin: Origin) -> anyhow::Result<BaselineFigures> {

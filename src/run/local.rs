@@ -116,7 +116,8 @@ impl LocalRun {
         progress.set(Some(Progress { step, duration, requests, since: Instant::now(), ended: 0, good: 0 }));
         let count = |record: &Record, _| {
             let good = u64::from(record.good);
-            progress.set(progress.get().map(|it| Progress { ended: it.ended + 1, good: it.good + good, ..it }));
+            let ended = u64::from(record.hung_up_after.is_none());
+            progress.set(progress.get().map(|it| Progress { ended: it.ended + ended, good: it.good + good, ..it }));
         };
         self.send(worker, step, count).await
     }

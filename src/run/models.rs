@@ -23,16 +23,17 @@ pub fn listed_no_models(message: &str) -> bool {
     message.contains(UNLISTED)
 }
 
-/// The server is asked only for what the spec leaves open.
+/// The server is asked only for what the spec and the rows of a log leave open.
 pub async fn models_and_context(
     RunConfig { spec, access, .. }: &RunConfig,
-    slos: &[ModelSlo],
+    of_rows: &[String],
     server: &Server,
     composer: &Composer,
     needs_context: bool,
 ) -> anyhow::Result<(Vec<RequestModel>, ContextLimit)> {
-    let must_ask = spec.models.is_empty() || (needs_context && spec.target.context_tokens.is_none());
-    let catalog = if must_ask { Catalog::fetch(server, composer.protocol).await } else { Ok(Catalog::default()) };
+    let must_ask =
+        (spec.models.is_empty() && of_rows.is_empty()) || (needs_context && spec.target.context_tokens.is_none());
+    let catalog = if must_ask { Catalog::fetch(server, composer).await } else { Ok(Catalog::default()) };
     let mut models: Vec<_> = (spec.models.iter())
         .map(|model| RequestModel {
             name: model.name.clone(),
@@ -40,6 +41,7 @@ pub async fn models_and_context(
             objective: model.objective.clone(),
             ..RequestModel::default()
         })
+        .chain(of_rows.iter().map(|name| RequestModel { name: name.clone(), ..RequestModel::default() }))
         .collect();
     if models.is_empty() {
         let listed = catalog.as_ref().map_err(|error| anyhow::anyhow!("{error:#}")).and_then(Catalog::first);
@@ -49,6 +51,7 @@ pub async fn models_and_context(
         let name = name.context(UNLISTED)?;
         models.push(RequestModel { name, ..RequestModel::default() });
     }
+    let slos = ModelSlo::of_each(spec, models.len());
     for (model, slo) in models.iter_mut().zip(slos) {
         [model.ttft, model.tpot] = [Limit::Ttft, Limit::Tpot].map(|limit| slo.limits.get(&limit).copied());
     }
@@ -65,7 +68,7 @@ async fn pods_model(access: &Access, of_gateway: Option<&Catalog>, composer: &Co
     }
     let pod = access.pods.first().filter(|_| of_gateway.is_none_or(|catalog| catalog.names().count() != 1))?;
     let pod = Access::default().server(pod, &Credentials::default()).ok()?;
-    let own = timeout(POD_TIMEOUT, Catalog::fetch(&pod, composer.protocol)).await.ok()?.ok()?;
+    let own = timeout(POD_TIMEOUT, Catalog::fetch(&pod, composer)).await.ok()?.ok()?;
     let is_offered = |name: &&str| of_gateway.is_none_or(|catalog| catalog.names().any(|listed| listed == *name));
     own.first().ok().filter(is_offered).map(String::from)
 }

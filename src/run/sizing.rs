@@ -131,7 +131,8 @@ impl Sizing<'_> {
     fn hours(&self, mut guess: u32) -> anyhow::Result<Vec<HourPlan>> {
         let Some((times, rows)) = self.forecaster.trace() else { return Ok(Vec::new()) };
         let (mut hours, mut start) = (Vec::new(), 0);
-        let is_long = times.due(rows.used.saturating_sub(1)) > Some(LONG_TRACE);
+        // A conversation's times depend on its replies, so it has no hour of its own.
+        let is_long = times.conversations().is_none() && times.due(rows.used.saturating_sub(1)) > Some(LONG_TRACE);
         for hour in (1..=MAX_HOURS).take_while(|_| is_long) {
             let end =
                 (start..rows.used).find(|position| times.due(*position) >= Some(HOUR * hour)).unwrap_or(rows.used);

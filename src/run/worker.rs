@@ -26,7 +26,7 @@ use crate::{
     plan::{self, calibration::ServerLimits},
     process::make_room_for_sockets,
     telemetry::{Observer, PodWatch, TokenMeter, check_named, locate, locate_all, read_limits},
-    workload::{Constraints, ContextLimit, Workload},
+    workload::{Constraints, ContextLimit, Workload, WorkloadFile},
 };
 
 /// Room in the context for a chat template that the server would not measure for us.
@@ -64,15 +64,15 @@ impl Worker {
         }
         let (spec, access) = (&config.spec, &config.access);
         let first = access.server(access.endpoints.first().context("the target has no endpoint")?, &credentials)?;
-        let slos = ModelSlo::all(spec);
-        let has_sessions = spec.workload.shared_prefix.iter().any(|shared| shared.turns > Some(1));
-        let has_schedule_end = spec.load.stages.iter().any(|stage| stage.rate.and(stage.duration).is_some());
+        let has_sessions = spec.workload.has_sessions();
+        let has_schedule_end = spec.load.stages.iter().any(|stage| stage.steady_rate().and(stage.duration).is_some());
         let needs_context = workload_file.is_some() || has_sessions || has_schedule_end;
-        let (models, mut context) = models_and_context(&config, &slos, &first, &composer, needs_context).await?;
-        let context_tokens = context.total;
+        let of_rows = workload_file.as_ref().map(WorkloadFile::models).unwrap_or_default();
+        let (models, mut context) = models_and_context(&config, of_rows, &first, &composer, needs_context).await?;
+        let (slos, context_tokens) = (ModelSlo::of_each(spec, models.len()), context.total);
 
-        let has_roles = composer.protocol.capabilities().has_roles;
-        if has_roles {
+        let protocol = spec.target.protocol;
+        if protocol.has_roles() {
             let measured =
                 OptionFuture::from(tokenizer.as_ref().map(|_| template_tokens(&first, &composer, &models[0].name)));
             match measured.await.flatten() {
@@ -80,10 +80,9 @@ impl Worker {
                 None => context = context.less(TEMPLATE_ALLOWANCE),
             }
         }
-        let shares = (0..models.len()).map(|index| spec.models.get(index).and_then(|model| model.share).unwrap_or(1.0));
-        let (seed, shares, most_requests) = (Seed(config.seed), shares.collect(), plan::most_requests(spec));
+        let (seed, shares, most_requests) = (Seed(config.seed), spec.shares(), plan::most_requests(spec));
         let constraints =
-            Constraints { seed, words, tokenizer: tokenizer.clone(), shares, has_roles, context, most_requests };
+            Constraints { seed, words, tokenizer: tokenizer.clone(), shares, protocol, context, most_requests };
         let workload_spec = spec.workload.clone();
         let workload = tokio::task::spawn_blocking(move || Workload::new(&workload_spec, workload_file, constraints));
         let workload = Arc::new(workload.await?.context("spec.workload")?);
@@ -91,7 +90,7 @@ impl Worker {
         let destination = async |(index, endpoint)| {
             let server = access.server(endpoint, &credentials)?;
             server.resolve().await;
-            let head = |model| server.post_head(&composer.path(model), &composer.headers(model)?);
+            let head = |model| composer.head(&server, model);
             let heads = models.iter().map(head).collect::<anyhow::Result<_>>()?;
             let is_ours = shards.iter().any(|shard| shard.owns_endpoint(index));
             let metrics = if is_ours { locate(access, endpoint, &spec.target, &credentials).await? } else { None };
@@ -111,8 +110,9 @@ impl Worker {
         let observer = if is_first { Observer::of(pods).await } else { Observer::default() };
         let metrics = pages.first().cloned();
         let meter = TokenMeter::start(pages).await;
-        let keep_text = tokenizer.is_some() || has_sessions;
-        let client = Client { composer, credentials, timeout: spec.load.request_timeout.0, keep_text };
+        let keep_text = tokenizer.is_some() || has_sessions || workload.has_listed_turns();
+        let (timeout, hang_up) = (spec.load.request_timeout.0, spec.load.hang_up);
+        let client = Client { composer, credentials, timeout, keep_text, hang_up };
         let (lag_monitor, max_in_flight) = (LagMonitor::start(), spec.load.max_in_flight);
         let sender = Arc::new(Sender { client, destinations, models, slos, tokenizer, lag_monitor, max_in_flight });
         Ok(Self { config, sender, workload, context, context_tokens, queues, observer, meter, metrics, baseline })
@@ -126,7 +126,7 @@ impl Worker {
         let (first, metrics) =
             self.sender.destinations.first().zip(self.metrics.as_ref()).filter(|_| are_servers && !is_shared)?;
         let listed = async || {
-            let catalog = Catalog::fetch(&first.server, self.sender.client.composer.protocol);
+            let catalog = Catalog::fetch(&first.server, &self.sender.client.composer);
             let models = self.models();
             let context = timeout(CATALOG_TIMEOUT, catalog)
                 .await
@@ -171,7 +171,8 @@ impl Worker {
         let duration = stage.duration.map(|duration| duration.0);
         let recorded = self.workload.arrival_times().and(self.workload.rows()).map(|rows| rows.used);
         *tally = StageTally::new(slos.len(), &Stage { requests: stage.requests.or(recorded), ..stage.clone() });
-        tally.schedule_end = stage.rate.and(duration).map(|at| ScheduleEndCounts::new(at, slos, self.context_tokens));
+        tally.schedule_end =
+            stage.steady_rate().and(duration).map(|at| ScheduleEndCounts::new(at, slos, self.context_tokens));
         let mut errors = ErrorGuard::new(spec.load.abort_on.and_then(|abort_on| abort_on.error_percent));
         let (trip, mut trips) = mpsc::channel(1);
         let count = |measurement: Measurement| {
@@ -181,10 +182,10 @@ impl Worker {
                 on_end(measurement);
             }
         };
-        let (requests, sessions) = (
-            self.workload.stream(stage_load.seed, step.repeat(&spec.load).index),
-            Sessions::of(&spec.workload, self.context),
-        );
+        let requests = self.workload.stream(stage_load.seed, step.repeat(&spec.load).index);
+        let sessions = Sessions::of(&spec.workload, self.context);
+        let sessions =
+            if self.workload.has_listed_turns() { sessions.keeping_rows_of(requests.clone()) } else { sessions };
         let load = load::run_stage(Arc::clone(&self.sender), requests, sessions, shard, stage_load, count);
         let counted_before = self.meter.latest();
         let nobody = Observer::default();

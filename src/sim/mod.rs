@@ -3,20 +3,17 @@
 //! It proves the plumbing. Its latencies are made up, and are no evidence of a model's accuracy.
 
 mod metrics;
-mod openai;
 mod prefix_cache;
+mod reply;
+mod request;
+mod routes;
 mod server;
 mod settings;
 mod totals;
 
 use std::{io, sync::Arc};
 
-use axum::{
-    Router,
-    extract::DefaultBodyLimit,
-    routing::{get, post},
-    serve::ListenerExt,
-};
+use axum::{Router, extract::DefaultBodyLimit, routing::get, serve::ListenerExt};
 use tokio::net::TcpListener;
 
 use server::Server;
@@ -28,11 +25,10 @@ const MAX_REQUEST_BYTES: usize = 64 << 20;
 pub async fn serve(listener: TcpListener, settings: Settings) -> io::Result<()> {
     let server = Arc::new(Server::new(settings));
     let routes = Router::new()
-        .route("/v1/completions", post(openai::complete::<false>))
-        .route("/v1/chat/completions", post(openai::complete::<true>))
-        .route("/v1/models", get(openai::models))
+        .route("/v1/models", get(routes::models))
         .route("/metrics", get(metrics::page))
         .route("/health", get(async || ()))
+        .fallback(routes::answer)
         .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))
         .with_state(Arc::clone(&server));
     // Nagle's algorithm would hold tokens back.

@@ -1,6 +1,6 @@
 //! Which blocks of prompts have been computed lately.
 
-use std::num::NonZeroUsize;
+use std::{borrow::Cow, num::NonZeroUsize};
 
 use lru::LruCache;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
@@ -16,8 +16,8 @@ pub struct Prompt {
 pub struct PrefixCache(LruCache<u64, ()>);
 
 impl Prompt {
-    pub fn new(model: &str, words: &[&str]) -> Self {
-        let chain = |hash: &mut u64, block: &[&str]| {
+    pub fn new(model: &str, words: &[Cow<str>]) -> Self {
+        let chain = |hash: &mut u64, block: &[Cow<str>]| {
             *hash = block.iter().fold(*hash, |hash, word| xxh3_64_with_seed(word.as_bytes(), hash));
             Some(*hash)
         };

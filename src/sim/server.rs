@@ -62,11 +62,11 @@ impl Server {
         self.engine.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Dropping the receiver cancels the request.
+    /// Dropping the receiver cancels the request. With no output, as for an embedding, it closes after the prompt.
     pub fn submit(&self, prompt: Prompt, output_tokens: u32) -> mpsc::UnboundedReceiver<Token> {
         let (tokens, received) = mpsc::unbounded_channel();
         let Engine { scheduler, clients, .. } = &mut *self.engine();
-        let id = scheduler.submit(prompt.tokens, output_tokens);
+        let id = scheduler.submit(prompt.tokens, output_tokens.max(1));
         let (prompt, waits_since) = (Some(prompt), Instant::now());
         clients.insert(id, Client { prompt, cached_tokens: 0, tokens_left: output_tokens, waits_since, tokens });
         self.work_arrived.notify_one();
@@ -112,8 +112,9 @@ impl Engine {
                 self.totals.prompt_tokens += u64::from(prompt.tokens);
                 self.totals.cached_tokens += u64::from(client.cached_tokens);
             }
+            let Some(tokens_left) = client.tokens_left.checked_sub(1) else { continue };
             self.totals.generated_tokens += 1;
-            client.tokens_left -= 1;
+            client.tokens_left = tokens_left;
             // A client that has left is noticed at the next step.
             _ = client.tokens.send(Token { cached_tokens: client.cached_tokens, last: client.tokens_left == 0 });
         }

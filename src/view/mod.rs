@@ -3,6 +3,7 @@
 mod autoscaler;
 mod chart;
 mod comparison;
+mod conversations;
 mod figures;
 mod history;
 mod html;

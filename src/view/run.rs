@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     api::{BandEdge, Forecast, Latency, Outcome, Range, RepeatFigures, Report, Summary},
+    base::digits::down_to_a_tenth,
     measure::Step,
 };
 
@@ -46,6 +47,7 @@ impl Page {
             report.summary.iter().flat_map(latencies),
         );
         page.table("Repeats", &REPEATS, repeats(report));
+        page.describe_conversations(report);
         page.describe_servers("The servers' side", servers::of_stages(report));
         report.pods.iter().for_each(|pods| page.describe_pods("Each pod", pods));
         report.forecast.iter().for_each(|forecast| page.describe_band(forecast));
@@ -61,7 +63,7 @@ impl Page {
             ["forecast's error band", "outcome", "good %", "good req/s", "p95 TTFT ms", "p95 TPOT ms", "capacity"];
         let row = |(way, edge): (&str, &BandEdge)| {
             let figures = [edge.goodput, edge.ttft_p95_ms, edge.tpot_p95_ms, edge.capacity].map(|it| figure(it, None));
-            let good = or_dash(edge.attainment_percent.map(|percent| (percent * 10.0).floor() / 10.0));
+            let good = or_dash(edge.attainment_percent.map(down_to_a_tenth));
             [&[format!("a server {band_percent}% {way}"), or_dash(edge.outcome), good][..], &figures].concat()
         };
         self.table("If the engine is off", &header, [("faster", faster), ("slower", slower)].map(row));
@@ -127,6 +129,7 @@ fn parts(report: &Report) -> Vec<(String, &Summary)> {
     let mut rows = Vec::new();
     for (index, stage) in stages {
         let load = match (stage.rate, stage.concurrency) {
+            (Some(rate), _) if let Some(end) = stage.ramp_to => format!("from {rate} to {end}/s"),
             (Some(rate), _) => format!("at {rate}/s"),
             (_, Some(concurrency)) => format!("at {concurrency} in flight"),
             _ => "as recorded".into(),
@@ -175,7 +178,7 @@ fn latencies(summary: &Summary) -> Vec<Vec<String>> {
 fn repeats(report: &Report) -> Vec<Vec<String>> {
     let figures = |it: &RepeatFigures| {
         let [ttft, tpot, e2e] = [it.ttft_ms, it.tpot_ms, it.e2e_ms].map(|ms| ms.map(|ms| ms.p95));
-        [it.attainment_percent.map(|percent| (percent * 10.0).floor() / 10.0), it.goodput, ttft, tpot, e2e]
+        [it.attainment_percent.map(down_to_a_tenth), it.goodput, ttft, tpot, e2e]
     };
     let all: Vec<_> = report.repeats.iter().map(figures).collect();
     let row = |name: String, figures: [Option<f64>; 5]| {
@@ -204,6 +207,8 @@ fn notes(report: &Report) -> Vec<String> {
     }
     notes.extend(report.warnings.iter().map(|warning| format!("Warning: {warning}")));
     notes.extend(report.baseline.iter().map(|(figure, change)| format!("Baseline: {figure} {}", change.in_words())));
+    let hung_up = summary.requests.hung_up;
+    notes.extend((hung_up > 0).then(|| format!("Hung up: {hung_up} more requests, which are neither failed nor good")));
     if let Some(tokens) = summary.tokens {
         let [input, cached, output] = [tokens.input, tokens.cached, tokens.output].map(or_dash);
         notes.push(format!("Tokens: {input} input, {cached} cached, {output} output"));

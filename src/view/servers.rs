@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     api::{PodFigures, PodsReport, Report, ServerSide},
+    base::digits::down_to_a_tenth,
     measure::Step,
 };
 
@@ -46,7 +47,7 @@ impl Page {
             "preempted",
         ];
         let row = |pod: &PodFigures| {
-            let attainment = pod.attainment_percent.map(|percent| (percent * 10.0).floor() / 10.0);
+            let attainment = pod.attainment_percent.map(down_to_a_tenth);
             let latencies = [pod.ttft_mean_ms, pod.tpot_mean_ms].map(|ms| figure(ms, None));
             let gauges =
                 [pod.waiting_mean, pod.running_mean, pod.kv_usage_max_percent, pod.cache_hit_percent].map(decimals);

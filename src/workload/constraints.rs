@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use super::{context::ContextLimit, tokenizer::Tokenizer, words::Words};
-use crate::base::Seed;
+use crate::{api::Protocol, base::Seed};
 
 pub struct Constraints {
     pub seed: Seed,
     pub words: Words,
     pub tokenizer: Option<Arc<Tokenizer>>,
     pub shares: Vec<f64>,
-    /// Whether the API takes messages.
-    pub has_roles: bool,
+    pub protocol: Protocol,
     pub context: ContextLimit,
     /// Of any one stage, as far as that can be told.
     pub most_requests: u64,

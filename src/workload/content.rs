@@ -1,64 +1,64 @@
 //! One request's content.
 
-use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-#[derive(Clone, Debug, PartialEq)]
+use super::message::Message;
+
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct RequestContent {
     /// An index into the run's models.
     pub model: usize,
-    /// An API with no roles is sent their contents end to end.
+    /// An API with no roles is sent their contents end to end, and that for embeddings takes them as a batch.
     pub messages: Vec<Message>,
-    /// Exact with a tokenizer. Without one, it is an estimate for made-up text and unknown for a dataset's.
+    /// `tools`, `tool_choice` and the like, as OpenAI's chat has them.
+    pub options: Map<String, Value>,
+    /// Of its text. Exact with a tokenizer. Without one, it is an estimate for made-up text and unknown for a file's.
     pub input_tokens: Option<u32>,
     pub output: OutputLength,
     /// Which of a workload's shared prefixes it starts with.
     pub group: Option<u32>,
-    /// The end of the prompt, which can go on a session in place of the whole.
+    /// How many its session has, if each carries the replies before it.
+    pub turns: Option<u32>,
+    /// The end of the prompt, which can go on any session in place of the whole.
     pub question: Option<Question>,
+    /// The questions that its own session has yet to ask.
+    pub follow_ups: Vec<Question>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Message {
-    pub role: Role,
-    pub content: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Role {
-    System,
-    User,
-    Assistant,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum OutputLength {
     Exactly(u32),
     /// The model ends its reply when it will.
     AtMost(u32),
+    /// Of an embedding.
+    #[default]
+    None,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Question {
-    pub text: String,
+    pub message: Message,
     pub tokens: u32,
 }
 
-impl Message {
-    pub fn user(content: String) -> Self {
-        Self { role: Role::User, content }
+impl RequestContent {
+    /// All the text that a model reads, in its order.
+    pub fn texts(&self) -> impl Iterator<Item = String> {
+        let tools = self.options.get("tools").map(Value::to_string);
+        tools.into_iter().chain(self.messages.iter().map(Message::text))
     }
 
-    pub fn joined(messages: &[Self]) -> String {
-        messages.iter().map(|message| message.content.as_str()).collect()
+    pub fn images(&self) -> usize {
+        self.messages.iter().map(|message| message.images.len()).sum()
     }
 }
 
 impl OutputLength {
     pub fn max(self) -> u32 {
-        let (Self::Exactly(tokens) | Self::AtMost(tokens)) = self;
-        tokens
+        match self {
+            Self::Exactly(tokens) | Self::AtMost(tokens) => tokens,
+            Self::None => 0,
+        }
     }
 
     pub fn exact(self) -> Option<u32> {

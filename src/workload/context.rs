@@ -20,6 +20,10 @@ impl ContextLimit {
         self.total.map_or(u32::MAX, |total| total.saturating_sub(input))
     }
 
+    pub fn holds(self, input: u32, output: u32) -> bool {
+        self.room(input) >= output && [self.total, self.input].into_iter().flatten().all(|most| input <= most)
+    }
+
     pub fn less(self, tokens: u32) -> Self {
         let [total, input] = [self.total, self.input].map(|limit| Some(limit?.saturating_sub(tokens)));
         Self { total, input }

@@ -5,6 +5,7 @@ use rand::{Rng, seq::SliceRandom};
 use crate::base::Seed;
 
 /// The cards `0..size`, shuffled anew for each round. Any worker can ask for the card at any position.
+#[derive(Clone)]
 pub struct Deck {
     seed: Seed,
     cards: Vec<usize>,
@@ -29,6 +30,7 @@ impl Deck {
 }
 
 /// A choice among unequal shares. Each round gives every choice its share, to within one request.
+#[derive(Clone)]
 pub struct Split {
     deck: Deck,
     /// Where each choice's part of `0..1` ends.

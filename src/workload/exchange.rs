@@ -1,91 +1,227 @@
-//! A dataset's row, in any of its formats, as a prompt and what is known of its reply.
+//! A row, in any of its formats, as a prompt and what is known of its reply.
 
-use anyhow::{Context, bail, ensure};
+use std::slice;
+
+use anyhow::{Context, anyhow, ensure};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use super::{
-    content::{Message, Role},
-    unused_fields::UnusedFields,
+    image_source::image,
+    message::{Message, Role},
+    options::{OPTION_COLUMNS, options},
+    transcript::{Transcript, any_of, listed, parsed},
 };
-use crate::{api::MAX_TOKENS, base::text::clip, input::Row};
+use crate::{
+    api::{MAX_TOKENS, Protocol},
+    input::Row,
+};
 
 /// Each list is in order of preference.
-pub const PROMPT_COLUMNS: [&str; 7] =
-    ["conversations", "messages", "prompt", "instruction", "question", "text", "input"];
-const SYSTEM_COLUMNS: [&str; 2] = ["system", "system_prompt"];
-const REPLY_COLUMNS: [&str; 4] = ["completion", "response", "output", "answer"];
-const REPLY_LENGTH_COLUMNS: [&str; 4] = ["output_tokens", "output_length", "max_completion_tokens", "max_tokens"];
+pub const PROMPT_COLUMNS: [&str; 10] = [
+    "conversations",
+    "messages",
+    "prompt",
+    "instruction",
+    "question",
+    "text",
+    "input",
+    "turns",
+    "conversation",
+    "text_input",
+];
+const SYSTEM_COLUMNS: [&str; 3] = ["system", "system_prompt", "instructions"];
+const IMAGE_COLUMNS: [&str; 3] = ["images", "image", "image_url"];
+const REPLY_COLUMNS: [&str; 5] = ["completion", "response", "output", "answer", "choices"];
+/// The first three say what a server once did, and the others may be what the file's author asks for.
+pub const REPLY_LENGTH_COLUMNS: [&str; 9] = [
+    "completion_tokens",
+    "usage.completion_tokens",
+    "usage.output_tokens",
+    "output_tokens",
+    "output_length",
+    "output_len",
+    "generated_tokens",
+    "response_tokens",
+    "num_decode_tokens",
+];
+const CAP_COLUMNS: [&str; 3] = ["max_completion_tokens", "max_tokens", "max_output_tokens"];
+/// Where LLaVA's format has a row's image go.
+const IMAGE_MARK: &str = "<image>";
+const MAX_TEXTS: usize = 2048;
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+/// A file's digest is taken of these, so what a row lacks is left out.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Exchange {
-    /// They end with the user's, or there are none.
+    /// They end with the user's or a tool's, or there are none.
     pub messages: Vec<Message>,
     pub reply: Option<Reply>,
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub options: Map<String, Value>,
+    /// The user's later turns.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub follow_ups: Vec<String>,
+    /// Whether each message is an input to embed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_batch: bool,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub enum Reply {
     Text(String),
     Tokens(u32),
+    /// Only the most that it could have had.
+    Cap(u32),
+}
+
+/// A fault of one row, which need not stop the others.
+#[derive(Debug, thiserror::Error)]
+#[error("{0:#}")]
+pub struct Unsendable(pub anyhow::Error);
+
+/// An exchange, and what else its row told.
+pub struct ReadRow {
+    pub exchange: Exchange,
+    pub cap: Option<u32>,
+    pub has_usage: bool,
+    /// The fields that went into it.
+    pub used: Vec<&'static str>,
+}
+
+pub fn prompt_column(row: &Row) -> Option<&'static str> {
+    // The Responses API has its settings for a reply under `text`.
+    let is_filled = |name: &&str| row.get(name).is_some_and(|it| !it.as_json().is_some_and(Value::is_object));
+    row.renamed(&PROMPT_COLUMNS).or_else(|| PROMPT_COLUMNS.into_iter().find(is_filled))
+}
+
+/// A count that the row must give soundly if it gives it at all, with its name.
+pub fn tokens(row: &Row, names: &[&'static str]) -> anyhow::Result<Option<(&'static str, u32)>> {
+    let Some(name) = row.renamed(names).or_else(|| filled(row, names)) else { return Ok(None) };
+    row.within(name, MAX_TOKENS.into())?;
+    Ok(row.count(name)?.map(|count| (name, count)))
 }
 
 impl Exchange {
-    pub fn of(row: &Row, unused: &mut UnusedFields) -> anyhow::Result<Self> {
-        let column = filled(row, &PROMPT_COLUMNS).or_else(|| PROMPT_COLUMNS.into_iter().find(|name| row.has(name)));
-        let column = column.with_context(|| format!("it has none of {}", PROMPT_COLUMNS.join(", ")))?;
-        let is_transcript = ["conversations", "messages"].contains(&column);
-        // Alpaca and Dolly put what an instruction is about in a column of its own.
-        let subject = filled(row, &["context", "input"]).filter(|name| *name != column && !is_transcript);
-        let used = [Some(column), subject].into_iter().flatten().chain(SYSTEM_COLUMNS).chain(REPLY_COLUMNS);
-        unused.note(row, &Vec::from_iter(used.chain(REPLY_LENGTH_COLUMNS)));
-        let mut exchange = match column {
-            // Other tools send the first exchange of a ShareGPT conversation, and so do we, to be comparable.
-            "conversations" => {
-                Self::ending_at(|said| said.iter().position(is_question), transcript(row, column, true)?)
-            }
-            "messages" => Self::ending_at(|said| said.iter().rposition(is_question), transcript(row, column, false)?),
-            _ => {
-                let subject = subject.map(|name| row.text(name)).transpose()?.flatten();
-                let prompt = row.text(column)?.map(|prompt| [prompt].into_iter().chain(subject).collect::<Vec<_>>());
-                Self {
-                    messages: prompt.map(|parts| Message::user(parts.join("\n\n"))).into_iter().collect(),
-                    reply: None,
-                }
-            }
+    /// It fails with [`Unsendable`], or with an error that puts the whole file in doubt.
+    pub fn of(row: &Row, protocol: Protocol) -> anyhow::Result<ReadRow> {
+        let column = prompt_column(row).or_else(|| PROMPT_COLUMNS.into_iter().find(|name| row.has(name)));
+        let none = || Unsendable(anyhow!("it has none of {}; name its prompt in columns", PROMPT_COLUMNS.join(", ")));
+        let column = column.ok_or_else(none)?;
+        let mut used = [&[column][..], &SYSTEM_COLUMNS, &REPLY_COLUMNS, &REPLY_LENGTH_COLUMNS, &CAP_COLUMNS].concat();
+        let is_list = ["conversations", "messages", "turns", "conversation"].contains(&column);
+        let mut exchange = if is_list || row.get(column).is_some_and(|field| !field.is_text()) {
+            Self::of_list(row, column, protocol).map_err(Unsendable)?
+        } else {
+            // Alpaca and Dolly put what an instruction is about in a column of its own.
+            let subject = filled(row, &["context", "input"]).filter(|name| *name != column);
+            used.extend(subject);
+            let subject = subject.map(|name| row.text(name)).transpose()?.flatten();
+            let prompt = row.text(column)?.map(|prompt| Vec::from_iter([prompt].into_iter().chain(subject)));
+            Self { messages: Vec::from_iter(prompt.map(|parts| Message::user(parts.join("\n\n")))), ..Self::default() }
         };
-        if let Some(name) = filled(row, &SYSTEM_COLUMNS)
-            && exchange.messages.first().is_some_and(|first| first.role != Role::System)
-        {
-            exchange
-                .messages
-                .insert(0, Message { role: Role::System, content: row.text(name)?.unwrap_or_default().into() });
+        exchange.add_system(row)?;
+        check_route(row, protocol).map_err(Unsendable)?;
+        if protocol.has_roles() {
+            exchange.options = options(row).map_err(Unsendable)?;
+            used.extend(
+                OPTION_COLUMNS.into_iter().chain(exchange.options.contains_key("response_format").then_some("text")),
+            );
+            used.extend(exchange.add_images(row));
         }
-        if let Some(name) = filled(row, &REPLY_LENGTH_COLUMNS) {
-            row.within(name, MAX_TOKENS.into())?;
-            exchange.reply = row.count(name)?.map(Reply::Tokens);
-        } else if exchange.reply.is_none()
-            && let Some(name) =
-                filled(row, &REPLY_COLUMNS).filter(|name| row.get(name).is_some_and(|field| field.is_text()))
-        {
-            exchange.reply = row.text(name)?.map(|text| Reply::Text(text.into()));
-        }
-        Ok(exchange)
+        ensure!(
+            protocol.has_roles() || exchange.messages.iter().all(|message| message.images.is_empty()),
+            "it has images, and target.protocol has none; use OpenAIChat, OpenAIResponses or AnthropicMessages"
+        );
+        let (length, cap) = (tokens(row, &REPLY_LENGTH_COLUMNS)?, tokens(row, &CAP_COLUMNS)?.map(|(_, cap)| cap));
+        exchange.reply = match (length, exchange.reply) {
+            (Some((_, tokens)), _) => Some(Reply::Tokens(tokens)),
+            (None, None) => answer(row)?.map(Reply::Text),
+            (None, said) => said,
+        };
+        let has_usage = length.is_some_and(|(name, _)| REPLY_LENGTH_COLUMNS[..3].contains(&name));
+        Ok(ReadRow { exchange, cap, has_usage, used })
     }
 
-    fn ending_at(question: impl Fn(&[Message]) -> Option<usize>, mut messages: Vec<Message>) -> Self {
-        let after = messages.split_off(question(&messages).map_or(0, |at| at + 1));
+    fn of_list(row: &Row, column: &str, protocol: Protocol) -> anyhow::Result<Self> {
+        // The arenas' datasets wrap each message in a list of its own.
+        let items = row.list(column)?;
+        let items =
+            Vec::from_iter(items.iter().flat_map(|it| it.as_array().map_or(slice::from_ref(it), Vec::as_slice)));
+        if items.iter().all(|item| item["role"].is_null() && item["from"].is_null() && item["type"].is_null()) {
+            let text = |item: &Value| item.as_str().or(any_of(item, &["text", "content"]).as_str()).map(String::from);
+            let texts: Option<Vec<_>> = items.into_iter().map(text).collect();
+            let texts = texts.with_context(|| format!("{column} is a list of neither messages nor texts"))?;
+            return Self::of_texts(column, texts, protocol);
+        }
+        // Other tools send the first exchange of a ShareGPT conversation, and so do we, to be comparable.
+        let (only_first, mut transcript) = (column.starts_with("conversation"), Transcript::default());
+        for (index, item) in items.iter().enumerate() {
+            let is_answer = transcript.messages.last().is_some_and(awaits_a_reply);
+            transcript.push(item).with_context(|| format!("{column}[{index}]"))?;
+            if is_answer && only_first {
+                break;
+            }
+        }
+        let mut said = transcript.messages.iter();
+        let last = if only_first { said.position(awaits_a_reply) } else { said.rposition(awaits_a_reply) };
+        Ok(Self::ending_at(last, transcript.messages))
+    }
+
+    fn of_texts(column: &str, mut texts: Vec<String>, protocol: Protocol) -> anyhow::Result<Self> {
+        texts.retain(|text| !text.trim().is_empty());
+        ensure!(texts.len() <= MAX_TEXTS, "{column} has over {MAX_TEXTS} texts");
+        let is_batch = !protocol.has_reply();
+        let is_turns = ["turns", "conversation"].contains(&column);
+        ensure!(is_batch || is_turns || texts.len() < 2, "{column} is a batch, which only OpenAIEmbeddings takes");
+        let follow_ups = if is_batch { Vec::new() } else { texts.split_off(texts.len().min(1)) };
+        Ok(Self { messages: texts.into_iter().map(Message::user).collect(), follow_ups, is_batch, ..Self::default() })
+    }
+
+    fn ending_at(last: Option<usize>, mut messages: Vec<Message>) -> Self {
+        let after = messages.split_off(last.map_or(0, |at| at + 1));
         // Long conversations come cut into parts, which may open with a reply.
-        let first_question = messages.iter().position(is_question).unwrap_or(0);
-        let is_wanted = |(at, message): &(usize, Message)| *at >= first_question || message.role == Role::System;
+        let opens = |message: &Message| awaits_a_reply(message) || !message.tool_calls().is_empty();
+        let first = messages.iter().position(opens).unwrap_or(0);
+        let is_wanted = |(at, message): &(usize, Message)| *at >= first || message.role == Role::System;
         Self {
             messages: messages.into_iter().enumerate().filter(is_wanted).map(|(_, message)| message).collect(),
-            reply: after
-                .into_iter()
-                .next()
-                .filter(|next| next.role == Role::Assistant)
-                .map(|next| Reply::Text(next.content)),
+            reply: after.first().filter(|next| next.role == Role::Assistant).map(|next| Reply::Text(next.text())),
+            ..Self::default()
         }
+    }
+
+    fn add_system(&mut self, row: &Row) -> anyhow::Result<()> {
+        let is_wanted = !self.is_batch && self.messages.first().is_some_and(|first| first.role != Role::System);
+        let Some(name) = filled(row, &SYSTEM_COLUMNS).filter(|_| is_wanted) else { return Ok(()) };
+        let content = match row.get(name).filter(|field| !field.is_text()) {
+            Some(parts) => parts.to_json(),
+            None => row.text(name)?.into(),
+        };
+        let mut system = Transcript::default();
+        system.push(&json!({"role": "system", "content": content})).context(name).map_err(Unsendable)?;
+        self.messages.splice(..0, system.messages);
+        Ok(())
+    }
+
+    /// Gives the column that it used. One that names files is not.
+    fn add_images(&mut self, row: &Row) -> Option<&'static str> {
+        let name = filled(row, &IMAGE_COLUMNS)?;
+        let images: Vec<_> = listed(&row.get(name)?.to_json()).iter().map(image).collect::<Option<_>>()?;
+        if self.messages.is_empty() {
+            self.messages.push(Message::user(String::new()));
+        }
+        let mut images = images.into_iter().peekable();
+        for message in self.messages.iter_mut().filter(|it| it.role == Role::User && it.images.is_empty()) {
+            while let Some(place) = images.peek().and(message.content.find(IMAGE_MARK)) {
+                message.content.replace_range(place..place + IMAGE_MARK.len(), "");
+                let place =
+                    message.images.last().map_or(place, |(last, _)| place.max(*last)).min(message.content.len());
+                message.images.extend(images.next().map(|image| (message.content.floor_char_boundary(place), image)));
+            }
+        }
+        let question = self.messages.iter_mut().rfind(|message| message.role == Role::User)?;
+        images.for_each(|image| question.append_image(image));
+        Some(name)
     }
 }
 
@@ -93,36 +229,30 @@ fn filled(row: &Row, names: &[&'static str]) -> Option<&'static str> {
     names.iter().copied().find(|name| row.get(name).is_some())
 }
 
-fn is_question(message: &Message) -> bool {
-    message.role == Role::User && !message.content.trim().is_empty()
+fn awaits_a_reply(message: &Message) -> bool {
+    let says_something = !message.content.trim().is_empty() || !message.images.is_empty();
+    message.role == Role::Tool || (message.role == Role::User && says_something)
 }
 
-fn transcript(row: &Row, column: &str, only_first_exchange: bool) -> anyhow::Result<Vec<Message>> {
-    let mut messages = Vec::new();
-    for (index, item) in row.list(column)?.iter().enumerate() {
-        let is_answer = messages.last().is_some_and(is_question);
-        messages.push(message(item).with_context(|| format!("{column}[{index}]"))?);
-        if is_answer && only_first_exchange {
-            break;
-        }
+/// A batch file or a log may mix requests for replies with requests for embeddings.
+pub fn check_route(row: &Row, protocol: Protocol) -> anyhow::Result<()> {
+    let route = filled(row, &["url", "endpoint", "path"]).and_then(|name| row.get(name)?.as_str()).unwrap_or_default();
+    let route = route.trim().split('?').next().unwrap_or_default();
+    let others: &[_] =
+        if protocol.has_reply() { &["/embeddings"] } else { &["/completions", "/responses", "/messages"] };
+    let other = others.iter().find(|end| route.ends_with(**end));
+    other.map_or(Ok(()), |other| Err(anyhow!("it is a request to {other}, which is not target.protocol")))
+}
+
+fn answer(row: &Row) -> anyhow::Result<Option<String>> {
+    let Some((name, field)) = filled(row, &REPLY_COLUMNS).and_then(|name| Some((name, row.get(name)?))) else {
+        return Ok(None);
+    };
+    if name != "choices" && field.is_text() {
+        return Ok(row.text(name)?.map(String::from));
     }
-    Ok(messages)
-}
-
-fn message(item: &Value) -> anyhow::Result<Message> {
-    let either = |one, other| item.get(one).or(item.get(other));
-    let role = either("role", "from").and_then(Value::as_str).context("it has no role")?;
-    let role = match role.trim().to_lowercase().as_str() {
-        "system" | "developer" => Role::System,
-        "user" | "human" => Role::User,
-        "assistant" | "gpt" | "chatgpt" | "bing" | "bard" | "model" => Role::Assistant,
-        _ => bail!("the role {:?} is none of system, user and assistant", clip(role, 40)),
-    };
-    ensure!(item["tool_calls"].as_array().is_none_or(Vec::is_empty), "tool calls cannot be sent");
-    let content = match either("content", "value") {
-        Some(Value::String(text)) => Some(text.clone()),
-        Some(Value::Array(parts)) => parts.iter().map(|part| part["text"].as_str()).collect(),
-        _ => None,
-    };
-    Ok(Message { role, content: content.context("its content is not all text")? })
+    let (choice, mut said) =
+        (&parsed(&row.get("choices").map(|it| it.to_json()).unwrap_or_default())[0], Transcript::default());
+    let of_message = said.push(&choice["message"]).ok().and_then(|()| said.messages.first().map(Message::text));
+    Ok(of_message.or(choice["text"].as_str().map(String::from)))
 }

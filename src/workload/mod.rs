@@ -1,13 +1,19 @@
 //! What to send: each request's prompt, reply length and model, as a function of the seed and its position.
 
+mod columns;
 mod constraints;
 mod content;
 mod context;
 mod dataset;
 mod deck;
 mod exchange;
+mod fit;
 mod hub;
+mod image_source;
+mod images;
 mod length;
+mod message;
+mod options;
 mod pen;
 mod spool;
 mod synthetic;
@@ -15,7 +21,7 @@ mod synthetic;
 mod tests;
 mod tokenizer;
 mod trace;
-mod trace_format;
+mod transcript;
 mod unused_fields;
 mod words;
 
@@ -25,23 +31,24 @@ use anyhow::Context as _;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use constraints::Constraints;
-pub use content::{Message, RequestContent, Role};
 #[cfg(test)]
-pub use content::{OutputLength, Question};
+pub use content::Question;
+pub use content::{OutputLength, RequestContent};
 pub use context::{ContextLimit, TOKENS_OF_A_ROLE};
 use dataset::{Dataset, DatasetFile};
-pub use deck::Deck;
-use deck::Split;
+pub use deck::{Deck, Split};
 pub use hub::tokenizer_on_hub;
+use images::Painter;
+pub use message::{Message, Part, Role};
 use pen::Pen;
 use synthetic::Synthetic;
 pub use tokenizer::Tokenizer;
-pub use trace::ArrivalTimes;
+pub use trace::{ArrivalTimes, Conversations};
 use trace::{Trace, TraceFile};
 pub use words::Words;
 
 use crate::{
-    api::{self, RowCounts},
+    api::{self, BenchmarkRunSpec, Protocol, RowCounts},
     base::Seed,
     engine::Piece,
 };
@@ -51,54 +58,87 @@ const PIECE_BYTES: usize = 256;
 
 /// A workload's file, read and found sound before anything is known of the server.
 pub enum WorkloadFile {
-    Dataset(DatasetFile),
-    Trace(TraceFile),
+    Dataset(Box<DatasetFile>),
+    Trace(Box<TraceFile>),
 }
 
 pub struct Workload {
     words: Words,
     shares: Vec<f64>,
+    protocol: Protocol,
     source: Source,
+    painter: Option<Painter>,
+    /// The prompts of one request.
+    batch: u64,
 }
 
 enum Source {
     Synthetic(Synthetic),
     Dataset(Dataset),
-    Trace(Trace),
+    Trace(Box<Trace>),
 }
 
 impl WorkloadFile {
-    pub fn read(source: impl Read, spec: &api::Workload) -> anyhow::Result<Self> {
-        match (&spec.dataset, &spec.trace) {
-            (Some(dataset), _) => DatasetFile::read(source, dataset).map(Self::Dataset),
-            (_, trace) => {
-                TraceFile::read(source, trace.as_ref().context("the workload takes no file")?).map(Self::Trace)
-            }
+    pub fn read(source: impl Read, spec: &BenchmarkRunSpec) -> anyhow::Result<Self> {
+        let (workload, protocol) = (&spec.workload, spec.target.protocol);
+        if let Some(dataset) = &workload.dataset {
+            return DatasetFile::read(source, dataset, protocol).map(Box::new).map(Self::Dataset);
         }
+        let trace = workload.trace.as_ref().context("the workload takes no file")?;
+        TraceFile::read(source, trace, protocol, spec.models.is_empty()).map(Box::new).map(Self::Trace)
+    }
+
+    /// Those that its rows choose, in place of the spec's.
+    pub fn models(&self) -> &[String] {
+        if let Self::Trace(trace) = self { trace.models() } else { &[] }
     }
 }
 
 impl Workload {
-    /// It may take seconds to tokenize a dataset.
+    /// It may take seconds to tokenize a file.
     pub fn new(spec: &api::Workload, file: Option<WorkloadFile>, constraints: Constraints) -> anyhow::Result<Self> {
+        let (protocol, batch) = (constraints.protocol, spec.batch.unwrap_or(1).into());
+        let constraints = Constraints { most_requests: constraints.most_requests.saturating_mul(batch), ..constraints };
         let source = match file {
             Some(WorkloadFile::Dataset(file)) => Source::Dataset(file.choose(&constraints)?),
-            Some(WorkloadFile::Trace(file)) => Source::Trace(file.choose(constraints.context)?),
-            None => Source::Synthetic(Synthetic::of(spec, constraints.seed).context("its file was not read")?),
+            Some(WorkloadFile::Trace(file)) => Source::Trace(Box::new(file.choose(&constraints)?)),
+            None => made_up(spec, constraints.seed, protocol)?,
         };
-        Ok(Self { words: constraints.words, shares: constraints.shares, source })
+        let painter = spec.images.map(Painter::new).transpose()?;
+        Ok(Self { words: constraints.words, shares: constraints.shares, protocol, source, painter, batch })
     }
 
     /// Other made-up prompts, of the same words and for the same models.
     pub fn with_prompts(&self, spec: &api::Workload, seed: Seed) -> anyhow::Result<Self> {
-        let source = Source::Synthetic(Synthetic::of(spec, seed).context("its file was not read")?);
-        Ok(Self { words: self.words.clone(), shares: self.shares.clone(), source })
+        let (words, shares, painter) = (self.words.clone(), self.shares.clone(), self.painter.clone());
+        Ok(Self { words, shares, painter, source: made_up(spec, seed, self.protocol)?, ..*self })
+    }
+
+    /// Those that its rows choose, in place of the spec's.
+    pub fn models(&self) -> &[String] {
+        if let Source::Trace(trace) = &self.source { trace.models() } else { &[] }
+    }
+
+    /// Whether a row lists several turns.
+    pub fn has_listed_turns(&self) -> bool {
+        matches!(&self.source, Source::Dataset(dataset) if dataset.has_turns)
+    }
+
+    /// What it has that a model of the engine has no rule for.
+    pub fn unmodelled(&self) -> Option<&'static str> {
+        let kinds = [
+            (!self.protocol.has_reply(), "embeddings"),
+            (self.painter.is_some() || self.rows().is_some_and(|rows| rows.with_images > 0), "images"),
+            (self.has_listed_turns(), "a dataset's lists of turns"),
+        ];
+        kinds.into_iter().find_map(|(applies, kind)| applies.then_some(kind))
     }
 
     pub fn rows(&self) -> Option<&RowCounts> {
         match &self.source {
             Source::Synthetic(_) => None,
-            Source::Dataset(Dataset { rows, .. }) | Source::Trace(Trace { rows, .. }) => Some(rows),
+            Source::Dataset(dataset) => Some(&dataset.rows),
+            Source::Trace(trace) => Some(&trace.rows),
         }
     }
 
@@ -119,6 +159,11 @@ impl Workload {
     }
 }
 
+fn made_up(spec: &api::Workload, seed: Seed, protocol: Protocol) -> anyhow::Result<Source> {
+    Synthetic::of(spec, seed, protocol.has_reply()).map(Source::Synthetic).context("its file was not read")
+}
+
+#[derive(Clone)]
 pub struct RequestStream {
     workload: Arc<Workload>,
     text: Seed,
@@ -130,16 +175,25 @@ pub struct RequestStream {
 
 impl RequestStream {
     pub fn at(&mut self, position: u64) -> anyhow::Result<RequestContent> {
-        Ok(self.draw(position, None)?.0)
+        let first = position * self.workload.batch;
+        let (mut content, _) = self.draw(first, None)?;
+        for next in first + 1..first + self.workload.batch {
+            let (next, _) = self.draw(next, None)?;
+            content.input_tokens = content.input_tokens.zip(next.input_tokens).map(|(a, b)| a.saturating_add(b));
+            content.messages.extend(next.messages);
+        }
+        self.add_images(&mut content, position);
+        Ok(RequestContent { model: self.model(position), ..content })
     }
 
     /// The same request with no made-up text, which takes far longer to write than to simulate.
     pub fn outline(&mut self, position: u64, bytes_per_token: f64) -> anyhow::Result<(RequestContent, Vec<Piece>)> {
         let (content, pieces) = self.draw(position, Some(Vec::new()))?;
+        let content = RequestContent { model: self.model(position), ..content };
         if let Some(pieces) = pieces.filter(|pieces| !pieces.is_empty()) {
             return Ok((content, pieces));
         }
-        let text = Message::joined(&content.messages);
+        let text = String::from_iter(content.texts());
         let tokens = content.input_tokens.unwrap_or((text.len() as f64 / bytes_per_token).ceil() as u32).max(1);
         let piece =
             |bytes: &[u8]| Piece { key: xxh3_64(bytes), tokens: (bytes.len() * tokens as usize / text.len()) as u32 };
@@ -154,13 +208,33 @@ impl RequestStream {
         position: u64,
         pieces: Option<Vec<Piece>>,
     ) -> anyhow::Result<(RequestContent, Option<Vec<Piece>>)> {
-        let Workload { words, source, .. } = &*self.workload;
+        let Workload { words, source, protocol, .. } = &*self.workload;
         let mut pen = Pen { words, text: String::new(), pieces };
         let content = match source {
             Source::Synthetic(synthetic) => synthetic.content(&mut pen, &mut self.groups, self.text, position),
-            Source::Dataset(dataset) => dataset.content(words, self.text, self.first_row + position)?,
-            Source::Trace(trace) => trace.content(&mut pen, self.text, position)?,
+            Source::Dataset(dataset) => dataset.content(words, *protocol, self.text, self.first_row + position)?,
+            Source::Trace(trace) => trace.content(&mut pen, *protocol, self.text, position)?,
         };
-        Ok((RequestContent { model: self.models.choice(position), ..content }, pen.pieces))
+        Ok((content, pen.pieces))
+    }
+
+    fn model(&mut self, position: u64) -> usize {
+        let Source::Trace(trace) = &self.workload.source else { return self.models.choice(position) };
+        // A conversation keeps to its model, whose cache has its earlier turns.
+        let conversation = trace.arrival_times.conversations().map(|all| all.turns[position as usize].conversation);
+        trace.model(position).unwrap_or_else(|| self.models.choice(conversation.map_or(position, |it| it as u64)))
+    }
+
+    /// They go after the text, so that a shared prefix stays one.
+    fn add_images(&self, content: &mut RequestContent, position: u64) {
+        let Some(painter) = &self.workload.painter else { return };
+        let seed = self.text.named("images").nth(position);
+        let asked = content.messages.iter_mut().rfind(|message| message.role == Role::User);
+        // A question that goes on a session does so in place of the prompt that it ends.
+        let questions = content.question.iter_mut().map(|it| (0, &mut it.message));
+        let follow_ups = (1..).zip(content.follow_ups.iter_mut().map(|it| &mut it.message));
+        for (turn, message) in asked.map(|it| (0, it)).into_iter().chain(questions).chain(follow_ups) {
+            painter.images(seed.nth(turn)).for_each(|image| message.append_image(image));
+        }
     }
 }

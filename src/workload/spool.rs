@@ -17,13 +17,18 @@ pub struct Spool<T> {
     file: BufWriter<File>,
     /// Where each value ends.
     ends: Vec<u64>,
-    hasher: Xxh3,
+    hasher: Box<Xxh3>,
     values: PhantomData<T>,
 }
 
 impl<T: Serialize + DeserializeOwned> Spool<T> {
     pub fn new() -> anyhow::Result<Self> {
-        Ok(Self { file: BufWriter::new(scratch_file()?), ends: Vec::new(), hasher: Xxh3::new(), values: PhantomData })
+        Ok(Self {
+            file: BufWriter::new(scratch_file()?),
+            ends: Vec::new(),
+            hasher: Box::default(),
+            values: PhantomData,
+        })
     }
 
     pub fn len(&self) -> usize {

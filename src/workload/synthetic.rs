@@ -1,9 +1,10 @@
 //! Made-up prompts, with or without shared prefixes.
 
 use super::{
-    content::{Message, OutputLength, Question, RequestContent},
+    content::{OutputLength, Question, RequestContent},
     deck::Deck,
     length::draw,
+    message::Message,
     pen::Pen,
 };
 use crate::{
@@ -14,8 +15,10 @@ use crate::{
 pub struct Synthetic {
     prefixes: Option<Prefixes>,
     fresh_tokens: Length,
-    output_tokens: Length,
-    has_sessions: bool,
+    /// `None` for embeddings.
+    output_tokens: Option<Length>,
+    /// Of a session.
+    turns: Option<u32>,
 }
 
 struct Prefixes {
@@ -26,12 +29,12 @@ struct Prefixes {
 
 impl Synthetic {
     /// `None` if `spec` names another workload.
-    pub fn of(spec: &api::Workload, run: Seed) -> Option<Self> {
+    pub fn of(spec: &api::Workload, run: Seed, has_reply: bool) -> Option<Self> {
         let random = spec.random.clone().map(|random| Self {
             prefixes: None,
             fresh_tokens: random.input_tokens,
-            output_tokens: random.output_tokens,
-            has_sessions: false,
+            output_tokens: has_reply.then_some(random.output_tokens),
+            turns: None,
         });
         random.or(spec.shared_prefix.clone().map(|shared| Self {
             prefixes: Some(Prefixes {
@@ -40,8 +43,8 @@ impl Synthetic {
                 tokens: shared.prefix_tokens,
             }),
             fresh_tokens: shared.question_tokens,
-            output_tokens: shared.output_tokens,
-            has_sessions: shared.turns > Some(1),
+            output_tokens: has_reply.then_some(shared.output_tokens),
+            turns: shared.turns.filter(|turns| *turns > 1),
         }))
     }
 
@@ -69,13 +72,15 @@ impl Synthetic {
         });
         let own = stage.nth(position);
         let (start, tokens) = append(&self.fresh_tokens, own);
+        let output = self.output_tokens.as_ref().map(|length| draw(length, &mut own.named("output").rng()));
         RequestContent {
-            model: 0,
             group,
-            question: self.has_sessions.then(|| Question { text: pen.text[start..].to_owned(), tokens }),
+            turns: self.turns,
+            question: self.turns.map(|_| Question { message: Message::user(pen.text[start..].to_owned()), tokens }),
             messages: vec![Message::user(std::mem::take(&mut pen.text))],
             input_tokens: Some(input_tokens),
-            output: OutputLength::Exactly(draw(&self.output_tokens, &mut own.named("output").rng())),
+            output: output.map_or(OutputLength::None, OutputLength::Exactly),
+            ..RequestContent::default()
         }
     }
 }

@@ -7,43 +7,72 @@ use crate::{
     input::{Row, same_name},
 };
 
-/// These label or grade a row, or follow from its other fields.
-const HARMLESS: [&str; 36] = [
+/// These label or grade a row, follow from its other fields, or tell what became of it.
+const HARMLESS: &[&str] = &[
     "",
     "category",
     "conversation_id",
+    "cost",
+    "created",
     "created_at",
     "custom_id",
     "dataset",
     "date",
     "difficulty",
     "domain",
+    "duration",
+    "duration_ms",
     "Elapsed time",
+    "encoding_format",
+    "end_time",
+    "endpoint",
+    "error",
+    "finish_reason",
     "id",
     "idx",
     "index",
+    "input_tokens",
     "label",
     "lang",
     "language",
+    "latency",
+    "latency_ms",
     "level",
     "license",
     "Log Type",
     "meta",
     "metadata",
+    "method",
     "notes",
+    "object",
+    "path",
     "prompt_id",
+    "prompt_tokens",
     "question_id",
+    "reference",
     "request_id",
     "score",
     "source",
     "split",
+    "status",
+    "status_code",
+    "store",
+    "stream",
+    "stream_options",
     "subject",
     "tags",
     "task",
     "task_id",
+    "timestamp",
     "topic",
     "Total tokens",
+    "trace_id",
+    "ttft",
+    "ttft_ms",
     "Unnamed: 0",
+    "url",
+    "user",
+    "user_id",
     "uuid",
 ];
 const MOST_NAMED: usize = 20;
@@ -53,7 +82,8 @@ pub struct UnusedFields(BTreeSet<String>);
 
 impl UnusedFields {
     pub fn note(&mut self, row: &Row, used: &[&str]) {
-        let is_known = |name: &str| used.iter().chain(&HARMLESS).any(|known| same_name(name, known));
+        let is_known =
+            |name: &str| name.starts_with("usage.") || used.iter().chain(HARMLESS).any(|known| same_name(name, known));
         for name in row.filled_names() {
             if self.0.len() < MOST_NAMED && !self.0.contains(name) && !is_known(name) {
                 self.0.insert(clip(name, 40));

@@ -33,6 +33,7 @@ released! {
     Chooser, EngineErrors, EngineLimits, EngineStatus, Traffic,
     About, BandEdge, Cause, Cost, Diagnosis, Forecast, HourPlan, LastMiss, PodFigures, PodsReport, ReplicaPlan, Routing,
     ScaleThreshold,
+    Columns, ConversationFigures, HangUp, Images, TurnFigures,
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::{
-    common::{Finished, finish, inferslo, manifest},
+    common::{Finished, finish, inferslo, manifest, published, weka, with},
     runner::{Run, run},
     server::Server,
 };
@@ -114,5 +114,37 @@ fn a_plan_that_cannot_be_made_says_why() {
     ] {
         let Finished { code: exit, stdout, stderr } = simulate("plan", flags, &chat(slo));
         assert!(exit == Some(code) && format!("{stdout}{stderr}").contains(says), "{flags}: {stdout}{stderr}");
+    }
+}
+
+#[test]
+fn a_forecast_takes_in_conversations_and_ramps_and_says_what_it_cannot() {
+    let spec = |changes: Value| {
+        let chat: Value = serde_json::from_str(&chat(json!({"e2e": "1m", "minRequests": 1}))).unwrap();
+        manifest("BenchmarkRun", "chat", with(chat["spec"].clone(), &changes)).to_string()
+    };
+    let forecast = |flags: &str, changes| simulate("forecast", &format!("--format=json {flags}"), &spec(changes));
+    let report = |finished: Finished| serde_json::from_str::<Value>(&finished.succeeded()).unwrap();
+    let ramp = json!({"load": {"arrival": "Constant", "stages": [{"rate": 1, "rampTo": 9, "duration": "1m"}]}});
+    assert_eq!(report(forecast("", ramp))["summary"]["requests"]["sent"], 300);
+
+    if let Some(file) = published(weka::FILE) {
+        let data = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&data, &file).unwrap();
+        let trace = json!({"workload": {"trace": {"file": {"path": data.path()}}}, "load": {}});
+        weka::check(&file, 1, &report(forecast("", trace)));
+    }
+    let random = json!({"inputTokens": {"mean": 9}, "outputTokens": {"mean": 9}});
+    let target = |protocol| json!({"url": "http://a", "protocol": protocol});
+    for (changes, kind) in [
+        (json!({"target": target("OpenAIEmbeddings")}), "embeddings"),
+        (
+            json!({"target": target("OpenAIChat"), "workload": {"random": random, "images": {"width": 8, "height": 8}}}),
+            "images",
+        ),
+        (json!({"load": {"hangUp": {"percent": 5}, "stages": [{"rate": 1, "requests": 9}]}}), "load.hangUp"),
+    ] {
+        let Finished { code, stderr, .. } = forecast("", changes);
+        assert!(code == Some(2) && stderr.contains(&format!("knows nothing of {kind}")), "{stderr}");
     }
 }

@@ -16,6 +16,11 @@ fn import(changes: Value) -> Finished {
     finish(inferslo().args(["import", "-"]), &with(base, &changes).to_string())
 }
 
+fn sessions(stages: Value) -> Value {
+    let data = json!({"type": "weka_trace_replay", "weka_trace_replay": {"trace_files": ["a.json"]}});
+    json!({"data": data, "load": {"type": "trace_session_replay", "stages": stages}})
+}
+
 #[test]
 fn each_setting_is_carried_over_or_named() {
     let concurrent =
@@ -25,7 +30,27 @@ fn each_setting_is_carried_over_or_named() {
     let headers = json!({"x-slo-ttft-ms": 250, "Authorization": "Bearer sk-1", "X-Password": "sk-1"});
     let gateway = json!({"streaming": true, "headers": {"X-SLO-TTFT-MS": "9", "x-slo-tpot-ms": "default"}});
     let bounded = json!({"type": "shareGPT", "path": "a", "input_distribution": {"max": 99}});
+    let image = json!({"count": {"type": "uniform", "min": 1, "max": 3}, "resolutions": [{"resolution": "720p"}]});
+    let media =
+        json!({"api": {"type": "chat"}, "data": {"type": "random", "multimodal": {"image": image, "audio": {}}}});
+    let own_prompt = json!({"type": "uniform", "min": 10, "max": 20});
+    let replay =
+        json!({"shared_system_prompt_len": 100, "dynamic_system_prompt_len": own_prompt, "num_conversations": 3});
     for (changes, field, value, remark) in [
+        (json!({"api": {"type": "anthropic_messages"}}), "/target/protocol", json!("AnthropicMessages"), ""),
+        (media, "/workload/images", json!({"count": 2, "width": 1280, "height": 720}), "audio: it cannot be sent"),
+        (
+            sessions(json!([{"concurrent_sessions": 2, "num_sessions": 5}])),
+            "/workload/trace",
+            json!({"file": {"path": "a.json"}, "concurrency": 2, "conversations": 5, "maxPause": "60s"}),
+            "recorded replies",
+        ),
+        (
+            json!({"data": {"type": "conversation_replay", "conversation_replay": replay}}),
+            "/workload/sharedPrefix/prefixTokens",
+            json!({"distribution": "Uniform", "min": 110, "max": 120}),
+            "not shared",
+        ),
         (json!({}), "/load/stages", json!([{"rate": 2, "duration": "30s"}]), "common words"),
         (json!({}), "/target/stream", json!(false), ""),
         (json!({}), "/load/requestTimeout", json!("300s"), ""),
@@ -111,7 +136,9 @@ fn each_setting_is_carried_over_or_named() {
 fn what_would_be_another_benchmark_is_refused() {
     for (changes, cause) in [
         (json!({"data": {"type": "otel_trace_replay"}}), "data.type: otel_trace_replay"),
-        (json!({"api": {"type": "anthropic_messages"}}), "api.type"),
+        (json!({"api": {"type": "speech"}}), "api.type"),
+        (sessions(json!([{"concurrent_sessions": 1}, {"concurrent_sessions": 2}])), "one concurrency"),
+        (sessions(json!([{"concurrent_sessions": 1, "session_rate": 2}])), "session_rate"),
         (json!({"load": {"sweep": {"type": "linear"}}}), "load.search"),
         (json!({"load": {"stages": [{"rate": "fast", "duration": 1}]}}), "spec.load.stages[0].rate"),
         (json!({"load": 1}), "it has no load"),

@@ -36,6 +36,7 @@ mod simulator;
 mod submit;
 mod tokenizers;
 mod traces;
+mod traffic;
 mod transport;
 mod verdicts;
 mod workloads;

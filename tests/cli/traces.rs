@@ -1,24 +1,16 @@
 //! Replaying traces. The publishers' own files come from `INFERSLO_TEST_DATA`.
 
-use std::{collections::HashSet, fs, hash::Hash};
+use std::{collections::HashSet, hash::Hash};
 
 use serde_json::{Value, json};
 
 use crate::{
-    common::inferslo,
-    runner::{Ended, Run},
+    common::{inferslo, published, weka},
+    runner::{Ended, Listening, Run},
     server::Server,
 };
 
 const CONTEXT: u64 = 6000;
-
-fn published(name: &str) -> Option<String> {
-    let Ok(data) = std::env::var("INFERSLO_TEST_DATA") else {
-        eprintln!("skipped: INFERSLO_TEST_DATA is not set");
-        return None;
-    };
-    Some(fs::read_to_string(format!("{data}/traces/{name}")).unwrap())
-}
 
 /// Its records are in order of position, and each has the prompt that the server got for it.
 fn replay(file: &str, trace: Value, load: Value) -> (Ended, Vec<String>) {
@@ -107,4 +99,31 @@ fn mooncakes_trace_replays_with_its_times_lengths_and_shared_prefixes() {
     let words: Vec<Vec<_>> = prompts.iter().map(|prompt| prompt.split_whitespace().collect()).collect();
     assert_eq!(distinct_prefixes(&words, 512), distinct_prefixes(&ids, 1));
     assert!(distinct_prefixes(&ids, 1) < ids.iter().map(Vec::len).sum());
+}
+
+#[test]
+fn wekas_trace_replays_with_its_lengths_order_and_share_of_cached_tokens() {
+    let Some(file) = published(weka::FILE) else { return };
+    let simulator =
+        Listening::start(inferslo().args(["sim", "--step-us", "0", "--prefill-us", "0", "--decode-us", "0"]));
+    let spec = json!({"workload": {"trace": {"file": {"path": "trace"}, "speed": 1000}}, "load": {"workers": 2}});
+    let run = Run::new(&simulator.url, spec).with_file("trace", &file);
+    let mut ended = run.finish(inferslo()).with_outcome("Measured", 0);
+    weka::check(&file, 1, &ended.report);
+
+    ended.records.sort_by_key(|record| (record["subagent"].as_u64(), record["turn"].as_u64()));
+    let turns = weka::turns(&file);
+    assert_eq!(ended.records.len(), turns.len());
+    for (index, (record, turn)) in ended.records.iter().zip(&turns).enumerate() {
+        assert_eq!([&record["inputTokens"], &record["outputTokens"]], [&turn["in"], &turn["out"]]);
+        let number = |record: &Value, field: &str| record[field].as_f64().unwrap();
+        if record["turn"] != 1 {
+            let before = &ended.records[index - 1];
+            let pause = number(record, "dueMs") - number(before, "sentMs") - number(before, "e2eMs");
+            let waits_for_more = record["subagent"].is_null() && number(turn, "t") > 1200.0;
+            assert!(pause > number(turn, "think_time") - 0.01, "{record}");
+            assert!(waits_for_more || pause < number(turn, "think_time") + 0.01, "{record}");
+        }
+    }
+    assert!(["turns 9 to 16", "unfinished"].iter().all(|words| ended.finished.stdout.contains(words)));
 }

@@ -1,6 +1,9 @@
 //! What the tests of the commands and the tests on the cluster share.
 
+pub mod weka;
+
 use std::{
+    fs,
     io::Write,
     process::{Command, Output, Stdio},
 };
@@ -35,6 +38,15 @@ pub fn finish(command: &mut Command, stdin: &str) -> Finished {
     // A command may end without reading it.
     let _ = child.stdin.take().unwrap().write_all(stdin.as_bytes());
     Finished::of(child.wait_with_output().unwrap())
+}
+
+/// A publisher's own trace, if `INFERSLO_TEST_DATA` has them.
+pub fn published(name: &str) -> Option<String> {
+    let Ok(data) = std::env::var("INFERSLO_TEST_DATA") else {
+        eprintln!("skipped: INFERSLO_TEST_DATA is not set");
+        return None;
+    };
+    Some(fs::read_to_string(format!("{data}/traces/{name}")).unwrap())
 }
 
 /// `base` with the top-level fields of `changes` in place of its own.

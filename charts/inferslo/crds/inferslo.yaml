@@ -182,6 +182,27 @@ spec:
                     x-kubernetes-validations:
                     - message: must be at least 0.01
                       rule: double(self) >= 0.01
+                  hangUp:
+                    description: >-
+                      Callers that close their connection early. They load the server, but are
+                      neither failures nor passes.
+                    properties:
+                      after:
+                        description: "How long after its send each hangs up. Default: at its first token."
+                        maxLength: 32
+                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be longer than zero
+                          rule: duration(self) > duration('0s')
+                      percent:
+                        description: Their percentage of all requests.
+                        maximum: 99.0
+                        minimum: 0.0
+                        type: number
+                    required:
+                    - percent
+                    type: object
                   maxInFlight:
                     description: "The most requests in flight, divided among the workers. A send past it fails as `skipped`. Default: no limit."
                     maximum: 1000000.0
@@ -273,7 +294,7 @@ spec:
                   stages:
                     description: The stages, in order. Each starts when the one before has had all its replies.
                     items:
-                      description: A spell of steady load. Its figures are totals over all workers.
+                      description: A spell of load. Its figures are totals over all workers.
                       properties:
                         concurrency:
                           description: Requests kept in flight.
@@ -292,6 +313,14 @@ spec:
                           default: true
                           description: Whether the stage counts towards the verdict. It is reported either way.
                           type: boolean
+                        rampTo:
+                          description: The rate at the end of the stage, which `rate` changes to evenly.
+                          maximum: 100000.0
+                          minimum: 0.001
+                          type: number
+                          x-kubernetes-validations:
+                          - message: must be at least 0.001
+                            rule: double(self) >= 0.001
                         rate:
                           description: Requests a second, sent whether or not earlier ones have been answered.
                           maximum: 100000.0
@@ -311,6 +340,8 @@ spec:
                         rule: "[has(self.rate), has(self.concurrency)].exists_one(present, present)"
                       - message: set exactly one of duration, requests
                         rule: "[has(self.duration), has(self.requests)].exists_one(present, present)"
+                      - message: rampTo needs rate, which is where the ramp starts
+                        rule: "!has(self.rampTo) || has(self.rate)"
                     maxItems: 64
                     minItems: 1
                     type: array
@@ -340,7 +371,7 @@ spec:
                 - Monitor
                 type: string
               models:
-                description: "The models that requests are split across. Default: the first that the server lists."
+                description: "The models that requests are split across. Default: those of your log's rows, or else the first that the server lists."
                 items:
                   description: A model and its part of the load.
                   properties:
@@ -763,6 +794,11 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
+                  path:
+                    description: "The whole path and query of each request, such as `/openai/v1/chat/completions?api-version=preview`. Default: the API's own."
+                    maxLength: 2048
+                    pattern: ^/[!"$-~]*$
+                    type: string
                   protocol:
                     default: OpenAICompletions
                     description: The API to call.
@@ -774,6 +810,9 @@ spec:
                     - TGI
                     - Triton
                     - SGLang
+                    - OpenAIResponses
+                    - AnthropicMessages
+                    - OpenAIEmbeddings
                     type: string
                   sendSloHeaders:
                     description: "Tells the gateway each request's TTFT and TPOT limits. Default: false."
@@ -936,8 +975,8 @@ spec:
                   rule: "!has(self.url) || !has(self.expectImage)"
                 - message: expectLabels needs a service or an inferencePool, since a url has no known pods
                   rule: "!has(self.url) || !has(self.expectLabels)"
-                - message: maxTokensField applies only to the OpenAI protocols
-                  rule: "!has(self.maxTokensField) || self.protocol.startsWith('OpenAI')"
+                - message: maxTokensField applies only to OpenAICompletions and OpenAIChat
+                  rule: "!has(self.maxTokensField) || self.protocol in ['OpenAICompletions', 'OpenAIChat']"
               timeouts:
                 description: How long a run on a cluster waits.
                 properties:
@@ -1085,9 +1124,75 @@ spec:
               workload:
                 description: The prompts. Set exactly one of `random`, `sharedPrefix`, `dataset` and `trace`.
                 properties:
+                  batch:
+                    description: "How many prompts each request for embeddings carries. Default: 1."
+                    maximum: 2048.0
+                    minimum: 1.0
+                    type: integer
                   dataset:
                     description: Prompts from a file.
                     properties:
+                      columns:
+                        description: >-
+                          The file's own names for its fields. A dot leads into an object, as in
+                          `stats.tokens_out`.
+                        properties:
+                          images:
+                            description: An image, or a list of them.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          inputTokens:
+                            description: The length of the prompt.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          messages:
+                            description: A list of messages.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          model:
+                            description: The model that the request named.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          outputTokens:
+                            description: The length of the reply.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          prompt:
+                            description: The user's text.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          reply:
+                            description: The text of the reply.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          session:
+                            description: The conversation. Its requests then wait for each other's replies.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          system:
+                            description: The system message.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          timestamp:
+                            description: When the request was sent.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          tools:
+                            description: The tools that the model may call.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                        type: object
                       file:
                         description: Where a file is. Set exactly one field.
                         properties:
@@ -1221,6 +1326,29 @@ spec:
                         outputTokens has a min and max of its own, so leave out minOutputTokens and
                         maxOutputTokens
                       rule: "!has(self.outputTokens) || !(has(self.minOutputTokens) || has(self.maxOutputTokens))"
+                  images:
+                    description: Images to add to each question. No two have the same pixels.
+                    properties:
+                      count:
+                        default: 1
+                        description: How many.
+                        maximum: 64.0
+                        minimum: 1.0
+                        type: integer
+                      height:
+                        description: In pixels.
+                        maximum: 4096.0
+                        minimum: 1.0
+                        type: integer
+                      width:
+                        description: In pixels.
+                        maximum: 4096.0
+                        minimum: 1.0
+                        type: integer
+                    required:
+                    - height
+                    - width
+                    type: object
                   random:
                     description: Prompts with nothing in common.
                     properties:
@@ -1266,7 +1394,7 @@ spec:
                         - message: Uniform takes min and max, and no mean or stdDev
                           rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
                       outputTokens:
-                        description: The length of a reply.
+                        description: The length of a reply. Required, except for embeddings.
                         properties:
                           distribution:
                             description: "Default: `Normal`."
@@ -1308,7 +1436,6 @@ spec:
                           rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
                     required:
                     - inputTokens
-                    - outputTokens
                     type: object
                   seed:
                     description: "Pins prompts and schedule. A repeated run then hits the server's prefix cache. Default: fresh for each run."
@@ -1324,7 +1451,7 @@ spec:
                         minimum: 1.0
                         type: integer
                       outputTokens:
-                        description: The length of a reply.
+                        description: The length of a reply. Required, except for embeddings.
                         properties:
                           distribution:
                             description: "Default: `Normal`."
@@ -1458,7 +1585,6 @@ spec:
                         type: integer
                     required:
                     - groups
-                    - outputTokens
                     - prefixTokens
                     - questionTokens
                     type: object
@@ -1466,11 +1592,82 @@ spec:
                     - message: thinkTime applies only to turns over 1
                       rule: "!has(self.thinkTime) || (has(self.turns) && self.turns > 1)"
                   trace:
-                    description: Recorded times and lengths. It is its own schedule, so `load` takes no stages.
+                    description: Recorded traffic. It is its own schedule, so `load` takes no stages.
                     properties:
                       blockTokens:
-                        description: "The tokens that each of the `hash_ids` stands for. Default: 512, or 16 for Bailian."
+                        description: "The tokens that each of the `hash_ids` stands for. Default: 512, 16 for Bailian, and the file's own for Weka."
                         maximum: 2000000.0
+                        minimum: 1.0
+                        type: integer
+                      columns:
+                        description: >-
+                          The file's own names for its fields. A dot leads into an object, as in
+                          `stats.tokens_out`.
+                        properties:
+                          images:
+                            description: An image, or a list of them.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          inputTokens:
+                            description: The length of the prompt.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          messages:
+                            description: A list of messages.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          model:
+                            description: The model that the request named.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          outputTokens:
+                            description: The length of the reply.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          prompt:
+                            description: The user's text.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          reply:
+                            description: The text of the reply.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          session:
+                            description: The conversation. Its requests then wait for each other's replies.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          system:
+                            description: The system message.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          timestamp:
+                            description: When the request was sent.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          tools:
+                            description: The tools that the model may call.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                        type: object
+                      concurrency:
+                        description: How many conversations run at a time, in place of their recorded starts.
+                        maximum: 100000.0
+                        minimum: 1.0
+                        type: integer
+                      conversations:
+                        description: "How many conversations to replay, from the earliest. Default: all."
+                        maximum: 1000000000.0
                         minimum: 1.0
                         type: integer
                       file:
@@ -1527,6 +1724,11 @@ spec:
                         x-kubernetes-validations:
                         - message: set exactly one of configMap, pvc, url, path
                           rule: "[has(self.configMap), has(self.pvc), has(self.url), has(self.path)].exists_one(present, present)"
+                      maxPause:
+                        description: "The longest pause between a reply and the next turn, before `speed` applies. Default: as recorded."
+                        maxLength: 32
+                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        type: string
                       speed:
                         description: "How many times faster than recorded to replay it. Default: 1."
                         maximum: 1000000.0
@@ -1592,6 +1794,34 @@ spec:
               rule: "!has(self.baseline) || [self.baseline.maxRegressionPercent].all(most, !has(self.load.search) || !(has(most.ttftP95) || has(most.tpotP95) || has(most.e2eP95)))"
             - message: "with target.stream: false there is no ttft or tpot to hold against a baseline; use e2eP95"
               rule: "!has(self.baseline) || [self.baseline.maxRegressionPercent].all(most, !has(self.target.stream) || self.target.stream || !(has(most.ttftP95) || has(most.tpotP95)))"
+            - message: spec.workload.random.outputTokens is required, except for embeddings
+              rule: "!has(self.workload.random) || has(self.workload.random.outputTokens) || self.target.protocol == 'OpenAIEmbeddings'"
+            - message: spec.workload.sharedPrefix.outputTokens is required, except for embeddings
+              rule: "!has(self.workload.sharedPrefix) || has(self.workload.sharedPrefix.outputTokens) || self.target.protocol == 'OpenAIEmbeddings'"
+            - message: "workload.batch applies only to target.protocol: OpenAIEmbeddings"
+              rule: "!has(self.workload.batch) || self.target.protocol == 'OpenAIEmbeddings'"
+            - message: an embedding has no slo.ttft or slo.tpot; use slo.e2e
+              rule: >-
+                self.target.protocol != 'OpenAIEmbeddings' || ((!has(self.slo) ||
+                !(has(self.slo.ttft) || has(self.slo.tpot))) && (!has(self.models) || self.models.all(m,
+                !has(m.slo) || !(has(m.slo.ttft) || has(m.slo.tpot)))))
+            - message: an embedding has no ttftP95 or tpotP95 to hold against a baseline; use e2eP95
+              rule: >-
+                self.target.protocol != 'OpenAIEmbeddings' || !has(self.baseline) ||
+                !(has(self.baseline.maxRegressionPercent.ttftP95) ||
+                has(self.baseline.maxRegressionPercent.tpotP95))
+            - message: an embedding has no reply for workload.sharedPrefix.turns to go on from
+              rule: >-
+                self.target.protocol != 'OpenAIEmbeddings' || !has(self.workload.sharedPrefix)
+                || !has(self.workload.sharedPrefix.turns) || self.workload.sharedPrefix.turns == 1
+            - message: workload.batch does not apply to workload.trace, whose rows are whole requests
+              rule: "!has(self.workload.batch) || !has(self.workload.trace)"
+            - message: "workload.images needs a target.protocol with images: OpenAIChat, OpenAIResponses or AnthropicMessages"
+              rule: "!has(self.workload.images) || self.target.protocol in ['OpenAIChat', 'OpenAIResponses', 'AnthropicMessages']"
+            - message: >-
+                a reply that is not streamed has no first token to hang up at; set
+                load.hangUp.after
+              rule: "!has(self.load.hangUp) || has(self.load.hangUp.after) || (self.target.protocol != 'OpenAIEmbeddings' && (!has(self.target.stream) || self.target.stream))"
           status:
             default:
               observedGeneration: -1
@@ -1778,6 +2008,86 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              conversations:
+                description: >-
+                  Whole conversations, with their subagents, over all stages. Those in which a
+                  caller hung up are left out.
+                properties:
+                  durationMs:
+                    description: From the first send to the last reply, of the finished ones with no failure.
+                    properties:
+                      max:
+                        description: The longest, in milliseconds.
+                        type: number
+                      mean:
+                        description: The mean, in milliseconds.
+                        type: number
+                      p50:
+                        description: The median, in milliseconds.
+                        type: number
+                      p90:
+                        description: The 90th percentile, in milliseconds.
+                        type: number
+                      p95:
+                        description: The 95th percentile, in milliseconds.
+                        type: number
+                      p99:
+                        description: The 99th percentile, in milliseconds.
+                        type: number
+                    required:
+                    - max
+                    - mean
+                    - p50
+                    - p90
+                    - p95
+                    - p99
+                    type: object
+                  finished:
+                    description: Those that came to their end.
+                    minimum: 0.0
+                    type: integer
+                  good:
+                    description: The finished ones in which every request was good.
+                    minimum: 0.0
+                    type: integer
+                  unfinished:
+                    description: Those that the end of a stage, or of the context, cut short.
+                    minimum: 0.0
+                    type: integer
+                  waitedMs:
+                    description: The sum of their requests' times, which leaves out the pauses.
+                    properties:
+                      max:
+                        description: The longest, in milliseconds.
+                        type: number
+                      mean:
+                        description: The mean, in milliseconds.
+                        type: number
+                      p50:
+                        description: The median, in milliseconds.
+                        type: number
+                      p90:
+                        description: The 90th percentile, in milliseconds.
+                        type: number
+                      p95:
+                        description: The 95th percentile, in milliseconds.
+                        type: number
+                      p99:
+                        description: The 99th percentile, in milliseconds.
+                        type: number
+                    required:
+                    - max
+                    - mean
+                    - p50
+                    - p90
+                    - p95
+                    - p99
+                    type: object
+                required:
+                - finished
+                - good
+                - unfinished
+                type: object
               curve:
                 description: "Latency against throughput: a point for each of several stages, from the lightest load to the heaviest."
                 items:
@@ -2318,8 +2628,14 @@ spec:
                               description: Those that succeeded within every limit of their model.
                               minimum: 0.0
                               type: integer
+                            hungUp:
+                              description: >-
+                                Those of the callers that `load.hangUp` chose. No other count, latency or total
+                                has them.
+                              minimum: 0.0
+                              type: integer
                             sent:
-                              description: Those that were due, with any that were skipped.
+                              description: Those that were due, with any that were skipped, and without those of `hungUp`.
                               minimum: 0.0
                               type: integer
                             short:
@@ -2721,6 +3037,11 @@ spec:
                   digest:
                     description: A hash of what the rows say, however the file was saved.
                     type: string
+                  doubts:
+                    description: What else in the file could be read in two ways.
+                    items:
+                      type: string
+                    type: array
                   leftOut:
                     additionalProperties:
                       minimum: 0.0
@@ -2736,6 +3057,11 @@ spec:
                       Whether a trace's times were taken as milliseconds with nothing in the file to
                       confirm it.
                     type: boolean
+                  unsendable:
+                    description: The first few rows that cannot be sent, each with its place and its cause.
+                    items:
+                      type: string
+                    type: array
                   unusedFields:
                     description: Fields of the rows that are not sent, though they may shape a request.
                     items:
@@ -2743,6 +3069,10 @@ spec:
                     type: array
                   used:
                     description: The rows that requests are made from.
+                    minimum: 0.0
+                    type: integer
+                  withImages:
+                    description: The rows that are used and bring images.
                     minimum: 0.0
                     type: integer
                 required:
@@ -2842,6 +3172,9 @@ spec:
                         type: number
                       description: "For the batching advisor: how a rate that was held for a duration stood at its end."
                       type: object
+                    rampTo:
+                      description: "Of a ramp: the rate that it ended at."
+                      type: number
                     rate:
                       description: The rate that was asked for.
                       type: number
@@ -3105,8 +3438,14 @@ spec:
                               description: Those that succeeded within every limit of their model.
                               minimum: 0.0
                               type: integer
+                            hungUp:
+                              description: >-
+                                Those of the callers that `load.hangUp` chose. No other count, latency or total
+                                has them.
+                              minimum: 0.0
+                              type: integer
                             sent:
-                              description: Those that were due, with any that were skipped.
+                              description: Those that were due, with any that were skipped, and without those of `hungUp`.
                               minimum: 0.0
                               type: integer
                             short:
@@ -3506,8 +3845,14 @@ spec:
                         description: Those that succeeded within every limit of their model.
                         minimum: 0.0
                         type: integer
+                      hungUp:
+                        description: >-
+                          Those of the callers that `load.hangUp` chose. No other count, latency or total
+                          has them.
+                        minimum: 0.0
+                        type: integer
                       sent:
-                        description: Those that were due, with any that were skipped.
+                        description: Those that were due, with any that were skipped, and without those of `hungUp`.
                         minimum: 0.0
                         type: integer
                       short:
@@ -3750,6 +4095,98 @@ spec:
                 - Schedule
                 - null
                 type: string
+              turns:
+                description: "Where requests are turns of conversations: each turn's figures, over all stages."
+                items:
+                  description: >-
+                    The requests of one turn, or of a range of later turns. A subagent counts its
+                    own turns.
+                  properties:
+                    attainmentPercent:
+                      description: Good requests as a percentage of those sent.
+                      type: number
+                    cachedPercent:
+                      description: The part of them that the server said it had cached.
+                      type: number
+                    e2eMs:
+                      description: Time to the end of a reply.
+                      properties:
+                        max:
+                          description: The longest, in milliseconds.
+                          type: number
+                        mean:
+                          description: The mean, in milliseconds.
+                          type: number
+                        p50:
+                          description: The median, in milliseconds.
+                          type: number
+                        p90:
+                          description: The 90th percentile, in milliseconds.
+                          type: number
+                        p95:
+                          description: The 95th percentile, in milliseconds.
+                          type: number
+                        p99:
+                          description: The 99th percentile, in milliseconds.
+                          type: number
+                      required:
+                      - max
+                      - mean
+                      - p50
+                      - p90
+                      - p95
+                      - p99
+                      type: object
+                    inputTokensMean:
+                      description: The mean length of the prompts that were answered.
+                      minimum: 0.0
+                      type: integer
+                    lastTurn:
+                      description: The last turn of a range.
+                      minimum: 0.0
+                      type: integer
+                    sent:
+                      description: Its requests.
+                      minimum: 0.0
+                      type: integer
+                    ttftMs:
+                      description: Time to the first token.
+                      properties:
+                        max:
+                          description: The longest, in milliseconds.
+                          type: number
+                        mean:
+                          description: The mean, in milliseconds.
+                          type: number
+                        p50:
+                          description: The median, in milliseconds.
+                          type: number
+                        p90:
+                          description: The 90th percentile, in milliseconds.
+                          type: number
+                        p95:
+                          description: The 95th percentile, in milliseconds.
+                          type: number
+                        p99:
+                          description: The 99th percentile, in milliseconds.
+                          type: number
+                      required:
+                      - max
+                      - mean
+                      - p50
+                      - p90
+                      - p95
+                      - p99
+                      type: object
+                    turn:
+                      description: The turn, from 1.
+                      minimum: 0.0
+                      type: integer
+                  required:
+                  - sent
+                  - turn
+                  type: object
+                type: array
               uploadedTo:
                 description: The folder of `output.bucket` that has this run's files.
                 type: string
@@ -4406,6 +4843,11 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
+                  path:
+                    description: "The whole path and query of each request, such as `/openai/v1/chat/completions?api-version=preview`. Default: the API's own."
+                    maxLength: 2048
+                    pattern: ^/[!"$-~]*$
+                    type: string
                   protocol:
                     default: OpenAICompletions
                     description: The API to call.
@@ -4417,6 +4859,9 @@ spec:
                     - TGI
                     - Triton
                     - SGLang
+                    - OpenAIResponses
+                    - AnthropicMessages
+                    - OpenAIEmbeddings
                     type: string
                   sendSloHeaders:
                     description: "Tells the gateway each request's TTFT and TPOT limits. Default: false."
@@ -4579,8 +5024,8 @@ spec:
                   rule: "!has(self.url) || !has(self.expectImage)"
                 - message: expectLabels needs a service or an inferencePool, since a url has no known pods
                   rule: "!has(self.url) || !has(self.expectLabels)"
-                - message: maxTokensField applies only to the OpenAI protocols
-                  rule: "!has(self.maxTokensField) || self.protocol.startsWith('OpenAI')"
+                - message: maxTokensField applies only to OpenAICompletions and OpenAIChat
+                  rule: "!has(self.maxTokensField) || self.protocol in ['OpenAICompletions', 'OpenAIChat']"
               traffic:
                 description: >-
                   The traffic to fit the quantile to, as in a BenchmarkRun. It is simulated, and
@@ -4630,6 +5075,27 @@ spec:
                         x-kubernetes-validations:
                         - message: must be at least 0.01
                           rule: double(self) >= 0.01
+                      hangUp:
+                        description: >-
+                          Callers that close their connection early. They load the server, but are
+                          neither failures nor passes.
+                        properties:
+                          after:
+                            description: "How long after its send each hangs up. Default: at its first token."
+                            maxLength: 32
+                            pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be longer than zero
+                              rule: duration(self) > duration('0s')
+                          percent:
+                            description: Their percentage of all requests.
+                            maximum: 99.0
+                            minimum: 0.0
+                            type: number
+                        required:
+                        - percent
+                        type: object
                       maxInFlight:
                         description: "The most requests in flight, divided among the workers. A send past it fails as `skipped`. Default: no limit."
                         maximum: 1000000.0
@@ -4721,7 +5187,7 @@ spec:
                       stages:
                         description: The stages, in order. Each starts when the one before has had all its replies.
                         items:
-                          description: A spell of steady load. Its figures are totals over all workers.
+                          description: A spell of load. Its figures are totals over all workers.
                           properties:
                             concurrency:
                               description: Requests kept in flight.
@@ -4740,6 +5206,14 @@ spec:
                               default: true
                               description: Whether the stage counts towards the verdict. It is reported either way.
                               type: boolean
+                            rampTo:
+                              description: The rate at the end of the stage, which `rate` changes to evenly.
+                              maximum: 100000.0
+                              minimum: 0.001
+                              type: number
+                              x-kubernetes-validations:
+                              - message: must be at least 0.001
+                                rule: double(self) >= 0.001
                             rate:
                               description: Requests a second, sent whether or not earlier ones have been answered.
                               maximum: 100000.0
@@ -4759,6 +5233,8 @@ spec:
                             rule: "[has(self.rate), has(self.concurrency)].exists_one(present, present)"
                           - message: set exactly one of duration, requests
                             rule: "[has(self.duration), has(self.requests)].exists_one(present, present)"
+                          - message: rampTo needs rate, which is where the ramp starts
+                            rule: "!has(self.rampTo) || has(self.rate)"
                         maxItems: 64
                         minItems: 1
                         type: array
@@ -4847,9 +5323,75 @@ spec:
                   workload:
                     description: The prompts. Set exactly one of `random`, `sharedPrefix`, `dataset` and `trace`.
                     properties:
+                      batch:
+                        description: "How many prompts each request for embeddings carries. Default: 1."
+                        maximum: 2048.0
+                        minimum: 1.0
+                        type: integer
                       dataset:
                         description: Prompts from a file.
                         properties:
+                          columns:
+                            description: >-
+                              The file's own names for its fields. A dot leads into an object, as in
+                              `stats.tokens_out`.
+                            properties:
+                              images:
+                                description: An image, or a list of them.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              inputTokens:
+                                description: The length of the prompt.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              messages:
+                                description: A list of messages.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              model:
+                                description: The model that the request named.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              outputTokens:
+                                description: The length of the reply.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              prompt:
+                                description: The user's text.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              reply:
+                                description: The text of the reply.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              session:
+                                description: The conversation. Its requests then wait for each other's replies.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              system:
+                                description: The system message.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              timestamp:
+                                description: When the request was sent.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              tools:
+                                description: The tools that the model may call.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                            type: object
                           file:
                             description: Where a file is. Set exactly one field.
                             properties:
@@ -4983,6 +5525,29 @@ spec:
                             outputTokens has a min and max of its own, so leave out minOutputTokens and
                             maxOutputTokens
                           rule: "!has(self.outputTokens) || !(has(self.minOutputTokens) || has(self.maxOutputTokens))"
+                      images:
+                        description: Images to add to each question. No two have the same pixels.
+                        properties:
+                          count:
+                            default: 1
+                            description: How many.
+                            maximum: 64.0
+                            minimum: 1.0
+                            type: integer
+                          height:
+                            description: In pixels.
+                            maximum: 4096.0
+                            minimum: 1.0
+                            type: integer
+                          width:
+                            description: In pixels.
+                            maximum: 4096.0
+                            minimum: 1.0
+                            type: integer
+                        required:
+                        - height
+                        - width
+                        type: object
                       random:
                         description: Prompts with nothing in common.
                         properties:
@@ -5028,7 +5593,7 @@ spec:
                             - message: Uniform takes min and max, and no mean or stdDev
                               rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
                           outputTokens:
-                            description: The length of a reply.
+                            description: The length of a reply. Required, except for embeddings.
                             properties:
                               distribution:
                                 description: "Default: `Normal`."
@@ -5070,7 +5635,6 @@ spec:
                               rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
                         required:
                         - inputTokens
-                        - outputTokens
                         type: object
                       seed:
                         description: "Pins prompts and schedule. A repeated run then hits the server's prefix cache. Default: fresh for each run."
@@ -5086,7 +5650,7 @@ spec:
                             minimum: 1.0
                             type: integer
                           outputTokens:
-                            description: The length of a reply.
+                            description: The length of a reply. Required, except for embeddings.
                             properties:
                               distribution:
                                 description: "Default: `Normal`."
@@ -5220,7 +5784,6 @@ spec:
                             type: integer
                         required:
                         - groups
-                        - outputTokens
                         - prefixTokens
                         - questionTokens
                         type: object
@@ -5228,11 +5791,82 @@ spec:
                         - message: thinkTime applies only to turns over 1
                           rule: "!has(self.thinkTime) || (has(self.turns) && self.turns > 1)"
                       trace:
-                        description: Recorded times and lengths. It is its own schedule, so `load` takes no stages.
+                        description: Recorded traffic. It is its own schedule, so `load` takes no stages.
                         properties:
                           blockTokens:
-                            description: "The tokens that each of the `hash_ids` stands for. Default: 512, or 16 for Bailian."
+                            description: "The tokens that each of the `hash_ids` stands for. Default: 512, 16 for Bailian, and the file's own for Weka."
                             maximum: 2000000.0
+                            minimum: 1.0
+                            type: integer
+                          columns:
+                            description: >-
+                              The file's own names for its fields. A dot leads into an object, as in
+                              `stats.tokens_out`.
+                            properties:
+                              images:
+                                description: An image, or a list of them.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              inputTokens:
+                                description: The length of the prompt.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              messages:
+                                description: A list of messages.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              model:
+                                description: The model that the request named.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              outputTokens:
+                                description: The length of the reply.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              prompt:
+                                description: The user's text.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              reply:
+                                description: The text of the reply.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              session:
+                                description: The conversation. Its requests then wait for each other's replies.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              system:
+                                description: The system message.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              timestamp:
+                                description: When the request was sent.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              tools:
+                                description: The tools that the model may call.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                            type: object
+                          concurrency:
+                            description: How many conversations run at a time, in place of their recorded starts.
+                            maximum: 100000.0
+                            minimum: 1.0
+                            type: integer
+                          conversations:
+                            description: "How many conversations to replay, from the earliest. Default: all."
+                            maximum: 1000000000.0
                             minimum: 1.0
                             type: integer
                           file:
@@ -5289,6 +5923,11 @@ spec:
                             x-kubernetes-validations:
                             - message: set exactly one of configMap, pvc, url, path
                               rule: "[has(self.configMap), has(self.pvc), has(self.url), has(self.path)].exists_one(present, present)"
+                          maxPause:
+                            description: "The longest pause between a reply and the next turn, before `speed` applies. Default: as recorded."
+                            maxLength: 32
+                            pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                            type: string
                           speed:
                             description: "How many times faster than recorded to replay it. Default: 1."
                             maximum: 1000000.0
@@ -5337,6 +5976,10 @@ spec:
                   rule: "!has(self.load.search) && has(self.load.stages) != has(self.workload.trace)"
                 - message: pricePerHour and routing are for a plan, which needs slo
                   rule: has(self.slo) || !(has(self.pricePerHour) || has(self.routing))
+                - message: workload needs outputTokens, and takes no batch
+                  rule: "!has(self.workload.batch) && (!has(self.workload.random) || has(self.workload.random.outputTokens)) && (!has(self.workload.sharedPrefix) || has(self.workload.sharedPrefix.outputTokens))"
+                - message: a model of the engine knows nothing of workload.images or load.hangUp
+                  rule: "!has(self.workload.images) && !has(self.load.hangUp)"
               weightByPrefixBucket:
                 default: false
                 description: >-
@@ -5355,6 +5998,10 @@ spec:
               rule: "!self.publish.llmdJoblib || self.algorithm in ['Auto', 'BoostedTrees']"
             - message: sources.calibration needs streamed replies
               rule: "!has(self.sources.calibration) || !has(self.target) || !has(self.target.stream) || self.target.stream"
+            - message: >-
+                that protocol gives no samples, so calibrate with OpenAIChat or
+                OpenAICompletions
+              rule: "!has(self.sources.calibration) || !has(self.target) || !(self.target.protocol in ['OpenAIResponses', 'AnthropicMessages', 'OpenAIEmbeddings'])"
           status:
             default:
               observedGeneration: -1
@@ -6371,9 +7018,75 @@ spec:
               workload:
                 description: The prompts. Set exactly one of `random`, `sharedPrefix`, `dataset` and `trace`.
                 properties:
+                  batch:
+                    description: "How many prompts each request for embeddings carries. Default: 1."
+                    maximum: 2048.0
+                    minimum: 1.0
+                    type: integer
                   dataset:
                     description: Prompts from a file.
                     properties:
+                      columns:
+                        description: >-
+                          The file's own names for its fields. A dot leads into an object, as in
+                          `stats.tokens_out`.
+                        properties:
+                          images:
+                            description: An image, or a list of them.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          inputTokens:
+                            description: The length of the prompt.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          messages:
+                            description: A list of messages.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          model:
+                            description: The model that the request named.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          outputTokens:
+                            description: The length of the reply.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          prompt:
+                            description: The user's text.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          reply:
+                            description: The text of the reply.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          session:
+                            description: The conversation. Its requests then wait for each other's replies.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          system:
+                            description: The system message.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          timestamp:
+                            description: When the request was sent.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          tools:
+                            description: The tools that the model may call.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                        type: object
                       file:
                         description: Where a file is. Set exactly one field.
                         properties:
@@ -6507,6 +7220,29 @@ spec:
                         outputTokens has a min and max of its own, so leave out minOutputTokens and
                         maxOutputTokens
                       rule: "!has(self.outputTokens) || !(has(self.minOutputTokens) || has(self.maxOutputTokens))"
+                  images:
+                    description: Images to add to each question. No two have the same pixels.
+                    properties:
+                      count:
+                        default: 1
+                        description: How many.
+                        maximum: 64.0
+                        minimum: 1.0
+                        type: integer
+                      height:
+                        description: In pixels.
+                        maximum: 4096.0
+                        minimum: 1.0
+                        type: integer
+                      width:
+                        description: In pixels.
+                        maximum: 4096.0
+                        minimum: 1.0
+                        type: integer
+                    required:
+                    - height
+                    - width
+                    type: object
                   random:
                     description: Prompts with nothing in common.
                     properties:
@@ -6552,7 +7288,7 @@ spec:
                         - message: Uniform takes min and max, and no mean or stdDev
                           rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
                       outputTokens:
-                        description: The length of a reply.
+                        description: The length of a reply. Required, except for embeddings.
                         properties:
                           distribution:
                             description: "Default: `Normal`."
@@ -6594,7 +7330,6 @@ spec:
                           rule: "!has(self.distribution) || self.distribution != 'Uniform' || (has(self.min) && has(self.max) && !has(self.mean) && double(self.stdDev) == 0.0)"
                     required:
                     - inputTokens
-                    - outputTokens
                     type: object
                   seed:
                     description: "Pins prompts and schedule. A repeated run then hits the server's prefix cache. Default: fresh for each run."
@@ -6610,7 +7345,7 @@ spec:
                         minimum: 1.0
                         type: integer
                       outputTokens:
-                        description: The length of a reply.
+                        description: The length of a reply. Required, except for embeddings.
                         properties:
                           distribution:
                             description: "Default: `Normal`."
@@ -6744,7 +7479,6 @@ spec:
                         type: integer
                     required:
                     - groups
-                    - outputTokens
                     - prefixTokens
                     - questionTokens
                     type: object
@@ -6752,11 +7486,82 @@ spec:
                     - message: thinkTime applies only to turns over 1
                       rule: "!has(self.thinkTime) || (has(self.turns) && self.turns > 1)"
                   trace:
-                    description: Recorded times and lengths. It is its own schedule, so `load` takes no stages.
+                    description: Recorded traffic. It is its own schedule, so `load` takes no stages.
                     properties:
                       blockTokens:
-                        description: "The tokens that each of the `hash_ids` stands for. Default: 512, or 16 for Bailian."
+                        description: "The tokens that each of the `hash_ids` stands for. Default: 512, 16 for Bailian, and the file's own for Weka."
                         maximum: 2000000.0
+                        minimum: 1.0
+                        type: integer
+                      columns:
+                        description: >-
+                          The file's own names for its fields. A dot leads into an object, as in
+                          `stats.tokens_out`.
+                        properties:
+                          images:
+                            description: An image, or a list of them.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          inputTokens:
+                            description: The length of the prompt.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          messages:
+                            description: A list of messages.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          model:
+                            description: The model that the request named.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          outputTokens:
+                            description: The length of the reply.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          prompt:
+                            description: The user's text.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          reply:
+                            description: The text of the reply.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          session:
+                            description: The conversation. Its requests then wait for each other's replies.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          system:
+                            description: The system message.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          timestamp:
+                            description: When the request was sent.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          tools:
+                            description: The tools that the model may call.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                        type: object
+                      concurrency:
+                        description: How many conversations run at a time, in place of their recorded starts.
+                        maximum: 100000.0
+                        minimum: 1.0
+                        type: integer
+                      conversations:
+                        description: "How many conversations to replay, from the earliest. Default: all."
+                        maximum: 1000000000.0
                         minimum: 1.0
                         type: integer
                       file:
@@ -6813,6 +7618,11 @@ spec:
                         x-kubernetes-validations:
                         - message: set exactly one of configMap, pvc, url, path
                           rule: "[has(self.configMap), has(self.pvc), has(self.url), has(self.path)].exists_one(present, present)"
+                      maxPause:
+                        description: "The longest pause between a reply and the next turn, before `speed` applies. Default: as recorded."
+                        maxLength: 32
+                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        type: string
                       speed:
                         description: "How many times faster than recorded to replay it. Default: 1."
                         maximum: 1000000.0
@@ -6863,6 +7673,10 @@ spec:
             x-kubernetes-validations:
             - message: slo needs ttft and tpot, between which batching trades
               rule: has(self.slo.ttft) && has(self.slo.tpot)
+            - message: workload needs outputTokens, and takes no batch
+              rule: "!has(self.workload.batch) && (!has(self.workload.random) || has(self.workload.random.outputTokens)) && (!has(self.workload.sharedPrefix) || has(self.workload.sharedPrefix.outputTokens))"
+            - message: "workload.images needs chat: true"
+              rule: "!has(self.workload.images) || (has(self.chat) && self.chat)"
             - message: a study needs a rate, so workload.trace cannot be used
               rule: "!has(self.workload.trace)"
           status:
@@ -7333,8 +8147,14 @@ spec:
                               description: Those that succeeded within every limit of their model.
                               minimum: 0.0
                               type: integer
+                            hungUp:
+                              description: >-
+                                Those of the callers that `load.hangUp` chose. No other count, latency or total
+                                has them.
+                              minimum: 0.0
+                              type: integer
                             sent:
-                              description: Those that were due, with any that were skipped.
+                              description: Those that were due, with any that were skipped, and without those of `hungUp`.
                               minimum: 0.0
                               type: integer
                             short:

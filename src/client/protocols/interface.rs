@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::{
     api::MaxTokensField,
@@ -46,8 +46,6 @@ pub trait Protocol: Send + Sync {
 
 #[derive(Clone, Copy, Default)]
 pub struct Capabilities {
-    /// Whether a prompt is a list of messages.
-    pub has_roles: bool,
     /// Whether a stream is JSON objects end to end, and not server-sent events.
     pub streams_bare_objects: bool,
     /// Whether nothing but the end of the body marks the end of a stream.
@@ -56,6 +54,8 @@ pub struct Capabilities {
     pub may_repeat_text: bool,
     /// Whether a server cannot be told to go on past the end of a reply.
     pub ends_at_will: bool,
+    /// One that every request must have.
+    pub header: Option<(&'static str, &'static str)>,
     /// The page that names the server's models.
     pub catalog: Option<&'static str>,
     /// What to call the model if neither the spec nor that page does.
@@ -66,6 +66,8 @@ pub struct Request<'a> {
     pub model: &'a str,
     pub is_adapter: bool,
     pub messages: &'a [Message],
+    /// Tools and the like, as OpenAI's chat has them.
+    pub options: &'a Map<String, Value>,
     pub output_tokens: u32,
     /// In place of the API's own name for that limit.
     pub max_tokens_field: Option<MaxTokensField>,
@@ -84,6 +86,8 @@ impl Request<'_> {
 pub struct Event<'a> {
     pub choice: Option<Choice<'a>>,
     pub usage: Option<Usage>,
+    /// How many it holds, in the API for them.
+    pub embeddings: Option<usize>,
     /// The marker that ends the stream.
     pub done: bool,
 }

@@ -38,7 +38,7 @@ impl Protocol for Wrapper {
         let chunk = decode(data, Chunk::is_error)?;
         let done = chunk.response.is_some();
         let text = chunk.text.or(chunk.response).filter(|text| !text.is_empty());
-        Ok(Event { choice: text.map(|text| Choice { text: text.0, ..Choice::default() }), usage: None, done })
+        Ok(Event { choice: text.map(|text| Choice { text: text.0, ..Choice::default() }), done, ..Event::default() })
     }
 }
 

@@ -1,9 +1,13 @@
 //! What differs between model servers' APIs.
 
+mod anthropic;
+mod content;
 mod decode;
+mod embeddings;
 mod interface;
 mod jetstream;
 mod openai;
+mod responses;
 mod sglang;
 #[cfg(test)]
 mod tests;
@@ -23,5 +27,8 @@ pub fn protocol(name: api::Protocol) -> &'static dyn Protocol {
         api::Protocol::Tgi => &tgi::Tgi,
         api::Protocol::Triton => &triton::Triton,
         api::Protocol::SgLang => &sglang::SgLang,
+        api::Protocol::OpenAIResponses => &responses::Responses,
+        api::Protocol::AnthropicMessages => &anthropic::Messages,
+        api::Protocol::OpenAIEmbeddings => &embeddings::Embeddings,
     }
 }

@@ -6,10 +6,15 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
+    content::Content,
     decode::{First, Text, decode},
     interface::{Capabilities, Choice, Event, Protocol, Request, Usage, check_finish_reason},
 };
-use crate::{api::MaxTokensField, measure::Failure};
+use crate::{
+    api::MaxTokensField,
+    measure::Failure,
+    workload::{Message, Part},
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OpenAi {
@@ -19,7 +24,7 @@ pub enum OpenAi {
 
 impl Protocol for OpenAi {
     fn capabilities(&self) -> Capabilities {
-        Capabilities { has_roles: *self == Self::Chat, catalog: Some("/v1/models"), ..Capabilities::default() }
+        Capabilities { catalog: Some("/v1/models"), ..Capabilities::default() }
     }
 
     fn path(&self, _: &str, _: bool) -> String {
@@ -29,7 +34,7 @@ impl Protocol for OpenAi {
     fn body(&self, request: &Request<'_>) -> Value {
         let (mut body, usual_field) = match self {
             Self::Completions => (json!({"prompt": request.prompt()}), MaxTokensField::MaxTokens),
-            Self::Chat => (json!({"messages": request.messages}), MaxTokensField::MaxCompletionTokens),
+            Self::Chat => (chat(request), MaxTokensField::MaxCompletionTokens),
         };
         // Never both: to TGI they are one field, given twice.
         let limit = match request.max_tokens_field.unwrap_or(usual_field) {
@@ -54,8 +59,24 @@ impl Protocol for OpenAi {
         }
         let chunk = decode(data, |chunk: &Chunk| chunk.error.is_some() || chunk.object.as_deref() == Some("error"))?;
         let choice = chunk.choices.and_then(|first| first.0).map(Choice::try_from).transpose()?;
-        Ok(Event { choice, usage: chunk.usage.map(Usage::from), done: false })
+        Ok(Event { choice, usage: chunk.usage.map(Usage::from), ..Event::default() })
     }
+}
+
+fn chat(request: &Request<'_>) -> Value {
+    let part = |part: Part<'_>| match part {
+        Part::Text(text) => json!({"type": "text", "text": text}),
+        Part::Image(image) => json!({"type": "image_url", "image_url": image}),
+    };
+    let message = |message: &Message| {
+        let mut fields = Value::from(message.fields.clone());
+        fields["role"] = <&str>::from(message.role).into();
+        fields["content"] = if message.has_only_calls() { Value::Null } else { message.content_as(part) };
+        fields
+    };
+    let mut body = Value::from(request.options.clone());
+    body["messages"] = request.messages.iter().map(message).collect();
+    body
 }
 
 #[derive(Deserialize)]
@@ -80,7 +101,7 @@ struct ChunkChoice<'a> {
 struct Delta<'a> {
     #[serde(borrow)]
     role: Option<Text<'a>>,
-    content: Option<Text<'a>>,
+    content: Option<Content<'a>>,
     reasoning: Option<Text<'a>>,
     reasoning_content: Option<Text<'a>>,
     tool_calls: Option<Vec<ToolCall<'a>>>,
@@ -147,17 +168,14 @@ impl<'a> TryFrom<ChunkChoice<'a>> for Choice<'a> {
         let reasoning = delta.reasoning.or(delta.reasoning_content);
         let asides =
             reasoning.into_iter().chain(functions.flat_map(|function| [function.name, function.arguments]).flatten());
+        let Content { text, thinking } = delta.content.unwrap_or_default();
         Ok(Self {
-            text: joined([choice.text, delta.content].into_iter().flatten()),
-            aside: joined(asides),
+            text: choice.text.map(|text| text.0).unwrap_or_default() + text,
+            aside: asides.fold(Cow::Owned(thinking), |all, aside| all + aside.0),
             count: None,
             names_role: delta.role.is_some(),
             finishes: finish_reason.is_some(),
             is_at_limit: finish_reason == Some("length"),
         })
     }
-}
-
-fn joined<'a>(parts: impl Iterator<Item = Text<'a>>) -> Cow<'a, str> {
-    parts.fold(Cow::Borrowed(""), |text, part| text + part.0)
 }

@@ -57,7 +57,7 @@ impl Protocol for SgLang {
             cached: meta.cached_tokens,
             reasoning: None,
         };
-        Ok(Event { choice, usage: Some(usage), done: false })
+        Ok(Event { choice, usage: Some(usage), ..Event::default() })
     }
 }
 

@@ -47,7 +47,12 @@ impl Protocol for Tgi {
             output: details.generated_tokens,
             ..Usage::default()
         });
-        Ok(Event { choice: choice.map(|choice| Choice { finishes, ..choice }), usage, done: finishes })
+        Ok(Event {
+            choice: choice.map(|choice| Choice { finishes, ..choice }),
+            usage,
+            done: finishes,
+            ..Event::default()
+        })
     }
 }
 

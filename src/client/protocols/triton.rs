@@ -52,7 +52,11 @@ impl Protocol for Triton {
         let count = chunk.num_output_tokens.map(Count::New);
         let text = chunk.text_output.filter(|text| !text.is_empty() || count.is_some());
         let usage = chunk.num_input_tokens.map(|input| Usage { input: Some(input), ..Usage::default() });
-        Ok(Event { choice: text.map(|text| Choice { text: text.0, count, ..Choice::default() }), usage, done: false })
+        Ok(Event {
+            choice: text.map(|text| Choice { text: text.0, count, ..Choice::default() }),
+            usage,
+            ..Event::default()
+        })
     }
 }
 

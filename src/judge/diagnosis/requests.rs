@@ -7,7 +7,7 @@ use super::{
 use crate::{
     api::{Cause, Diagnosis, PodFigures},
     base::text::clip,
-    measure::{FailureClass, Limit, Subsets},
+    measure::{Failure, FailureClass, Limit, Subsets},
 };
 
 /// An idle server that takes this much of a limit leaves no room for any load.
@@ -27,7 +27,10 @@ pub(super) fn errors(signs: &Signs) -> Option<Diagnosis> {
     let failures = signs.counts.failures.0.iter().map(|(class, count)| (*class, count - held_back(*class)));
     let (class, count) = failures.filter(|(class, count)| *class != Timeout && *count > 0).max_by_key(|it| it.1)?;
     let example = signs.tally.failure_examples.get(&class).and_then(|examples| examples.first());
-    let example = example.map(|text| format!(" ({})", clip(text, 160))).unwrap_or_default();
+    let (example, own_advice) = example.map(|text| Failure::parts_of(text)).unzip();
+    // A verdict's message has the evidence alone, and this advice is too sure to leave out of it.
+    let setting = own_advice.flatten().map(|advice| format!("; {advice}")).unwrap_or_default();
+    let example = example.map(|text| format!(" ({}){setting}", clip(text, 160))).unwrap_or_default();
     let advice = match class {
         Http4xx => "check the model's name, the key, and that a prompt and its reply fit in the server's context",
         Http429 => "the server or its gateway sheds load: raise its limit, or add replicas",
@@ -35,6 +38,7 @@ pub(super) fn errors(signs: &Signs) -> Option<Diagnosis> {
         Skipped => "raise the worker's open-file limit, or load.workers",
         _ => "read the server's log, and see whether it restarted",
     };
+    let advice = own_advice.flatten().unwrap_or(advice);
     // A pod's count has all classes, so all the others are taken to be its own.
     let own = |pod: &PodFigures| pod.failed.unwrap_or(0).saturating_sub(signs.counts.failures.total() - count);
     let failing = signs.pods.iter().map(|(pod, _)| pod).find(|pod| own(pod) * 5 >= count * 4);

@@ -18,6 +18,9 @@ pub struct Asked {
 /// `count` is the server's or a tokenizer's. The record is a failure's if the reply has no answer in it.
 pub fn with_reply(record: Record, reply: &Reply, count: Option<(u32, CountedBy)>, asked: Asked) -> Record {
     let (end, reasoning_tokens) = (whole_micros(reply.end), reply.usage.reasoning.unwrap_or(0));
+    if reply.embeddings.is_some() {
+        return Record { e2e: Some(end), output_tokens: Some(0), simulated: reply.is_simulated, ..record };
+    }
     let facts = ReplyFacts { tokens: count.map(|(tokens, _)| tokens), reasoning_tokens, max_tokens: asked.most, end };
     let timing = reply.events.as_ref().map(|events| time_tokens(events, facts));
     if reasoning_tokens > 0 && timing.as_ref().is_some_and(|timing| timing.events == 0) {

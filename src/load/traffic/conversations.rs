@@ -8,7 +8,7 @@ use crate::{
     base::Seed,
     latency::Played,
     load::sessions::{History, SessionTurn, Sessions},
-    workload::{Message, RequestContent, Role, Words},
+    workload::{RequestContent, Words},
 };
 
 pub struct Conversations {
@@ -34,13 +34,15 @@ impl Conversations {
             let ((replied, _), history) = first.remove_entry();
             self.sessions.keep(history, 0, replied);
         }
-        let (content, last) =
-            self.sessions.resume(&opener, 0, sent).unwrap_or((opener, SessionTurn { session: position, turn: 1 }));
+        let (content, last) = self
+            .sessions
+            .resume(&opener, 0, sent)
+            .unwrap_or((opener, SessionTurn { session: position, turn: 1, subagent: None }));
         let (mut reply, length) = (String::new(), content.output.max());
         self.words.append(&mut reply, length, &mut Seed(position).rng());
-        let messages = [&content.messages[..], &[Message { role: Role::Assistant, content: reply }]].concat();
         let tokens = content.input_tokens.unwrap_or(0).saturating_add(length);
-        self.unanswered.insert((replied, position), History { last, model: content.model, messages, tokens });
+        self.unanswered
+            .extend(History::after(last, content.clone(), reply, tokens).map(|it| ((replied, position), it)));
         (content, last.turn)
     }
 }

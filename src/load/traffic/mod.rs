@@ -9,7 +9,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 
 use self::pod::{PlayedStep, Pod};
 use super::schedule::WorkerShard;
@@ -46,9 +46,14 @@ impl TrafficSpec<'_> {
     pub fn rehearse(mut self, engine: &EngineModel) -> anyhow::Result<Traffic> {
         let (spec, pod) = (self.spec, self.pod(engine)?);
         ensure!(spec.load.search.is_none(), "load.search has no load that is known beforehand; give load.stages");
-        let has_sessions = spec.workload.shared_prefix.iter().any(|shared| shared.turns > Some(1));
+        let has_sessions = spec.workload.has_sessions();
         let has_timed_loop = spec.load.stages.iter().any(|stage| stage.concurrency.and(stage.duration).is_some());
         let (mut workload, mut played) = (self.workload(&pod, 0)?, Vec::<PlayedStep>::new());
+        let has_conversations = workload.arrival_times().is_some_and(|times| times.conversations().is_some());
+        let kinds = [(has_conversations, "a trace's conversations"), (spec.load.hang_up.is_some(), "load.hangUp")];
+        if let Some(kind) = workload.unmodelled().or(kinds.into_iter().find_map(|(has, kind)| has.then_some(kind))) {
+            bail!("samples cannot be simulated for {kind}; measure that traffic, and train on the run");
+        }
         let (mut samples, mut requests, mut tokens) = (Vec::new(), 0, 0);
         for draw in 0..REQUESTS {
             if workload.rows().is_none() {
@@ -103,14 +108,16 @@ impl TrafficSpec<'_> {
     }
 
     fn workload(&mut self, pod: &Pod, draw: usize) -> anyhow::Result<Arc<Workload>> {
-        let (spec, has_roles) = (self.spec, pod.composer.protocol.capabilities().has_roles);
-        let share = |index: usize| spec.models.get(index).and_then(|model| model.share).unwrap_or(1.0);
+        let (spec, protocol) = (self.spec, self.spec.target.protocol);
         let constraints = Constraints {
             seed: Seed(spec.workload.seed.unwrap_or(draw as u64)),
-            words: self.tokenizer.as_ref().map_or_else(|| Ok(Words::common()), |it| Words::exact(it, has_roles))?,
+            words: self
+                .tokenizer
+                .as_ref()
+                .map_or_else(|| Ok(Words::common()), |it| Words::exact(it, protocol.has_roles()))?,
             tokenizer: self.tokenizer.clone(),
-            shares: (0..spec.models.len().max(1)).map(share).collect(),
-            has_roles,
+            shares: spec.shares(),
+            protocol,
             context: pod.context,
             most_requests: REQUESTS as u64,
         };

@@ -162,7 +162,7 @@ impl Pod<'_> {
 
     /// The request as the engine sees it, and as the gateway does.
     fn admit(&self, content: &RequestContent, caches: &mut Caches) -> anyhow::Result<(Sent, PromptMatch)> {
-        let (model, text) = (content.model.to_string(), self.composer.routing_text(&content.messages));
+        let (model, text) = (content.model.to_string(), self.composer.routing_text(content));
         let [guessed, actual] = [&mut caches.guessed, &mut caches.actual].map(|it| it.admit(&model, text.as_bytes()));
         let input_tokens = content.input_tokens.unwrap_or(guessed.tokens).max(1);
         let output_tokens = (content.output.exact())

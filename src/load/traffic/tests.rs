@@ -8,7 +8,7 @@ use crate::{
 
 fn rehearsed(changes: Value, pods: usize, rows: &str) -> anyhow::Result<Traffic> {
     let spec = &spec(changes);
-    let file = (!rows.is_empty()).then(|| WorkloadFile::read(rows.as_bytes(), &spec.workload).unwrap());
+    let file = (!rows.is_empty()).then(|| WorkloadFile::read(rows.as_bytes(), spec).unwrap());
     TrafficSpec { name: "run", spec, pods, file, tokenizer: None }.rehearse(&engine(json!({})))
 }
 

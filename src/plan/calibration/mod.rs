@@ -157,7 +157,7 @@ impl Planner<'_> {
 
     fn closed(&self, for_each_pod: f64, ms: f64) -> Stage {
         let concurrency = Some((for_each_pod * self.pods).min(100_000.0) as u32);
-        Stage { concurrency, duration: Some(span(ms)), rate: None, requests: None, enforce: true }
+        Stage { concurrency, duration: Some(span(ms)), ..Stage::BLANK }
     }
 }
 

@@ -20,7 +20,15 @@ pub struct Round {
 impl RoundLoad {
     /// For a run that is only looked up, and never sent.
     pub fn none() -> Self {
-        let workload = Workload { seed: None, random: None, shared_prefix: None, dataset: None, trace: None };
+        let workload = Workload {
+            seed: None,
+            random: None,
+            shared_prefix: None,
+            dataset: None,
+            trace: None,
+            images: None,
+            batch: None,
+        };
         Self { purpose: "", workload, load: Load::default() }
     }
 

@@ -2,7 +2,7 @@
 
 use super::objects::{PathMatch, PathRewrite};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct GatewayPath {
     /// What comes before each of the API's paths.
     pub prefix: String,

@@ -97,7 +97,11 @@ impl<'a> Finder<'a> {
             let url = listener.url.as_deref().ok_or_else(no_address)?;
             let rules = route.spec.rules.iter().filter(|rule| self.is_the_pools(route, rule));
             for (rule, wanted) in rules.flat_map(|rule| rule.matches().map(move |wanted| (rule, wanted))) {
-                let path = GatewayPath::to(&api_path, &wanted.path(), rule.rewrite());
+                let path = match self.spec.target.path {
+                    // Precedence then tells whether this rule takes it.
+                    Some(_) => Some(GatewayPath::default()),
+                    None => GatewayPath::to(&api_path, &wanted.path(), rule.rewrite()),
+                };
                 let Some((path, headers)) = path.zip(headers_for(wanted)) else { continue };
                 let at = |host| Candidate { listener, url, host, path: path.clone(), headers: headers.clone() };
                 candidates.extend(listener.hosts(route).into_iter().map(at));
@@ -198,6 +202,9 @@ impl<'a> Finder<'a> {
     }
 
     fn api_path(&self) -> String {
+        if let Some(whole) = &self.spec.target.path {
+            return whole.split('?').next().unwrap_or_default().into();
+        }
         let protocol = client::protocol(self.spec.target.protocol);
         let model = self.spec.models.first().map(|model| &*model.name).or(protocol.capabilities().default_model);
         protocol.path(model.unwrap_or_default(), self.spec.target.stream)

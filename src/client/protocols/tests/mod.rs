@@ -1,3 +1,5 @@
+mod chats;
+
 use std::{fs, time::Duration};
 
 use proptest::prelude::*;
@@ -82,6 +84,7 @@ fn each_request_has_the_servers_own_path_and_fields() {
             model: "a/b",
             is_adapter: true,
             messages,
+            options: &Default::default(),
             output_tokens: 2,
             max_tokens_field: None,
             ignore_eos: true,

@@ -1,3 +1,5 @@
+mod rows;
+
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
@@ -12,7 +14,7 @@ fn constraints(seed: u64) -> Constraints {
         words,
         tokenizer: None,
         shares,
-        has_roles: true,
+        protocol: Protocol::OpenAIChat,
         context: ContextLimit::default(),
         most_requests: 0,
     }
@@ -26,11 +28,17 @@ fn workload(spec: Value, words: Words, seed: u64) -> Arc<Workload> {
 }
 
 /// A `dataset` or a `trace` with these options.
-fn recorded(kind: &str, mut options: Value, file: &str, constraints: Constraints) -> Result<Arc<Workload>, String> {
+fn recorded(
+    kind: &str,
+    mut options: Value,
+    file: impl AsRef<[u8]>,
+    constraints: Constraints,
+) -> Result<Arc<Workload>, String> {
     options["file"] = json!({"path": "unused"});
-    let spec = serde_json::from_value(json!({kind: options})).unwrap();
-    let workload =
-        WorkloadFile::read(file.as_bytes(), &spec).and_then(|file| Workload::new(&spec, Some(file), constraints));
+    let spec = json!({"target": {"protocol": constraints.protocol}, "workload": {kind: options}});
+    let spec = serde_json::from_value(spec).unwrap();
+    let workload = WorkloadFile::read(file.as_ref(), &spec)
+        .and_then(|file| Workload::new(&spec.workload, Some(file), constraints));
     workload.map(Arc::new).map_err(|error| format!("{error:#}"))
 }
 
@@ -66,7 +74,7 @@ fn tokenizer(vocabulary: &[&str]) -> Tokenizer {
 }
 
 fn three_letter_tokenizer() -> Tokenizer {
-    tokenizer(&include_str!("words.txt").split_whitespace().filter(|word| word.len() == 3).collect::<Vec<_>>())
+    tokenizer(&include_str!("../words.txt").split_whitespace().filter(|word| word.len() == 3).collect::<Vec<_>>())
 }
 
 #[test]
@@ -120,7 +128,7 @@ fn a_template_that_is_longer_than_the_prefix_comes_out_of_the_question() {
 #[test]
 fn an_open_reply_is_capped_to_fit_even_if_its_prompt_has_twice_the_estimated_tokens() {
     let constraints = Constraints { context: ContextLimit { total: Some(1024), input: None }, ..constraints(1) };
-    let workload = recorded("dataset", json!({}), &format!("prompt\n{}", "1 ".repeat(200)), constraints).unwrap();
+    let workload = recorded("dataset", json!({}), format!("prompt\n{}", "1 ".repeat(200)), constraints).unwrap();
     assert!((800..=1024 - 205).contains(&workload.stream(Seed(1), 0).at(0).unwrap().output.max()));
 }
 
@@ -131,7 +139,7 @@ fn a_tokenizer_that_spells_words_out_is_refused() {
 
 #[test]
 fn every_format_of_dataset_gives_its_messages_and_its_reply_length() {
-    use OutputLength::*;
+    use OutputLength::{AtMost, Exactly};
     let turns = |roles: &str, [role, content]: [&str; 2]| -> Vec<Value> {
         roles
             .split(' ')
@@ -200,7 +208,7 @@ fn a_datasets_rows_are_measured_as_they_are_sent_and_each_is_accounted_for() {
     let constraints = Constraints {
         words,
         tokenizer: Some(tokenizer.clone()),
-        has_roles: false,
+        protocol: Protocol::OpenAICompletions,
         context: ContextLimit { total: Some(30), input: None },
         ..constraints(1)
     };
@@ -284,21 +292,12 @@ fn a_file_that_is_wrong_is_refused_with_its_line_and_cause() {
     for (kind, file, error) in [
         ("dataset", "[]".into(), "no row is left to send: the file has none"),
         ("dataset", "prompt,n\n,1".into(), "no row is left to send: 1 as noPrompt of 1"),
-        (
-            "dataset",
-            "{\"prompt\": \"a\"}\n{\"body\": \"b\"}".into(),
-            "line 2: it has none of conversations, messages, prompt",
-        ),
-        ("dataset", r#"{"prompt": [1, 2]}"#.into(), "line 1: prompt is [1,2], not text"),
+        ("dataset", r#"{"body": "b"}"#.into(), "line 1: it has none of conversations, messages, prompt"),
+        ("dataset", r#"{"prompt": [1, 2]}"#.into(), "line 1: prompt is a list of neither messages nor texts"),
         ("dataset", r#"{"prompt": "a", "max_tokens": -1}"#.into(), "line 1: max_tokens is -1, outside 0 to"),
         ("dataset", r#"{"messages": "hello"}"#.into(), "line 1: messages is not a JSON list"),
-        (
-            "dataset",
-            r#"{"messages": [{"role": "tool", "content": ""}]}"#.into(),
-            "line 1: messages[0]: the role \"tool\"",
-        ),
-        ("dataset", r#"{"messages": [{"role": "user", "content": [{"image_url": ""}]}]}"#.into(), "not all text"),
-        ("trace", "timestamp,tokens\n1,2".into(), "line 2: it needs exactly one of input_length (Mooncake)"),
+        ("trace", "timestamp,input_length,ContextTokens\n1,2,2".into(), "line 2: it needs exactly one of input_length"),
+        ("trace", "timestamp,tokens\n1,2".into(), "line 2: it has none of messages, prompt and prompt_tokens"),
         ("trace", format!("{azure}2023-11-16 10:00,5,"), "line 2: GeneratedTokens is missing"),
         ("trace", format!("{azure}2023-11-16 10:00,5.5,1"), "line 2: ContextTokens is 5.5, not a whole number"),
         ("trace", format!("{azure}12.5,5,1"), "set timeUnit"),
@@ -358,11 +357,7 @@ fn a_traces_unit_is_known_by_its_publisher_or_asked_for() {
 fn a_field_that_is_neither_used_nor_harmless_is_named() {
     let messages = r#""messages": [{"role": "user", "content": "Hi"}]"#;
     for (kind, file, unused) in [
-        (
-            "dataset",
-            format!(r#"{{{messages}}} {{{messages}, "tools": [{{}}], "response_format": "json"}}"#),
-            "response_format tools",
-        ),
+        ("dataset", format!(r#"{{{messages}}} {{{messages}, "n": 2, "body": {{"audio": "a.wav"}}}}"#), "audio n"),
         (
             "dataset",
             format!(r#"{{{messages}, "id": 1, "Category": "a", "tools": [], "image": null, "max_tokens": 5}}"#),
@@ -370,7 +365,7 @@ fn a_field_that_is_neither_used_nor_harmless_is_named() {
         ),
         ("dataset", format!(r#"{{{messages}, "context": "Long"}}"#), "context"),
         ("dataset", "prompt,image,context,system\nHi there,cat.png,Long,Be kind\n".into(), "image"),
-        ("trace", r#"{"timestamp": 0, "input_length": 1, "output_length": 1, "session_id": 4}"#.into(), "session_id"),
+        ("trace", r#"{"timestamp": 0, "input_length": 1, "output_length": 1, "model": "a"}"#.into(), "model"),
         (
             "trace",
             "Timestamp,Model,Request tokens,Response tokens,Total tokens,Log Type\n5,GPT-4,1,1,2,API\n".into(),
