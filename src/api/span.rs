@@ -3,6 +3,10 @@ use std::{borrow::Cow, fmt, time::Duration};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
+/// The longer numbers are those that a span such as 1.3333333s is printed as.
+pub(super) const PATTERN: &str =
+    r"^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$";
+
 /// A length of time written the Go way, such as `250ms` or `1m30s`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span(pub Duration);
@@ -70,7 +74,7 @@ impl JsonSchema for Span {
         json_schema!({
             "type": "string",
             "maxLength": 32,
-            "pattern": r"^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$",
+            "pattern": PATTERN,
         })
     }
 }
@@ -92,7 +96,13 @@ mod tests {
 
     proptest! {
         #[test]
-        fn whatever_the_schema_admits_parses(text in r"([0-9]{1,9}(\.[0-9]{1,3})?(ns|us|ms|s|m|h)){1,3}") {
+        fn the_schema_admits_whatever_is_printed(count in 0..10u64.pow(18), coarseness in 0..18u32) {
+            let span = Span(Duration::from_nanos(count / 10u64.pow(coarseness) * 10u64.pow(coarseness)));
+            prop_assert!(regex::Regex::new(PATTERN).unwrap().is_match(&span.to_string()), "{span}");
+        }
+
+        #[test]
+        fn whatever_the_schema_admits_parses(text in r"([0-9]{1,9}(\.[0-9]{1,3})?(ns|us|ms|s|m|h)){1,3}|[0-9]{10,18}ns") {
             prop_assert!(serde_json::from_value::<Span>(json!(text)).is_ok());
         }
     }

@@ -5,7 +5,7 @@ use regex::Regex;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use super::{BASE_URL, OBJECT_NAME, REQUEST_PATH, crd, unknown_pod_fields};
+use super::{BASE_URL, OBJECT_NAME, REQUEST_PATH, crd, span, unknown_pod_fields};
 
 /// Why a manifest was refused: one line for each problem, starting with its field.
 #[derive(Debug, thiserror::Error)]
@@ -144,6 +144,7 @@ impl Problems {
                 }
                 BASE_URL => "must be like http://host:8000, with no credentials".into(),
                 REQUEST_PATH => "must start with /, and be percent-encoded ASCII with no space or #".into(),
+                span::PATTERN => "must be a duration such as 250ms or 1m30s".into(),
                 _ => format!("must match {pattern}"),
             };
             self.add(path, problem);

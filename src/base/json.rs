@@ -1,4 +1,36 @@
-//! Finds where a JSON object ends, in bytes that come in pieces.
+//! JSON from outside: where an object ends, and whether it would fit in memory.
+
+use anyhow::ensure;
+use serde_json::Value;
+
+/// Once it is parsed, a value takes 32 bytes, and an object twenty times that.
+const MAX_VALUES: usize = 2_000_000;
+const MAX_OBJECTS: usize = 100_000;
+
+pub fn parse(json: &[u8]) -> anyhow::Result<Value> {
+    check_size(json)?;
+    Ok(serde_json::from_slice(json)?)
+}
+
+pub fn check_size(json: &[u8]) -> anyhow::Result<()> {
+    if json.len() <= 2 * MAX_OBJECTS {
+        return Ok(());
+    }
+    let (mut values, mut objects, mut in_string, mut bytes) = (0, 0, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match (byte, in_string) {
+            (b'"', _) => in_string = !in_string,
+            (b'\\', true) => _ = bytes.next(),
+            (b',', false) => values += 1,
+            // A list takes room for four.
+            (b'[', false) => values += 4,
+            (b'{', false) => objects += 1,
+            _ => {}
+        }
+    }
+    ensure!(values <= MAX_VALUES && objects <= MAX_OBJECTS, "it has over {MAX_VALUES} values or {MAX_OBJECTS} objects");
+    Ok(())
+}
 
 /// It checks nothing: what it cuts out still has to be parsed.
 #[derive(Default)]

@@ -10,12 +10,15 @@ pub const REFUSED: u8 = 2;
 /// The exit code for a command that could not do its work.
 pub const ABORTED: u8 = 3;
 
-/// An error and the exit code that it ends in. `?` takes an error for a refusal.
+/// An error and the exit code that it ends in. `?` takes an error for a refusal, unless the disk is full.
 pub struct Exit(pub u8, pub anyhow::Error);
 
 impl<E: Into<anyhow::Error>> From<E> for Exit {
     fn from(error: E) -> Self {
-        Self(REFUSED, error.into())
+        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        let error: anyhow::Error = error.into();
+        let kind = error.chain().find_map(|cause| cause.downcast_ref::<io::Error>()).map(io::Error::kind);
+        Self(if matches!(kind, Some(StorageFull | QuotaExceeded | FileTooLarge)) { ABORTED } else { REFUSED }, error)
     }
 }
 
@@ -27,7 +30,15 @@ pub type CommandResult = Result<ExitCode, Exit>;
 
 /// Prints a result. A reader that has seen enough, as `head` does, is no error.
 pub fn print(result: impl std::fmt::Display) -> Result<(), Exit> {
-    match write!(io::stdout(), "{result}") {
+    printed(write!(io::stdout(), "{result}"))
+}
+
+pub fn print_all(mut result: impl io::Read) -> Result<(), Exit> {
+    printed(io::copy(&mut result, &mut io::stdout()).map(drop))
+}
+
+fn printed(written: io::Result<()>) -> Result<(), Exit> {
+    match written {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(aborted(error)),
         _ => Ok(()),
     }

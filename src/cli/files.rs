@@ -37,6 +37,14 @@ pub fn read_samples(files_or_folders: &[PathBuf]) -> anyhow::Result<Vec<Sample>>
     let mut samples = Vec::new();
     for file in files_or_folders.iter().map(|path| file_in(path, SAMPLES)) {
         samples.extend(latency::read_samples(input::open(&file)?).with_context(|| file.display().to_string())?);
+        if samples.len() > latency::MAX_SAMPLES {
+            tracing::warn!(
+                "there are over {} samples up to {}, so every second one is used",
+                latency::MAX_SAMPLES,
+                file.display()
+            );
+            latency::halve(&mut samples);
+        }
     }
     Ok(samples)
 }

@@ -1,4 +1,6 @@
 use std::{
+    fs::File,
+    io::{BufWriter, Seek, Write},
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -7,7 +9,7 @@ use anyhow::Context;
 use serde::Serialize;
 
 use super::{
-    exit::{CommandResult, print},
+    exit::{CommandResult, print, print_all},
     files::{read_engine, read_model},
     limits::LimitFlags,
 };
@@ -47,17 +49,20 @@ struct Predicted<'a> {
 
 pub fn run(args: &Args) -> CommandResult {
     // All rows are predicted first, so that a bad one leaves no partial output.
-    print(match &args.model {
-        Some(model) => by_model(model, &args.rows)?,
-        None => by_engine(args.engine.as_ref().context("no --engine")?, &args.rows, args.limits.into())?,
-    })?;
+    match &args.model {
+        Some(model) => print_all(by_model(model, &args.rows)?)?,
+        None => print(by_engine(args.engine.as_ref().context("no --engine")?, &args.rows, args.limits.into())?)?,
+    }
     Ok(ExitCode::SUCCESS)
 }
 
-fn by_model(model: &Path, rows: &Path) -> anyhow::Result<String> {
-    let model = read_model(model)?;
-    let situations = latency::read_situations(input::open(rows)?).with_context(|| rows.display().to_string())?;
-    situations.iter().map(|situation| line(&model.predict(situation))).collect()
+/// The lines wait on disk, so that memory does not follow their number.
+fn by_model(model: &Path, rows: &Path) -> anyhow::Result<File> {
+    let (model, mut lines) = (read_model(model)?, BufWriter::new(input::scratch_file()?));
+    let write = |situation| Ok(lines.write_all(line(&model.predict(&situation))?.as_bytes())?);
+    latency::read_situations(input::open(rows)?, write).with_context(|| rows.display().to_string())?;
+    lines.rewind()?;
+    Ok(lines.into_parts().0)
 }
 
 fn by_engine(file: &Path, rows: &Path, flags: KnownLimits) -> anyhow::Result<String> {

@@ -9,7 +9,7 @@ use serde_json::json;
 use tokio::net::TcpListener;
 
 use super::{
-    exit::{ABORTED, CommandResult, Exit, REFUSED, aborted, print},
+    exit::{ABORTED, CommandResult, Exit, aborted, print},
     first_run::{self, FirstRun},
     format::Format,
     manifest::{input_path, read_run},
@@ -96,7 +96,7 @@ pub async fn run(args: Args) -> CommandResult {
         _ => return Err(anyhow!("spec.target is in a cluster; give --url or --sim to run without one").into()),
     };
     let inputs = RunInputs::load(&spec, &sources(&spec, &args)?).await;
-    let inputs = inputs.map_err(|error| Exit(if error.is::<DownloadError>() { ABORTED } else { REFUSED }, error))?;
+    let inputs = inputs.map_err(|error| if error.is::<DownloadError>() { aborted(error) } else { error.into() })?;
     let bucket = spec.output.clone().and_then(|output| output.bucket);
     let scratch = bucket.as_ref().map(|_| tempfile::tempdir()).transpose().map_err(aborted)?;
     let output =

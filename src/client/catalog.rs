@@ -9,6 +9,7 @@ use tokio::time::timeout;
 
 use super::compose::Composer;
 use crate::{
+    base::json,
     http::{Headers, Server},
     workload::{ContextLimit, Message},
 };
@@ -36,7 +37,7 @@ impl Catalog {
     }
 
     async fn at(server: &Server, path: &str) -> anyhow::Result<Self> {
-        let page: Value = serde_json::from_slice(&timeout(TIMEOUT, server.get(path, MAX_PAGE_BYTES)).await??)?;
+        let page = json::parse(&timeout(TIMEOUT, server.get(path, MAX_PAGE_BYTES)).await??)?;
         // OpenAI's list as vLLM, SGLang and llama.cpp extend it, or TGI's one model.
         let model = |model: &Value| {
             let any_of = |paths: &[&str]| paths.iter().find_map(|path| model.pointer(path)?.as_u64()?.try_into().ok());
@@ -82,6 +83,6 @@ pub async fn template_tokens(server: &Server, composer: &Composer, model: &str) 
     let body = composer.with_extras(json!({"model": model, "messages": [Message::user(" the".into())]}));
     let head = server.post_head("/tokenize", &Headers::default()).ok()?;
     let exchange = async { server.post(&head, body, |_| ()).await?.body(MAX_PAGE_BYTES).await };
-    let counted: Value = serde_json::from_slice(&timeout(TIMEOUT, exchange).await.ok()?.ok()?).ok()?;
+    let counted = json::parse(&timeout(TIMEOUT, exchange).await.ok()?.ok()?).ok()?;
     u16::try_from(counted["count"].as_u64()?.checked_sub(1)?).ok().map(u32::from)
 }

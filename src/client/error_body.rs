@@ -6,7 +6,7 @@ use serde_json::Value;
 pub fn error_message(body: &[u8]) -> String {
     // Triton frames an error as an event, even under a failing status.
     let body = body.strip_prefix(b"data:").unwrap_or(body);
-    let json: Value = serde_json::from_slice(body).unwrap_or_default();
+    let json = crate::base::json::parse(body).unwrap_or_default();
     let message = [&json["error"]["message"], &json["error"], &json["message"], &json["detail"]]
         .into_iter()
         .find_map(Value::as_str);

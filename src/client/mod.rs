@@ -75,15 +75,29 @@ impl Client {
         sent: Instant,
         mut on: impl FnMut(Moment),
     ) -> Result<Reply, Failure> {
+        // What had not happened, should the time run out.
+        let mut lacks = ": no connection could be opened, or the server did not read the request";
         let exchange = async {
-            let mut response = server.post(head, body, |connect| on(Moment::Written { connect })).await?;
+            let on_written = |connect: Option<Duration>| {
+                let is_unheard = connect.is_some() && self.composer.target.streams();
+                lacks = if is_unheard {
+                    ": not even a status came, so the server may not be accepting connections"
+                } else {
+                    ""
+                };
+                on(Moment::Written { connect });
+            };
+            let mut response = server.post(head, body, on_written).await?;
+            lacks = "";
             if !response.status.is_success() {
                 return Err(Box::pin(refusal(response, head)).await);
             }
             Ok((self.read(&mut response, sent, || on(Moment::FirstToken)).await?, response))
         };
-        let too_slow = |_| FailureClass::Timeout.because(format!("no complete reply in {}", api::Span(self.timeout)));
-        let ended = timeout_at(sent + self.timeout, exchange).await.map_err(too_slow)?;
+        let ended = timeout_at(sent + self.timeout, exchange).await;
+        let ended = ended.map_err(|_| {
+            FailureClass::Timeout.because(format!("no complete reply in {}{lacks}", api::Span(self.timeout)))
+        })?;
         let (reply, response) = ended.map_err(|failure| self.credentials.conceal(failure))?;
         // A connection is used again only if its body was read to the end, but no request waits for that.
         if response.has_ended() {

@@ -9,6 +9,9 @@ use super::{field_lines::FieldLines, source};
 
 /// Twice what an API server accepts.
 const MAX_BYTES: u64 = 6 << 20;
+const MAX_DOCUMENTS: usize = 20_000;
+/// Keys, values, lists and maps.
+const MAX_NODES: usize = 500_000;
 
 pub struct Manifest {
     pub object: Value,
@@ -34,11 +37,10 @@ pub fn read_manifests(path: &Path) -> anyhow::Result<Vec<Manifest>> {
         let mut text = String::new();
         source::text(file)?.take(MAX_BYTES + 1).read_to_string(&mut text)?;
         ensure!(text.len() as u64 <= MAX_BYTES, "it is over {} MiB", MAX_BYTES >> 20);
-        // The lines around a slip may hold a key, so an error only says where it is.
-        let options = serde_saphyr::options! { with_snippet: false };
+        let text = escaped_for_yaml(text);
         Ok((
-            serde_saphyr::from_multiple_with_options(&text, options)?,
-            serde_saphyr::from_multiple(&text).unwrap_or_default(),
+            serde_saphyr::from_multiple_with_options(&text, options())?,
+            serde_saphyr::from_multiple_with_options(&text, options()).unwrap_or_default(),
         ))
     };
     let (documents, all_field_lines) = read().with_context(|| format!("cannot read {}", path.display()))?;
@@ -58,4 +60,23 @@ pub fn read_manifests(path: &Path) -> anyhow::Result<Vec<Manifest>> {
         }
     });
     Ok(objects.filter(|manifest| !manifest.object.is_null()).collect())
+}
+
+fn options() -> serde_saphyr::Options {
+    let budget =
+        serde_saphyr::budget! { max_documents: MAX_DOCUMENTS, max_nodes: MAX_NODES, max_events: 3 * MAX_NODES };
+    // The lines around a slip may hold a key, so an error only says where it is.
+    serde_saphyr::options! { with_snippet: false, budget: budget }
+}
+
+/// A string of JSON may hold characters that YAML takes only as escapes.
+fn escaped_for_yaml(text: String) -> String {
+    let is_foreign =
+        |it: char| matches!(it, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    if !text.contains(is_foreign) || serde_json::from_str::<serde::de::IgnoredAny>(&text).is_err() {
+        return text;
+    }
+    text.chars().fold(String::new(), |all, it| {
+        all + &if is_foreign(it) { format!("\\u{:04x}", u32::from(it)) } else { it.into() }
+    })
 }

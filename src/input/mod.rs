@@ -10,6 +10,7 @@ mod marks;
 mod nested;
 mod objects;
 mod parquet;
+mod python_json;
 mod row;
 mod rows;
 mod source;
@@ -18,6 +19,7 @@ mod table;
 mod tests;
 mod times;
 
+pub use field::Field;
 pub use manifest::read_manifests;
 pub use nested::read_nested;
 pub use row::{Row, same_name};

@@ -7,9 +7,10 @@ use serde_json::{Map, Value};
 
 use super::{
     marks::DecimalMarks,
+    python_json::mended,
     row::{Fields, MAX_ROW_BYTES, Row},
 };
-use crate::base::json::ObjectScanner;
+use crate::base::json::{ObjectScanner, check_size};
 
 pub fn read(source: impl BufRead, mut on_row: impl FnMut(Row) -> anyhow::Result<()>) -> anyhow::Result<()> {
     let marks = Rc::<DecimalMarks>::default();
@@ -69,7 +70,11 @@ impl<R: BufRead> Objects<R> {
             );
             self.consume(taken)?;
             if end.is_some() {
-                return serde_json::from_slice(&object).map_err(|error| anyhow!("{error} of the object"));
+                check_size(&object)?;
+                // To a data frame, NaN is a value that is missing.
+                let parsed =
+                    serde_json::from_slice(&object).or_else(|_| serde_json::from_slice(&mended(&object, "null")));
+                return parsed.map_err(|error| anyhow!("{error} of the object"));
             }
         }
     }

@@ -127,6 +127,9 @@ fn value(field: &Field) -> Value {
             let name = |key| value(key).as_str().map_or_else(|| value(key).to_string(), String::from);
             map.entries().iter().map(|(key, field)| (name(key), value(field))).collect()
         }
-        number => serde_json::from_str(&number.to_string()).unwrap_or_default(),
+        // A decimal with no fraction is printed as `5.`.
+        other => {
+            serde_json::from_str(other.to_string().trim_end_matches('.')).unwrap_or_else(|_| other.to_string().into())
+        }
     }
 }

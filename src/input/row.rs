@@ -10,8 +10,10 @@ use super::{
     field::Field,
     marks::{DecimalMarks, could_group_thousands},
 };
+use crate::base::json;
 
 pub(super) const MAX_ROW_BYTES: usize = 16 << 20;
+const MAX_WRAPPED_FIELDS: usize = 256;
 
 pub struct Row {
     /// Where it starts, in lines or in a file without them in rows.
@@ -42,10 +44,12 @@ impl Row {
         Self { line, unit, fields, taken: Vec::new(), marks: Rc::clone(marks) }
     }
 
-    /// An object inside this row, to be read in the same way.
-    pub fn child(&self, object: &Value) -> anyhow::Result<Self> {
-        let fields = object.as_object().context("it is not a JSON object")?;
-        Ok(Self::new(self.unit, self.line, Fields::Json(fields.clone()), &self.marks))
+    /// An object inside this row, to be read in the same way. Nothing in the fields `but` is copied.
+    pub fn child(&self, object: &Value, but: &[&str]) -> anyhow::Result<Self> {
+        let fields = object.as_object().context("it is not a JSON object")?.iter();
+        let fields =
+            fields.filter(|(name, _)| !but.contains(&name.as_str())).map(|(name, it)| (name.clone(), it.clone()));
+        Ok(Self::new(self.unit, self.line, Fields::Json(fields.collect()), &self.marks))
     }
 
     pub fn place(&self) -> String {
@@ -130,7 +134,12 @@ impl Row {
             None => Some(Cow::default()),
             Some(Field::Json(Value::Array(items))) => Some(Cow::from(items)),
             Some(field) if field.is_text() => {
-                serde_json::from_str(self.text(name)?.unwrap_or_default()).ok().map(Cow::Owned)
+                let text = self.text(name)?.unwrap_or_default();
+                json::check_size(text.as_bytes()).with_context(|| name.to_owned())?;
+                serde_json::from_str(text).ok().map(Cow::Owned)
+            }
+            Some(Field::Json(Value::Object(_))) => {
+                bail!("{name} is no list; save a data frame with orient=\"records\"")
             }
             Some(_) => None,
         };
@@ -144,7 +153,7 @@ impl Row {
             None => field.as_json().and_then(Value::as_f64),
         };
         let number = number.filter(|number: &f64| number.is_finite());
-        number.map(Some).with_context(|| format!("{name} is {}, not a number", field.clipped()))
+        number.map(Some).with_context(|| format!("{} is {}, not a number", self.own_name(name), field.clipped()))
     }
 
     pub fn within(&self, name: &str, max: f64) -> anyhow::Result<Option<f64>> {
@@ -175,6 +184,10 @@ impl Row {
         }
     }
 
+    fn own_name<'a>(&'a self, name: &'a str) -> &'a str {
+        self.taken.iter().find(|it| it.is_renamed && it.name == name).map_or(name, |it| &it.from)
+    }
+
     fn field(&self, name: &str) -> Option<Field<'_>> {
         if let Some(taken) = self.taken.iter().rfind(|it| same_name(&it.name, name)) {
             return Some(Field::Json(&taken.value));
@@ -191,18 +204,20 @@ impl Row {
     }
 }
 
+/// One with very many fields is data, and no wrapper.
 fn object(value: Value) -> Option<Map<String, Value>> {
     match value {
-        Value::Object(fields) => Some(fields),
-        Value::String(text) => serde_json::from_str(&text).ok(),
+        Value::Object(fields) if fields.len() <= MAX_WRAPPED_FIELDS => Some(fields),
+        Value::String(text) if text.trim_start().starts_with('{') => object(json::parse(text.as_bytes()).ok()?),
         _ => None,
     }
 }
 
 /// Case, spaces, hyphens and underscores make no difference.
 pub fn same_name(one: &str, other: &str) -> bool {
-    fn letters(name: &str) -> impl Iterator<Item = u8> {
-        name.bytes().filter(|byte| !b" \t-_".contains(byte)).map(|byte| byte.to_ascii_lowercase())
-    }
     letters(one).eq(letters(other))
+}
+
+pub(super) fn letters(name: &str) -> impl Iterator<Item = u8> {
+    name.bytes().filter(|byte| !matches!(byte, b' ' | b'\t' | b'-' | b'_')).map(|byte| byte.to_ascii_lowercase())
 }

@@ -1,6 +1,6 @@
 //! Rows from a delimited table, as spreadsheets save them.
 
-use std::{io::BufRead, rc::Rc};
+use std::{collections::HashSet, io::BufRead, rc::Rc};
 
 use anyhow::{Context, bail, ensure};
 use csv::{ByteRecord, ReaderBuilder};
@@ -10,11 +10,14 @@ use super::{
     header::{SecondHeader, check_line_above},
     lines::Lines,
     marks::DecimalMarks,
-    row::{Fields, Row, same_name},
+    row::{Fields, Row, letters, same_name},
 };
+use crate::base::text::clip;
 
 /// How far down the header may be, under a title and notes.
 const MAX_HEADER_LINE: usize = 20;
+/// More than a spreadsheet has.
+const MAX_COLUMNS: usize = 20_000;
 const DELIMITERS: [u8; 4] = *b",;\t|";
 
 pub fn read(
@@ -68,11 +71,13 @@ impl Table {
                 above = line.to_vec();
                 continue;
             };
+            ensure!(table.columns.len() <= MAX_COLUMNS, "it has over {MAX_COLUMNS} columns");
             check_line_above(&Self::new(&above, table.delimiter).columns, &table.columns, key_columns)?;
-            for (index, name) in table.columns.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
-                if table.columns[..index].iter().any(|earlier| same_name(earlier, name)) {
-                    bail!("the column {name} is there twice");
-                }
+            let mut seen = HashSet::new();
+            if let Some(name) =
+                table.columns.iter().find(|it| !it.is_empty() && !seen.insert(Vec::from_iter(letters(it))))
+            {
+                bail!("the column {} is there twice", clip(name, 100));
             }
             return Ok(Some(table));
         }
@@ -82,7 +87,8 @@ impl Table {
     fn new(header: &[u8], delimiter: u8) -> Self {
         let names = parser(delimiter).from_reader(header).into_byte_records().flatten().next().unwrap_or_default();
         // A column that is not used may have a name in any encoding.
-        let columns = names.iter().map(|name| String::from_utf8_lossy(name).trim().to_owned()).collect();
+        let columns =
+            names.iter().take(MAX_COLUMNS + 1).map(|name| String::from_utf8_lossy(name).trim().to_owned()).collect();
         Self { delimiter, columns, marks: Rc::default() }
     }
 

@@ -12,6 +12,7 @@ use crate::api::{
     Basis, BenchmarkRunSpec, BlockFigures, Latency, LimitedBy, Outcome, REPORT_SCHEMA_VERSION, RegressionLimits,
     RepeatFigures, Report, RequestCounts, Summary,
 };
+use crate::base::json;
 
 /// A p95 that leaves out more of the requests than this is about other requests.
 pub(super) const TAIL_SHARE: f64 = 0.05;
@@ -130,7 +131,7 @@ fn search_gap(report: &Report) -> Option<f64> {
 
 impl BaselineFigures {
     pub fn read(json: &[u8]) -> anyhow::Result<Self> {
-        Self::of(&read_report(&serde_json::from_slice(json).context("it is not a report")?)?)
+        Self::of(&read_report(&json::parse(json).context("it is not a report")?)?)
     }
 
     /// Refuses a run that gave no sound measurement.

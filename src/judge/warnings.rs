@@ -54,7 +54,7 @@ fn unseen(all: &SloCounts) -> impl Iterator<Item = String> {
 fn late_hang_ups(SloCounts { hung_up, ended_first, .. }: &SloCounts) -> Option<String> {
     (*ended_first > 0).then(|| {
         format!(
-            "{ended_first} of the {hung_up} requests that were to be hung up on had ended by then; they count apart too"
+            "{ended_first} of the {hung_up} requests that were to be hung up on had ended by then; like the others, they are not judged"
         )
     })
 }

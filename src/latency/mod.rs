@@ -35,5 +35,7 @@ pub use model::{MAX_MODEL_MEBIBYTES, MODEL_FILE, Model, model_file};
 pub use rehearsal::{Played, PromptMatch, Rehearsal, Traffic};
 pub use review::drift;
 pub use roles::splits_requests;
-pub use samples::{MAX_LATENCY_MS, read_samples, read_situations, to_json_lines};
+pub use samples::{
+    MAX_LATENCY_MS, MAX_SAMPLES, halve, read_first_samples, read_samples, read_situations, to_json_lines,
+};
 pub use train::{Candidate, Card, Recipe, train};

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::{estimate::Estimate, estimator::Estimator, features::Metric, known::Known};
-use crate::{api::Objective, input, measure::Situation};
+use crate::{api::Objective, base, input, measure::Situation};
 
 /// The model's name in a ConfigMap, and so in a directory where one is mounted.
 pub const MODEL_FILE: &str = "model.json.gz";
@@ -92,6 +92,7 @@ impl Model {
         let mut json = Vec::new();
         input::text(source)?.take(MAX_BYTES + 1).read_to_end(&mut json)?;
         ensure!(json.len() as u64 <= MAX_BYTES, "it is over {} MiB", MAX_BYTES >> 20);
+        base::json::check_size(&json).context("it is larger than any model")?;
         let Header { format_version } = serde_json::from_slice(&json).context("it is not an inferslo model")?;
         ensure!(
             (1..=FORMAT_VERSION).contains(&format_version),

@@ -43,6 +43,12 @@ impl RowCounts {
         }
     }
 
+    pub(crate) fn doubt(&mut self, doubt: &str) {
+        if !self.doubts.iter().any(|known| known == doubt) {
+            self.doubts.push(doubt.into());
+        }
+    }
+
     /// Fails if there are no `others` than the unsendable, which takes no server to tell.
     pub(crate) fn check_sendable(&self, others: usize) -> Result<(), NoRows> {
         self.losses(|_| others == 0).map_or(Ok(()), |losses| Err(NoRows(losses)))
@@ -60,7 +66,7 @@ impl RowCounts {
             self.losses(|reason| unasked.contains(reason)).map(|losses| format!("rows were left out: {losses}"));
         let unused = (!self.unused_fields.is_empty()).then(|| {
             format!(
-                "the rows have fields that are not sent, so the load may not be theirs: {}",
+                "the rows have fields that are not sent, though they may have shaped the requests: {}",
                 self.unused_fields.join(", ")
             )
         });

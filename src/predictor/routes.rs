@@ -1,11 +1,15 @@
 //! The routes of llm-d's prediction and training servers, as far as the endpoint picker calls them.
 
-use std::sync::{Arc, atomic::Ordering};
+use std::{
+    error::Error,
+    io,
+    sync::{Arc, atomic::Ordering},
+};
 
 use axum::{
     Json, Router,
     body::Bytes,
-    extract::{DefaultBodyLimit, State},
+    extract::{DefaultBodyLimit, FromRequest, Request, State},
     http::{HeaderName, StatusCode, header::CONTENT_TYPE},
     response::{IntoResponse, Response},
     routing::{get, post},
@@ -62,6 +66,28 @@ impl IntoResponse for Refusal {
     }
 }
 
+/// A body, or the limit of its connection that cut it short.
+struct Call(Bytes);
+
+impl<S: Send + Sync> FromRequest<S> for Call {
+    type Rejection = Response;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Response> {
+        Bytes::from_request(request, state).await.map(Self).map_err(|rejection| {
+            let mut causes = std::iter::successors(rejection.source(), |&cause| cause.source());
+            match causes.find_map(|cause| cause.downcast_ref::<io::Error>()).map(io::Error::kind) {
+                Some(io::ErrorKind::TimedOut) => {
+                    Refusal(StatusCode::REQUEST_TIMEOUT, "the call came too slowly").into_response()
+                }
+                Some(io::ErrorKind::OutOfMemory) => {
+                    Refusal(StatusCode::SERVICE_UNAVAILABLE, "too many calls are unfinished").into_response()
+                }
+                _ => rejection.into_response(),
+            }
+        })
+    }
+}
+
 /// One call's rows all get the same model, even during a swap.
 fn answer(predictor: &Predictor, rows: &[Situation]) -> Result<Answers, Refusal> {
     let loaded = predictor.loaded().ok_or(NO_MODEL)?;
@@ -76,11 +102,11 @@ fn answer(predictor: &Predictor, rows: &[Situation]) -> Result<Answers, Refusal>
     Ok(Answers::new(latencies, &shared_fields))
 }
 
-async fn predict(State(predictor): PredictorState, body: Bytes) -> impl IntoResponse {
+async fn predict(State(predictor): PredictorState, Call(body): Call) -> impl IntoResponse {
     rows::situation(&body).map(|row| answer(&predictor, &[row]).map(|answers| (JSON, answers.single())))
 }
 
-async fn predict_bulk<const STRICT: bool>(State(predictor): PredictorState, body: Bytes) -> impl IntoResponse {
+async fn predict_bulk<const STRICT: bool>(State(predictor): PredictorState, Call(body): Call) -> impl IntoResponse {
     let start = Instant::now();
     rows::situations(&body).map(|rows| {
         let answers = answer(&predictor, &rows)?;
@@ -97,7 +123,7 @@ async fn predict_bulk<const STRICT: bool>(State(predictor): PredictorState, body
     })
 }
 
-async fn add_samples(State(predictor): PredictorState, body: Bytes) -> impl IntoResponse {
+async fn add_samples(State(predictor): PredictorState, Call(body): Call) -> impl IntoResponse {
     rows::samples(&body, Timestamp::now()).map(|samples| {
         let count = samples.len();
         predictor.counters.samples.inc_by(count as u64);

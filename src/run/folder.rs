@@ -4,6 +4,7 @@ use std::{collections::HashMap, io::Read, path::Path};
 
 use anyhow::{Context, ensure};
 
+use super::inputs::MAX_REPORT_MEBIBYTES;
 use super::{
     local::CUT_SHORT,
     output::{RECORDS, REPORT, SAMPLES},
@@ -11,10 +12,11 @@ use super::{
 };
 use crate::{
     api::Report,
+    base::{gzip, json},
     engine::{KnownLimits, Run},
     input,
     judge::read_report,
-    latency::read_samples,
+    latency::read_first_samples,
     measure::{Sample, read_records},
     plan::calibration::ServerLimits,
 };
@@ -60,7 +62,11 @@ pub fn runs_in_folder(folder: &Path, given: KnownLimits) -> anyhow::Result<Vec<R
 }
 
 pub fn report_in(folder: &Path) -> anyhow::Result<Report> {
-    read(folder, REPORT, |file| read_report(&serde_json::from_reader(input::text(file)?)?))
+    read(folder, REPORT, |file| {
+        let mut text = Vec::new();
+        input::text(&gzip::read_all(file, MAX_REPORT_MEBIBYTES)?[..])?.read_to_end(&mut text)?;
+        read_report(&json::parse(&text)?)
+    })
 }
 
 /// A stage that was cut short lacks the requests in flight, which were part of its load.
@@ -82,5 +88,5 @@ fn read<T>(folder: &Path, name: &str, parse: impl FnOnce(Box<dyn Read>) -> anyho
 /// They tell of cache hits where the server's replies do not.
 fn read_samples_in(folder: &Path) -> anyhow::Result<Vec<Sample>> {
     let has_any = folder.join(SAMPLES).metadata().is_ok_and(|file| file.len() > 0);
-    if has_any { read(folder, SAMPLES, read_samples) } else { Ok(Vec::new()) }
+    if has_any { read(folder, SAMPLES, read_first_samples) } else { Ok(Vec::new()) }
 }

@@ -15,7 +15,7 @@ use crate::{
 
 pub const API_KEY_VARIABLE: &str = "INFERSLO_API_KEY";
 const MAX_PEM_MEBIBYTES: u64 = 4;
-const MAX_REPORT_MEBIBYTES: u64 = 16;
+pub(super) const MAX_REPORT_MEBIBYTES: u64 = 16;
 
 /// A file that a spec can name.
 #[derive(Clone, Copy, PartialEq)]

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use plotters::prelude::*;
 
+use crate::base::text::clip;
+
 const SIZE: (u32, u32) = (400, 260);
 /// Told apart with any kind of colour vision.
 const COLOURS: [RGBColor; 8] = [
@@ -52,7 +54,7 @@ impl Chart {
 
     pub fn with(mut self, mark: Mark, name: impl ToString, points: impl IntoIterator<Item = Point>) -> Self {
         let points: Vec<_> = points.into_iter().filter(|(x, y)| x.abs() < LARGEST && y.abs() < LARGEST).collect();
-        self.series.extend((!points.is_empty()).then(|| Series { name: name.to_string(), mark, points }));
+        self.series.extend((!points.is_empty()).then(|| Series { name: clip(&name.to_string(), 200), mark, points }));
         self
     }
 

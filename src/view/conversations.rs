@@ -11,7 +11,7 @@ use crate::{
 
 const TURNS: [&str; 8] =
     ["", "sent", "good %", "mean input", "cached %", "p50 TTFT ms", "p95 TTFT ms", "p95 end to end ms"];
-const CONVERSATIONS: [&str; 7] = ["", "finished", "all good", "unfinished", "p50 s", "p95 s", "p50 s without pauses"];
+const CONVERSATIONS: [&str; 7] = ["", "finished", "all good", "unfinished", "p50 s", "p95 s", "p50 s of its requests"];
 
 impl Page {
     pub(super) fn describe_conversations(&mut self, report: &Report) {

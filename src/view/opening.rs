@@ -137,7 +137,10 @@ fn standing(report: &Report, stage: &StageReport) -> Option<(f64, String)> {
     let models = stage.models.iter().zip(&report.objectives);
     let figures = models.filter_map(|(model, it)| Some((model, model.attainment_percent?, it.attainment_percent?)));
     let (model, attained, target) = figures.min_by(|one, other| (one.1 - one.2).total_cmp(&(other.1 - other.2)))?;
-    let rate = stage.rate.map(|rate| format!("at {rate} requests a second, "));
+    let rate = stage.rate.map(|rate| match stage.ramp_to {
+        Some(end) => format!("from {rate} to {end} requests a second, "),
+        None => format!("at {rate} requests a second, "),
+    });
     let load = rate.or(stage.concurrency.map(|slots| format!("with {slots} in flight, "))).unwrap_or_default();
     let whose = if stage.models.len() > 1 { format!(" to {}", model.name) } else { String::new() };
     // Rounding down must not make a pass read as a miss.

@@ -1,14 +1,40 @@
 //! Brings a row's fields to their usual names: out of the objects that logs wrap them in, and from the file's own.
 
 use anyhow::bail;
+use serde_json::Value;
 
 use super::transcript::parsed;
-use crate::{api::Columns, input::Row};
+use crate::{
+    api::Columns,
+    input::{Row, same_name},
+};
 
 /// Outermost first.
 const WRAPPERS: [&str; 5] = ["request", "request_body", "payload", "body", "kwargs"];
-const USAGES: [&str; 4] = ["usage", "response.usage", "response.body.usage", "response_body.usage"];
-const ANSWERS: [&str; 3] = ["response.choices", "response.body.choices", "choices"];
+const USAGES: [&str; 6] = [
+    "usage",
+    "response.usage",
+    "response.body.usage",
+    "response_body.usage",
+    "usage_metadata",
+    "response.usage_metadata",
+];
+/// A name within a usage, and the usual one. The last four are Langfuse's and Gemini's.
+const USAGE_COUNTS: [(&str, &str); 10] = [
+    ("prompt_tokens", "usage.prompt_tokens"),
+    ("completion_tokens", "usage.completion_tokens"),
+    ("input_tokens", "usage.input_tokens"),
+    ("output_tokens", "usage.output_tokens"),
+    ("cache_read_input_tokens", "usage.cache_read_input_tokens"),
+    ("cache_creation_input_tokens", "usage.cache_creation_input_tokens"),
+    ("input", "usage.input_tokens"),
+    ("output", "usage.output_tokens"),
+    ("prompt_token_count", "usage.prompt_tokens"),
+    ("candidates_token_count", "usage.completion_tokens"),
+];
+/// Envoy and nginx write `-` for a value that they lack.
+const MAY_BE_A_DASH: [&str; 4] = ["prompt_tokens", "completion_tokens", "model", "session_id"];
+const ANSWERS: [&str; 2] = ["response.choices", "response.body.choices"];
 
 pub struct Renaming {
     /// The field of `columns`, the usual name and the file's, with whether a row has had it.
@@ -46,7 +72,11 @@ impl Renaming {
         WRAPPERS.iter().for_each(|wrapper| row.unwrap(wrapper));
         if let Some((path, usage)) = USAGES.iter().find_map(|path| Some((path, row.at(path)?))) {
             let counts = parsed(&usage).as_object().cloned().unwrap_or_default();
-            counts.into_iter().for_each(|(name, count)| row.adopt(path, &format!("usage.{name}"), count, false));
+            for (name, usual) in USAGE_COUNTS {
+                if let Some((_, count)) = counts.iter().find(|(own, _)| same_name(own, name)) {
+                    row.adopt(path, usual, count.clone(), false);
+                }
+            }
         }
         if let Some((path, choices)) = ANSWERS.iter().find_map(|path| Some((path, row.at(path)?))) {
             row.adopt(path, "choices", choices, false);
@@ -55,6 +85,11 @@ impl Renaming {
             let value = value.or_else(|| row.at(own));
             *is_seen |= value.is_some();
             row.adopt(own, usual, value.unwrap_or_default(), true);
+        }
+        for name in MAY_BE_A_DASH {
+            if row.get(name).and_then(|it| it.as_str()).is_some_and(|text| text.trim() == "-") {
+                row.adopt(name, name, Value::Null, false);
+            }
         }
     }
 

@@ -7,14 +7,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{
+    answer::{answer, answer_columns},
     image_source::image,
     message::{Message, Role},
     options::{OPTION_COLUMNS, options},
-    transcript::{Transcript, any_of, listed, parsed},
+    transcript::{IMAGE_MARK, Transcript, any_of, listed},
 };
 use crate::{
     api::{MAX_TOKENS, Protocol},
-    input::Row,
+    input::{Field, Row},
 };
 
 /// Each list is in order of preference.
@@ -32,7 +33,6 @@ pub const PROMPT_COLUMNS: [&str; 10] = [
 ];
 const SYSTEM_COLUMNS: [&str; 3] = ["system", "system_prompt", "instructions"];
 const IMAGE_COLUMNS: [&str; 3] = ["images", "image", "image_url"];
-const REPLY_COLUMNS: [&str; 5] = ["completion", "response", "output", "answer", "choices"];
 /// The first three say what a server once did, and the others may be what the file's author asks for.
 pub const REPLY_LENGTH_COLUMNS: [&str; 9] = [
     "completion_tokens",
@@ -46,8 +46,6 @@ pub const REPLY_LENGTH_COLUMNS: [&str; 9] = [
     "num_decode_tokens",
 ];
 const CAP_COLUMNS: [&str; 3] = ["max_completion_tokens", "max_tokens", "max_output_tokens"];
-/// Where LLaVA's format has a row's image go.
-const IMAGE_MARK: &str = "<image>";
 const MAX_TEXTS: usize = 2048;
 
 /// A file's digest is taken of these, so what a row lacks is left out.
@@ -89,8 +87,9 @@ pub struct ReadRow {
 }
 
 pub fn prompt_column(row: &Row) -> Option<&'static str> {
-    // The Responses API has its settings for a reply under `text`.
-    let is_filled = |name: &&str| row.get(name).is_some_and(|it| !it.as_json().is_some_and(Value::is_object));
+    // The Responses API has its settings for a reply under `text`, and LiteLLM logs `{}` for messages that it withholds.
+    let is_object = |it: Field| it.as_json().is_some_and(Value::is_object) || it.as_str() == Some("{}");
+    let is_filled = |name: &&str| row.get(name).is_some_and(|it| !is_object(it));
     row.renamed(&PROMPT_COLUMNS).or_else(|| PROMPT_COLUMNS.into_iter().find(is_filled))
 }
 
@@ -107,7 +106,8 @@ impl Exchange {
         let column = prompt_column(row).or_else(|| PROMPT_COLUMNS.into_iter().find(|name| row.has(name)));
         let none = || Unsendable(anyhow!("it has none of {}; name its prompt in columns", PROMPT_COLUMNS.join(", ")));
         let column = column.ok_or_else(none)?;
-        let mut used = [&[column][..], &SYSTEM_COLUMNS, &REPLY_COLUMNS, &REPLY_LENGTH_COLUMNS, &CAP_COLUMNS].concat();
+        let mut used =
+            [&[column][..], &SYSTEM_COLUMNS, answer_columns(row), &REPLY_LENGTH_COLUMNS, &CAP_COLUMNS].concat();
         let is_list = ["conversations", "messages", "turns", "conversation"].contains(&column);
         let mut exchange = if is_list || row.get(column).is_some_and(|field| !field.is_text()) {
             Self::of_list(row, column, protocol).map_err(Unsendable)?
@@ -116,7 +116,13 @@ impl Exchange {
             let subject = filled(row, &["context", "input"]).filter(|name| *name != column);
             used.extend(subject);
             let subject = subject.map(|name| row.text(name)).transpose()?.flatten();
-            let prompt = row.text(column)?.map(|prompt| Vec::from_iter([prompt].into_iter().chain(subject)));
+            let prompt = row.text(column)?;
+            let python = || Unsendable(anyhow!("{column} is a list as Python prints it; save the rows as JSON"));
+            ensure!(
+                !prompt.is_some_and(|text| text.starts_with("[{'role':") || text.starts_with("[{'content':")),
+                python()
+            );
+            let prompt = prompt.map(|prompt| Vec::from_iter([prompt].into_iter().chain(subject)));
             Self { messages: Vec::from_iter(prompt.map(|parts| Message::user(parts.join("\n\n")))), ..Self::default() }
         };
         exchange.add_system(row)?;
@@ -126,7 +132,7 @@ impl Exchange {
             used.extend(
                 OPTION_COLUMNS.into_iter().chain(exchange.options.contains_key("response_format").then_some("text")),
             );
-            used.extend(exchange.add_images(row));
+            used.extend(exchange.add_images(row, column));
         }
         ensure!(
             protocol.has_roles() || exchange.messages.iter().all(|message| message.images.is_empty()),
@@ -155,6 +161,7 @@ impl Exchange {
         }
         // Other tools send the first exchange of a ShareGPT conversation, and so do we, to be comparable.
         let (only_first, mut transcript) = (column.starts_with("conversation"), Transcript::default());
+        transcript.has_images_apart = filled(row, &IMAGE_COLUMNS).is_some();
         for (index, item) in items.iter().enumerate() {
             let is_answer = transcript.messages.last().is_some_and(awaits_a_reply);
             transcript.push(item).with_context(|| format!("{column}[{index}]"))?;
@@ -164,28 +171,31 @@ impl Exchange {
         }
         let mut said = transcript.messages.iter();
         let last = if only_first { said.position(awaits_a_reply) } else { said.rposition(awaits_a_reply) };
-        Ok(Self::ending_at(last, transcript.messages))
+        let reply = transcript.written(last.map_or(0, |at| at + 1)).map(Reply::Text);
+        Ok(Self { reply, ..Self::ending_at(last, transcript.messages) })
     }
 
     fn of_texts(column: &str, mut texts: Vec<String>, protocol: Protocol) -> anyhow::Result<Self> {
         texts.retain(|text| !text.trim().is_empty());
         ensure!(texts.len() <= MAX_TEXTS, "{column} has over {MAX_TEXTS} texts");
         let is_batch = !protocol.has_reply();
-        let is_turns = ["turns", "conversation"].contains(&column);
-        ensure!(is_batch || is_turns || texts.len() < 2, "{column} is a batch, which only OpenAIEmbeddings takes");
+        let is_turns = ["turns", "conversation", "messages"].contains(&column);
+        ensure!(
+            is_batch || is_turns || texts.len() < 2,
+            "{column} is a batch, which only OpenAIEmbeddings takes; for turns, name it in columns.messages"
+        );
         let follow_ups = if is_batch { Vec::new() } else { texts.split_off(texts.len().min(1)) };
         Ok(Self { messages: texts.into_iter().map(Message::user).collect(), follow_ups, is_batch, ..Self::default() })
     }
 
     fn ending_at(last: Option<usize>, mut messages: Vec<Message>) -> Self {
-        let after = messages.split_off(last.map_or(0, |at| at + 1));
+        messages.truncate(last.map_or(0, |at| at + 1));
         // Long conversations come cut into parts, which may open with a reply.
         let opens = |message: &Message| awaits_a_reply(message) || !message.tool_calls().is_empty();
         let first = messages.iter().position(opens).unwrap_or(0);
         let is_wanted = |(at, message): &(usize, Message)| *at >= first || message.role == Role::System;
         Self {
             messages: messages.into_iter().enumerate().filter(is_wanted).map(|(_, message)| message).collect(),
-            reply: after.first().filter(|next| next.role == Role::Assistant).map(|next| Reply::Text(next.text())),
             ..Self::default()
         }
     }
@@ -204,23 +214,27 @@ impl Exchange {
     }
 
     /// Gives the column that it used. One that names files is not.
-    fn add_images(&mut self, row: &Row) -> Option<&'static str> {
+    fn add_images(&mut self, row: &Row, prompt: &str) -> Option<&'static str> {
         let name = filled(row, &IMAGE_COLUMNS)?;
         let images: Vec<_> = listed(&row.get(name)?.to_json()).iter().map(image).collect::<Option<_>>()?;
         if self.messages.is_empty() {
             self.messages.push(Message::user(String::new()));
         }
-        let mut images = images.into_iter().peekable();
+        let (all, mut images) = (images.len(), images.into_iter());
         for message in self.messages.iter_mut().filter(|it| it.role == Role::User && it.images.is_empty()) {
-            while let Some(place) = images.peek().and(message.content.find(IMAGE_MARK)) {
-                message.content.replace_range(place..place + IMAGE_MARK.len(), "");
-                let place =
-                    message.images.last().map_or(place, |(last, _)| place.max(*last)).min(message.content.len());
-                message.images.extend(images.next().map(|image| (message.content.floor_char_boundary(place), image)));
+            let text = std::mem::take(&mut message.content);
+            let mut pieces = text.splitn(images.len() + 1, IMAGE_MARK);
+            message.content.extend(pieces.next());
+            for (piece, image) in pieces.zip(images.by_ref()) {
+                message.append_image(image);
+                message.content.push_str(piece);
             }
         }
         let question = self.messages.iter_mut().rfind(|message| message.role == Role::User)?;
-        images.for_each(|image| question.append_image(image));
+        // The marks of turns that are not sent take their images with them.
+        let marks = row.get(prompt).map_or(0, |it| it.to_string().matches(IMAGE_MARK).count());
+        let unsent = marks.saturating_sub(all - images.len());
+        images.skip(unsent).for_each(|image| question.append_image(image));
         Some(name)
     }
 }
@@ -242,17 +256,4 @@ pub fn check_route(row: &Row, protocol: Protocol) -> anyhow::Result<()> {
         if protocol.has_reply() { &["/embeddings"] } else { &["/completions", "/responses", "/messages"] };
     let other = others.iter().find(|end| route.ends_with(**end));
     other.map_or(Ok(()), |other| Err(anyhow!("it is a request to {other}, which is not target.protocol")))
-}
-
-fn answer(row: &Row) -> anyhow::Result<Option<String>> {
-    let Some((name, field)) = filled(row, &REPLY_COLUMNS).and_then(|name| Some((name, row.get(name)?))) else {
-        return Ok(None);
-    };
-    if name != "choices" && field.is_text() {
-        return Ok(row.text(name)?.map(String::from));
-    }
-    let (choice, mut said) =
-        (&parsed(&row.get("choices").map(|it| it.to_json()).unwrap_or_default())[0], Transcript::default());
-    let of_message = said.push(&choice["message"]).ok().and_then(|()| said.messages.first().map(Message::text));
-    Ok(of_message.or(choice["text"].as_str().map(String::from)))
 }

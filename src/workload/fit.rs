@@ -58,12 +58,16 @@ impl Exchange {
         if self.messages.is_empty() {
             return Ok(Err(LeftOut::NoPrompt));
         }
-        let count = |text: &str| tokenizer.as_ref().map_or(Ok(guess(text)), |it| it.count(text, false));
         let Filters { input: [min_input, max_input], output: [min_output, max_output] } = filters;
+        let count_past = |most: Option<u32>, text: &str| match tokenizer {
+            Some(tokenizer) => tokenizer.count_past(most.or(context.total).unwrap_or(u32::MAX), text, false),
+            None => Ok(guess(text)),
+        };
+        let count = |text: &str| count_past(max_input, text);
         let output = match &self.reply {
             _ if !protocol.has_reply() => OutputLength::None,
             Some(Reply::Tokens(tokens)) => OutputLength::Exactly(*tokens),
-            Some(Reply::Text(text)) => OutputLength::Exactly(count(text)?),
+            Some(Reply::Text(text)) => OutputLength::Exactly(count_past(max_output, text)?),
             Some(Reply::Cap(cap)) => OutputLength::AtMost(max_output.map_or(*cap, |most| most.min(*cap))),
             None => OutputLength::AtMost(max_output.unwrap_or(DEFAULT_MAX_OUTPUT_TOKENS)),
         };

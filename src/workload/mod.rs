@@ -1,5 +1,6 @@
 //! What to send: each request's prompt, reply length and model, as a function of the seed and its position.
 
+mod answer;
 mod columns;
 mod constraints;
 mod content;

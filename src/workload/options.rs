@@ -28,7 +28,8 @@ fn tool(tool: &Value) -> anyhow::Result<Value> {
     let tool = parsed(tool);
     ensure!(tool.is_object(), "it is not a JSON list of objects");
     // A server's own tools have other types, and a form of their own.
-    if tool["function"].is_object() || tool["type"].as_str().is_some_and(|kind| kind != "function") {
+    let is_servers = tool["type"].as_str().is_some_and(|kind| kind != "function") && tool["input_schema"].is_null();
+    if tool["function"].is_object() || is_servers {
         return Ok(tool);
     }
     ensure!(tool["name"].is_string(), "a function has no name");

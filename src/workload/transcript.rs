@@ -1,22 +1,30 @@
 //! Recorded messages, as OpenAI, Anthropic, OpenTelemetry or ShareGPT write them.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use serde_json::{Value, json};
 
 use super::{
     image_source::image,
     message::{Message, Role},
 };
-use crate::base::text::clip;
+use crate::base::{json, text::clip};
 
 /// Those of a chat's message that go out as they came in.
 const KEPT_FIELDS: [&str; 4] = ["name", "tool_call_id", "reasoning", "reasoning_content"];
+/// Where LLaVA's format has a row's image go.
+pub const IMAGE_MARK: &str = "<image>";
+const NO_IMAGE: &str = "its image is neither a URL nor the picture itself";
+const MAX_OPEN_CALLS: usize = 1000;
 
 #[derive(Default)]
 pub struct Transcript {
     pub messages: Vec<Message>,
+    /// Whether the row lists its images, so that a part need only mark the place of one.
+    pub has_images_apart: bool,
+    /// By message. Servers drop the reasoning of earlier turns, but had to write that of a reply.
+    thoughts: BTreeMap<usize, String>,
     /// Older formats give calls no id, but servers need one to match each with its result.
     calls: usize,
     unanswered: VecDeque<Value>,
@@ -40,12 +48,24 @@ impl Transcript {
         }
         let before = self.messages.len();
         self.fill(&mut message, content)?;
+        // Ollama's.
+        for picture in listed(&item["images"]) {
+            message.append_image(image(&picture).context(NO_IMAGE)?);
+        }
         listed(any_of(item, &["tool_calls", "function_call"])).iter().try_for_each(|it| self.call(&mut message, it))?;
         // Results that came as its parts are messages of their own by now.
         if self.messages.len() == before || message.parts().next().is_some() {
             self.add(message);
         }
         Ok(())
+    }
+
+    /// All that a model wrote for the message at `index`, if that is a reply.
+    pub fn written(&self, index: usize) -> Option<String> {
+        let message = self.messages.get(index).filter(|it| it.role == Role::Assistant)?;
+        let field = ["reasoning", "reasoning_content"].iter().find_map(|name| message.fields.get(*name)?.as_str());
+        let thought = field.or(self.thoughts.get(&index).map(String::as_str));
+        Some(thought.unwrap_or_default().to_owned() + &message.text())
     }
 
     /// The Responses API lists calls and results beside the messages.
@@ -108,13 +128,16 @@ impl Transcript {
                 let text = part.as_str().or(any_of(part, &["text", "value", "content", "refusal"]).as_str());
                 message.content.push_str(text.context("a part of its content has no text")?);
             }
-            // Servers drop the reasoning of earlier turns.
-            "thinking" | "redacted_thinking" | "reasoning" => {}
+            "thinking" | "redacted_thinking" | "reasoning" => {
+                let thought = any_of(part, &["thinking", "text", "content"]).as_str();
+                self.thoughts.entry(self.messages.len()).or_default().extend(thought);
+            }
             "tool_use" | "tool_call" => self.call(message, part.get("value").unwrap_or(part))?,
             "tool_result" | "tool_call_response" => self.push_result(part)?,
-            _ if kind.contains("image") || part["modality"] == "image" => {
-                message.append_image(image(part).context("its image is neither a URL nor the picture itself")?);
-            }
+            _ if kind.contains("image") || part["modality"] == "image" => match image(part) {
+                None if self.has_images_apart => message.content.push_str(IMAGE_MARK),
+                found => message.append_image(found.context(NO_IMAGE)?),
+            },
             _ => bail!("its content has a part of type {:?}, which cannot be sent", clip(kind, 40)),
         }
         Ok(())
@@ -131,6 +154,7 @@ impl Transcript {
         };
         let id = Some(any_of(call, &["call_id", "id"])).filter(|id| id.is_string()).cloned();
         let id = id.unwrap_or_else(|| self.new_id());
+        ensure!(self.unanswered.len() < MAX_OPEN_CALLS, "over {MAX_OPEN_CALLS} tool calls in a row have no result");
         self.unanswered.push_back(id.clone());
         let call = json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}});
         if let Value::Array(calls) = message.fields.entry("tool_calls").or_insert(json!([])) {
@@ -153,7 +177,7 @@ pub fn any_of<'a>(item: &'a Value, names: &[&str]) -> &'a Value {
 /// Files often hold JSON as text.
 pub fn parsed(value: &Value) -> Value {
     let text = value.as_str().filter(|text| text.trim_start().starts_with(['[', '{']));
-    text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_else(|| value.clone())
+    text.and_then(|text| json::parse(text.as_bytes()).ok()).unwrap_or_else(|| value.clone())
 }
 
 /// One, several or none.

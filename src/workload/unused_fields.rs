@@ -10,6 +10,7 @@ use crate::{
 /// These label or grade a row, follow from its other fields, or tell what became of it.
 const HARMLESS: &[&str] = &[
     "",
+    "__index_level_0__",
     "category",
     "conversation_id",
     "cost",
@@ -51,6 +52,7 @@ const HARMLESS: &[&str] = &[
     "question_id",
     "reference",
     "request_id",
+    "response_code",
     "score",
     "source",
     "split",

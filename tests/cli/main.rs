@@ -18,6 +18,7 @@ mod formats;
 mod guards;
 mod inference_perf;
 mod layout;
+mod limits;
 mod load;
 mod manifests;
 mod manual;

@@ -134,7 +134,7 @@ pub fn inferslo_under(limits: &str) -> Command {
 /// One of our servers, on a free port.
 pub struct Listening {
     pub url: String,
-    process: Child,
+    pub process: Child,
 }
 
 impl Listening {

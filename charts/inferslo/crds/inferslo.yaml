@@ -190,7 +190,8 @@ spec:
                       after:
                         description: "How long after its send each hangs up. Default: at its first token."
                         maxLength: 32
-                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        pattern: >-
+                          ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                         type: string
                         x-kubernetes-validations:
                         - message: must be longer than zero
@@ -214,7 +215,8 @@ spec:
                       The run is `Inconclusive` if the p99 of how late requests were sent, or replies
                       read, passes this in an enforced stage.
                     maxLength: 32
-                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    pattern: >-
+                      ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                     type: string
                     x-kubernetes-validations:
                     - message: must be longer than zero
@@ -228,7 +230,8 @@ spec:
                     default: 2m
                     description: How long a request may take, from its send to the end of its reply.
                     maxLength: 32
-                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    pattern: >-
+                      ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                     type: string
                     x-kubernetes-validations:
                     - message: must be longer than zero
@@ -277,7 +280,8 @@ spec:
                           How long to try each rate. A step lasts longer where it needs to for
                           `slo.minRequests`.
                         maxLength: 32
-                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        pattern: >-
+                          ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                         type: string
                         x-kubernetes-validations:
                         - message: must be longer than zero
@@ -304,7 +308,8 @@ spec:
                         duration:
                           description: How long to send for.
                           maxLength: 32
-                          pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                          pattern: >-
+                            ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                           type: string
                           x-kubernetes-validations:
                           - message: must be longer than zero
@@ -348,7 +353,8 @@ spec:
                   warmup:
                     description: "How long to apply the first stage's load before measuring. Default: no warm-up."
                     maxLength: 32
-                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    pattern: >-
+                      ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                     type: string
                   workers:
                     default: 1
@@ -418,7 +424,8 @@ spec:
                         e2e:
                           description: The longest time to the end of the reply.
                           maxLength: 32
-                          pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                          pattern: >-
+                            ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                           type: string
                           x-kubernetes-validations:
                           - message: must be longer than zero
@@ -431,7 +438,8 @@ spec:
                         tpot:
                           description: The longest mean time for each token after the first.
                           maxLength: 32
-                          pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                          pattern: >-
+                            ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                           type: string
                           x-kubernetes-validations:
                           - message: must be longer than zero
@@ -439,7 +447,8 @@ spec:
                         ttft:
                           description: The longest time to the first token.
                           maxLength: 32
-                          pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                          pattern: >-
+                            ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                           type: string
                           x-kubernetes-validations:
                           - message: must be longer than zero
@@ -642,7 +651,8 @@ spec:
                   e2e:
                     description: The longest time to the end of the reply.
                     maxLength: 32
-                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    pattern: >-
+                      ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                     type: string
                     x-kubernetes-validations:
                     - message: must be longer than zero
@@ -655,7 +665,8 @@ spec:
                   tpot:
                     description: The longest mean time for each token after the first.
                     maxLength: 32
-                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    pattern: >-
+                      ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                     type: string
                     x-kubernetes-validations:
                     - message: must be longer than zero
@@ -663,7 +674,8 @@ spec:
                   ttft:
                     description: The longest time to the first token.
                     maxLength: 32
-                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    pattern: >-
+                      ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                     type: string
                     x-kubernetes-validations:
                     - message: must be longer than zero
@@ -983,7 +995,8 @@ spec:
                   orders:
                     description: "For the next order, after which a load pod exits. It counts from when the last worker ends its stage. Default: 15m."
                     maxLength: 32
-                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    pattern: >-
+                      ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                     type: string
                     x-kubernetes-validations:
                     - message: must be longer than zero
@@ -991,7 +1004,8 @@ spec:
                   start:
                     description: "For every load pod to start and prepare. Default: 10m."
                     maxLength: 32
-                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    pattern: >-
+                      ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                     type: string
                     x-kubernetes-validations:
                     - message: must be longer than zero
@@ -999,7 +1013,8 @@ spec:
                   target:
                     description: "For the target to be ready, and free of other runs. Default: 1h."
                     maxLength: 32
-                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    pattern: >-
+                      ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                     type: string
                     x-kubernetes-validations:
                     - message: must be longer than zero
@@ -1576,7 +1591,8 @@ spec:
                       thinkTime:
                         description: "The least time between a reply and the next question of its session. Default: none."
                         maxLength: 32
-                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        pattern: >-
+                          ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                         type: string
                       turns:
                         description: "How many questions a session asks. Each carries the earlier ones and their replies. Default: 1."
@@ -1727,7 +1743,8 @@ spec:
                       maxPause:
                         description: "The longest pause between a reply and the next turn, before `speed` applies. Default: as recorded."
                         maxLength: 32
-                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        pattern: >-
+                          ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                         type: string
                       speed:
                         description: "How many times faster than recorded to replay it. Default: 1."
@@ -1751,12 +1768,14 @@ spec:
                           end:
                             description: Rows from this time on are not.
                             maxLength: 32
-                            pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                            pattern: >-
+                              ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                             type: string
                           start:
                             description: Rows from this time on are replayed.
                             maxLength: 32
-                            pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                            pattern: >-
+                              ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                             type: string
                         type: object
                         x-kubernetes-validations:
@@ -4496,7 +4515,8 @@ spec:
                         default: 10m
                         description: How long the runs may take together.
                         maxLength: 32
-                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        pattern: >-
+                          ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                         type: string
                         x-kubernetes-validations:
                         - message: must be at least 5s
@@ -4632,7 +4652,8 @@ spec:
                           How long to gather samples before training again. For a first model, it is a
                           minute at most.
                         maxLength: 32
-                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        pattern: >-
+                          ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                         type: string
                       streamingMode:
                         description: "Your word that the picker has `streamingMode: true`."
@@ -5083,7 +5104,8 @@ spec:
                           after:
                             description: "How long after its send each hangs up. Default: at its first token."
                             maxLength: 32
-                            pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                            pattern: >-
+                              ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                             type: string
                             x-kubernetes-validations:
                             - message: must be longer than zero
@@ -5107,7 +5129,8 @@ spec:
                           The run is `Inconclusive` if the p99 of how late requests were sent, or replies
                           read, passes this in an enforced stage.
                         maxLength: 32
-                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        pattern: >-
+                          ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                         type: string
                         x-kubernetes-validations:
                         - message: must be longer than zero
@@ -5121,7 +5144,8 @@ spec:
                         default: 2m
                         description: How long a request may take, from its send to the end of its reply.
                         maxLength: 32
-                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        pattern: >-
+                          ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                         type: string
                         x-kubernetes-validations:
                         - message: must be longer than zero
@@ -5170,7 +5194,8 @@ spec:
                               How long to try each rate. A step lasts longer where it needs to for
                               `slo.minRequests`.
                             maxLength: 32
-                            pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                            pattern: >-
+                              ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                             type: string
                             x-kubernetes-validations:
                             - message: must be longer than zero
@@ -5197,7 +5222,8 @@ spec:
                             duration:
                               description: How long to send for.
                               maxLength: 32
-                              pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                              pattern: >-
+                                ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                               type: string
                               x-kubernetes-validations:
                               - message: must be longer than zero
@@ -5241,7 +5267,8 @@ spec:
                       warmup:
                         description: "How long to apply the first stage's load before measuring. Default: no warm-up."
                         maxLength: 32
-                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        pattern: >-
+                          ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                         type: string
                       workers:
                         default: 1
@@ -5293,7 +5320,8 @@ spec:
                       e2e:
                         description: The longest time to the end of the reply.
                         maxLength: 32
-                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        pattern: >-
+                          ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                         type: string
                         x-kubernetes-validations:
                         - message: must be longer than zero
@@ -5306,7 +5334,8 @@ spec:
                       tpot:
                         description: The longest mean time for each token after the first.
                         maxLength: 32
-                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        pattern: >-
+                          ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                         type: string
                         x-kubernetes-validations:
                         - message: must be longer than zero
@@ -5314,7 +5343,8 @@ spec:
                       ttft:
                         description: The longest time to the first token.
                         maxLength: 32
-                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        pattern: >-
+                          ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                         type: string
                         x-kubernetes-validations:
                         - message: must be longer than zero
@@ -5775,7 +5805,8 @@ spec:
                           thinkTime:
                             description: "The least time between a reply and the next question of its session. Default: none."
                             maxLength: 32
-                            pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                            pattern: >-
+                              ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                             type: string
                           turns:
                             description: "How many questions a session asks. Each carries the earlier ones and their replies. Default: 1."
@@ -5926,7 +5957,8 @@ spec:
                           maxPause:
                             description: "The longest pause between a reply and the next turn, before `speed` applies. Default: as recorded."
                             maxLength: 32
-                            pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                            pattern: >-
+                              ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                             type: string
                           speed:
                             description: "How many times faster than recorded to replay it. Default: 1."
@@ -5950,12 +5982,14 @@ spec:
                               end:
                                 description: Rows from this time on are not.
                                 maxLength: 32
-                                pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                                pattern: >-
+                                  ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                                 type: string
                               start:
                                 description: Rows from this time on are replayed.
                                 maxLength: 32
-                                pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                                pattern: >-
+                                  ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                                 type: string
                             type: object
                             x-kubernetes-validations:
@@ -6610,7 +6644,8 @@ spec:
                       How long to send for. A request that is still open then is not good, so make it
                       many times a request's length.
                     maxLength: 32
-                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    pattern: >-
+                      ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                     type: string
                     x-kubernetes-validations:
                     - message: must be longer than zero
@@ -6618,7 +6653,8 @@ spec:
                   maxSendLag:
                     description: "How late the load pod may be, at p99, before a trial is inconclusive. Default: 100ms."
                     maxLength: 32
-                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    pattern: >-
+                      ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                     type: string
                     x-kubernetes-validations:
                     - message: must be longer than zero
@@ -6634,7 +6670,8 @@ spec:
                   requestTimeout:
                     description: "How long a request may take. Default: 2m."
                     maxLength: 32
-                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    pattern: >-
+                      ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                     type: string
                     x-kubernetes-validations:
                     - message: must be longer than zero
@@ -6642,7 +6679,8 @@ spec:
                   warmup:
                     description: "How long to apply the load before measuring. Default: no warm-up."
                     maxLength: 32
-                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    pattern: >-
+                      ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                     type: string
                 required:
                 - duration
@@ -6702,7 +6740,8 @@ spec:
                         e2e:
                           description: The longest time to the end of the reply.
                           maxLength: 32
-                          pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                          pattern: >-
+                            ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                           type: string
                           x-kubernetes-validations:
                           - message: must be longer than zero
@@ -6715,7 +6754,8 @@ spec:
                         tpot:
                           description: The longest mean time for each token after the first.
                           maxLength: 32
-                          pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                          pattern: >-
+                            ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                           type: string
                           x-kubernetes-validations:
                           - message: must be longer than zero
@@ -6723,7 +6763,8 @@ spec:
                         ttft:
                           description: The longest time to the first token.
                           maxLength: 32
-                          pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                          pattern: >-
+                            ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                           type: string
                           x-kubernetes-validations:
                           - message: must be longer than zero
@@ -6879,7 +6920,8 @@ spec:
                   e2e:
                     description: The longest time to the end of the reply.
                     maxLength: 32
-                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    pattern: >-
+                      ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                     type: string
                     x-kubernetes-validations:
                     - message: must be longer than zero
@@ -6892,7 +6934,8 @@ spec:
                   tpot:
                     description: The longest mean time for each token after the first.
                     maxLength: 32
-                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    pattern: >-
+                      ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                     type: string
                     x-kubernetes-validations:
                     - message: must be longer than zero
@@ -6900,7 +6943,8 @@ spec:
                   ttft:
                     description: The longest time to the first token.
                     maxLength: 32
-                    pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                    pattern: >-
+                      ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                     type: string
                     x-kubernetes-validations:
                     - message: must be longer than zero
@@ -6909,7 +6953,8 @@ spec:
               startTimeout:
                 description: "How long a copy may take to be Ready. Default: 20m."
                 maxLength: 32
-                pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                pattern: >-
+                  ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                 type: string
                 x-kubernetes-validations:
                 - message: must be longer than zero
@@ -7470,7 +7515,8 @@ spec:
                       thinkTime:
                         description: "The least time between a reply and the next question of its session. Default: none."
                         maxLength: 32
-                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        pattern: >-
+                          ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                         type: string
                       turns:
                         description: "How many questions a session asks. Each carries the earlier ones and their replies. Default: 1."
@@ -7621,7 +7667,8 @@ spec:
                       maxPause:
                         description: "The longest pause between a reply and the next turn, before `speed` applies. Default: as recorded."
                         maxLength: 32
-                        pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                        pattern: >-
+                          ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                         type: string
                       speed:
                         description: "How many times faster than recorded to replay it. Default: 1."
@@ -7645,12 +7692,14 @@ spec:
                           end:
                             description: Rows from this time on are not.
                             maxLength: 32
-                            pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                            pattern: >-
+                              ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                             type: string
                           start:
                             description: Rows from this time on are replayed.
                             maxLength: 32
-                            pattern: ^([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+$
+                            pattern: >-
+                              ^(([0-9]{1,9}(\.[0-9]+)?(ns|us|ms|s|m|h))+|[0-9]{10,18}ns|[0-9]{10,15}us|[0-9]{10,12}ms)$
                             type: string
                         type: object
                         x-kubernetes-validations:

@@ -12,6 +12,7 @@ use serde::{
 };
 
 use crate::{
+    base::json::check_size,
     client::error_body::error_message,
     measure::{Failure, FailureClass},
 };
@@ -55,6 +56,15 @@ impl<'a, T: Deserialize<'a>> Visitor<'a> for FirstVisitor<T> {
 
 /// Fails if `data` is broken, or if `is_error` finds it to be the server's report of an error.
 pub fn decode<'a, T: Deserialize<'a>>(data: &'a [u8], is_error: impl FnOnce(&T) -> bool) -> Result<T, Failure> {
+    check_size(data).map_err(|error| FailureClass::Malformed.because(format!("an event is too large: {error}")))?;
+    decode_any_size(data, is_error)
+}
+
+/// For a `T` that keeps next to nothing of what it reads.
+pub fn decode_any_size<'a, T: Deserialize<'a>>(
+    data: &'a [u8],
+    is_error: impl FnOnce(&T) -> bool,
+) -> Result<T, Failure> {
     let malformed = |error: &dyn Display| {
         FailureClass::Malformed.because(format!("{error} in the event {}", String::from_utf8_lossy(data)))
     };

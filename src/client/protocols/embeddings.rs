@@ -4,7 +4,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
 use super::{
-    decode::decode,
+    decode::decode_any_size,
     interface::{Capabilities, Event, Protocol, Request, Usage},
 };
 use crate::measure::Failure;
@@ -30,7 +30,8 @@ impl Protocol for Embeddings {
     }
 
     fn parse<'a>(&self, data: &'a [u8]) -> Result<Event<'a>, Failure> {
-        let reply = decode(data, |reply: &Reply| reply.error.is_some() || reply.object.as_deref() == Some("error"))?;
+        let reply =
+            decode_any_size(data, |reply: &Reply| reply.error.is_some() || reply.object.as_deref() == Some("error"))?;
         let input = reply.usage.and_then(|usage| usage.prompt_tokens.or(usage.total_tokens));
         Ok(Event {
             embeddings: Some(reply.data.iter().flatten().filter(|item| item.embedding.is_some()).count()),

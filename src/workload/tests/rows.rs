@@ -135,6 +135,8 @@ fn a_reply_is_as_long_as_it_was_logged_and_in_a_log_a_cap_is_only_a_cap() {
         json!({"usage": json!({"output_tokens": 20}).to_string()}),
         json!({"usage.completion_tokens": 20}),
         json!({"completion_tokens": 20}),
+        json!({"usage": {"input": 3, "output": 20, "unit": "TOKENS"}}),
+        json!({"usageMetadata": {"promptTokenCount": 3, "candidatesTokenCount": 20}}),
         json!({"response": {"status_code": 200, "body": {"usage": {"completion_tokens": 20}}}}),
     ] {
         let failed = json!({"timestamp": "2026-01-31T09:30:00Z", "prompt": "a", "max_tokens": 1024});
@@ -146,6 +148,65 @@ fn a_reply_is_as_long_as_it_was_logged_and_in_a_log_a_cap_is_only_a_cap() {
             assert_eq!(workload.rows().unwrap().warnings().next(), None);
         }
     }
+}
+
+#[test]
+fn an_answer_is_all_that_the_model_wrote_however_a_row_holds_it() {
+    let (half, whole) = (" the".repeat(20), " the".repeat(40));
+    let (question, thought) = (json!({"role": "user", "content": "q"}), json!({"type": "thinking", "thinking": half}));
+    let expected = sent(&json!({"prompt": "q", "output": whole})).output;
+    for row in [
+        json!({"prompt": "q", "output": {"role": "assistant", "content": whole}}),
+        json!({"prompt": "q", "completion": [{"role": "assistant", "content": whole}]}),
+        json!({"prompt": "q", "choices": [{"message": {"content": half, "reasoning_content": half}}]}),
+        json!({"messages": [question, {"role": "assistant", "content": [thought, {"type": "text", "text": half}]}]}),
+    ] {
+        assert_eq!(sent(&row).output, expected, "{row}");
+    }
+}
+
+#[test]
+fn an_image_that_is_listed_apart_goes_with_its_own_question() {
+    let turn = |from, value| json!({"from": from, "value": value});
+    for (row, images) in [
+        (json!({"messages": [{"role": "user", "content": "q", "images": [PNG]}]}), 1),
+        (json!({"images": [PNG], "messages": [{"role": "user", "content": [{"type": "image"}, "q"]}]}), 1),
+        (
+            json!({"images": [PNG], "conversations": [turn("human", "q"), turn("gpt", "a"), turn("human", "<image>")]}),
+            0,
+        ),
+    ] {
+        let message = &sent(&row).messages[0];
+        assert_eq!((&*message.content, message.images.len()), ("q", images), "{row}");
+    }
+}
+
+#[test]
+fn a_log_that_may_not_be_replayed_as_it_happened_says_so() {
+    let sound = json!({"timestamp": 1769851800, "prompt": "a", "completion_tokens": 2});
+    for (row, options, says) in [
+        (json!({"prompt": "redacted", "prompt_tokens": 5000, "completion_tokens": 2}), json!({}), "far shorter"),
+        (json!({"prompt": "a", "usage": {"written": 2}}), json!({}), "say nothing of their reply"),
+        (json!({"prompt": "a", "status": 500, "response": "Internal Server Error"}), json!({}), "1 as noReply"),
+        (json!({"prompt_tokens": "-", "completion_tokens": "-"}), json!({}), "1 as unsendable"),
+        (json!({"prompt": "[{'role': 'user', 'content': 'q'}]"}), json!({}), "as Python prints it"),
+        (json!({"question": "a", "choices": ["b", "c"], "output_tokens": 1}), json!({}), "requests: choices"),
+        (sound.clone(), json!({"maxPause": "1s"}), "maxPause changed nothing"),
+    ] {
+        let file = format!("{sound}\n{}", json!({"timestamp": 1769851801, "request": row}));
+        let workload = recorded("trace", options, file, constraints(1)).unwrap();
+        let warnings = Vec::from_iter(workload.rows().unwrap().warnings());
+        assert!(warnings.iter().any(|warning| warning.contains(says)), "{row}: {warnings:?}");
+    }
+}
+
+#[test]
+fn a_span_that_is_written_twice_is_sent_once() {
+    let usage = json!({"gen_ai.usage.input_tokens": 9, "gen_ai.usage.output_tokens": 3});
+    let span =
+        |id| json!({"trace_id": "t", "span_id": id, "start_time": 1.8e9, "end_time": 1.9e9, "attributes": usage});
+    let workload = recorded("trace", json!({}), json!(["a", "b", "a"].map(span)).to_string(), constraints(1)).unwrap();
+    assert_eq!(workload.rows().unwrap().used, 2);
 }
 
 #[test]
@@ -197,6 +258,15 @@ fn a_log_gives_the_same_times_lengths_and_models_under_any_names() {
                {"time_ms": 3000, "request": {"model": "b"}, "response": {"usage": {"prompt_tokens": 20, "completion_tokens": 2}}}"#,
             Value::Null,
         ),
+        ("time_ms,created_at,model,input_len,output_len\n800,1769851800,a,10,1\n300,1769851803,b,20,2", Value::Null),
+        (
+            "ts,model,session_id,delay,messages,input_len,output_len\n1769851800,a,s,0,{},10,1\n1769851803,b,t,15,{},20,2",
+            Value::Null,
+        ),
+        (
+            "timestamp,model,text,input,output\n1769851800,a,done,10,1\n1769851803,b,done,20,2",
+            json!({"inputTokens": "input", "outputTokens": "output"}),
+        ),
         ("when,n.in,n.out,engine,time\n1769851800,10,1,a,0.3\n1769851803,20,2,b,0.1", columns.clone()),
         (
             r#"{"when": 1769851800000, "n": {"in": 10, "out": 1}, "engine": "a", "model": "x", "prompt_tokens": 5}
@@ -222,6 +292,9 @@ fn a_log_that_could_be_misread_is_refused_with_the_field_that_settles_it() {
             json!({}),
             "line 2: input is a number; say what it is with columns",
         ),
+        ("timestamp,prompt,output\n1769851800,a,450", json!({}), "line 2: output is a number; say what it is"),
+        ("timestamp,a,b\n1769851800,x,1", json!({"columns": {"inputTokens": "a", "outputTokens": "b"}}), "a is \"x\""),
+        ("timestamp,prompt\n1769851800,a", json!({"window": {"start": "1m"}}), "starts after the trace"),
         ("timestamp,prompt_tokens,completion_tokens\n0,10,1", json!({}), "set timeUnit"),
         ("timestamp,prompt_tokens,n\n1769851800,10,1", json!({}), "line 2: it has no completion_tokens"),
         (r#"{"when": 1769851800, "prompt": "a"}"#, json!({}), "set columns.timestamp"),

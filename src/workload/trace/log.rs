@@ -4,7 +4,7 @@ use anyhow::{Context, anyhow, ensure};
 
 use super::{
     format::{BLOCKS_COLUMN, Format, UnitSigns},
-    requests::{Requests, block_ids},
+    requests::{FAILED, Requests, block_ids},
     sessions::{SESSION_COLUMNS, Sessions},
 };
 use crate::{
@@ -50,8 +50,12 @@ pub struct Log {
 
 impl Log {
     pub fn new(first: &Row, spec: &TraceWorkload, takes_models: bool, requests: &mut Requests) -> anyhow::Result<Self> {
-        let (format, column) = (Format::of(first)?, TIME_COLUMNS.into_iter().find(|name| first.has(name)));
-        let time_column = column.unwrap_or(TIME_COLUMNS[0]);
+        // A small number under one of these names is as likely to be how long a request took.
+        let may_be_latency = |name: &&str| {
+            ["time", "time_ms"].contains(name) && first.number(name).is_ok_and(|it| it < Some(UNIX_SECONDS.start))
+        };
+        let column = TIME_COLUMNS.into_iter().filter(|name| first.has(name)).min_by_key(may_be_latency);
+        let (format, time_column) = (Format::of(first)?, column.unwrap_or(TIME_COLUMNS[0]));
         requests.block_tokens = spec.block_tokens.unwrap_or(format.block_tokens);
         let number = first.number(time_column);
         let is_unix = number.as_ref().is_ok_and(|time| *time >= Some(UNIX_SECONDS.start));
@@ -107,7 +111,9 @@ impl Log {
             self.push_time(row)?;
         }
         used.extend([self.time_column, BLOCKS_COLUMN].iter().chain(self.format.others).chain(&SESSION_COLUMNS));
-        self.unused.note(row, &used);
+        if requests.lengths.last() != Some(&FAILED) {
+            self.unused.note(row, &used);
+        }
         Ok(())
     }
 
@@ -115,7 +121,9 @@ impl Log {
         let column = self.time_column;
         self.signs.note(row);
         self.times.push(row).map_err(|error| match (self.unit, row.number(column)) {
-            (None, Ok(Some(_))) => anyhow!("{error}; if it counts from the start, set timeUnit"),
+            (None, Ok(Some(number))) if number < UNIX_SECONDS.start => {
+                anyhow!("{error}; if it counts from the start, set timeUnit, and if it is a spreadsheet's date, save it as text")
+            }
             _ if !row.has(column) => anyhow!("{error}; for another name, set columns.timestamp"),
             _ => error,
         })

@@ -11,12 +11,12 @@ mod weka;
 
 use std::{io::Read, ops::Range, sync::Arc};
 
-use anyhow::Context as _;
+use anyhow::{Context as _, ensure};
 
 pub use arrivals::ArrivalTimes;
 pub use conversations::Conversations;
 use log::Log;
-use requests::Requests;
+use requests::{Requests, Wait};
 use spans::Spans;
 
 use super::{
@@ -96,6 +96,13 @@ impl TraceFile {
         let (window, earliest) = (spec.window.unwrap_or_default(), requests.times.iter().copied().min().unwrap_or(0));
         let at = |Span(offset)| earliest.saturating_add(offset.as_nanos().try_into().unwrap_or(i64::MAX));
         let window = window.start.map_or(earliest, at)..window.end.map_or(i64::MAX, at);
+        let latest = requests.times.iter().copied().max().unwrap_or(0);
+        let length = latest.abs_diff(earliest) as f64 / 1e9;
+        ensure!(window.start <= latest, "trace.window starts after the trace, which lasts {length:.1} s");
+        let mut waits = requests.places.iter().flat_map(|place| &place.follows);
+        if spec.max_pause.is_some() && !waits.any(|(_, wait)| matches!(wait, Wait::Pause(_))) {
+            requests.rows.doubt("trace.maxPause changed nothing, since the trace records no pauses");
+        }
         requests.keep_models_of(&window)?;
         Ok(Self { spec: spec.clone(), requests, window })
     }

@@ -12,7 +12,11 @@ use crate::{
     input::Row,
     measure::MAX_ROWS,
     workload::{
-        exchange::{Exchange, REPLY_LENGTH_COLUMNS, ReadRow, Reply, Unsendable, check_route, prompt_column, tokens},
+        answer::has_failed,
+        exchange::{
+            Exchange, PROMPT_COLUMNS, REPLY_LENGTH_COLUMNS, ReadRow, Reply, Unsendable, check_route, prompt_column,
+            tokens,
+        },
         spool::Spool,
     },
 };
@@ -37,6 +41,12 @@ const CACHE_COLUMNS: [[&str; 2]; 2] = [
 /// As many as a spec may list.
 const MAX_MODELS: usize = 32;
 const NO_MODEL: u16 = u16::MAX;
+/// The lengths of a row that got no reply.
+pub const FAILED: [u32; 2] = [1, 0];
+const TEXT_IS_SHORT: &str = "a row's text is far shorter than its logged prompt tokens, so it may be cut or redacted; \
+                             to send the counts instead, name them in columns.inputTokens";
+const NO_LENGTH: &str = "rows say nothing of their reply, so the model stops when it chooses; if they do, name the \
+                         field in columns.outputTokens";
 
 pub struct Requests {
     protocol: Protocol,
@@ -111,7 +121,15 @@ impl Requests {
 
     /// A whole request or its counts, under any of their usual names. Gives those that it used, unless it is unsendable.
     pub fn push_logged(&mut self, row: &Row) -> anyhow::Result<Option<Vec<&'static str>>> {
-        let pushed = if prompt_column(row).is_some() { self.push_text(row) } else { self.push_counts(row) };
+        let is_renamed = |names: &[&str]| row.renamed(names).is_some();
+        let wants_counts = is_renamed(&INPUT_LENGTH_COLUMNS) && !is_renamed(&PROMPT_COLUMNS);
+        let pushed = if self.protocol.has_reply() && has_failed(row) && tokens(row, &REPLY_LENGTH_COLUMNS)?.is_none() {
+            self.push_lengths(FAILED).map(|()| Vec::new())
+        } else if prompt_column(row).is_some() && !wants_counts {
+            self.push_text(row)
+        } else {
+            self.push_counts(row)
+        };
         match pushed {
             Ok(used) => Ok(Some([&used[..], &INPUT_LENGTH_COLUMNS, CACHE_COLUMNS.as_flattened()].concat())),
             Err(error) => error
@@ -122,16 +140,30 @@ impl Requests {
     }
 
     fn push_text(&mut self, row: &Row) -> anyhow::Result<Vec<&'static str>> {
+        let is_number = |name: &str| row.count(name).is_ok_and(|count| count.is_some()) && self.texts.len() == 0;
         if let Some(name) = prompt_column(row).filter(|name| row.renamed(&[name]).is_none()) {
-            let is_number = row.count(name).is_ok_and(|count| count.is_some()) && self.texts.len() == 0;
-            ensure!(!is_number, "{name} is a number; say what it is with columns.inputTokens or columns.prompt");
+            ensure!(!is_number(name), "{name} is a number; say what it is with columns.inputTokens or columns.prompt");
         }
+        ensure!(
+            !is_number("output")
+                || row.renamed(&["completion"]).is_some()
+                || tokens(row, &REPLY_LENGTH_COLUMNS)?.is_some(),
+            "output is a number; say what it is with columns.outputTokens or columns.reply"
+        );
         let ReadRow { mut exchange, cap, used, .. } = Exchange::of(row, self.protocol)?;
         ensure!(
             exchange.follow_ups.is_empty(),
             Unsendable(anyhow!("its later turns have no times; send it as a dataset"))
         );
         exchange.reply = exchange.reply.or(cap.map(Reply::Cap));
+        let logged = tokens(row, &INPUT_LENGTH_COLUMNS).ok().flatten().map_or(0, |(_, tokens)| tokens as usize);
+        // A token has a byte at the least, and a template adds some of its own.
+        if logged > 200 && !exchange.has_images() && logged > 200 + serde_json::to_vec(&exchange)?.len() {
+            self.rows.doubt(TEXT_IS_SHORT);
+        }
+        if exchange.reply.is_none() && self.protocol.has_reply() && !exchange.messages.is_empty() {
+            self.rows.doubt(NO_LENGTH);
+        }
         self.text_rows.push(self.len() as u32);
         self.texts.push(&exchange)?;
         self.push_lengths([0, 0]).map(|()| used)
@@ -149,7 +181,7 @@ impl Requests {
         let output =
             output.or((!self.protocol.has_reply()).then_some(0)).ok_or_else(|| lacks("no completion_tokens"))?;
         self.push_lengths([input, output])?;
-        Ok([&REPLY_LENGTH_COLUMNS[..], &["max_tokens", "max_completion_tokens"]].concat())
+        Ok([&REPLY_LENGTH_COLUMNS[..], &PROMPT_COLUMNS, &["max_tokens", "max_completion_tokens"]].concat())
     }
 
     /// Of the row that was pushed last.

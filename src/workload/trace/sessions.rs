@@ -15,7 +15,7 @@ const MAY_BE_PARTS: &str = "a turn with no hash_ids is shorter than the one befo
                             whole prompt, where AIPerf would add it to the earlier turns";
 
 pub struct Sessions {
-    /// Otherwise a row that has a time and no delay keeps its time.
+    /// Otherwise a row that has a time keeps it, and its `delay` may mean anything.
     must_wait: bool,
     delay_unit: TimeUnit,
     /// Each with its rows.
@@ -85,8 +85,13 @@ impl Sessions {
                 "{place}: it has no timestamp, and its session has no turn before it to follow"
             );
             for [parent, turn] in turns.array_windows() {
-                let wait = if self.must_wait || !is_timed(turn.row) { Wait::Reply } else { Wait::None };
-                follow(requests, turn, parent.row, turn.delay.map_or(wait, Wait::Pause));
+                let waits = self.must_wait || !is_timed(turn.row);
+                follow(
+                    requests,
+                    turn,
+                    parent.row,
+                    if waits { turn.delay.map_or(Wait::Reply, Wait::Pause) } else { Wait::None },
+                );
             }
         }
         link_chats(&self.chats, &self.children, requests)
@@ -122,12 +127,13 @@ fn link_chats(
 
 fn follow(requests: &mut Requests, turn: &Turn, parent: u32, wait: Wait) {
     let (row, before) = (turn.row as usize, parent as usize);
-    let earliest = requests.times[before].saturating_add(turn.delay.unwrap_or(0).max((before > row).into()));
+    let pause = if let Wait::Pause(nanos) = wait { nanos } else { 0 };
+    let earliest = requests.times[before].saturating_add(pause.max((before > row).into()));
     requests.times[row] = requests.times[row].max(earliest);
     let conversation = requests.places[before].conversation;
     requests.places[row] = Place { conversation, subagent: 0, follows: vec![(parent, wait)] };
     let is_shorter = (1..requests.lengths[before][0]).contains(&requests.lengths[row][0]);
-    if is_shorter && !turn.has_hashes && wait != Wait::None && requests.rows.doubts.is_empty() {
-        requests.rows.doubts.push(MAY_BE_PARTS.into());
+    if is_shorter && !turn.has_hashes && wait != Wait::None {
+        requests.rows.doubt(MAY_BE_PARTS);
     }
 }

@@ -1,15 +1,19 @@
 //! OpenTelemetry's GenAI spans: in a list of `spans`, in OTLP's JSON, or one to a row.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Context;
 use serde_json::{Map, Value, json};
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::requests::{Place, Requests, Wait};
 use crate::{
     api::TimeUnit,
     input::{Row, Times},
-    workload::transcript::{Transcript, any_of, listed, parsed},
+    workload::{
+        Message,
+        transcript::{Transcript, any_of, listed, parsed},
+    },
 };
 
 /// These may repeat the messages and the usage of the calls that they enclose.
@@ -33,6 +37,8 @@ pub struct Spans {
     traces: HashMap<String, Vec<u32>>,
     /// The rows of the file so far.
     objects: u64,
+    /// An exporter that retries may write a span twice.
+    seen: HashSet<u128>,
 }
 
 pub fn has_spans(row: &Row) -> bool {
@@ -44,7 +50,7 @@ pub fn has_spans(row: &Row) -> bool {
 impl Spans {
     pub fn new(unit: Option<TimeUnit>) -> Self {
         let [starts, ends] = ["start_time", "end_time"].map(|column| Times::new(column, unit));
-        Self { starts, ends, traces: HashMap::new(), objects: 0 }
+        Self { starts, ends, traces: HashMap::new(), objects: 0, seen: HashSet::new() }
     }
 
     pub fn read(&mut self, row: &Row, requests: &mut Requests) -> anyhow::Result<()> {
@@ -57,7 +63,7 @@ impl Spans {
         let mut spans = Vec::from_iter(scopes.iter().flat_map(|scope| under(scope, &["spans"])));
         spans.extend(row.list("spans")?.iter().map(parsed));
         if row.has("attributes") && !row.has("spans") {
-            let names = ["trace_id", "context", "attributes", "status", "start_time", "end_time"];
+            let names = ["trace_id", "span_id", "context", "attributes", "status", "start_time", "end_time"];
             let names = names.into_iter().chain(["startTimeUnixNano", "endTimeUnixNano"]);
             spans.push(names.filter_map(|name| Some((name, parsed(&row.get(name)?.to_json())))).collect());
         }
@@ -70,11 +76,17 @@ impl Spans {
 
     fn push(&mut self, row: &Row, span: &Value, requests: &mut Requests) -> anyhow::Result<()> {
         let Some(call) = as_logged(span) else { return Ok(()) };
-        let (call, index) = (row.child(&call)?, requests.len() as u32);
+        let id_of = |names: &[&str]| any_of(span, names).as_str().or(span["context"][names[0]].as_str());
+        let id = id_of(&["trace_id", "traceId"]);
+        if let Some((trace, own)) = id.zip(id_of(&["span_id", "spanId"]))
+            && !self.seen.insert(xxh3_128(format!("{trace} {own} {}", call["start_time"]).as_bytes()))
+        {
+            return Ok(());
+        }
+        let (call, index) = (row.child(&call, &[])?, requests.len() as u32);
         if requests.push_logged(&call)?.is_some() {
             self.starts.push(&call)?;
             self.ends.push(&call)?;
-            let id = any_of(span, &["trace_id", "traceId"]).as_str().or(span["context"]["trace_id"].as_str());
             self.traces.entry(id.map_or_else(|| self.objects.to_string(), String::from)).or_default().push(index);
         }
         Ok(())
@@ -119,7 +131,7 @@ fn as_logged(span: &Value) -> Option<Value> {
     }
     let mut output = Transcript::default();
     listed(&attributes["gen_ai.output.messages"]).iter().take(1).for_each(|message| _ = output.push(message));
-    let said = output.messages.first().map(|message| message.text().into());
+    let said = output.written(0).or_else(|| output.messages.first().map(Message::text)).map(Value::from);
     call["completion"] =
         said.unwrap_or_else(|| any_of(&attributes, &["gen_ai.output.text", "gen_ai.completion"]).clone());
     let status = any_of(&span["status"], &["code", "status_code"]);

@@ -12,6 +12,7 @@ use crate::{
 };
 
 const DEFAULT_BLOCK_TOKENS: u32 = 64;
+const MAX_SUBAGENTS: u32 = 10_000;
 const MAX_NESTING: usize = 8;
 const LONGEST_SECONDS: f64 = 1e9;
 
@@ -67,12 +68,15 @@ impl Conversation<'_> {
         // Some files count a subagent's times from its own start, and some from the conversation's.
         let is_relative = entries.first().and_then(|first| first["t"].as_f64()).is_some_and(|t| t < agent.start);
         let (zero, mut own, mut running) = (if is_relative { agent.start } else { 0.0 }, Vec::new(), Vec::new());
-        for (index, entry) in entries.iter().enumerate() {
-            let entry = self.row.child(entry).with_context(|| format!("requests[{index}]"))?;
+        for (index, whole) in entries.iter().enumerate() {
+            let entry = self.row.child(whole, &["requests"]).with_context(|| format!("requests[{index}]"))?;
             let added = (|| {
                 let time = zero + entry.within("t", LONGEST_SECONDS)?.context("t is missing")?;
-                if entry.get("requests").is_some() || entry.text("type")? == Some("subagent") {
-                    running.extend(self.subagent(&entry, time, &own, agent)?);
+                if whole["requests"].is_array() || entry.text("type")? == Some("subagent") {
+                    let entries = whole["requests"].as_array().map_or(&[][..], Vec::as_slice);
+                    let last = self.subagent(entries, time, &own, agent)?;
+                    let end = entry.number("duration_ms")?.map(|ms| time + ms / 1000.0);
+                    running.extend(last.map(|last| Ended { at: end.or(last.at), ..last }));
                 } else {
                     let joined = running.extract_if(.., |it: &mut Ended| it.at.is_some_and(|at| at <= time));
                     let mut follows = Vec::from_iter(joined.map(|it| (it.row, Wait::Pause(0))));
@@ -88,12 +92,18 @@ impl Conversation<'_> {
     }
 
     /// It starts after the last of its parent's `own` requests that was over by then.
-    fn subagent(&mut self, entry: &Row, start: f64, own: &[Ended], parent: Agent) -> anyhow::Result<Option<Ended>> {
+    fn subagent(
+        &mut self,
+        entries: &[Value],
+        start: f64,
+        own: &[Ended],
+        parent: Agent,
+    ) -> anyhow::Result<Option<Ended>> {
         self.subagents += 1;
+        ensure!(self.subagents <= MAX_SUBAGENTS, "a conversation has over {MAX_SUBAGENTS} subagents");
         let after = own.iter().rfind(|it| it.at.is_none_or(|at| at <= start)).copied().or(parent.parent);
         let agent = Agent { number: self.subagents, depth: parent.depth + 1, start, parent: after };
-        let (last, duration) = (self.agent(&entry.list("requests")?, agent)?, entry.number("duration_ms")?);
-        Ok(last.map(|last| Ended { at: duration.map(|ms| start + ms / 1000.0).or(last.at), ..last }))
+        self.agent(entries, agent)
     }
 
     fn request(&mut self, entry: &Row, time: f64, subagent: u32, follows: Vec<(u32, Wait)>) -> anyhow::Result<Ended> {
