@@ -18,7 +18,7 @@ test: ## Run every test, on a throwaway cluster too if one can start
 	@e2e/timed "Unit and command tests" cargo test --locked
 	@e2e/test
 
-bench: ## Measure the load generator, the models, the engine, the studies, the verdicts and the operator; PARTS picks some of: peers memory streams prompts accuracy training serving engine calibration engine-live tuning verdicts capacity causes plans noise operator routing
+bench: ## Measure the load generator, the models, the engine, the studies, the verdicts and the operator; PARTS picks some of: peers memory streams prompts highest accuracy training serving paced engine calibration engine-live tuning verdicts capacity causes plans noise operator routing
 	cargo bench --locked --bench load --bench models --bench engine --bench tuning --bench verdicts --no-run
 	@taskset -c 0 cargo bench --locked --quiet --bench load --bench models --bench engine --bench tuning -- $(PARTS)
 	@cargo bench --locked --quiet --bench verdicts -- $(PARTS)

@@ -28,6 +28,7 @@ pub enum Client {
     Inferslo,
     Wrk(PathBuf),
     VllmBench(PathBuf),
+    AiPerf(PathBuf),
 }
 
 pub struct Trial {
@@ -48,10 +49,15 @@ impl Client {
             let found = env::var_os(variable).map(PathBuf::from).or_else(on_path);
             found.ok_or_else(|| eprintln!("Left out: {name}, which is not on the PATH or in {variable}")).ok()
         };
-        [Some(Self::Inferslo), find("WRK", "wrk").map(Self::Wrk), find("VLLM_BENCH", "vllm-bench").map(Self::VllmBench)]
-            .into_iter()
-            .flatten()
-            .collect()
+        [
+            Some(Self::Inferslo),
+            find("WRK", "wrk").map(Self::Wrk),
+            find("VLLM_BENCH", "vllm-bench").map(Self::VllmBench),
+            find("AIPERF", "aiperf").map(Self::AiPerf),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     pub fn name(&self) -> &'static str {
@@ -59,6 +65,7 @@ impl Client {
             Self::Inferslo => "inferslo",
             Self::Wrk(_) => "wrk",
             Self::VllmBench(_) => "vllm-bench",
+            Self::AiPerf(_) => "AIPerf",
         }
     }
 
@@ -67,6 +74,7 @@ impl Client {
         let (p50, p99) = match self {
             Self::Inferslo => (&report["summary"]["ttftMs"]["p50"], &report["summary"]["ttftMs"]["p99"]),
             Self::VllmBench(_) => (&report["median_ttft_ms"], &report["p99_ttft_ms"]),
+            Self::AiPerf(_) => (&report["time_to_first_token"]["p50"], &report["time_to_first_token"]["p99"]),
             Self::Wrk(_) => return None,
         };
         Some([p50.as_f64()?, p99.as_f64()?])
@@ -135,6 +143,16 @@ impl Client {
                      --random-input-len {input_tokens} --random-output-len {output_tokens} --request-rate {rate} \
                      --num-prompts {} --disable-tqdm --save-result --result-filename report.json",
                     folder.display(),
+                    rate * seconds,
+                );
+                (program.clone(), arguments)
+            }
+            Self::AiPerf(program) => {
+                let arguments = format!(
+                    "profile --model bench --url {url} --endpoint-type completions --streaming --tokenizer builtin \
+                     --isl {input_tokens} --osl {output_tokens} --request-rate {rate} --request-count {} \
+                     --use-server-token-count --no-gpu-telemetry --no-server-metrics --workers-max 1 \
+                     --record-processors 1 --ui none --artifact-dir . --profile-export-prefix report",
                     rate * seconds,
                 );
                 (program.clone(), arguments)

@@ -1,6 +1,6 @@
 //! How exact and how cheap the load generator is, beside its peers. `docs/performance.md` has the method.
 //!
-//! Arguments pick parts by name: `peers`, `memory`, `streams`, `prompts`.
+//! Arguments pick parts by name: `peers`, `memory`, `streams`, `prompts`, `highest`.
 
 mod clients;
 mod server;
@@ -14,7 +14,7 @@ use server::Replies;
 
 const REPLIES: Replies = Replies { input_tokens: 128, output_tokens: 100, gap: Duration::from_millis(10) };
 const STANDARD: Scenario = Scenario { rate: 500, seconds: 20, replies: REPLIES };
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 9;
 
 fn main() -> anyhow::Result<()> {
     // Growing the table of descriptors would stall the server, so it is grown now.
@@ -23,7 +23,8 @@ fn main() -> anyhow::Result<()> {
     rustix::io::fcntl_dupfd_cloexec(std::io::stderr(), 12_000).context("the benchmark needs 12,000 open files")?;
     let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     type Part = fn() -> anyhow::Result<()>;
-    let parts: [(&str, Part); 4] = [("peers", peers), ("memory", memory), ("streams", streams), ("prompts", prompts)];
+    let parts: [(&str, Part); 5] =
+        [("peers", peers), ("memory", memory), ("streams", streams), ("prompts", prompts), ("highest", highest)];
     parts
         .iter()
         .filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|choice| choice == name))
@@ -31,7 +32,8 @@ fn main() -> anyhow::Result<()> {
 }
 
 fn peers() -> anyhow::Result<()> {
-    let clients = Client::available();
+    // AIPerf cannot send at this rate on one core.
+    let clients = Vec::from_iter(Client::available().into_iter().filter(|it| !matches!(it, Client::AiPerf(_))));
     let mut trials: Vec<Vec<Trial>> = clients.iter().map(|_| Vec::new()).collect();
     // Taking turns spreads the machine's moods over all of them.
     for _ in 0..ROUNDS {
@@ -88,6 +90,32 @@ fn prompts() -> anyhow::Result<()> {
         "Prompts of 30,000 tokens at 50 a second",
         &Client::Inferslo.run(Scenario { rate: 50, replies, ..STANDARD })?,
     )
+}
+
+/// Replies are short, so that the server's one core can write them faster than a client can ask.
+fn highest() -> anyhow::Result<()> {
+    const RATES: [u32; 16] = [25, 50, 100, 150, 200, 300, 500, 750, 1000, 1500, 2000, 3000, 4000, 5000, 6000, 8000];
+    let replies = Replies { output_tokens: 10, ..REPLIES };
+    for client in Client::available().iter().filter(|client| !matches!(client, Client::Wrk(_))) {
+        let holds = |rate: u32| {
+            let trial = client.run(Scenario { rate, seconds: 8, replies }).ok()?;
+            let seen = *trial.server.arrivals.last()? - *trial.server.arrivals.first()?;
+            let error = client.ttft_ms(&trial)?[1] - percentile(trial.server.ttfts_ms.clone(), 99)?;
+            eprintln!("{} at {rate}: sent in {seen:.2?}, TTFT error p99 {error:.1} ms", client.name());
+            // A short Poisson schedule may itself be a few percent long.
+            let slack = 1.03 + 2.0 / f64::from(rate * 8).sqrt();
+            Some(seen.as_secs_f64() < 8.0 * slack && error.abs() < 10.0)
+        };
+        let held = RATES.partition_point(|rate| holds(*rate) == Some(true));
+        let rate = |index: Option<usize>| index.and_then(|index| RATES.get(index)).map_or("-".into(), u32::to_string);
+        println!(
+            "{} holds {} requests a second, and not {}.",
+            client.name(),
+            rate(held.checked_sub(1)),
+            rate(Some(held))
+        );
+    }
+    Ok(())
 }
 
 fn describe(title: &str, trial: &Trial) -> anyhow::Result<()> {

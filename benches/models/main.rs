@@ -1,9 +1,10 @@
 //! How accurate and how cheap the latency models are, beside llm-d's. `docs/performance.md` has the method.
 //!
-//! Arguments pick parts by name: `accuracy`, `training`, `serving`.
+//! Arguments pick parts by name: `accuracy`, `training`, `serving`, `paced`.
 
 mod accuracy;
 mod llmd;
+mod paced;
 mod samples;
 mod serving;
 
@@ -22,7 +23,8 @@ fn main() -> anyhow::Result<()> {
         return Ok(());
     };
     type Part = fn(&Path) -> anyhow::Result<()>;
-    let parts: [(&str, Part); 3] = [("accuracy", accuracy::run), ("training", training), ("serving", serving::run)];
+    let parts: [(&str, Part); 4] =
+        [("accuracy", accuracy::run), ("training", training), ("serving", serving::run), ("paced", paced::run)];
     let is_chosen = |name: &str| chosen.is_empty() || chosen.iter().any(|choice| choice == name);
     parts.iter().filter(|(name, _)| is_chosen(name)).try_for_each(|(_, part)| part(&data))
 }

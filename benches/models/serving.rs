@@ -35,10 +35,7 @@ pub fn run(data: &Path) -> anyhow::Result<()> {
     samples::train(&rows, our_models.path(), &["--llmd-joblib", "."])?;
     let rows: Vec<_> = rows.into_iter().map(with_every_field).collect();
     let calls: Vec<_> = rows.chunks_exact(100).step_by(5).take(DIFFERENT_CALLS).map(request).collect();
-    let mut servers = vec![Server::start("inferslo", &calls[0], |command, port| {
-        let listen = format!("--listen=127.0.0.1:{port}");
-        command.args([env!("CARGO_BIN_EXE_inferslo"), "serve", &listen, "--model"]).arg(our_models.path());
-    })?];
+    let mut servers = vec![Server::ours(our_models.path(), &calls[0])?];
     if let Some(llmd) = Llmd::find() {
         llmd.train(&rows, their_models.path())?;
         for (name, models) in [("llm-d", &their_models), ("llm-d with our trees", &our_models)] {
@@ -77,7 +74,7 @@ fn median_rates(servers: &[Server], calls: &[String]) -> anyhow::Result<Vec<[f64
 }
 
 /// The picker also sends fields that the data lacks.
-fn with_every_field(mut sample: Sample) -> Sample {
+pub fn with_every_field(mut sample: Sample) -> Sample {
     const ZEROS: [&str; 5] = [
         "num_tokens_generated",
         "prefill_tokens_in_flight",
@@ -90,17 +87,20 @@ fn with_every_field(mut sample: Sample) -> Sample {
 }
 
 /// As the picker would ask about these samples.
-fn request(samples: &[Sample]) -> String {
+pub fn request(samples: &[Sample]) -> String {
     let row =
         |sample: &Sample| Sample::from_iter(sample.clone().into_iter().filter(|(name, _)| !name.starts_with("actual")));
+    post("/predict/bulk/strict", &json!({"requests": Vec::from_iter(samples.iter().map(row))}))
+}
+
+pub fn post(path: &str, body: &Value) -> String {
     // Go writes whole numbers with no point.
-    let body = json!({"requests": Vec::from_iter(samples.iter().map(row))}).to_string();
-    let body = body.replace(".0,", ",").replace(".0}", "}");
-    let head = "POST /predict/bulk/strict HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json";
+    let body = body.to_string().replace(".0,", ",").replace(".0}", "}");
+    let head = format!("POST {path} HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json");
     format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len())
 }
 
-struct Server {
+pub struct Server {
     name: &'static str,
     address: SocketAddr,
     process: Child,
@@ -121,7 +121,14 @@ impl Server {
         Ok(server)
     }
 
-    fn connect(&self) -> anyhow::Result<BufReader<TcpStream>> {
+    pub fn ours(models: &Path, request: &str) -> anyhow::Result<Self> {
+        Self::start("inferslo", request, |command, port| {
+            let listen = format!("--listen=127.0.0.1:{port}");
+            command.args([env!("CARGO_BIN_EXE_inferslo"), "serve", &listen, "--model"]).arg(models);
+        })
+    }
+
+    pub fn connect(&self) -> anyhow::Result<BufReader<TcpStream>> {
         Ok(BufReader::new(TcpStream::connect(self.address)?))
     }
 
@@ -151,7 +158,7 @@ impl Server {
         Ok(figures)
     }
 
-    fn peak_megabytes(&self) -> anyhow::Result<f64> {
+    pub fn peak_megabytes(&self) -> anyhow::Result<f64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
         let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
         Ok(peak.context("no peak memory")?.parse::<f64>()? * 1024.0 / 1e6)
@@ -164,10 +171,10 @@ impl Drop for Server {
     }
 }
 
-fn call(connection: &mut BufReader<TcpStream>, request: &str) -> anyhow::Result<Vec<u8>> {
+pub fn call(connection: &mut BufReader<TcpStream>, request: &str) -> anyhow::Result<Vec<u8>> {
     connection.get_mut().write_all(request.as_bytes())?;
     let head: Vec<_> = connection.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    ensure!(head.first().is_some_and(|status| status.contains(" 200 ")), "the server answered {head:?}");
+    ensure!(head.first().is_some_and(|status| status.starts_with("HTTP/1.1 20")), "the server answered {head:?}");
     let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).context("no length")?;
     let mut answer = vec![0; length.parse()?];
     connection.read_exact(&mut answer)?;

@@ -131,7 +131,7 @@ pub fn main() -> ExitCode {
         Command::Report(args) => block_on(Work::Calls, report::run(args)),
         Command::Compare(args) => block_on(Work::Calls, compare::run(args)),
         Command::Completions { shell } => completions(shell),
-        Command::Operator(args) => block_on(Work::Calls, operator::run(args)),
+        Command::Operator(args) => block_on(Work::Watches, operator::run(args)),
         Command::Worker(args) => block_on(Work::Streams, pods::worker(args)),
         Command::Trainer(args) => block_on(Work::Calls, pods::trainer(args)),
     };

@@ -19,7 +19,10 @@ use super::{
     sessions::Sessions,
     stage_load::{Extent, Pace, StageLoad},
 };
-use crate::{process::spawn_background, workload::RequestStream};
+use crate::{
+    process::{Alarm, spawn_background},
+    workload::RequestStream,
+};
 
 /// How far ahead of their time requests are built, whichever is less.
 const LOOKAHEAD_REQUESTS: usize = 256;
@@ -73,6 +76,10 @@ fn build_ahead(
     let (room, runtime) = (Arc::new(Semaphore::new(LOOKAHEAD_BYTES)), Handle::current());
     spawn_background(move || {
         let mut requests = shard.schedule(load).map(|send| {
+            // It wakes once for many requests, and not for each.
+            if built.capacity() == 0 {
+                drop(runtime.block_on(built.reserve_many(LOOKAHEAD_REQUESTS / 8)));
+            }
             let request = builder.build(send.position, None)?;
             // However large they are, a few are ready.
             let bytes = request.bytes().min(LOOKAHEAD_BYTES / 4) as u32;
@@ -87,6 +94,7 @@ struct Dispatch {
     sender: Arc<Sender>,
     in_flight: InFlight,
     sessions: Sessions,
+    alarm: Alarm,
     /// Under a concurrency: when each slot that is not used yet opens, and when sending ends.
     openings: VecDeque<Duration>,
     end: Duration,
@@ -97,6 +105,7 @@ struct Dispatch {
 impl Dispatch {
     fn new(sender: Arc<Sender>, shard: WorkerShard, load: &StageLoad, sessions: Sessions) -> Self {
         Self {
+            alarm: Alarm::new(),
             openings: if let Pace::Concurrency(total) = load.pace { shard.openings(total) } else { VecDeque::new() },
             end: if let Extent::For(duration) = load.extent { duration } else { Duration::MAX },
             endpoints: (0..shard.endpoints)
@@ -131,13 +140,13 @@ impl Dispatch {
         scheduled: ScheduledSend,
         on_end: &mut impl FnMut(Measurement),
     ) -> Result<ScheduledSend, JoinError> {
-        let mut due = std::pin::pin!(sleep_until(self.in_flight.clock.start + scheduled.due));
+        let due = self.in_flight.clock.start + scheduled.due;
         loop {
             tokio::select! {
                 // Records first: in a client that is behind its schedule, they would otherwise pile up.
                 biased;
                 Some(ended) = self.in_flight.next_end() => on_end(self.finish(ended?)),
-                () = &mut due => return Ok(scheduled),
+                () = self.alarm.until(due) => return Ok(scheduled),
             }
         }
     }

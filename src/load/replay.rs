@@ -22,7 +22,7 @@ use super::{
     sender::{Measurement, Prepared},
     sessions::SessionTurn,
 };
-use crate::process::spawn_background;
+use crate::process::{Alarm, spawn_background};
 
 type Built = anyhow::Result<Prepared>;
 type Order = (u64, SessionTurn, oneshot::Sender<Built>);
@@ -48,7 +48,7 @@ pub(super) async fn replay(
     replay.look_ahead(Duration::ZERO);
     join_all(replay.ordered.values_mut()).await;
     in_flight.clock.start = Instant::now();
-    let start = in_flight.clock.start;
+    let (start, mut alarm) = (in_flight.clock.start, Alarm::new());
     loop {
         replay.look_ahead(start.elapsed());
         let next_look = replay.agenda.next_due().map(|due| sleep_until(start + due.saturating_sub(LEAD)));
@@ -58,7 +58,7 @@ pub(super) async fn replay(
             .and_then(|((due, position), _)| Some((*due, replay.ordered.get_mut(position)?)));
         let first_is_ready = first.map(async |(due, built)| {
             built.await;
-            sleep_until(start + due).await;
+            alarm.until(start + due).await;
         });
         let ended = tokio::select! {
             biased;

@@ -8,6 +8,8 @@ use std::{
 use kube::{Resource, ResourceExt};
 use prometheus::{IntCounterVec, IntGauge, Opts, Registry, TextEncoder, proto};
 
+const SERIES_AT_A_TIME: usize = 100;
+
 pub const INVALID: Metric = Metric::gauge("inferslo_invalid", &["kind"], "1 for a resource that cannot be acted on.");
 
 /// Each series also has the labels `namespace` and `name`.
@@ -23,7 +25,8 @@ pub struct Metric {
 #[derive(Debug)]
 pub struct Reading {
     metric: &'static Metric,
-    labels: Vec<String>,
+    /// Joined by NUL, since a cluster may have tens of thousands of readings.
+    labels: Box<str>,
     value: f64,
 }
 
@@ -38,7 +41,8 @@ impl Metric {
 
     /// What was not measured has no series.
     pub fn at<const N: usize>(&'static self, labels: [impl ToString; N], value: Option<f64>) -> Option<Reading> {
-        Some(Reading { metric: self, labels: labels.map(|label| label.to_string()).into(), value: value? })
+        let labels = labels.map(|label| label.to_string().replace('\0', "\u{fffd}")).join("\0").into();
+        Some(Reading { metric: self, labels, value: value? })
     }
 
     pub fn bare(&'static self, value: Option<f64>) -> Option<Reading> {
@@ -57,12 +61,12 @@ impl Metric {
 
 impl Reading {
     fn series(&self, source: &Source) -> proto::Metric {
-        let own = self.metric.labels.iter().copied().zip(&self.labels);
-        let sorted: BTreeMap<_, _> = own.chain([("namespace", &source.namespace), ("name", &source.name)]).collect();
-        let label = |(name, value): (&str, &String)| {
+        let own = self.metric.labels.iter().copied().zip(self.labels.split('\0'));
+        let sorted: BTreeMap<_, _> = own.chain([("namespace", &*source.namespace), ("name", &*source.name)]).collect();
+        let label = |(name, value): (&str, &str)| {
             let mut label = proto::LabelPair::default();
             label.set_name(name.into());
-            label.set_value(value.clone());
+            label.set_value(value.into());
             label
         };
         let mut series = proto::Metric::from_label(sorted.into_iter().map(label).collect());
@@ -128,7 +132,7 @@ impl Metrics {
         self.readings().retain(|source, _| keep(source));
     }
 
-    /// Encodes one family at a time: in a registry, each series would take kilobytes for as long as its resource lasts.
+    /// Encodes a few series at a time: in a registry, each series would take kilobytes for as long as its resource lasts.
     pub fn page(&self) -> prometheus::Result<String> {
         let (all, encoder, mut page) = (self.readings(), TextEncoder::new(), String::new());
         let readings = || all.iter().flat_map(|(source, (_, readings))| readings.iter().map(move |it| (source, it)));
@@ -136,8 +140,11 @@ impl Metrics {
         metrics.extend(readings().map(|(_, reading)| (reading.metric.name, reading.metric)));
         for (name, metric) in metrics {
             let of_family = readings().filter(|(_, reading)| reading.metric.name == name);
-            let series = of_family.map(|(source, reading)| reading.series(source)).collect();
-            encoder.encode_utf8(&[metric.family(series)], &mut page)?;
+            for (index, some) in Vec::from_iter(of_family).chunks(SERIES_AT_A_TIME).enumerate() {
+                let series = some.iter().map(|(source, reading)| reading.series(source)).collect();
+                let text = encoder.encode_to_string(&[metric.family(series)])?;
+                page.extend(text.split_inclusive('\n').filter(|line| index == 0 || !line.starts_with('#')));
+            }
         }
         encoder.encode_utf8(&self.registry.gather(), &mut page)?;
         Ok(page)
@@ -192,5 +199,10 @@ gauge{name="b",namespace="n",stage="0"} 0.25
 inferslo_leader 0
 "#;
         assert_eq!(metrics.page().unwrap(), page);
+
+        let many = (0..250).filter_map(|stage| GAUGE.at([stage], Some(1.0))).collect();
+        metrics.record(Source { kind: "K".into(), namespace: "n".into(), name: "c".into() }, "c".into(), many);
+        let long = metrics.page().unwrap();
+        assert_eq!((long.matches('#').count(), long.lines().count()), (6, page.lines().count() + 250));
     }
 }

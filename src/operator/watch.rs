@@ -9,13 +9,14 @@ use futures::{StreamExt, future::join3};
 use k8s_openapi::api::{batch::v1::Job, core::v1::ConfigMap};
 use kube::{
     Api, Client, Resource, ResourceExt,
-    core::{DeserializeGuard, NamespaceResourceScope, PartialObjectMeta},
+    core::{NamespaceResourceScope, ObjectMeta, PartialObjectMeta},
     runtime::{
         Controller, WatchStreamExt, controller,
         reflector::{self, ObjectRef},
         watcher,
     },
 };
+use serde::{Deserialize, de::IgnoredAny};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -25,8 +26,30 @@ use super::{
 };
 use crate::api::{BenchmarkRun, LatencyModel, TuningStudy};
 
-const PAGE: u32 = 100;
+/// A page of a list is held whole, and a run's status may be large.
+const PAGE: u32 = 50;
 const PRUNE_INTERVAL: Duration = Duration::from_secs(2);
+
+/// All that a model needs to know of a change to a run.
+#[derive(Clone, Debug, Deserialize, Resource)]
+#[resource(inherit = BenchmarkRun)]
+struct RunTimes {
+    metadata: ObjectMeta,
+    status: Option<Times>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Times {
+    started_at: Option<IgnoredAny>,
+    completed_at: Option<IgnoredAny>,
+}
+
+impl RunTimes {
+    fn is_running(&self) -> bool {
+        self.status.iter().any(|it| it.started_at.is_some() && it.completed_at.is_none())
+    }
+}
 
 /// A namespace, or all of them.
 #[derive(Clone, Copy)]
@@ -43,10 +66,8 @@ impl Scope<'_> {
         let models = self.controller::<LatencyModel>(&context.client, stop);
         let known_models = models.store();
         // The progress of a stage is nothing to learn from.
-        let models_beside = move |DeserializeGuard(run): DeserializeGuard<BenchmarkRun>| {
-            let is_running =
-                |run: &BenchmarkRun| run.status.iter().any(|it| it.started_at.is_some() && it.completed_at.is_none());
-            let namespace = run.ok().filter(|run| !is_running(run)).and_then(|run| run.namespace());
+        let models_beside = move |run: RunTimes| {
+            let namespace = Some(run).filter(|run| !run.is_running()).and_then(|run| run.metadata.namespace);
             let beside = known_models.state().into_iter().filter(|model| model.namespace() == namespace);
             beside.map(|model| ObjectRef::from_obj(&*model)).collect::<Vec<_>>()
         };

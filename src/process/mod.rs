@@ -1,9 +1,11 @@
 //! What this process asks of the operating system.
 
+mod alarm;
 pub mod runtime;
 
 use std::io;
 
+pub use alarm::Alarm;
 use futures::future::OptionFuture;
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};

@@ -17,14 +17,17 @@ const SOON: Duration = Duration::from_micros(1500);
 pub enum Work {
     /// Sending load, which may nap.
     Streams,
-    /// Anything else, where a caller would have to wait out a nap.
+    /// Work whose caller would have to wait out a nap.
     Calls,
+    /// Mostly waiting for the API server. Each further thread would only keep a heap of its own.
+    Watches,
 }
 
 pub fn build(work: Work) -> io::Result<Runtime> {
     // On one core, handing work between threads is pure cost.
     let one_core = thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
-    let mut builder = if one_core { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+    let is_alone = one_core || work == Work::Watches;
+    let mut builder = if is_alone { Builder::new_current_thread() } else { Builder::new_multi_thread() };
     if cfg!(target_os = "linux") && work == Work::Streams {
         builder.on_thread_park(nap_if_busy);
     }

@@ -3,8 +3,10 @@
 use std::{
     cell::Cell,
     io::{self, BufWriter, Write},
+    iter,
     sync::{Arc, mpsc},
-    thread::JoinHandle,
+    thread::{self, JoinHandle},
+    time::Duration,
 };
 
 use serde::Serialize;
@@ -17,6 +19,8 @@ use crate::{
 
 /// For what is not written yet: about two minutes of 500 requests a second.
 const MAX_QUEUED_BYTES: usize = 32 << 20;
+/// To be woken for each record costs more than to write it.
+const PAUSE: Duration = Duration::from_millis(20);
 
 /// A record, its sample, and their room in the queue.
 type Lines = (Record, Option<Sample>, OwnedSemaphorePermit);
@@ -41,14 +45,17 @@ impl Journal {
         let (queue, queued) = mpsc::channel::<Entry>();
         let writer = spawn_background(move || {
             let (mut records, mut samples) = (BufWriter::new(records), BufWriter::new(samples));
-            for entry in queued {
-                match entry {
-                    Entry::Write(lines) => {
-                        write_line(&mut records, &lines.0)?;
-                        lines.1.iter().try_for_each(|sample| write_line(&mut samples, sample))?;
+            while let Ok(first) = queued.recv() {
+                for entry in iter::once(first).chain(queued.try_iter()) {
+                    match entry {
+                        Entry::Write(lines) => {
+                            write_line(&mut records, &lines.0)?;
+                            lines.1.iter().try_for_each(|sample| write_line(&mut samples, sample))?;
+                        }
+                        Entry::Flush(_done) => records.flush()?,
                     }
-                    Entry::Flush(_done) => records.flush()?,
                 }
+                thread::sleep(PAUSE);
             }
             records.flush().and(samples.flush())
         })?;
