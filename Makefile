@@ -5,7 +5,7 @@ PROFILE ?= release
 base := helm template inferslo charts/inferslo --namespace inferslo | sed '/managed-by: Helm/d'
 target := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: help demo test bench lint crds base image image-root cluster-up cluster-down check-live check-gateway check-gitops check-package
+.PHONY: help demo test bench fuzz lint crds base image image-root cluster-up cluster-down check-live check-gateway check-gitops check-package
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -18,17 +18,21 @@ test: ## Run every test, on a throwaway cluster too if one can start
 	@e2e/timed "Unit and command tests" cargo test --locked
 	@e2e/test
 
-bench: ## Measure the load generator, the models, the engine, the studies, the verdicts and the operator; PARTS picks some of: peers memory streams prompts highest accuracy training serving paced engine calibration engine-live tuning verdicts capacity causes plans noise operator routing
+bench: ## Measure the load generator, the models, the engine, the studies, the verdicts and the operator; PARTS picks some of: peers memory streams prompts highest accuracy training serving paced engine calibration engine-live tuning verdicts capacity causes plans noise operator scale routing
 	cargo bench --locked --bench load --bench models --bench engine --bench tuning --bench verdicts --no-run
 	@taskset -c 0 cargo bench --locked --quiet --bench load --bench models --bench engine --bench tuning -- $(PARTS)
 	@cargo bench --locked --quiet --bench verdicts -- $(PARTS)
 	@benches/calibration $(PARTS)
 	@benches/operator $(PARTS)
+	@benches/scale $(PARTS)
 	@benches/routing $(PARTS)
 
+fuzz: ## Fuzz each parser for ten minutes; PARSERS picks some of the folders of tests/fixtures/fuzz
+	@.fuzz/run $(PARSERS)
+
 lint: ## Check the formatting, the Rust, the scripts, the chart and the licences
-	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
 	shellcheck $$(git grep -lI '^#!/usr/bin/env bash')
 	ruff check --no-cache benches && ruff format --no-cache --check --line-length 120 benches
 	mypy --strict --ignore-missing-imports --cache-dir /dev/null benches

@@ -48,19 +48,22 @@ mod operator;
 
 mod cli;
 
+mod fuzz;
+
 #[cfg(test)]
 mod testing;
 
 #[doc(hidden)]
 pub use cli::main;
 
-/// What the benchmarks replay. It is no public interface.
+/// What the benchmarks and the fuzzer call. It is no public interface.
 #[doc(hidden)]
 pub mod internals {
     pub use crate::{
         advisor::{Confidence, OUTCOME, Setting},
         base::Seed,
         engine::{EngineModel, Recorder, Run, read_load, read_run},
+        fuzz::parser,
         measure::read_records,
         plan::study::{Forecast, Goal, Measured, Next, Replica, Study, Trial},
     };

@@ -30,6 +30,7 @@ pub use compose::{Composer, RequestModel};
 pub use credentials::Credentials;
 pub use protocols::{Protocol, protocol};
 pub use reply::{Reply, ReplyReader, SIMULATOR_MARK};
+pub use sse::EventSplitter;
 
 use crate::{
     api,

@@ -23,7 +23,7 @@ use connection::Pool;
 pub use download::{DownloadError, Origin};
 pub use error::Error;
 pub use headers::Headers;
-pub use response::Response;
+pub use response::{Head, Response};
 pub use tls::Tls;
 
 /// A base URL, and the idle connections to it.

@@ -135,16 +135,16 @@ fn closed() -> Error {
 }
 
 #[derive(Debug, PartialEq)]
-struct Head {
-    length: usize,
+pub struct Head {
+    pub length: usize,
     status: StatusCode,
-    framing: Framing,
+    pub framing: Framing,
     keep_alive: bool,
 }
 
 impl Head {
     /// `None` while it is incomplete.
-    fn parse(bytes: &[u8]) -> Result<Option<Self>, Error> {
+    pub fn parse(bytes: &[u8]) -> Result<Option<Self>, Error> {
         let invalid = |what: &dyn std::fmt::Display| Error::Protocol(what.to_string());
         let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
         let mut head = httparse::Response::new(&mut headers);

@@ -72,9 +72,9 @@ impl OwnedObjects {
     /// The names of the Jobs that have children here, each with those children.
     pub async fn by_job(&self) -> kube::Result<BTreeMap<String, Vec<Leftover>>> {
         let mut by_job = BTreeMap::<_, Vec<_>>::new();
-        let jobs = self.members::<Job>().await?.into_iter().map(|(job, name)| (job, Leftover::Job(name)));
-        let config_maps =
-            self.members::<ConfigMap>().await?.into_iter().map(|(job, name)| (job, Leftover::ConfigMap(name)));
+        let (jobs, config_maps) = tokio::try_join!(self.members::<Job>(), self.members::<ConfigMap>())?;
+        let jobs = jobs.into_iter().map(|(job, name)| (job, Leftover::Job(name)));
+        let config_maps = config_maps.into_iter().map(|(job, name)| (job, Leftover::ConfigMap(name)));
         jobs.chain(config_maps).for_each(|(job, child)| by_job.entry(job).or_default().push(child));
         Ok(by_job)
     }

@@ -16,7 +16,10 @@ use axum::{
 };
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use tokio::time::Instant;
+use tokio::{
+    sync::{Semaphore, oneshot},
+    time::Instant,
+};
 
 use super::{
     answers::Answers,
@@ -28,6 +31,7 @@ use crate::{
     api::{DEFAULT_QUANTILE, Objective},
     latency::Model,
     measure::Situation,
+    process::spawn_background,
 };
 
 /// Twice what the most rows that a call may have take.
@@ -123,13 +127,20 @@ async fn predict_bulk<const STRICT: bool>(State(predictor): PredictorState, Call
     })
 }
 
-async fn add_samples(State(predictor): PredictorState, Call(body): Call) -> impl IntoResponse {
-    rows::samples(&body, Timestamp::now()).map(|samples| {
-        let count = samples.len();
-        predictor.counters.samples.inc_by(count as u64);
-        predictor.receive(samples);
-        (StatusCode::ACCEPTED, Json(json!({"message": format!("Accepted {count} training samples.")})))
-    })
+/// A second's samples take milliseconds to read, which no prediction should wait for.
+async fn add_samples(State(predictor): PredictorState, Call(body): Call) -> Response {
+    static ONE_AT_A_TIME: Semaphore = Semaphore::const_new(1);
+    let (turn, (answer, answered)) = (ONE_AT_A_TIME.acquire().await, oneshot::channel());
+    _ = spawn_background(move || {
+        _ = answer.send(rows::samples(&body, Timestamp::now()).map(|samples| {
+            let count = samples.len();
+            predictor.counters.samples.inc_by(count as u64);
+            predictor.receive(samples);
+            (StatusCode::ACCEPTED, Json(json!({"message": format!("Accepted {count} training samples.")})))
+        }));
+        drop(turn);
+    });
+    answered.await.map_err(|_| Refusal(StatusCode::SERVICE_UNAVAILABLE, "no thread could read them")).into_response()
 }
 
 async fn status(State(predictor): PredictorState) -> Json<Value> {

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 
 use super::{bucket::Upload, journal::Journal};
 use crate::api::{BenchmarkRunSpec, Report};
@@ -39,7 +39,9 @@ impl Output {
             bail!("another run is writing to {}; wait for it, or choose another folder", directory.display());
         }
         let output = Self { directory: directory.to_owned(), _lock: lock };
-        fs::write(output.partial(REPORT), [b' '; RESERVED_BYTES]).with_context(unwritable)?;
+        // Only the text is kept: a disk that is full already is a refusal, and one that fills up later is not.
+        let reserved = fs::write(output.partial(REPORT), [b' '; RESERVED_BYTES]);
+        reserved.map_err(|error| anyhow!("{}: {error}", unwritable()))?;
         Ok(output)
     }
 

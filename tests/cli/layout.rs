@@ -29,7 +29,7 @@ const IMPORT_ORDER: [&[&str]; 20] = [
     &["view", "inference_perf", "predictor", "sim"],
     &["pod"],
     &["operator"],
-    &["cli"],
+    &["cli", "fuzz"],
 ];
 
 /// The core ends here. What it imports is held to its rule too.

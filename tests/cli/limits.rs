@@ -96,7 +96,8 @@ fn a_report_is_read_again_whatever_its_text_holds_and_no_text_turns_a_line_aroun
 #[test]
 fn a_timeout_says_when_the_server_never_took_the_request() {
     let server = Server::start(|_| sleep_ms(5000));
-    let ended = run(&server.url, json!({"load": {"requestTimeout": "1s"}}));
+    let load = json!({"requestTimeout": "1s", "stages": [{"concurrency": 1, "requests": 1}]});
+    let ended = run(&server.url, json!({"load": load}));
     assert!(ended.report.to_string().contains("may not be accepting connections"), "{}", ended.report);
 }
 

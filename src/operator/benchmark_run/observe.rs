@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use futures::future::try_join_all;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Client, ResourceExt};
 
@@ -23,6 +24,9 @@ use crate::{
     run::RunConfig,
 };
 
+/// Of workers. For a list, the API server may read every ConfigMap of the namespace.
+const MOST_READ_BY_NAME: usize = 8;
+
 /// The ConfigMaps as they were read, by name. Writes start from these, and so fail if they have changed since.
 pub type Stored = BTreeMap<String, ConfigMap>;
 
@@ -32,8 +36,7 @@ pub async fn observe(run: &BenchmarkRun, owned: &OwnedObjects, client: &Client) 
     let mut seen = Seen { job: JobState::observe(owned, &names).await?, ..Seen::default() };
     let is_settled =
         status.completed_at.is_some() && !matches!(seen.job, JobState::Active(_)) && !upload::is_awaited(run);
-    let wanted = if is_settled { HOLDS_PODS_LABEL.into() } else { format!("!{SAMPLES_LABEL}") };
-    let config_maps = owned.list::<ConfigMap>(&names, Some(&wanted)).await?;
+    let config_maps = config_maps(owned, &names, is_settled).await?;
     let stored: Stored =
         config_maps.into_iter().filter(|child| owned.owns(child)).map(|child| (child.name_any(), child)).collect();
     if let Err(error) = read_values(&mut seen, &stored, &names) {
@@ -61,6 +64,22 @@ pub async fn observe(run: &BenchmarkRun, owned: &OwnedObjects, client: &Client) 
         _ => {}
     }
     Ok((seen, stored))
+}
+
+/// Of a run that has settled, only its orders, and only while they hold pods.
+async fn config_maps(owned: &OwnedObjects, names: &JobNames, is_settled: bool) -> kube::Result<Vec<ConfigMap>> {
+    let api = owned.api::<ConfigMap>();
+    let orders = api.get_opt(&names.orders()).await?;
+    if is_settled {
+        return Ok(Vec::from_iter(orders.filter(|orders| orders.labels().contains_key(HOLDS_PODS_LABEL))));
+    }
+    let workers = orders.as_ref().and_then(|orders| RunConfig::get(orders).ok()?).map_or(0, |config| config.workers);
+    if workers > MOST_READ_BY_NAME {
+        return owned.list(names, Some(&format!("!{SAMPLES_LABEL}"))).await;
+    }
+    let others = (0..workers).map(|worker| names.result(worker)).chain([names.ledger()]);
+    let others = try_join_all(others.map(async |name| api.get_opt(&name).await)).await?;
+    Ok(orders.into_iter().chain(others.into_iter().flatten()).collect())
 }
 
 fn read_values(seen: &mut Seen, stored: &Stored, names: &JobNames) -> anyhow::Result<()> {
