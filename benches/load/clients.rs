@@ -36,6 +36,8 @@ pub struct Trial {
     pub peak_bytes: u64,
     pub server: Log,
     pub report: Value,
+    /// Those that were written. The report disowns them, since this server's token counters stand still.
+    pub samples: usize,
     /// When the last request was due, by our own records.
     pub schedule_seconds: Option<f64>,
 }
@@ -101,6 +103,8 @@ impl Client {
             peak_bytes: used.rusage.maxrss,
             server: server.stop()?,
             schedule_seconds: last_due_seconds(&folder.path().join("records.jsonl")),
+            samples: fs::File::open(folder.path().join("samples.jsonl"))
+                .map_or(0, |file| BufReader::new(file).lines().count()),
             report,
         })
     }
@@ -133,11 +137,8 @@ impl Client {
                     format!("-t 1 -c {connections} -d {seconds} --timeout 60 -s post.lua {url}/v1/completions"),
                 )
             }
-            // A tiny tokenizer spares it the cost of loading a real one, which ours is not charged with either.
             Self::VllmBench(program) => {
-                let vocab: serde_json::Map<_, _> = (0..1000).map(|id| (format!("w{id}"), json!(id))).collect();
-                let tokenizer = json!({"pre_tokenizer": {"type": "Whitespace"}, "model": {"type": "WordLevel", "vocab": vocab, "unk_token": "w0"}});
-                fs::write(folder.join("tokenizer.json"), tokenizer.to_string())?;
+                write_tokenizer(folder)?;
                 let arguments = format!(
                     "--backend vllm --base-url {url} --model bench --tokenizer {} --dataset-name random --ignore-eos \
                      --random-input-len {input_tokens} --random-output-len {output_tokens} --request-rate {rate} \
@@ -148,17 +149,28 @@ impl Client {
                 (program.clone(), arguments)
             }
             Self::AiPerf(program) => {
+                write_tokenizer(folder)?;
                 let arguments = format!(
-                    "profile --model bench --url {url} --endpoint-type completions --streaming --tokenizer builtin \
+                    "profile --model bench --url {url} --endpoint-type completions --streaming --tokenizer {} \
                      --isl {input_tokens} --osl {output_tokens} --request-rate {rate} --request-count {} \
                      --use-server-token-count --no-gpu-telemetry --no-server-metrics --workers-max 1 \
                      --record-processors 1 --ui none --artifact-dir . --profile-export-prefix report",
+                    folder.display(),
                     rate * seconds,
                 );
                 (program.clone(), arguments)
             }
         })
     }
+}
+
+/// A tiny one spares a peer the cost of loading a real one, which ours is not charged with either.
+fn write_tokenizer(folder: &Path) -> std::io::Result<()> {
+    let vocab: serde_json::Map<_, _> = (0..1000).map(|id| (format!("w{id}"), json!(id))).collect();
+    let model = json!({"type": "WordLevel", "vocab": vocab, "unk_token": "w0"});
+    let tokenizer = json!({"added_tokens": [], "pre_tokenizer": {"type": "Whitespace"}, "model": model});
+    fs::write(folder.join("tokenizer_config.json"), json!({"tokenizer_class": "PreTrainedTokenizerFast"}).to_string())?;
+    fs::write(folder.join("tokenizer.json"), tokenizer.to_string())
 }
 
 /// The file is streamed, since a child's peak memory starts from that of this process.

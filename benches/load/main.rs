@@ -63,9 +63,9 @@ fn peers() -> anyhow::Result<()> {
         println!("| {} | {} |", client.name(), cells.join(" | "));
     }
     let worst_rate_error = trials[0].iter().filter_map(rate_error_percent).fold(0.0, f64::max);
-    let samples = trials[0].iter().filter_map(|trial| trial.report["samples"]["taken"].as_u64()).min();
+    let samples = trials[0].iter().map(|trial| trial.samples).min();
     println!(
-        "\nThe rate at the server was within {worst_rate_error:.3}% of the schedule's; each run took at least {} samples.",
+        "\nThe rate at the server was within {worst_rate_error:.3}% of the schedule's; each run wrote at least {} samples.",
         samples.unwrap_or(0)
     );
     Ok(())
@@ -98,7 +98,8 @@ fn highest() -> anyhow::Result<()> {
     let replies = Replies { output_tokens: 10, ..REPLIES };
     for client in Client::available().iter().filter(|client| !matches!(client, Client::Wrk(_))) {
         let holds = |rate: u32| {
-            let trial = client.run(Scenario { rate, seconds: 8, replies }).ok()?;
+            let trial = client.run(Scenario { rate, seconds: 8, replies });
+            let trial = trial.inspect_err(|error| eprintln!("At {rate}: {:.300}", error.to_string())).ok()?;
             let seen = *trial.server.arrivals.last()? - *trial.server.arrivals.first()?;
             let error = client.ttft_ms(&trial)?[1] - percentile(trial.server.ttfts_ms.clone(), 99)?;
             eprintln!("{} at {rate}: sent in {seen:.2?}, TTFT error p99 {error:.1} ms", client.name());

@@ -205,6 +205,13 @@ pub struct Rates {
     pub output_tokens_per_second: Option<f64>,
 }
 
+impl Rates {
+    /// Output tokens a second, unless there were none, as with embeddings.
+    pub(crate) fn written(self) -> Option<f64> {
+        self.output_tokens_per_second.filter(|tokens| *tokens > 0.0)
+    }
+}
+
 /// The latencies of `summary`, each as 51 values: the least, every second percentile, and the longest.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -30,9 +30,11 @@ pub fn read_model(file_or_folder: &Path) -> anyhow::Result<Model> {
 }
 
 pub fn read_samples(files_or_folders: &[PathBuf]) -> anyhow::Result<Vec<Sample>> {
-    let is_forecast = |path: &&PathBuf| report_in(path).is_ok_and(|report| report.forecast.is_some());
-    if let Some(folder) = files_or_folders.iter().find(is_forecast) {
-        bail!("{}: it is a forecast, and no measurement", folder.display());
+    for (folder, report) in files_or_folders.iter().filter_map(|path| Some((path.display(), report_in(path).ok()?))) {
+        ensure!(report.forecast.is_none(), "{folder}: it is a forecast, and no measurement");
+        if let Some(reason) = report.samples.filter(|samples| samples.taken == 0).and_then(|samples| samples.reason) {
+            bail!("{folder}: its run took no samples: {reason}");
+        }
     }
     let mut samples = Vec::new();
     for file in files_or_folders.iter().map(|path| file_in(path, SAMPLES)) {

@@ -65,6 +65,7 @@ impl FirstRun {
             json!({"ttft": ttft, "tpot": tpot, "e2e": e2e, "attainmentPercent": attainment_percent, "minRequests": 1});
         let protocol = self.protocol.unwrap_or_default();
         ensure!(protocol.has_reply() || ttft.or(*tpot).is_none(), "an embedding has no --ttft or --tpot; use --e2e");
+        ensure!(protocol.has_reply() || self.output_tokens.is_none(), "an embedding has no --output-tokens");
         let spec = json!({
             "target": {"url": url, "protocol": protocol, "path": self.path},
             "models": Vec::from_iter(self.model.iter().map(|name| json!({"name": name}))),

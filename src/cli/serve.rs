@@ -1,11 +1,10 @@
-use std::{path::PathBuf, process::ExitCode, time::Duration};
+use std::{fs::File, io::Read, path::PathBuf, process::ExitCode, time::Duration};
 
 use super::{
     exit::{CommandResult, aborted, print},
     listen::listen,
 };
 use crate::{
-    base::gzip,
     latency::{MAX_MODEL_MEBIBYTES, model_file},
     predictor::Predictor,
     process::{make_room_for_sockets, stop_requested},
@@ -30,8 +29,10 @@ pub async fn run(Args { model, listen: address }: Args) -> CommandResult {
     let (follower, mut complaint) = (predictor.clone(), None);
     let mut follow = move || {
         let path = model_file(&model);
-        match std::fs::File::open(&path).and_then(|file| gzip::read_all(file, MAX_MODEL_MEBIBYTES)) {
-            Ok(file) => follower.offer(&file),
+        // It is left packed, since nearly every look finds it unchanged.
+        let mut file = Vec::new();
+        match File::open(&path).and_then(|it| it.take((MAX_MODEL_MEBIBYTES << 20) + 1).read_to_end(&mut file)) {
+            Ok(_) => follower.offer(&file),
             Err(error) if complaint.replace(error.kind()) != Some(error.kind()) => {
                 tracing::warn!("cannot read {}: {error}", path.display());
             }

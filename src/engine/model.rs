@@ -15,14 +15,17 @@ use super::{
     simulation::{Simulated, simulate},
     typical::typical,
 };
-use crate::{base::Seed, input};
+use crate::{
+    base::{Seed, gzip, json},
+    input,
+};
 
 /// Its name in an output folder and in a ConfigMap.
 pub const ENGINE_FILE: &str = "engine.json";
 pub(super) const FORMAT_VERSION: u32 = 1;
 pub(super) const NO_REAL_SERVER: &str = "no real server, but the simulator, whose latencies are made up";
 pub(super) const ASSUMED: &str = "is assumed, as vLLM's default";
-const MAX_BYTES: u64 = 4 << 20;
+const MAX_MEBIBYTES: u64 = 4;
 /// In percent, and in the order of [`Errors::all`]. No engine fitted to the public runs of vLLM comes near them.
 const MAX_FITTED_ERRORS: [f64; 5] = [30.0, 50.0, 15.0, 25.0, 15.0];
 /// In percent. Other loads are further off than the fitted ones, and errors that were not held out look too good.
@@ -142,8 +145,8 @@ impl EngineModel {
     }
 
     pub fn read(source: impl Read) -> anyhow::Result<Self> {
-        let json: serde_json::Value =
-            serde_json::from_reader(input::text(source)?.take(MAX_BYTES)).context("it is damaged, or not an engine")?;
+        let text = gzip::read_all(input::text(source)?, MAX_MEBIBYTES)?;
+        let json = json::parse(&text).context("it is damaged, or not an engine")?;
         let version = json["formatVersion"].as_u64().context("it is not an engine: it has no formatVersion")?;
         ensure!(json.get("quantile").is_none(), "it is a latency model, and not an engine");
         ensure!(

@@ -55,9 +55,6 @@ impl Response {
                     return Ok(Self { status, framing, keep_alive, early, connection, pool });
                 }
             }
-            if received.len() > MAX_HEAD_BYTES {
-                return Err(Error::Protocol(format!("the head is over {} KiB", MAX_HEAD_BYTES >> 10)));
-            }
         }
     }
 
@@ -148,8 +145,14 @@ impl Head {
         let invalid = |what: &dyn std::fmt::Display| Error::Protocol(what.to_string());
         let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
         let mut head = httparse::Response::new(&mut headers);
-        let httparse::Status::Complete(length) = head.parse(bytes).map_err(|error| invalid(&error))? else {
-            return Ok(None);
+        let length = match head.parse(&bytes[..bytes.len().min(MAX_HEAD_BYTES)]) {
+            Ok(httparse::Status::Complete(length)) => length,
+            Ok(httparse::Status::Partial) if bytes.len() <= MAX_HEAD_BYTES => return Ok(None),
+            Ok(httparse::Status::Partial) => {
+                return Err(invalid(&format!("the head is over {} KiB", MAX_HEAD_BYTES >> 10)));
+            }
+            Err(httparse::Error::TooManyHeaders) => return Err(invalid(&format!("it has over {MAX_HEADERS} headers"))),
+            Err(error) => return Err(invalid(&error)),
         };
         let values = |name: &'static str| {
             let named = head.headers.iter().filter(move |header| header.name.eq_ignore_ascii_case(name));
@@ -176,6 +179,16 @@ impl Head {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_head_past_a_limit_is_refused_by_it_even_if_it_came_whole() {
+        for (headers, says) in
+            [(format!("a: {}\r\n", "b".repeat(66_000)), "64 KiB"), ("a: b\r\n".repeat(129), "128 headers")]
+        {
+            let error = Head::parse(format!("HTTP/1.1 200 OK\r\n{headers}\r\n").as_bytes()).unwrap_err();
+            assert!(error.to_string().contains(says), "{error}");
+        }
+    }
 
     #[test]
     fn a_head_gives_the_framing_and_whether_the_connection_lasts() {

@@ -17,6 +17,7 @@ use super::{
     line::Line,
     queues::{self, QueueTail},
     score::{thousandths, weighted_quantile},
+    tree::Node,
 };
 use crate::{
     api::{Algorithm, Interval},
@@ -36,10 +37,32 @@ pub struct Estimator {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
+#[serde(untagged, try_from = "RegressorFields")]
 pub enum Regressor {
     Trees(Forest),
     Line(Line),
+}
+
+/// Those of either kind, which are read in one pass.
+#[derive(Deserialize)]
+struct RegressorFields {
+    base: Option<f64>,
+    trees: Option<Vec<Node>>,
+    intercept: Option<f64>,
+    weights: Option<Vec<f64>>,
+    floor: Option<f64>,
+}
+
+impl TryFrom<RegressorFields> for Regressor {
+    type Error = &'static str;
+
+    fn try_from(it: RegressorFields) -> Result<Self, Self::Error> {
+        match (it.base.zip(it.trees), it.intercept, it.weights, it.floor) {
+            (Some((base, trees)), ..) => Ok(Self::Trees(Forest::new(base as f32, trees))),
+            (_, Some(intercept), Some(weights), Some(floor)) => Ok(Self::Line(Line { intercept, weights, floor })),
+            _ => Err("an estimate is neither a forest nor a line"),
+        }
+    }
 }
 
 impl Estimator {

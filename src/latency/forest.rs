@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use anyhow::ensure;
 use hessboost::{config::Monotone, objective::Quantiles, prelude::*};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::{
     features::{Example, FeatureRow, Metric, row},
@@ -18,7 +18,7 @@ const TREES: usize = 200;
 const MAX_TREES: usize = 1000;
 
 /// The logarithm of the latency in milliseconds is `base` plus one leaf of each tree.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Forest {
     pub(super) base: f32,
     pub(super) trees: Vec<Node>,
@@ -33,6 +33,10 @@ impl PartialEq for Forest {
 }
 
 impl Forest {
+    pub fn new(base: f32, trees: Vec<Node>) -> Self {
+        Self { base, trees, index: OnceLock::new() }
+    }
+
     pub fn fit(metric: Metric, examples: &[Example], quantile: f64) -> anyhow::Result<Self> {
         let features = metric.features();
         let columns = |example: &Example| row(features, &example.situation).into_iter().take(features.len());
@@ -57,11 +61,7 @@ impl Forest {
         let data = DMatrix::from_dense(&rows, examples.len(), features.len())?.with_labels(&labels)?;
         let weights: Vec<f32> = examples.iter().map(|example| example.weight as f32).collect();
         let model = train(&params, &data.with_weights(&weights)?, TREES)?;
-        Ok(Self {
-            base: model.base_score(),
-            trees: model.trees().iter().map(|tree| Node::copy(tree.nodes(), 0)).collect(),
-            index: OnceLock::new(),
-        })
+        Ok(Self::new(model.base_score(), model.trees().iter().map(|tree| Node::copy(tree.nodes(), 0)).collect()))
     }
 
     pub fn millis(&self, rows: &[FeatureRow]) -> impl Iterator<Item = f64> {
@@ -70,7 +70,8 @@ impl Forest {
     }
 
     pub fn check(&self, features: usize) -> anyhow::Result<()> {
-        let is_small = self.trees.len() <= MAX_TREES && self.trees.iter().all(|tree| tree.splits().len() < MAX_LEAVES);
+        let is_small =
+            self.trees.len() <= MAX_TREES && self.trees.iter().all(|tree| tree.splits().count() < MAX_LEAVES);
         ensure!(is_small, "a forest has over {MAX_TREES} trees, or a tree over {MAX_LEAVES} leaves");
         let is_plausible = self.base.abs() <= MAX_TERM && self.trees.iter().all(Node::is_plausible);
         ensure!(is_plausible, "a forest has a number that no latency could give");

@@ -1,11 +1,16 @@
 //! One tree of a forest, as the model file holds it.
 
-use serde::{Deserialize, Serialize};
+use std::{fmt, iter};
+
+use serde::{
+    Deserialize, Deserializer, Serialize,
+    de::{Error, SeqAccess, Visitor, value::SeqAccessDeserializer},
+};
 
 /// No base or leaf is further from 0 than this, which is the logarithm of about thirty years in milliseconds.
 pub const MAX_TERM: f32 = 27.6;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
 pub enum Node {
     Leaf(f32),
@@ -32,12 +37,50 @@ impl Node {
         }
     }
 
-    pub fn splits(&self) -> Vec<(usize, f32)> {
-        match self {
-            Self::Leaf(_) => Vec::new(),
-            Self::Split(feature, threshold, under, rest) => {
-                [vec![(*feature, *threshold)], under.splits(), rest.splits()].concat()
+    pub fn splits(&self) -> impl Iterator<Item = (usize, f32)> {
+        let mut pending = vec![self];
+        iter::from_fn(move || {
+            loop {
+                if let Self::Split(feature, threshold, under, rest) = pending.pop()? {
+                    pending.extend([&**rest, under]);
+                    return Some((*feature, *threshold));
+                }
             }
-        }
+        })
+    }
+}
+
+/// Serde's `untagged` would copy each subtree at every level, and predictions wait while a model is read.
+impl<'de> Deserialize<'de> for Node {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(NodeVisitor)
+    }
+}
+
+struct NodeVisitor;
+
+impl<'de> Visitor<'de> for NodeVisitor {
+    type Value = Node;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a leaf or a split")
+    }
+
+    fn visit_f64<E: Error>(self, value: f64) -> Result<Node, E> {
+        Ok(Node::Leaf(value as f32))
+    }
+
+    fn visit_i64<E: Error>(self, value: i64) -> Result<Node, E> {
+        Ok(Node::Leaf(value as f32))
+    }
+
+    fn visit_u64<E: Error>(self, value: u64) -> Result<Node, E> {
+        Ok(Node::Leaf(value as f32))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Node, A::Error> {
+        let (feature, threshold, under, rest): (_, f64, _, _) =
+            Deserialize::deserialize(SeqAccessDeserializer::new(items))?;
+        Ok(Node::Split(feature, threshold as f32, under, rest))
     }
 }

@@ -37,7 +37,8 @@ impl InFlight {
         if self.requests.len() >= self.most {
             return Some(self.sender.hold_back(&request, self.clock, due));
         }
-        let (sender, clock) = (Arc::clone(&self.sender), self.clock);
+        // Unboxed, it would take its room three times over in the task.
+        let (sender, clock, request) = (Arc::clone(&self.sender), self.clock, Box::new(request));
         self.requests.spawn(async move {
             let (measurement, history) = sender.send(request, endpoint, clock, due).await;
             Ended { measurement, history, endpoint }

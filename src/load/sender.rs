@@ -109,7 +109,7 @@ impl Sender {
     /// A session's history comes back too, unless a failure has ended the session.
     pub async fn send(
         &self,
-        mut request: Prepared,
+        mut request: Box<Prepared>,
         endpoint: usize,
         clock: StageClock,
         due: Duration,
@@ -172,7 +172,7 @@ impl Sender {
         let (sample, text) = (sample(situation, &record, sent_at), reply.text);
         let record = Record { dropped_sample: sample.err(), ..record };
         let mut measurement = self.judge(&request, record, sample.ok());
-        let history = history(request, text, &measurement.record);
+        let history = history(*request, text, &measurement.record);
         measurement.record.ends_session &= history.is_none();
         (measurement, history)
     }

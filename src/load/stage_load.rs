@@ -60,6 +60,18 @@ impl StageLoad {
         Some(Self { stage: step.index().map_or(0, |index| index + 1), pace, extent, seed })
     }
 
+    /// About how many it sends, if that can be told beforehand.
+    pub fn requests(&self) -> Option<u64> {
+        match (self.extent, &self.pace) {
+            (_, Pace::Recorded(_)) => None,
+            (Extent::Requests(count) | Extent::AtExactRate(count), _) => Some(count),
+            (Extent::For(time), Pace::Rate { per_second, ramp_to, .. }) => {
+                Some((time.as_secs_f64() * per_second.midpoint(ramp_to.unwrap_or(*per_second))) as u64)
+            }
+            (Extent::For(_), Pace::Concurrency(_)) => None,
+        }
+    }
+
     /// About how long it sends for, if that can be told beforehand.
     pub fn span(&self) -> Option<Duration> {
         match (self.extent, &self.pace) {

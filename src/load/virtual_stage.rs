@@ -69,6 +69,11 @@ struct Watch {
     end_ms: f64,
 }
 
+fn check_size(requests: u64) -> anyhow::Result<()> {
+    ensure!(requests <= MAX_REQUESTS, "a stage of over {MAX_REQUESTS} requests is too long to simulate");
+    Ok(())
+}
+
 impl VirtualTarget<'_> {
     /// Sends `agenda`, or else `schedule`, which is `load`'s or a part of it. It gives each record with the place of its model.
     pub fn play(
@@ -78,6 +83,7 @@ impl VirtualTarget<'_> {
         (agenda, schedule): (Option<Agenda>, impl Iterator<Item = ScheduledRequest>),
         on_end: impl FnMut(usize, Record),
     ) -> anyhow::Result<Option<ServerActivity>> {
+        check_size(load.requests().unwrap_or(0))?;
         fleet.begin_stage(millis(self.spec.load.request_timeout.0));
         let end_ms = if let Extent::For(time) = load.extent { millis(time) } else { f64::INFINITY };
         let activity = Some(Activity::starting_at(fleet.scrapes()));
@@ -184,7 +190,7 @@ impl<F: FnMut(usize, Record)> VirtualStage<'_, F> {
     /// False if it failed at once.
     fn send(&mut self, position: u64, now: f64) -> anyhow::Result<bool> {
         self.sent += 1;
-        ensure!(self.sent <= MAX_REQUESTS, "a stage of over {MAX_REQUESTS} requests is too long to simulate");
+        check_size(self.sent)?;
         let (content, turn, mut pieces) = self.next_content(position, now)?;
         let input_tokens = content.input_tokens.unwrap_or(1);
         let output_tokens = (content.output.exact())

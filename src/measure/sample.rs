@@ -44,7 +44,7 @@ pub enum DropReason {
     ForeignLoad,
     #[strum(to_string = "the worker was too busy to time the reply; give it more CPU")]
     ClientLate,
-    #[strum(to_string = "replies that are not streamed have no TTFT or TPOT")]
+    #[strum(to_string = "embeddings, and replies that are not streamed, have no TTFT or TPOT")]
     NotStreamed,
     #[strum(to_string = "the gateway's features say nothing of the time that an image takes")]
     Images,

@@ -41,7 +41,7 @@ pub fn next(done: &[StageReport], elapsed: Duration, budget: Duration, max_lag: 
         return Err(Summit::ClientBehind);
     }
     let at_half = done.iter().rfind(|stage| stage.concurrency <= Some(in_flight / 2));
-    let is_flat = at_half.is_some_and(|half| tokens_per_second(last) < tokens_per_second(half) * RISING);
+    let is_flat = at_half.is_some_and(|half| throughput(last) < throughput(half) * RISING);
     let reply = |stage: &StageReport| Duration::from_secs_f64(stage.summary.e2e_ms.map_or(0.0, |ms| ms.p90 / 1000.0));
     // At worst, twice the requests each take twice as long.
     let has_time = elapsed + budget / LEVELS + 2 * reply(last) <= budget;
@@ -55,9 +55,9 @@ pub fn next(done: &[StageReport], elapsed: Duration, budget: Duration, max_lag: 
     }
 }
 
-pub fn tokens_per_second(stage: &StageReport) -> f64 {
-    let rates = stage.summary.throughput;
-    rates.map_or(0.0, |rates| rates.output_tokens_per_second.unwrap_or(rates.requests_per_second))
+/// Of output tokens, or of requests where there are none to count.
+pub fn throughput(stage: &StageReport) -> f64 {
+    stage.summary.throughput.map_or(0.0, |rates| rates.written().unwrap_or(rates.requests_per_second))
 }
 
 #[cfg(test)]

@@ -86,6 +86,9 @@ impl<S: Send + Sync> FromRequest<S> for Call {
                 Some(io::ErrorKind::OutOfMemory) => {
                     Refusal(StatusCode::SERVICE_UNAVAILABLE, "too many calls are unfinished").into_response()
                 }
+                _ if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE => {
+                    Refusal(StatusCode::PAYLOAD_TOO_LARGE, "the call is over 8 MiB").into_response()
+                }
                 _ => rejection.into_response(),
             }
         })

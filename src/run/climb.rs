@@ -17,12 +17,12 @@ use super::{
     worker::Worker,
 };
 use crate::{
-    api::{BenchmarkRunSpec, Load, Span, Stage, Workload},
+    api::{BenchmarkRunSpec, Load, Rates, Span, Stage, Workload},
     base::{Seed, digits::rounded},
     judge::{Reason, Verdict, if_earned, judge},
     load::Measurement,
     measure::{FailureClass, Record, StageTally, Step},
-    plan::climb::{self, Summit, tokens_per_second},
+    plan::climb::{self, Summit, throughput},
 };
 
 /// Prompts and replies. Each is tried only if the one before it took under this part of the budget.
@@ -138,8 +138,10 @@ impl Climb {
             }
         }
         let [[input, _], [output, _]] = self.lengths(chosen);
-        tracing::info!("sending {input} tokens in and {output} out to {}", worker.models().join(", "));
-        workload(self.lengths(chosen))
+        let has_reply = worker.config.spec.target.protocol.has_reply();
+        let out = if has_reply { format!(" in and {output} out") } else { String::new() };
+        tracing::info!("sending {input} tokens{out} to {}", worker.models().join(", "));
+        workload(self.lengths(chosen), has_reply)
     }
 
     /// The mean and the most, of a prompt and of a reply.
@@ -153,7 +155,11 @@ impl Climb {
         let one = Stage { concurrency: Some(1), requests: Some(1), ..Stage::BLANK };
         // A stage has prompts of its own, so these are past any that a climb reaches.
         let (step, load) = (Step::Stage(1000 + number), Load { stages: vec![one], ..worker.config.spec.load.clone() });
-        worker.turn_to(workload(lengths)?, load, Seed(worker.config.seed))?;
+        worker.turn_to(
+            workload(lengths, worker.config.spec.target.protocol.has_reply())?,
+            load,
+            Seed(worker.config.seed),
+        )?;
         let (record, mut tally) = (RefCell::new(Record::default()), StageTally::default());
         let sent =
             worker.run(worker.config.shard(0), step, &mut tally, |it: Measurement| _ = record.replace(it.record));
@@ -175,12 +181,16 @@ impl Climb {
 }
 
 /// Requests of one length would move in waves.
-fn workload(lengths: [[u32; 2]; 2]) -> anyhow::Result<Workload> {
+fn workload(lengths: [[u32; 2]; 2], has_reply: bool) -> anyhow::Result<Workload> {
     let [input, output] = lengths.map(|[mean, most]| match most - mean {
         0 => json!({"mean": mean}),
         reach => json!({"mean": mean, "stdDev": reach / 2, "min": mean - reach, "max": most}),
     });
-    Ok(serde_json::from_value(json!({"random": {"inputTokens": input, "outputTokens": output}}))?)
+    let mut random = json!({"inputTokens": input});
+    if has_reply {
+        random["outputTokens"] = output;
+    }
+    Ok(serde_json::from_value(json!({"random": random}))?)
 }
 
 /// A climb is meant to pass the SLO, so only the levels that met it count. If none did, all do.
@@ -195,10 +205,11 @@ fn conclude(spec: &mut BenchmarkRunSpec, run: &mut LocalRun, summit: Summit) -> 
 
     let levels = ledger.stages[..sound].iter().map(|stage| &stage.report);
     let in_flight = |index: usize| ledger.stages.get(index).and_then(|it| it.report.concurrency).unwrap_or(1);
-    let most = levels.clone().map(tokens_per_second).fold(0.0, f64::max);
-    let best = levels.into_iter().find(|level| tokens_per_second(level) >= most * AS_GOOD).map(|best| {
-        let (tokens, at) = (rounded(most, 0, f64::round), best.concurrency.unwrap_or(1));
-        format!("up to {tokens} output tokens a second, from {at} in flight")
+    let most = levels.clone().map(throughput).fold(0.0, f64::max);
+    let best = levels.into_iter().find(|level| throughput(level) >= most * AS_GOOD).map(|best| {
+        let unit = best.summary.throughput.and_then(Rates::written).map_or("requests", |_| "output tokens");
+        let (most, at) = (rounded(most, i32::from(most < 10.0), f64::round), best.concurrency.unwrap_or(1));
+        format!("up to {most} {unit} a second, from {at} in flight")
     });
     let last = in_flight(ledger.stages.len().saturating_sub(1));
     let ending = match summit {

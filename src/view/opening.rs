@@ -60,10 +60,11 @@ impl Page {
             let [output, all] = [cost.per_million_good_output_tokens, cost.per_million_good_tokens].map(money);
             let basis =
                 format!("paying for {} at {} an hour, under this run's load", cost.replicas, cost.price_per_hour);
-            self.fact(
-                "Cost",
-                format!("{output} for a million good output tokens, or {all} with their input ({basis})"),
-            );
+            let prices = match cost.per_million_good_output_tokens {
+                Some(_) => format!("{output} for a million good output tokens, or {all} with their input"),
+                None => format!("{all} for a million good tokens"),
+            };
+            self.fact("Cost", format!("{prices} ({basis})"));
             if let Some(stage) = cost.cheapest_stage {
                 self.fact(
                     "At best",
@@ -118,7 +119,7 @@ fn sentence(report: &Report) -> String {
             }
         }
         (Some(Outcome::Measured), _) => {
-            let tokens = report.stages.iter().filter_map(|stage| stage.summary.throughput?.output_tokens_per_second);
+            let tokens = report.stages.iter().filter_map(|stage| stage.summary.throughput?.written());
             let most = tokens
                 .reduce(f64::max)
                 .map(|most| format!(", and wrote up to {} tokens a second", figure(Some(most), None)));

@@ -57,7 +57,7 @@ impl Page {
     }
 
     /// The first column has names, and the others figures. A table with no rows is left out.
-    pub(super) fn table(&mut self, title: &str, header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
+    pub(super) fn table(&mut self, title: &str, header: &[impl ToString], rows: impl IntoIterator<Item = Vec<String>>) {
         let clean = |row: Vec<String>| row.iter().map(|cell| clip(cell, 300)).collect();
         let rows: Vec<_> = rows.into_iter().map(clean).collect();
         let header = clean(header.iter().map(ToString::to_string).collect());

@@ -30,17 +30,25 @@ impl Page {
         let rows = |row: &dyn Fn(&Summary) -> Vec<String>| {
             Vec::from_iter(parts.iter().map(|(name, summary)| [vec![name.clone()], row(summary)].concat()))
         };
-        let [ttft, tpot] = ["TTFT", "TPOT"].map(|latency| format!("p{} {latency} ms", percentile.0));
         page.table(
             "Stages and models",
-            &[&FIGURES[..], &["p99 TTFT ms", "p99 TPOT ms"]].concat(),
+            &[&FIGURES[..], &["p99 TTFT ms", "p99 TPOT ms", "p99 end to end ms"]].concat(),
             rows(&unrounded_figures),
         );
         page.keep_for_csv();
-        let header = [&FIGURES[..], &[&ttft, &tpot], &["p99 TTFT ms"][..usize::from(percentile.0 < 99)]].concat();
-        page.table("Stages and models", &header, rows(&|summary| figures(summary, percentile)));
-        let header = ["95% interval", "good %", "good req/s", &ttft, &tpot];
-        page.table("Where their true figures lie", &header, rows(&|summary| intervals(summary, percentile)));
+        // Embeddings and replies that are not streamed have only the one latency.
+        let has = |of: Of| parts.iter().any(|(_, summary)| of(summary).is_some());
+        let shown = if has(E2E.of) && !has(TTFT.of) { &[E2E][..] } else { &[TTFT, TPOT] };
+        let mut columns = Vec::from_iter(shown.iter().map(|kind| (*kind, percentile)));
+        let header = |first: &[&str], columns: &[Column]| {
+            let latencies = columns.iter().map(|(kind, (percent, _))| format!("p{percent} {} ms", kind.name));
+            Vec::from_iter(first.iter().map(ToString::to_string).chain(latencies))
+        };
+        let true_figures =
+            (header(&["95% interval", "good %", "good req/s"], &columns), rows(&|it| intervals(it, &columns)));
+        columns.extend((percentile.0 < 99).then_some((shown[0], P99)));
+        page.table("Stages and models", &header(&FIGURES, &columns), rows(&|summary| figures(summary, &columns)));
+        page.table("Where their true figures lie", &true_figures.0, true_figures.1);
         page.table(
             "Latencies",
             &["ms", "mean", "p50", "p90", "p95", "p99", "max"],
@@ -72,6 +80,26 @@ impl Page {
 
 /// Its number, and its value in a distribution.
 type Percentile = (u8, fn(Latency) -> f64);
+type Of = fn(&Summary) -> Option<Latency>;
+type Column = (Kind, Percentile);
+
+#[derive(Clone, Copy)]
+struct Kind {
+    name: &'static str,
+    /// In the names of its intervals.
+    key: &'static str,
+    of: Of,
+}
+
+const TTFT: Kind = Kind { name: "TTFT", key: "ttft", of: |it| it.ttft_ms };
+const TPOT: Kind = Kind { name: "TPOT", key: "tpot", of: |it| it.tpot_ms };
+const E2E: Kind = Kind { name: "end to end", key: "e2e", of: |it| it.e2e_ms };
+const P99: Percentile = (99, |ms| ms.p99);
+
+/// With its interval.
+fn latency(summary: &Summary, (kind, (percent, percentile)): Column) -> (Option<f64>, Option<Range>) {
+    ((kind.of)(summary).map(percentile), summary.intervals.get(&format!("{}P{percent}", kind.key)).copied())
+}
 
 fn unrounded_figures(summary: &Summary) -> Vec<String> {
     vec![
@@ -83,18 +111,19 @@ fn unrounded_figures(summary: &Summary) -> Vec<String> {
         decimals(summary.goodput.and_then(|goodput| goodput.output_tokens_per_second)),
         decimals(summary.ttft_ms.map(|ttft| ttft.p99)),
         decimals(summary.tpot_ms.map(|tpot| tpot.p99)),
+        decimals(summary.e2e_ms.map(|e2e| e2e.p99)),
     ]
 }
 
-fn figures(summary: &Summary, (percent, percentile): Percentile) -> Vec<String> {
+fn figures(summary: &Summary, columns: &[Column]) -> Vec<String> {
     let (range, goodput) =
-        (|name: &str| summary.intervals.get(name).copied(), summary.goodput.map(|it| it.requests_per_second));
+        (summary.intervals.get("goodput").copied(), summary.goodput.map(|it| it.requests_per_second));
     // Other rates are known about as well as the goodput is.
     let rate = |rate: Option<f64>| {
         let times = rate.zip(goodput).map(|(rate, goodput)| rate / goodput).filter(|times| times.is_finite());
         let scaled =
             |(Range { low, high }, times): (Range, f64)| Range { low: low * times, high: high.map(|it| it * times) };
-        figure(rate, range("goodput").zip(times).map(scaled))
+        figure(rate, range.zip(times).map(scaled))
     };
     let mut figures = vec![
         summary.requests.sent.to_string(),
@@ -103,21 +132,15 @@ fn figures(summary: &Summary, (percent, percentile): Percentile) -> Vec<String> 
         attainment(summary),
         rate(goodput),
         rate(summary.goodput.and_then(|goodput| goodput.output_tokens_per_second)),
-        figure(summary.ttft_ms.map(percentile), range(&format!("ttftP{percent}"))),
-        figure(summary.tpot_ms.map(percentile), range(&format!("tpotP{percent}"))),
     ];
-    figures.extend((percent < 99).then(|| figure(summary.ttft_ms.map(|ttft| ttft.p99), range("ttftP99"))));
+    figures.extend(columns.iter().map(|column| latency(summary, *column)).map(|(ms, range)| figure(ms, range)));
     figures
 }
 
-fn intervals(summary: &Summary, (percent, percentile): Percentile) -> Vec<String> {
-    let of = |value, name: &str| interval(value, summary.intervals.get(name).copied());
-    vec![
-        attainment_interval(summary),
-        of(summary.goodput.map(|goodput| goodput.requests_per_second), "goodput"),
-        of(summary.ttft_ms.map(percentile), &format!("ttftP{percent}")),
-        of(summary.tpot_ms.map(percentile), &format!("tpotP{percent}")),
-    ]
+fn intervals(summary: &Summary, columns: &[Column]) -> Vec<String> {
+    let goodput = (summary.goodput.map(|it| it.requests_per_second), summary.intervals.get("goodput").copied());
+    let ranged = [goodput].into_iter().chain(columns.iter().map(|column| latency(summary, *column)));
+    [attainment_interval(summary)].into_iter().chain(ranged.map(|(value, range)| interval(value, range))).collect()
 }
 
 /// The stages, the models and their total, each with its name.

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{
     common::{Finished, finish, inferslo},
     runner::Listening,
-    server::Server,
+    server::{Server, sleep_ms},
 };
 
 fn first_run(url: &str, flags: &str) -> (Finished, tempfile::TempDir) {
@@ -53,6 +53,26 @@ fn one_line_gives_a_curve_and_a_manifest_that_sends_the_same_again() {
         .unwrap();
         assert_eq!(again["basis"], report["basis"]);
     }
+}
+
+#[test]
+fn a_climb_of_embeddings_is_in_requests_and_whole_times_and_says_why_it_trains_nothing() {
+    let one_at_a_time = std::sync::Mutex::new(());
+    let server = Server::start(move |request| {
+        let _turn = one_at_a_time.lock();
+        sleep_ms(40);
+        request.status(200, r#"{"data": [{"embedding": [0.5]}], "usage": {"prompt_tokens": 9}}"#);
+    });
+    let (finished, folder) = first_run(&server.url, "--protocol=OpenAIEmbeddings --budget=20s --max-send-lag=1m");
+    let message = serde_json::from_str::<Value>(&finished.succeeded()).unwrap()["message"].to_string();
+    assert!(message.contains("requests a second") && message.contains("stopped rising"), "{message}");
+    assert!(!fs::read_to_string(folder.path().join("run-2.yaml")).unwrap().contains("outputTokens"));
+
+    let page = finish(inferslo().args(["report", "--price-per-hour=2"]).arg(folder.path()), "").succeeded();
+    assert!(page.contains("p95 end to end ms") && page.contains("for a million good tokens"), "{page}");
+    assert!(!page.contains("TTFT ms") && !page.contains("wrote up to"), "{page}");
+    let trained = finish(inferslo().arg("train").arg(folder.path()).arg("-o").arg(folder.path().join("model")), "");
+    assert!(trained.stderr.contains("took no samples: embeddings"), "{}", trained.stderr);
 }
 
 #[test]

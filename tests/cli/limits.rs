@@ -14,6 +14,7 @@ use crate::{
     server::{Server, sleep_ms},
 };
 
+const ENGINE: &str = "tests/fixtures/engine-of-the-simulator.json";
 const MODEL: &str = "tests/fixtures/v1/model.json.gz";
 const SAMPLES: &str = "tests/fixtures/v1/samples.jsonl";
 /// In KiB.
@@ -59,6 +60,23 @@ fn a_model_with_millions_of_trees_is_refused_before_it_is_built() {
         .unwrap();
     let ended = finish(inferslo_under(LITTLE_MEMORY).args(["predict", "--model"]).arg(file).arg(SAMPLES), "");
     assert!(ended.code == Some(2) && ended.stderr.contains("larger than any model"), "{}", ended.stderr);
+}
+
+#[test]
+fn an_engine_or_a_forecast_past_its_limit_is_refused_by_it() {
+    let (folder, engine) = (tempfile::tempdir().unwrap(), fs::read_to_string(ENGINE).unwrap());
+    let file = folder.path().join("engine.json");
+    for (padding, stage, says) in [
+        (5 << 20, json!({"rate": 1, "requests": 1}), "4 MiB"),
+        (0, json!({"rate": 1, "requests": 5_000_001}), "5000000 requests"),
+        (0, json!({"rate": 2000, "duration": "1h"}), "5000000 requests"),
+    ] {
+        fs::write(&file, engine.clone() + &" ".repeat(padding)).unwrap();
+        let run = Run::new("http://127.0.0.1:1", json!({"load": {"stages": [stage]}}));
+        let ended =
+            finish(inferslo().args(["forecast", "--engine"]).arg(&file).arg("-f").arg(run.path("run.json")), "");
+        assert!(ended.stderr.contains(says), "{}", ended.stderr);
+    }
 }
 
 #[test]

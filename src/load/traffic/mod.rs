@@ -52,7 +52,10 @@ impl TrafficSpec<'_> {
         let has_conversations = workload.arrival_times().is_some_and(|times| times.conversations().is_some());
         let kinds = [(has_conversations, "a trace's conversations"), (spec.load.hang_up.is_some(), "load.hangUp")];
         if let Some(kind) = workload.unmodelled().or(kinds.into_iter().find_map(|(has, kind)| has.then_some(kind))) {
-            bail!("samples cannot be simulated for {kind}; measure that traffic, and train on the run");
+            let gives_samples = !["embeddings", "images"].contains(&kind);
+            let advice =
+                if gives_samples { "measure that traffic, and train on the run" } else { "no model covers those" };
+            bail!("samples cannot be simulated for {kind}; {advice}");
         }
         let (mut samples, mut requests, mut tokens) = (Vec::new(), 0, 0);
         for draw in 0..REQUESTS {
