@@ -30,6 +30,9 @@ use serde_json::json;
 use socket2::{Domain, Socket, Type};
 
 pub const TTFT: Duration = Duration::from_millis(50);
+/// In JSON. As in real text, no token is the one before, and some have an escape.
+const TOKENS: [&str; 12] =
+    ["The", " queue", " grew", ",", " and", " every", " reply", " came", " late", "r", ".", "\\n\\n"];
 const LISTENER: Token = Token(usize::MAX);
 /// Real vLLM's page, so that scraping it costs what it would.
 const METRICS: &str = include_str!("../../tests/fixtures/vllm/metrics.txt");
@@ -89,7 +92,7 @@ struct Stream {
 
 struct Engine {
     replies: Replies,
-    token: String,
+    tokens: [String; TOKENS.len()],
     last_token: String,
     buffer: Vec<u8>,
     connections: Vec<Option<Connection>>,
@@ -106,16 +109,16 @@ impl Engine {
                 r#""id":"cmpl-93b4abd15762be2d","object":"text_completion","created":1798166501,"model":"bench""#;
             chunk(&format!("data: {{{start},\"choices\":[{choices}]{rest}}}\n\n"))
         };
-        let choice = |finish_reason| {
+        let choice = |text, finish_reason| {
             let unused = r#""stop_reason":null,"prompt_token_ids":null,"token_ids":null"#;
-            format!(r#"{{"index":0,"text":" word","logprobs":null,"finish_reason":{finish_reason},{unused}}}"#)
+            format!(r#"{{"index":0,"text":"{text}","logprobs":null,"finish_reason":{finish_reason},{unused}}}"#)
         };
         let usage = json!({"prompt_tokens": replies.input_tokens, "completion_tokens": replies.output_tokens});
         let ending = [event("", &format!(",\"usage\":{usage}")), chunk("data: [DONE]\n\n"), chunk("")].concat();
         Self {
             replies,
-            token: event(&choice("null"), ",\"usage\":null"),
-            last_token: event(&choice("\"length\""), ",\"usage\":null") + &ending,
+            tokens: TOKENS.map(|text| event(&choice(text, "null"), ",\"usage\":null")),
+            last_token: event(&choice(".", "\"length\""), ",\"usage\":null") + &ending,
             buffer: vec![0; 1 << 16],
             connections: Vec::new(),
             prefilling: VecDeque::new(),
@@ -188,7 +191,8 @@ impl Engine {
 
     fn send_token(&mut self, Stream { connection, due, sent }: Stream, now: Instant) {
         let is_last = sent + 1 == self.replies.output_tokens;
-        if !write(&mut self.connections[connection], if is_last { &self.last_token } else { &self.token }) {
+        let token = if is_last { &self.last_token } else { &self.tokens[sent as usize % TOKENS.len()] };
+        if !write(&mut self.connections[connection], token) {
             return;
         }
         self.log.tokens += 1;

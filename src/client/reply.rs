@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{
     error_body::error_message,
     objects::ObjectSplitter,
-    protocols::{Choice, Count, Protocol, Usage},
+    protocols::{Choice, Count, Event, Protocol, Template, Usage},
     sse::EventSplitter,
     transcript::Transcript,
 };
@@ -48,6 +48,7 @@ enum Splitter {
 
 struct Progress<'p> {
     protocol: &'p dyn Protocol,
+    template: Option<Template>,
     stream: bool,
     reply: Reply,
     events: TokenEvents,
@@ -70,6 +71,7 @@ impl<'p> ReplyReader<'p> {
         };
         let progress = Progress {
             protocol,
+            template: None,
             stream,
             reply: Reply::default(),
             events: TokenEvents::default(),
@@ -136,7 +138,7 @@ impl Progress<'_> {
         if self.done {
             return Ok(());
         }
-        let event = self.protocol.parse(data)?;
+        let event = self.parse(data)?;
         // Only an unstreamed reply of such an API ever says that it is whole.
         if event.done && self.stream && self.protocol.capabilities().ends_unmarked {
             return Err(FailureClass::Malformed.because("the server does not stream; set target.stream: false"));
@@ -158,6 +160,16 @@ impl Progress<'_> {
         self.done = event.done || !self.stream;
         self.reply.end = at;
         Ok(())
+    }
+
+    fn parse<'a>(&mut self, data: &'a [u8]) -> Result<Event<'a>, Failure> {
+        if let Some(event) = self.template.and_then(|template| template.fill(data)) {
+            debug_assert_eq!(self.protocol.parse(data).ok().as_ref(), Some(&event));
+            return Ok(event);
+        }
+        let event = self.protocol.parse(data)?;
+        self.template = Template::of(data, &event).or(self.template);
+        Ok(event)
     }
 
     fn choice(&mut self, choice: &Choice<'_>, at: Duration) {

@@ -82,7 +82,7 @@ impl Request<'_> {
 }
 
 /// One event of a reply. With no field set, it is a ping.
-#[derive(Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Event<'a> {
     pub choice: Option<Choice<'a>>,
     pub usage: Option<Usage>,
@@ -92,7 +92,7 @@ pub struct Event<'a> {
     pub done: bool,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Choice<'a> {
     /// Empty while a character is incomplete.
     pub text: Cow<'a, str>,
@@ -106,7 +106,7 @@ pub struct Choice<'a> {
 }
 
 /// The tokens of an event, from a server that says.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Count {
     New(u32),
     SoFar(u32),

@@ -9,12 +9,14 @@ mod jetstream;
 mod openai;
 mod responses;
 mod sglang;
+mod template;
 #[cfg(test)]
 mod tests;
 mod tgi;
 mod triton;
 
-pub use interface::{Choice, Count, Protocol, Request, Usage};
+pub use interface::{Choice, Count, Event, Protocol, Request, Usage};
+pub use template::Template;
 
 use crate::api;
 

@@ -59,7 +59,7 @@ impl Protocol for OpenAi {
         }
         let chunk = decode(data, |chunk: &Chunk| chunk.error.is_some() || chunk.object.as_deref() == Some("error"))?;
         let choice = chunk.choices.and_then(|first| first.0).map(Choice::try_from).transpose()?;
-        Ok(Event { choice, usage: chunk.usage.map(Usage::from), ..Event::default() })
+        Ok(Event { choice, usage: chunk.usage.map(|usage| Usage::from(*usage)), ..Event::default() })
     }
 }
 
@@ -79,12 +79,13 @@ fn chat(request: &Request<'_>) -> Value {
     body
 }
 
+/// Its large parts are boxed, since the parser moves it some twenty times.
 #[derive(Deserialize)]
 struct Chunk<'a> {
     #[serde(borrow)]
     object: Option<Text<'a>>,
     choices: Option<First<ChunkChoice<'a>>>,
-    usage: Option<ChunkUsage>,
+    usage: Option<Box<ChunkUsage>>,
     error: Option<serde::de::IgnoredAny>,
 }
 
@@ -92,7 +93,7 @@ struct Chunk<'a> {
 struct ChunkChoice<'a> {
     #[serde(borrow)]
     text: Option<Text<'a>>,
-    delta: Option<Delta<'a>>,
+    delta: Option<Box<Delta<'a>>>,
     message: Option<Box<Delta<'a>>>,
     finish_reason: Option<Text<'a>>,
 }
@@ -162,7 +163,7 @@ impl<'a> TryFrom<ChunkChoice<'a>> for Choice<'a> {
     fn try_from(choice: ChunkChoice<'a>) -> Result<Self, Failure> {
         let finish_reason = choice.finish_reason.as_deref().filter(|reason| !reason.is_empty());
         finish_reason.map_or(Ok(()), check_finish_reason)?;
-        let delta = choice.delta.or(choice.message.map(|message| *message)).unwrap_or_default();
+        let delta = choice.delta.or(choice.message).map(|delta| *delta).unwrap_or_default();
         let functions = delta.tool_calls.into_iter().flatten().filter_map(|call| call.function);
         // Servers that moved from one name for reasoning to the other send both.
         let reasoning = delta.reasoning.or(delta.reasoning_content);
