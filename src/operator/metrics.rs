@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use kube::{Resource, ResourceExt};
@@ -47,6 +47,18 @@ impl Metric {
 
     pub fn bare(&'static self, value: Option<f64>) -> Option<Reading> {
         self.at([""; 0], value)
+    }
+
+    fn encode(&'static self, passes: Vec<Arc<Pass>>) -> impl Iterator<Item = prometheus::Result<String>> {
+        let mut series = passes.into_iter().flat_map(move |pass| {
+            let readings = pass.readings.iter().filter(|reading| reading.metric.name == self.name);
+            Vec::from_iter(readings.map(|reading| reading.series(&pass.source)))
+        });
+        let pieces = std::iter::repeat_with(move || Vec::from_iter(series.by_ref().take(SERIES_AT_A_TIME)));
+        pieces.take_while(|some| !some.is_empty()).enumerate().map(move |(index, some)| {
+            let text = TextEncoder::new().encode_to_string(&[self.family(some)])?;
+            Ok(text.split_inclusive('\n').filter(|line| index == 0 || !line.starts_with('#')).collect())
+        })
     }
 
     fn family(&self, series: Vec<proto::Metric>) -> proto::MetricFamily {
@@ -97,13 +109,19 @@ impl Source {
     }
 }
 
+/// What the last pass over a resource read.
+struct Pass {
+    source: Source,
+    uid: String,
+    readings: Box<[Reading]>,
+}
+
 pub struct Metrics {
     pub leader: IntGauge,
     pub reconciles: IntCounterVec,
     /// Of the two above.
     registry: Registry,
-    /// Each with the UID of its resource.
-    readings: Mutex<BTreeMap<Source, (String, Vec<Reading>)>>,
+    readings: Mutex<BTreeMap<Source, Arc<Pass>>>,
 }
 
 impl Metrics {
@@ -119,38 +137,28 @@ impl Metrics {
 
     pub fn record(&self, source: Source, uid: String, mut readings: Vec<Reading>) {
         let mut all = self.readings();
-        let earlier = all.remove(&source).filter(|(earlier, _)| *earlier == uid);
-        for total in earlier.into_iter().flat_map(|(_, earlier)| earlier).filter(|it| it.metric.is_counter) {
+        let earlier = all.remove(&source).filter(|earlier| earlier.uid == uid);
+        for total in earlier.iter().flat_map(|earlier| &earlier.readings).filter(|it| it.metric.is_counter) {
             let same = readings.iter_mut().filter(|it| (it.metric, &it.labels) == (total.metric, &total.labels));
             same.for_each(|gain| gain.value += total.value);
         }
-        readings.shrink_to_fit();
-        all.insert(source, (uid, readings));
+        all.insert(source.clone(), Arc::new(Pass { source, uid, readings: readings.into() }));
     }
 
     pub fn retain(&self, keep: impl Fn(&Source) -> bool) {
         self.readings().retain(|source, _| keep(source));
     }
 
-    /// Encodes a few series at a time: in a registry, each series would take kilobytes for as long as its resource lasts.
-    pub fn page(&self) -> prometheus::Result<String> {
-        let (all, encoder, mut page) = (self.readings(), TextEncoder::new(), String::new());
-        let readings = || all.iter().flat_map(|(source, (_, readings))| readings.iter().map(move |it| (source, it)));
+    /// The page as it is now, in pieces. Each is encoded when it is asked for, since all of them take megabytes.
+    pub fn page(&self) -> impl Iterator<Item = prometheus::Result<String>> + use<> {
+        let passes = Vec::from_iter(self.readings().values().cloned());
         let mut metrics = BTreeMap::new();
-        metrics.extend(readings().map(|(_, reading)| (reading.metric.name, reading.metric)));
-        for (name, metric) in metrics {
-            let of_family = readings().filter(|(_, reading)| reading.metric.name == name);
-            for (index, some) in Vec::from_iter(of_family).chunks(SERIES_AT_A_TIME).enumerate() {
-                let series = some.iter().map(|(source, reading)| reading.series(source)).collect();
-                let text = encoder.encode_to_string(&[metric.family(series)])?;
-                page.extend(text.split_inclusive('\n').filter(|line| index == 0 || !line.starts_with('#')));
-            }
-        }
-        encoder.encode_utf8(&self.registry.gather(), &mut page)?;
-        Ok(page)
+        metrics.extend(passes.iter().flat_map(|pass| &pass.readings).map(|it| (it.metric.name, it.metric)));
+        let own = TextEncoder::new().encode_to_string(&self.registry.gather());
+        metrics.into_values().flat_map(move |metric| metric.encode(passes.clone())).chain([own])
     }
 
-    fn readings(&self) -> MutexGuard<'_, BTreeMap<Source, (String, Vec<Reading>)>> {
+    fn readings(&self) -> MutexGuard<'_, BTreeMap<Source, Arc<Pass>>> {
         self.readings.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -158,6 +166,10 @@ impl Metrics {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn text(metrics: &Metrics) -> String {
+        metrics.page().map(Result::unwrap).collect()
+    }
 
     #[test]
     fn a_pass_replaces_gauges_and_adds_to_counters_of_the_same_resource() {
@@ -168,7 +180,7 @@ mod tests {
         let after = |uid: &str, model: &str| {
             let readings = [GAUGE.at([model], Some(1.0)), GAUGE.at(["absent"], None), COUNTER.bare(Some(2.0))];
             metrics.record(source.clone(), uid.into(), readings.into_iter().flatten().collect());
-            metrics.page().unwrap().lines().filter(|line| line.contains('{')).collect::<Vec<_>>().join(" ")
+            text(&metrics).lines().filter(|line| line.contains('{')).collect::<Vec<_>>().join(" ")
         };
         after("first", "old");
         let both = r#"counter_total{name="r",namespace="n"} 4 gauge{model="a\"\n\\",name="r",namespace="n"} 1"#;
@@ -198,11 +210,27 @@ gauge{name="b",namespace="n",stage="0"} 0.25
 # TYPE inferslo_leader gauge
 inferslo_leader 0
 "#;
-        assert_eq!(metrics.page().unwrap(), page);
+        assert_eq!(text(&metrics), page);
 
         let many = (0..250).filter_map(|stage| GAUGE.at([stage], Some(1.0))).collect();
         metrics.record(Source { kind: "K".into(), namespace: "n".into(), name: "c".into() }, "c".into(), many);
-        let long = metrics.page().unwrap();
+        let long = text(&metrics);
         assert_eq!((long.matches('#').count(), long.lines().count()), (6, page.lines().count() + 250));
+    }
+
+    #[test]
+    fn a_page_that_is_being_read_shows_no_later_pass() {
+        const FIRST: Metric = Metric::gauge("first", &[], "A gauge.");
+        const SECOND: Metric = Metric::gauge("second", &[], "A gauge.");
+        let metrics = Metrics::new().unwrap();
+        let record = |value| {
+            let readings = [FIRST.bare(Some(value)), SECOND.bare(Some(value))].into_iter().flatten().collect();
+            metrics.record(Source { kind: "K".into(), namespace: "n".into(), name: "r".into() }, "r".into(), readings);
+        };
+        record(1.0);
+        let (before, mut page) = (text(&metrics), metrics.page().map(Result::unwrap));
+        let start = page.next().unwrap();
+        record(2.0);
+        assert_eq!(start + &String::from_iter(page), before);
     }
 }

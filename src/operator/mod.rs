@@ -26,8 +26,8 @@ mod watch;
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use anyhow::Context as _;
-use axum::{Router, extract::State, http::StatusCode, routing::get};
-use futures::future::join_all;
+use axum::{Router, body::Body, extract::State, http::header::CONTENT_TYPE, routing::get};
+use futures::{future::join_all, stream};
 use kube::{Client, api::ListParams};
 use kube_lease_manager::LeaseManagerBuilder;
 use tokio::{net::TcpListener, sync::watch::Receiver, time::timeout};
@@ -101,7 +101,7 @@ pub async fn run(
 
 fn routes(context: Arc<Context>) -> Router {
     let metrics = async |State(context): State<Arc<Context>>| {
-        context.metrics.page().map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))
+        ([(CONTENT_TYPE, "text/plain; charset=utf-8")], Body::from_stream(stream::iter(context.metrics.page())))
     };
     let probes = Router::new().route("/healthz", get(async || ())).route("/readyz", get(async || ()));
     probes.route("/metrics", get(metrics)).with_state(context)
