@@ -23,9 +23,13 @@ pub fn reader<'a>(source: impl Read + 'a) -> io::Result<Box<dyn BufRead + 'a>> {
 
 /// Reads all of [`reader`], and refuses more than `max_mebibytes`.
 pub fn read_all(source: impl Read, max_mebibytes: u64) -> io::Result<Vec<u8>> {
+    read_at_most(reader(source)?, max_mebibytes)
+}
+
+pub fn read_at_most(source: impl Read, max_mebibytes: u64) -> io::Result<Vec<u8>> {
     let limit = max_mebibytes << 20;
     let mut content = Vec::new();
-    reader(source)?.take(limit + 1).read_to_end(&mut content)?;
+    source.take(limit + 1).read_to_end(&mut content)?;
     if content.len() as u64 > limit {
         return Err(io::Error::other(format!("it is over the limit of {max_mebibytes} MiB")));
     }

@@ -11,7 +11,6 @@ use super::exit::{CommandResult, aborted, print};
 use crate::{
     advisor::{Candidate, Confidence, Ensemble, Example, Features, choose},
     api::{DEFAULT_MARGIN, DEFAULT_REGULARIZATION, DEFAULT_Z},
-    base::gzip,
     input,
 };
 
@@ -69,5 +68,5 @@ fn read<T>(file: &Path, parse: fn(&Value) -> anyhow::Result<T>) -> anyhow::Resul
 }
 
 fn load(file: &Path) -> anyhow::Result<Ensemble> {
-    Ensemble::read(&gzip::read_all(input::text(input::open(file)?)?, MAX_MODEL_MEBIBYTES)?)
+    Ensemble::read(&input::whole_text(input::open(file)?, MAX_MODEL_MEBIBYTES)?)
 }

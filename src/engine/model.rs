@@ -16,7 +16,7 @@ use super::{
     typical::typical,
 };
 use crate::{
-    base::{Seed, gzip, json},
+    base::{Seed, json},
     input,
 };
 
@@ -145,7 +145,7 @@ impl EngineModel {
     }
 
     pub fn read(source: impl Read) -> anyhow::Result<Self> {
-        let text = gzip::read_all(input::text(source)?, MAX_MEBIBYTES)?;
+        let text = input::whole_text(source, MAX_MEBIBYTES)?;
         let json = json::parse(&text).context("it is damaged, or not an engine")?;
         let version = json["formatVersion"].as_u64().context("it is not an engine: it has no formatVersion")?;
         ensure!(json.get("quantile").is_none(), "it is a latency model, and not an engine");

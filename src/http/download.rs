@@ -14,10 +14,7 @@ use backon::{ExponentialBuilder, Retryable};
 use reqwest::{StatusCode, header::RETRY_AFTER};
 use tokio_rustls::rustls;
 
-use crate::{
-    base::{gzip, text::with_causes},
-    input,
-};
+use crate::{base::text::with_causes, input};
 
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_DOWNLOAD_GIBIBYTES: u64 = 16;
@@ -70,11 +67,7 @@ impl Origin {
 
     /// The whole of a small file, gzipped or not.
     pub async fn read(&self, max_mebibytes: u64) -> anyhow::Result<Vec<u8>> {
-        let mut content = Vec::new();
-        let whole = gzip::read_all(self.open().await?, max_mebibytes);
-        let decoded = whole.and_then(|bytes| io::copy(&mut input::text(&bytes[..])?, &mut content));
-        decoded.with_context(|| format!("cannot read {self}"))?;
-        Ok(content)
+        input::whole_text(self.open().await?, max_mebibytes).with_context(|| format!("cannot read {self}"))
     }
 }
 

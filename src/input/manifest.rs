@@ -1,17 +1,19 @@
 //! Kubernetes manifests, in YAML or JSON.
 
-use std::{io::Read, path::Path};
+use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow};
 use serde_json::Value;
+use serde_saphyr::budget::BudgetBreach;
 
 use super::{field_lines::FieldLines, source};
 
 /// Twice what an API server accepts.
-const MAX_BYTES: u64 = 6 << 20;
+const MAX_MEBIBYTES: u64 = 6;
 const MAX_DOCUMENTS: usize = 20_000;
 /// Keys, values, lists and maps.
 const MAX_NODES: usize = 500_000;
+const MAX_DEPTH: usize = 64;
 
 pub struct Manifest {
     pub object: Value,
@@ -34,12 +36,9 @@ impl Manifest {
 pub fn read_manifests(path: &Path) -> anyhow::Result<Vec<Manifest>> {
     let file = source::open(path)?;
     let read = || -> anyhow::Result<(Vec<Value>, Vec<FieldLines>)> {
-        let mut text = String::new();
-        source::text(file)?.take(MAX_BYTES + 1).read_to_string(&mut text)?;
-        ensure!(text.len() as u64 <= MAX_BYTES, "it is over {} MiB", MAX_BYTES >> 20);
-        let text = escaped_for_yaml(text);
+        let text = escaped_for_yaml(String::from_utf8(source::whole_text(file, MAX_MEBIBYTES)?)?);
         Ok((
-            serde_saphyr::from_multiple_with_options(&text, options())?,
+            serde_saphyr::from_multiple_with_options(&text, options()).map_err(with_limit_named)?,
             serde_saphyr::from_multiple_with_options(&text, options()).unwrap_or_default(),
         ))
     };
@@ -63,10 +62,21 @@ pub fn read_manifests(path: &Path) -> anyhow::Result<Vec<Manifest>> {
 }
 
 fn options() -> serde_saphyr::Options {
-    let budget =
-        serde_saphyr::budget! { max_documents: MAX_DOCUMENTS, max_nodes: MAX_NODES, max_events: 3 * MAX_NODES };
+    let budget = serde_saphyr::budget! {
+        max_documents: MAX_DOCUMENTS, max_nodes: MAX_NODES, max_events: 3 * MAX_NODES, max_depth: MAX_DEPTH
+    };
     // The lines around a slip may hold a key, so an error only says where it is.
     serde_saphyr::options! { with_snippet: false, budget: budget }
+}
+
+fn with_limit_named(error: serde_saphyr::Error) -> anyhow::Error {
+    let serde_saphyr::Error::Budget { breach, .. } = &error else { return error.into() };
+    match breach {
+        BudgetBreach::Documents { .. } => anyhow!("it has over {MAX_DOCUMENTS} documents"),
+        BudgetBreach::Nodes { .. } | BudgetBreach::Events { .. } => anyhow!("it has over {MAX_NODES} keys and values"),
+        BudgetBreach::Depth { .. } => anyhow!("it is nested over {MAX_DEPTH} deep"),
+        _ => error.into(),
+    }
 }
 
 /// A string of JSON may hold characters that YAML takes only as escapes.

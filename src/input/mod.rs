@@ -24,5 +24,5 @@ pub use manifest::read_manifests;
 pub use nested::read_nested;
 pub use row::{Row, same_name};
 pub use rows::read_rows;
-pub use source::{open, scratch_file, text};
+pub use source::{open, scratch_file, whole_text};
 pub use times::{Times, UNIX_SECONDS};

@@ -24,6 +24,11 @@ pub fn text<'a>(source: impl Read + 'a) -> io::Result<impl BufRead + 'a> {
     Ok(BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(gzip::reader(source)?)))
 }
 
+/// All of [`text`], which may be no more than `max_mebibytes`.
+pub fn whole_text(source: impl Read, max_mebibytes: u64) -> io::Result<Vec<u8>> {
+    gzip::read_at_most(text(source)?, max_mebibytes)
+}
+
 /// A file with no name, for what is too large to hold.
 pub fn scratch_file() -> anyhow::Result<File> {
     tempfile::tempfile().with_context(|| format!("cannot write to {}", std::env::temp_dir().display()))

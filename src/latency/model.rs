@@ -19,7 +19,6 @@ pub(super) const FORMAT_VERSION: u32 = 3;
 /// Of a model that no engine taught, which a predictor of that version can still serve.
 pub(super) const PLAIN_FORMAT_VERSION: u32 = 2;
 pub const MAX_MODEL_MEBIBYTES: u64 = 32;
-const MAX_BYTES: u64 = MAX_MODEL_MEBIBYTES << 20;
 
 pub fn model_file(file_or_directory: &Path) -> PathBuf {
     if file_or_directory.is_dir() { file_or_directory.join(MODEL_FILE) } else { file_or_directory.to_owned() }
@@ -89,9 +88,7 @@ impl Model {
             format_version: u32,
         }
 
-        let mut json = Vec::new();
-        input::text(source)?.take(MAX_BYTES + 1).read_to_end(&mut json)?;
-        ensure!(json.len() as u64 <= MAX_BYTES, "it is over {} MiB", MAX_BYTES >> 20);
+        let json = input::whole_text(source, MAX_MODEL_MEBIBYTES)?;
         base::json::check_size(&json).context("it is larger than any model")?;
         let Header { format_version } = serde_json::from_slice(&json).context("it is not an inferslo model")?;
         ensure!(

@@ -36,6 +36,7 @@ use crate::{
 
 /// Twice what the most rows that a call may have take.
 const MAX_BODY_BYTES: usize = 8 << 20;
+const TOO_LARGE: Refusal = Refusal(StatusCode::PAYLOAD_TOO_LARGE, "the call is over 8 MiB");
 const JSON: [(HeaderName, &str); 1] = [(CONTENT_TYPE, "application/json")];
 /// Of the three types that the picker accepts, the one for which it does not try to evaluate the model itself.
 const MODEL_TYPE: &str = "lightgbm";
@@ -86,9 +87,7 @@ impl<S: Send + Sync> FromRequest<S> for Call {
                 Some(io::ErrorKind::OutOfMemory) => {
                     Refusal(StatusCode::SERVICE_UNAVAILABLE, "too many calls are unfinished").into_response()
                 }
-                _ if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE => {
-                    Refusal(StatusCode::PAYLOAD_TOO_LARGE, "the call is over 8 MiB").into_response()
-                }
+                _ if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE => TOO_LARGE.into_response(),
                 _ => rejection.into_response(),
             }
         })

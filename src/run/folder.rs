@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     api::Report,
-    base::{gzip, json},
+    base::json,
     engine::{KnownLimits, Run},
     input,
     judge::read_report,
@@ -62,11 +62,7 @@ pub fn runs_in_folder(folder: &Path, given: KnownLimits) -> anyhow::Result<Vec<R
 }
 
 pub fn report_in(folder: &Path) -> anyhow::Result<Report> {
-    read(folder, REPORT, |file| {
-        let mut text = Vec::new();
-        input::text(&gzip::read_all(file, MAX_REPORT_MEBIBYTES)?[..])?.read_to_end(&mut text)?;
-        read_report(&json::parse(&text)?)
-    })
+    read(folder, REPORT, |file| read_report(&json::parse(&input::whole_text(file, MAX_REPORT_MEBIBYTES)?)?))
 }
 
 /// A stage that was cut short lacks the requests in flight, which were part of its load.

@@ -13,7 +13,7 @@ use crate::{
     load::{Agenda, Extent, ScheduledRequest, ScheduledSend, StageLoad, VirtualTarget, WorkerShard},
     measure::{StageTally, Step},
     plan::{self, Next},
-    workload::{ArrivalTimes, Constraints, ContextLimit, Workload},
+    workload::{ArrivalTimes, Constraints, ContextLimit, Unmodelled, Workload},
 };
 
 /// The gateway's guess, for an engine that has seen no text.
@@ -81,7 +81,7 @@ impl<'a> Forecaster<'a> {
             most_requests: plan::most_requests(spec),
         };
         let workload = Arc::new(Workload::new(&spec.workload, workload_file, constraints).context("spec.workload")?);
-        if let Some(kind) = workload.unmodelled().or(spec.load.hang_up.map(|_| "load.hangUp")) {
+        if let Some(kind) = workload.unmodelled().or(spec.load.hang_up.map(|_| Unmodelled::HangUps)) {
             bail!("a model of the engine knows nothing of {kind}, so only a real run can tell");
         }
         Ok(Self {

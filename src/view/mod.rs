@@ -7,6 +7,7 @@ mod conversations;
 mod figures;
 mod history;
 mod html;
+mod kinds;
 mod model;
 mod opening;
 mod overlay;

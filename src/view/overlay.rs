@@ -3,6 +3,7 @@
 use super::{
     chart::{Chart, Mark},
     figures::{attainment, figure, money},
+    kinds,
     page::{Mood, Page, or_dash},
     plots, servers,
 };
@@ -19,16 +20,10 @@ impl Page {
         let runs = Vec::from_iter(runs.iter().map(|(title, report)| (name(title, report), report)));
         let cause = "they are shown together and not judged; inferslo compare judges two";
         let mut page = Self::new("Overlay", format!("{} runs", runs.len()), cause, Mood::Unsure);
-        let header = [
-            "",
-            "outcome",
-            "good %",
-            "good req/s",
-            "out tok/s",
-            "p95 TTFT ms",
-            "p95 TPOT ms",
-            "cost of a million good out",
-        ];
+        let shown = kinds::shown(runs.iter().filter_map(|(_, report)| report.summary.as_ref()));
+        let header = ["", "outcome", "good %", "good req/s", "out tok/s"].map(String::from).into_iter();
+        let latencies = shown.iter().map(|kind| format!("p95 {} ms", kind.name));
+        let header = Vec::from_iter(header.chain(latencies).chain(["cost of a million good out".into()]));
         let row = |(name, report): &(String, &Report)| {
             let summary = report.summary.clone().unwrap_or_default();
             let rates = [
@@ -37,7 +32,7 @@ impl Page {
             ];
             let figures = rates
                 .into_iter()
-                .chain([summary.ttft_ms, summary.tpot_ms].map(|ms| Some(ms?.p95)))
+                .chain(shown.iter().map(|kind| Some((kind.of)(&summary)?.p95)))
                 .map(|it| figure(it, None));
             let cost = money(report.cost.and_then(|cost| cost.per_million_good_output_tokens));
             [name.clone(), or_dash(report.outcome), attainment(&summary)]
@@ -61,6 +56,7 @@ impl Page {
         page.charts = vec![
             curves("p95 TTFT against throughput", |it| it.ttft_ms),
             curves("p95 TPOT against throughput", |it| it.tpot_ms),
+            curves("p95 end to end against throughput", |it| it.e2e_ms),
         ];
         page.charts.extend(plots::distributions(&runs));
         for (name, report) in &runs {

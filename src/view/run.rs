@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     figures::{attainment, attainment_interval, figure, interval},
+    kinds::{self, Kind},
     page::{Mood, Page, decimals, or_dash},
     plots, servers,
 };
@@ -36,9 +37,7 @@ impl Page {
             rows(&unrounded_figures),
         );
         page.keep_for_csv();
-        // Embeddings and replies that are not streamed have only the one latency.
-        let has = |of: Of| parts.iter().any(|(_, summary)| of(summary).is_some());
-        let shown = if has(E2E.of) && !has(TTFT.of) { &[E2E][..] } else { &[TTFT, TPOT] };
+        let shown = kinds::shown(parts.iter().map(|(_, summary)| *summary));
         let mut columns = Vec::from_iter(shown.iter().map(|kind| (*kind, percentile)));
         let header = |first: &[&str], columns: &[Column]| {
             let latencies = columns.iter().map(|(kind, (percent, _))| format!("p{percent} {} ms", kind.name));
@@ -80,20 +79,8 @@ impl Page {
 
 /// Its number, and its value in a distribution.
 type Percentile = (u8, fn(Latency) -> f64);
-type Of = fn(&Summary) -> Option<Latency>;
 type Column = (Kind, Percentile);
 
-#[derive(Clone, Copy)]
-struct Kind {
-    name: &'static str,
-    /// In the names of its intervals.
-    key: &'static str,
-    of: Of,
-}
-
-const TTFT: Kind = Kind { name: "TTFT", key: "ttft", of: |it| it.ttft_ms };
-const TPOT: Kind = Kind { name: "TPOT", key: "tpot", of: |it| it.tpot_ms };
-const E2E: Kind = Kind { name: "end to end", key: "e2e", of: |it| it.e2e_ms };
 const P99: Percentile = (99, |ms| ms.p99);
 
 /// With its interval.
@@ -173,18 +160,9 @@ fn parts(report: &Report) -> Vec<(String, &Summary)> {
 }
 
 fn latencies(summary: &Summary) -> Vec<Vec<String>> {
-    let measured = [
-        ("TTFT", "ttft", summary.ttft_ms),
-        ("TPOT", "tpot", summary.tpot_ms),
-        ("NTPOT", "", summary.ntpot_ms),
-        ("ITL", "", summary.itl_ms),
-        ("end to end", "e2e", summary.e2e_ms),
-        ("send lag", "", summary.send_lag_ms),
-        ("read lag", "", summary.read_lag_ms),
-    ];
     let mut rows = Vec::new();
-    for (name, key, latency) in measured {
-        let Some(Latency { mean, p50, p90, p95, p99, max }) = latency else { continue };
+    for Kind { name, key, of } in kinds::ALL {
+        let Some(Latency { mean, p50, p90, p95, p99, max }) = of(summary) else { continue };
         let percentiles = [(p50, 50), (p90, 90), (p95, 95), (p99, 99)]
             .map(|(ms, percent)| (Some(ms), summary.intervals.get(&format!("{key}P{percent}")).copied()));
         let all =

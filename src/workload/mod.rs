@@ -95,6 +95,21 @@ impl WorkloadFile {
     }
 }
 
+/// Traffic that a model of the engine has no rule for.
+#[derive(Clone, Copy, strum::Display)]
+pub enum Unmodelled {
+    #[strum(to_string = "embeddings")]
+    Embeddings,
+    #[strum(to_string = "images")]
+    Images,
+    #[strum(to_string = "a dataset's lists of turns")]
+    ListedTurns,
+    #[strum(to_string = "a trace's conversations")]
+    Conversations,
+    #[strum(to_string = "load.hangUp")]
+    HangUps,
+}
+
 impl Workload {
     /// It may take seconds to tokenize a file.
     pub fn new(spec: &api::Workload, file: Option<WorkloadFile>, constraints: Constraints) -> anyhow::Result<Self> {
@@ -125,12 +140,11 @@ impl Workload {
         matches!(&self.source, Source::Dataset(dataset) if dataset.has_turns)
     }
 
-    /// What it has that a model of the engine has no rule for.
-    pub fn unmodelled(&self) -> Option<&'static str> {
+    pub fn unmodelled(&self) -> Option<Unmodelled> {
         let kinds = [
-            (!self.protocol.has_reply(), "embeddings"),
-            (self.painter.is_some() || self.rows().is_some_and(|rows| rows.with_images > 0), "images"),
-            (self.has_listed_turns(), "a dataset's lists of turns"),
+            (!self.protocol.has_reply(), Unmodelled::Embeddings),
+            (self.painter.is_some() || self.rows().is_some_and(|rows| rows.with_images > 0), Unmodelled::Images),
+            (self.has_listed_turns(), Unmodelled::ListedTurns),
         ];
         kinds.into_iter().find_map(|(applies, kind)| applies.then_some(kind))
     }

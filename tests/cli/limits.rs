@@ -87,6 +87,22 @@ fn a_file_may_have_thousands_of_manifests() {
 }
 
 #[test]
+fn manifests_past_a_limit_are_refused_by_it() {
+    let nested = String::from_iter((0..70).map(|depth| format!("{}a:\n", " ".repeat(depth))));
+    for (text, says) in [
+        ("#".repeat(7 << 20), "over the limit of 6 MiB"),
+        ("a: 1\n---\n".repeat(20_010), "over 20000 documents"),
+        ("- 1\n".repeat(500_010), "over 500000 keys and values"),
+        (nested, "nested over 64 deep"),
+    ] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, text).unwrap();
+        let ended = finish(inferslo_under(LITTLE_MEMORY).args(["validate", "-f"]).arg(file.path()), "");
+        assert!(ended.code == Some(2) && ended.stderr.contains(says), "{}", ended.stderr);
+    }
+}
+
+#[test]
 fn any_duration_that_is_valid_can_be_run() {
     let server = Server::start(|request| request.answer(0));
     let spec = json!({
@@ -143,6 +159,18 @@ fn is_ready(server: &Listening) -> bool {
     write!(socket, "GET /readyz HTTP/1.0\r\n\r\n").unwrap();
     socket.read_to_string(&mut answer).unwrap();
     answer.contains(" 200 ")
+}
+
+#[test]
+fn a_call_is_refused_from_one_byte_past_the_limit_that_it_is_told_of() {
+    let server = Listening::start(inferslo().args(["serve", "--model", MODEL]));
+    for (bytes, is_refused) in [(8 << 20, false), ((8 << 20) + 1, true)] {
+        let (mut socket, mut answer) = (unfinished_call(&server, bytes - 1), [0; 1024]);
+        socket.write_all(b" ").unwrap();
+        let length = socket.read(&mut answer).unwrap();
+        let answer = String::from_utf8_lossy(&answer[..length]);
+        assert_eq!(answer.starts_with("HTTP/1.1 413") && answer.contains("over 8 MiB"), is_refused, "{answer}");
+    }
 }
 
 #[test]

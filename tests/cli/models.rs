@@ -163,3 +163,18 @@ fn an_output_that_is_a_link_or_a_pipe_stays_one() {
     }
     assert_eq!(reader.join().unwrap(), fs::read(real).unwrap());
 }
+
+#[test]
+fn samples_that_their_run_disowns_are_used_only_if_their_file_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut report: Value = serde_json::from_slice(&fs::read("tests/fixtures/v1/report.json").unwrap()).unwrap();
+    report["samples"] = json!({"taken": 0, "dropped": 9, "reason": "the gauges are of other servers"});
+    fs::write(folder.path().join("report.json"), report.to_string()).unwrap();
+    fs::copy(SAMPLES, folder.path().join("samples.jsonl")).unwrap();
+    for command in ["train --algorithm=Ridge -o model.json", "score --model model.json"] {
+        let given = |path| finish(inferslo().args(command.split(' ')).arg(path).current_dir(&folder), "");
+        let refused = given(".");
+        assert!(refused.code == Some(2) && refused.stderr.contains("of other servers"), "{}", refused.stderr);
+        given("samples.jsonl").succeeded();
+    }
+}

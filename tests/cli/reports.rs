@@ -184,7 +184,7 @@ fn a_resources_history_is_drawn_and_runs_are_overlaid_with_their_servers() {
     let both = |command| {
         finish(inferslo().args([command, "--format=html", "tests/fixtures/v1/run"]).arg(queued.path()), "").stdout
     };
-    assert!(both("report").matches("<svg").count() == 4 && both("report").contains("40.00"));
+    assert!(both("report").matches("<svg").count() == 5 && both("report").contains("40.00"));
     assert!(both("compare").contains("queue went from 0") && both("compare").contains(" to 40"), "{}", both("compare"));
 }
 

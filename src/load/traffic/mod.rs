@@ -19,7 +19,7 @@ use crate::{
     client::Composer,
     engine::EngineModel,
     latency::Traffic,
-    workload::{Constraints, ContextLimit, Tokenizer, Words, Workload, WorkloadFile},
+    workload::{Constraints, ContextLimit, Tokenizer, Unmodelled, Words, Workload, WorkloadFile},
 };
 
 /// The run is drawn afresh until there are so many requests. Long prompts take time to write, so they end it sooner.
@@ -50,11 +50,13 @@ impl TrafficSpec<'_> {
         let has_timed_loop = spec.load.stages.iter().any(|stage| stage.concurrency.and(stage.duration).is_some());
         let (mut workload, mut played) = (self.workload(&pod, 0)?, Vec::<PlayedStep>::new());
         let has_conversations = workload.arrival_times().is_some_and(|times| times.conversations().is_some());
-        let kinds = [(has_conversations, "a trace's conversations"), (spec.load.hang_up.is_some(), "load.hangUp")];
+        let kinds =
+            [(has_conversations, Unmodelled::Conversations), (spec.load.hang_up.is_some(), Unmodelled::HangUps)];
         if let Some(kind) = workload.unmodelled().or(kinds.into_iter().find_map(|(has, kind)| has.then_some(kind))) {
-            let gives_samples = !["embeddings", "images"].contains(&kind);
-            let advice =
-                if gives_samples { "measure that traffic, and train on the run" } else { "no model covers those" };
+            let advice = match kind {
+                Unmodelled::Embeddings | Unmodelled::Images => "no model covers those",
+                _ => "measure that traffic, and train on the run",
+            };
             bail!("samples cannot be simulated for {kind}; {advice}");
         }
         let (mut samples, mut requests, mut tokens) = (Vec::new(), 0, 0);
