@@ -28,7 +28,8 @@ pub fn check_size(json: &[u8]) -> anyhow::Result<()> {
             _ => {}
         }
     }
-    ensure!(values <= MAX_VALUES && objects <= MAX_OBJECTS, "it has over {MAX_VALUES} values or {MAX_OBJECTS} objects");
+    ensure!(objects <= MAX_OBJECTS, "it has over {MAX_OBJECTS} objects");
+    ensure!(values <= MAX_VALUES, "it has over {MAX_VALUES} values");
     Ok(())
 }
 

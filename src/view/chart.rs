@@ -38,6 +38,7 @@ pub enum Mark {
 pub struct Series {
     pub name: String,
     pub mark: Mark,
+    colour: RGBColor,
     points: Vec<Point>,
 }
 
@@ -45,22 +46,27 @@ pub struct Chart {
     pub title: &'static str,
     axes: [&'static str; 2],
     series: Vec<Series>,
+    /// A series with no points takes one too, so that a run has the same colour in every chart.
+    colours_taken: usize,
 }
 
 impl Chart {
     pub fn new(title: &'static str, axes: [&'static str; 2]) -> Self {
-        Self { title, axes, series: Vec::new() }
+        Self { title, axes, series: Vec::new(), colours_taken: 0 }
     }
 
     pub fn with(mut self, mark: Mark, name: impl ToString, points: impl IntoIterator<Item = Point>) -> Self {
         let points: Vec<_> = points.into_iter().filter(|(x, y)| x.abs() < LARGEST && y.abs() < LARGEST).collect();
-        self.series.extend((!points.is_empty()).then(|| Series { name: clip(&name.to_string(), 200), mark, points }));
+        let (name, colour) = (clip(&name.to_string(), 200), COLOURS[self.colours_taken % COLOURS.len()]);
+        self.colours_taken += 1;
+        self.series.extend((!points.is_empty()).then_some(Series { name, mark, colour, points }));
         self
     }
 
     /// Each series with its colour, for CSS.
     pub fn coloured(&self) -> impl Iterator<Item = (&Series, String)> {
-        self.series.iter().zip(COLOURS.iter().cycle().map(|RGBColor(r, g, b)| format!("#{r:02x}{g:02x}{b:02x}")))
+        let css = |RGBColor(r, g, b)| format!("#{r:02x}{g:02x}{b:02x}");
+        self.series.iter().map(move |series| (series, css(series.colour)))
     }
 
     /// `None` if it has no measurement.
@@ -94,7 +100,7 @@ impl Chart {
             .bold_line_style(BLACK.mix(0.08))
             .axis_style(BLACK.mix(0.4))
             .draw()?;
-        for (Series { mark, points, .. }, colour) in self.series.iter().zip(COLOURS.iter().cycle()) {
+        for Series { mark, colour, points, .. } in &self.series {
             if matches!(mark, Mark::Line | Mark::Joined) {
                 plot.draw_series(LineSeries::new(points.iter().copied(), colour.stroke_width(2)))?;
             }
@@ -113,5 +119,21 @@ impl Chart {
             }
         }
         area.present()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_series_has_its_colour_whether_or_not_those_before_it_have_points() {
+        let second = |first: Option<Point>| {
+            let chart = Chart::new("", ["", ""]).with(Mark::Line, "a", first).with(Mark::Line, "b", [(1.0, 1.0)]);
+            let (_, colour) = chart.coloured().last().unwrap();
+            assert!(chart.svg().unwrap().to_lowercase().contains(&colour));
+            colour
+        };
+        assert_eq!(second(None), second(Some((2.0, 2.0))));
     }
 }

@@ -1,6 +1,9 @@
 //! The charts of a run.
 
-use super::chart::{Chart, Mark, Point};
+use super::{
+    chart::{Chart, Mark, Point},
+    kinds::{P95, P99, Percentile},
+};
 use crate::api::{Latency, ModelObjective, Report, Spread, StageReport, Summary, TimelinePoint};
 
 type Limit = fn(&ModelObjective) -> Option<f64>;
@@ -72,12 +75,12 @@ pub fn distributions(runs: &[(impl AsRef<str>, &Report)]) -> [Chart; 2] {
 }
 
 /// The lowest of those in a summary that the SLO's share of requests must be within.
-pub fn slo_percentile(report: &Report) -> (u8, fn(Latency) -> f64) {
+pub fn slo_percentile(report: &Report) -> Percentile {
     match report.objectives.iter().filter_map(|it| it.attainment_percent).reduce(f64::max).unwrap_or(95.0) {
         ..=50.0 => (50, |ms| ms.p50),
         ..=90.0 => (90, |ms| ms.p90),
-        ..=95.0 => (95, |ms| ms.p95),
-        _ => (99, |ms| ms.p99),
+        ..=95.0 => P95,
+        _ => P99,
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     figures::{attainment, attainment_interval, figure, interval},
-    kinds::{self, Kind},
+    kinds::{self, Kind, P99, Percentile},
     page::{Mood, Page, decimals, or_dash},
     plots, servers,
 };
@@ -77,11 +77,7 @@ impl Page {
     }
 }
 
-/// Its number, and its value in a distribution.
-type Percentile = (u8, fn(Latency) -> f64);
 type Column = (Kind, Percentile);
-
-const P99: Percentile = (99, |ms| ms.p99);
 
 /// With its interval.
 fn latency(summary: &Summary, (kind, (percent, percentile)): Column) -> (Option<f64>, Option<Range>) {

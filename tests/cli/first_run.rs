@@ -71,8 +71,9 @@ fn a_climb_of_embeddings_is_in_requests_and_whole_times_and_says_why_it_trains_n
     let page = finish(inferslo().args(["report", "--price-per-hour=2"]).arg(folder.path()), "").succeeded();
     assert!(page.contains("p95 end to end ms") && page.contains("for a million good tokens"), "{page}");
     assert!(!page.contains("TTFT ms") && !page.contains("wrote up to"), "{page}");
-    let overlay = finish(inferslo().arg("report").args([folder.path(); 2]), "").succeeded();
+    let overlay = finish(inferslo().args(["report", "--price-per-hour=2"]).args([folder.path(); 2]), "").succeeded();
     assert!(overlay.contains("p95 end to end ms") && !overlay.contains("TTFT ms"), "{overlay}");
+    assert!(overlay.contains("in and out tok/s") && overlay.contains("good tokens in and out"), "{overlay}");
     let trained = finish(inferslo().arg("train").arg(folder.path()).arg("-o").arg(folder.path().join("model")), "");
     assert!(trained.stderr.contains("took no samples: embeddings"), "{}", trained.stderr);
 }

@@ -189,6 +189,17 @@ fn a_resources_history_is_drawn_and_runs_are_overlaid_with_their_servers() {
 }
 
 #[test]
+fn the_csv_of_several_runs_has_the_figures_of_each_ones_own() {
+    let csv = |runs: &[&str]| finish(inferslo().args(["report", "--format=csv"]).args(runs), "").succeeded();
+    let (one, several) = (csv(&["tests/fixtures/v1/run"]), csv(&["tests/fixtures/v1/run"; 2]));
+    let last_row = |csv: &str| {
+        let [header, row] = [csv.lines().next(), csv.lines().last()].map(|line| line.unwrap().rsplit(','));
+        Vec::from_iter(header.zip(row).take(3).map(|(name, figure)| format!("{name}: {figure}")))
+    };
+    assert_eq!(last_row(&several), last_row(&one));
+}
+
+#[test]
 fn on_a_terminal_there_is_a_bar_and_colour_unless_no_color_is_set() {
     let server = Listening::start(inferslo().arg("sim"));
     for (no_color, is_drawn) in [("", true), ("1", false)] {
